@@ -1,0 +1,122 @@
+/* An arena for a compilation's memory, and arrays that grow in it.
+ *
+ * Allocation never returns NULL: it jumps to `failed`, which the arena's owner sets first.
+ *
+ *     wj_arena arena = {0};
+ *     bool done = wj_arena_run(&arena, work, data);
+ *     wj_arena_free(&arena);
+ */
+#ifndef WJIT_ARENA_H
+#define WJIT_ARENA_H
+
+#include <setjmp.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "types.h"
+
+typedef struct wj_arena_chunk {
+    struct wj_arena_chunk *previous;
+    size_t size;
+} wj_arena_chunk;
+
+typedef struct wj_arena {
+    char *next;
+    size_t room;
+    wj_arena_chunk *chunk;
+    jmp_buf *failed;
+} wj_arena;
+
+enum { WJ_ARENA_FIRST_CHUNK = 16 << 10, WJ_ARENA_LARGEST_CHUNK = 1 << 20 };
+
+/* Runs `work`. Returns false if it ran out of memory, or called wj_arena_abandon. */
+static inline bool wj_arena_run(wj_arena *arena, void (*work)(void *data), void *data) {
+    jmp_buf failed;
+    jmp_buf *outer = arena->failed;
+    arena->failed = &failed;
+    if (setjmp(failed) != 0) {
+        arena->failed = outer;
+        return false;
+    }
+    work(data);
+    arena->failed = outer;
+    return true;
+}
+
+__attribute__((noreturn)) static inline void wj_arena_abandon(wj_arena *arena) { longjmp(*arena->failed, 1); }
+
+static inline void wj_arena_free(wj_arena *arena) {
+    while (arena->chunk) {
+        wj_arena_chunk *previous = arena->chunk->previous;
+        free(arena->chunk);
+        arena->chunk = previous;
+    }
+    arena->next = NULL;
+    arena->room = 0;
+}
+
+__attribute__((cold)) static inline void wj_arena_add_chunk(wj_arena *arena, size_t needed) {
+    size_t size = arena->chunk ? 2 * arena->chunk->size : (size_t)WJ_ARENA_FIRST_CHUNK;
+    if (size > WJ_ARENA_LARGEST_CHUNK) size = WJ_ARENA_LARGEST_CHUNK;
+    if (size < needed) size = needed;
+    wj_arena_chunk *chunk = (wj_arena_chunk *)malloc(sizeof *chunk + size);
+    if (!chunk) wj_arena_abandon(arena);
+    chunk->previous = arena->chunk;
+    chunk->size = size;
+    arena->chunk = chunk;
+    arena->next = (char *)(chunk + 1);
+    arena->room = size;
+}
+
+/* Uninitialized memory for `count` items, aligned to 8 bytes. */
+static inline void *wj_arena_alloc(wj_arena *arena, size_t count, size_t item_size) {
+    size_t size = 0;
+    if (__builtin_mul_overflow(count, item_size, &size) || size > SIZE_MAX / 2) wj_arena_abandon(arena);
+    size = (size + 7) & ~(size_t)7;
+    if (size >= arena->room) wj_arena_add_chunk(arena, size);
+    void *memory = arena->next;
+    arena->next += size;
+    arena->room -= size;
+    return memory;
+}
+
+static inline void *wj_arena_filled(wj_arena *arena, size_t count, size_t item_size, int byte) {
+    return memset(wj_arena_alloc(arena, count, item_size), byte, count * item_size);
+}
+
+/* Moves `count` items to room for at least `needed`, and updates `capacity`. */
+__attribute__((cold)) static inline void *wj_arena_grow(wj_arena *arena, const void *items, size_t item_size,
+                                                        uint32_t count, uint32_t *capacity, size_t needed) {
+    size_t larger = *capacity ? 2 * (size_t)*capacity : 4;
+    if (larger < needed) larger = needed;
+    if (larger >= WJ_NONE) wj_arena_abandon(arena);
+    void *moved = wj_arena_alloc(arena, larger, item_size);
+    if (count) memcpy(moved, items, count * item_size);
+    *capacity = (uint32_t)larger;
+    return moved;
+}
+
+/* Arrays of `count` items: uninitialized, zeroed, or with every bit set (WJ_NONE). */
+#define WJ_NEW(arena, type, count) ((type *)wj_arena_alloc(arena, count, sizeof(type)))
+#define WJ_NEW_ZEROED(arena, type, count) ((type *)wj_arena_filled(arena, count, sizeof(type), 0))
+#define WJ_NEW_NONE(arena, type, count) ((type *)wj_arena_filled(arena, count, sizeof(type), 0xff))
+
+/* A growing array, empty when zeroed. Growing moves its items; the old copy stays readable until the arena goes. */
+#define WJ_ARRAY(type)                                                                                                 \
+    struct {                                                                                                           \
+        type *items; /* NOLINT(bugprone-macro-parentheses) */                                                          \
+        uint32_t count, capacity;                                                                                      \
+    }
+
+/* Makes room for `extra` more items. `array` is evaluated more than once. */
+#define WJ_RESERVE(arena, array, extra)                                                                                \
+    ((array).capacity - (array).count < (size_t)(extra)                                                                \
+         ? (void)((array).items = wj_arena_grow(arena, (array).items, sizeof(__typeof__(*(array).items)),              \
+                                                (array).count, &(array).capacity, (array).count + (size_t)(extra)))    \
+         : (void)0)
+
+/* Appends an item. The item's expression must not append to the same array. */
+#define WJ_PUSH(arena, array, ...)                                                                                     \
+    (WJ_RESERVE(arena, array, 1), (array).items[(array).count] = (__VA_ARGS__), (void)(array).count++)
+
+#endif

@@ -1,0 +1,128 @@
+/* The backend ABI. A backend is a shared object that exports one table, `wjit_backend`, and imports nothing from wjit:
+ * the core passes its services in another table. Nothing may unwind, exit or print across this boundary. */
+#ifndef WJIT_BACKEND_H
+#define WJIT_BACKEND_H
+
+#include "ir.h"
+#include "native.h"
+#include "runtime.h"
+
+typedef struct wj_host wj_host;
+
+/* What a backend can do. The core asks for nothing else. */
+enum {
+    WJ_CAN_COUNT_CALLS = 1 << 0,
+    WJ_CAN_COUNT_LOOPS = 1 << 1, /* and leave at a loop header */
+    WJ_CAN_PROFILE = 1 << 2,
+    WJ_CAN_ENTER_LOOPS = 1 << 3, /* takes loop variants: irreducible graphs, with any number of parameters */
+    WJ_CAN_DROP_IR = 1 << 4,     /* keeps no pointer into the IR after compile, so the core may free it */
+};
+
+enum {
+    WJ_REQUEST_COUNT_CALLS = 1 << 0,
+    WJ_REQUEST_COUNT_LOOPS = 1 << 1,
+    WJ_REQUEST_PROBES = 1 << 2,
+    WJ_REQUEST_LOOP_VARIANT = 1 << 3, /* the IR starts at a loop: entering it is no call, to count or to profile */
+    WJ_REQUEST_VERIFY = 1 << 4,       /* run every self-check, and decline if one fails */
+    WJ_REQUEST_NOTES = 1 << 5,        /* somebody reads wj_host.note */
+    WJ_REQUEST_DUMP_IR = 1 << 6,      /* dump the IR after optimization */
+    WJ_REQUEST_DUMP_ASM = 1 << 7,
+};
+
+/* One compilation. The core owns it, and it is gone when compile returns. */
+typedef struct wj_request {
+    uint32_t size; /* of this struct */
+    uint32_t flags;
+    const wj_host *host; /* never freed */
+    const wj_module_info *module;
+    const wj_ir *ir;           /* lives as long as the module, unless the backend has WJ_CAN_DROP_IR */
+    wj_code *code;             /* a C backend sets `generic` and `data`; a compiler calls wj_host.publish */
+    const uint32_t *cancelled; /* atomic: once it is set, decline soon */
+} wj_request;
+
+/* One argument of a loop variant: a value of the running code's IR, or one of its frame slots. Frozen. */
+typedef struct wj_live {
+    wj_value value; /* or WJ_NONE */
+    uint32_t slot;  /* or WJ_NONE */
+    uint32_t home;  /* of either */
+    wj_type type;
+} wj_live;
+
+/* How a running frame leaves at a loop header. It lives as long as the module. */
+typedef struct wj_loop_exit {
+    const wj_code *code; /* call it with the live values; its results are the frame's */
+    const wj_live *live; /* code->type->param_count of them, the header's parameters included */
+} wj_loop_exit;
+
+struct wj_host {
+    uint32_t size; /* of this struct */
+    uint32_t abi_version;
+
+    /* While compiling, on the thread that runs compile. What these return is valid until compile returns. */
+
+    /* Another function's IR, for inlining. NULL for an import, or if it cannot be built. */
+    const wj_ir *(*function_ir)(wj_request *request, uint32_t function);
+    /* A snapshot of any function's profile. NULL where there is none, or profiles are switched off. */
+    const wj_profile *(*function_profile)(wj_request *request, uint32_t function);
+    /* Copies machine code to executable memory, and makes it request->code. Returns false, with the reason for
+     * declining already given, if there is no room or the description is inconsistent. */
+    bool (*publish)(wj_request *request, const wj_machine_code *code);
+    /* Gives the reason for declining, which is copied. Returns false, for compile to return. */
+    bool (*decline)(wj_request *request, const char *reason);
+    /* Adds a phrase, which is copied, to this compilation's line in the verbose summary. */
+    void (*note)(wj_request *request, const char *text);
+    /* The value of a backend option such as "x64.cpu", or NULL. */
+    const char *(*option)(wj_request *request, const char *name);
+    /* Show text, or IR in its text form under a title, to a user who asked for a dump. */
+    void (*dump_text)(wj_request *request, const char *text);
+    void (*dump_ir)(wj_request *request, const char *title, const wj_ir *ir);
+    /* NULL if the IR is well formed, else what is wrong. Here and in dump_ir, ir->homes may be NULL. */
+    const char *(*verify_ir)(wj_request *request, const wj_ir *ir);
+
+    /* While running, on the guest's thread, with the caller's wj_frame up to date. */
+
+    /* Calls a function, or a given compilation of one, by the generic convention. Never returns WJ_HANDED_OVER. */
+    wj_status (*call)(wj_thread *thread, const wj_func *callee, wj_slot *slots);
+    wj_status (*call_code)(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots);
+    /* Performs a WJ_BY_CORE operation with an instruction's immediates. The operands are in `slots`, and any result
+     * goes to slots[0]. Afterwards memories and tables may have moved or grown, as after a call. */
+    wj_status (*perform)(wj_thread *thread, wj_instance *instance, uint32_t op, uint32_t index, uint64_t imm,
+                         wj_slot *slots);
+    /* Raises a trap, and takes its backtrace. Returns WJ_TRAPPED. */
+    wj_status (*trap)(wj_thread *thread, wj_trap cause);
+    /* At a function's entry, when counting this call took counters->calls below zero. Returns the code that should
+     * take this call instead, or NULL to go on. Either way the core refills the counter. */
+    const wj_code *(*calls_ran_out)(wj_thread *thread, const wj_code *code);
+    /* Likewise for counters->loops, on a back edge to block `header` whose parameters have their new values. */
+    const wj_loop_exit *(*loops_ran_out)(wj_thread *thread, const wj_code *code, uint32_t header);
+    /* Lets `code` finish the current call in place of the running frame. Returns room for its arguments, outside the
+     * slot stack: fill it, unlink the frame, and return WJ_HANDED_OVER. Returns NULL after raising a trap. */
+    wj_slot *(*hand_over)(wj_thread *thread, const wj_code *code);
+};
+
+typedef struct wj_backend {
+    uint32_t size; /* of this struct */
+    uint32_t abi_version;
+    const char *name;
+    const char *version;
+    uint32_t tiers;     /* a bit for each wj_tier that it can fill */
+    uint32_t abilities; /* WJ_CAN_... */
+    /* Returns true with request->code filled, or false to decline. Any thread may call it, several at once, with at
+     * least 512 KiB of stack. */
+    bool (*compile)(wj_request *request);
+    /* Frees code->data, when the module goes. May be NULL. */
+    void (*release)(wj_code *code);
+} wj_backend;
+
+/* The one symbol that a backend defines. */
+extern WJ_EXPORT const wj_backend wjit_backend;
+
+/* Counts one call or back edge, and tells whether the counter has run out. */
+/* NOLINTNEXTLINE(readability-non-const-parameter): the linter does not see the builtin's store. */
+static inline bool wj_count_down(int32_t *counter) {
+    int32_t left = __atomic_load_n(counter, __ATOMIC_RELAXED) - 1;
+    __atomic_store_n(counter, left, __ATOMIC_RELAXED);
+    return left < 0;
+}
+
+#endif

@@ -1,0 +1,117 @@
+/* The IR: one function in typed SSA form with block parameters, in flat arrays. It never changes once published.
+ *
+ * A value is the index of the instruction that defines it. A block is a run of instructions: its parameters, its body,
+ * and one terminator. Block 0 is the entry; its parameters are the function's, and no edge leads to it. Every block is
+ * reachable, and a definition stands before its uses in the arrays. The graph may be irreducible.
+ *
+ * Operations whose signature in ops.def is "*", and terminators:
+ *   param              a block's parameter
+ *   result             result number `index` of the call before it. A call with one result is itself that value; one
+ *                      with several has type void, and is followed at once by a `result` for each, in order
+ *   copy x             x, under another home
+ *   select x, y, c     x if the i32 c is not zero, else y
+ *   slot.get, slot.set x       frame slot `index`: a local that did not fit the SSA budget, set before it is read
+ *   global.get, global.set x   global `index`
+ *   call LIST          function `index`, which may be an import
+ *   call_indirect LIST type `index` through table `imm`; the element's position is the last operand
+ *   table.holds i      whether table `imm` has an element i that is this instance's function `index`. Optimizers
+ *                      make it; the core never hands it to a backend
+ *   jump               takes the block's one edge
+ *   branch c           takes edge 0 if c is not zero, else edge 1
+ *   switch i           takes edge i, or the last edge if i, unsigned, is past it
+ *   return LIST
+ *   trap               raises the wj_trap `index`
+ *
+ * Homes. Each value has a home: a position in a frame of `home_count` slots, where a v128 takes two. Two values that
+ * are live at once never overlap, and a result may reuse the home of an operand that dies there. The function's
+ * parameters fill the first homes, in order. So an interpreter needs no allocator, and since an edge's argument
+ * mostly shares the home of its parameter, few edges need a move. A constant (wj_inst_is_constant) may have the home
+ * WJ_NONE, and is then to be produced where it is used. Compilers ignore homes. */
+#ifndef WJIT_IR_H
+#define WJIT_IR_H
+
+#include "ops.h"
+
+typedef uint32_t wj_value;
+
+/* Frozen. Unused operands are WJ_NONE, and unused immediates are 0. */
+typedef struct wj_inst {
+    uint16_t op;  /* a wj_op */
+    wj_type type; /* of the value defined, or WJ_VOID */
+    uint8_t lane;
+    uint32_t offset; /* of the Wasm instruction in its module */
+    union {
+        wj_value args[3];
+        struct {
+            uint32_t first, count; /* in wj_ir.operands */
+            uint32_t site;         /* call_indirect: its record in wj_profile.call_sites */
+        } list;
+    };
+    uint32_t index;
+    uint64_t imm;
+} wj_inst;
+
+/* Frozen. */
+typedef struct wj_block {
+    uint32_t first_inst, inst_count; /* the parameters and the terminator included */
+    uint32_t param_count;
+    uint32_t first_edge, edge_count; /* a switch has one edge for each case, so targets may repeat */
+    uint32_t flags;
+} wj_block;
+
+enum { WJ_BLOCK_LOOP = 1 }; /* the target of a back edge */
+
+/* Frozen. */
+typedef struct wj_edge {
+    uint32_t target;
+    uint32_t first_arg; /* in wj_ir.operands: one value for each of the target's parameters, assigned all at once */
+    uint32_t site;      /* its counter in wj_profile.edges, or WJ_NONE for the way in to a loop variant */
+    uint32_t flags;
+} wj_edge;
+
+enum { WJ_EDGE_BACK = 1 }; /* repeats a Wasm loop; every cycle in the graph has such an edge */
+
+/* Frozen. */
+typedef struct wj_frame_slot {
+    uint32_t home; /* shared with no value */
+    wj_type type;
+} wj_frame_slot;
+
+typedef struct wj_ir {
+    const wj_functype *type;
+    uint32_t function; /* its index in the module */
+    uint32_t inst_count, block_count, edge_count, operand_count, vector_count, slot_count, home_count;
+    uint32_t edge_site_count, call_site_count; /* the size of the function's profile, in its loop variants too */
+    const wj_inst *insts;
+    const wj_block *blocks;
+    const wj_edge *edges;
+    const wj_value *operands;
+    const wj_v128 *vectors;
+    const wj_frame_slot *slots;
+    const uint32_t *homes; /* by value; WJ_NONE for an instruction that defines none */
+} wj_ir;
+
+static inline bool wj_op_has_list(uint32_t op) {
+    return op == WJ_OP_CALL || op == WJ_OP_CALL_INDIRECT || op == WJ_OP_RETURN;
+}
+
+static inline bool wj_inst_is_constant(const wj_inst *inst) {
+    return (inst->op >= WJ_OP_I32_CONST && inst->op <= WJ_OP_F64_CONST) || inst->op == WJ_OP_V128_CONST ||
+           inst->op == WJ_OP_REF_NULL;
+}
+
+static inline uint32_t wj_inst_operand_count(const wj_inst *inst) {
+    if (wj_op_has_list(inst->op)) return inst->list.count;
+    return (uint32_t)(inst->args[0] != WJ_NONE) + (inst->args[1] != WJ_NONE) + (inst->args[2] != WJ_NONE);
+}
+
+/* An instruction's operands. The arguments of a terminator's edges are not among them. */
+static inline const wj_value *wj_inst_operands(const wj_ir *ir, const wj_inst *inst) {
+    return wj_op_has_list(inst->op) ? ir->operands + inst->list.first : inst->args;
+}
+
+static inline const wj_inst *wj_block_terminator(const wj_ir *ir, const wj_block *block) {
+    return &ir->insts[block->first_inst + block->inst_count - 1];
+}
+
+#endif

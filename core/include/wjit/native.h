@@ -1,0 +1,123 @@
+/* The native calling convention, and how a backend describes its machine code to the core.
+ *
+ * Registers
+ *   r14   the callee's wj_instance. Preserved.
+ *   r15   instance->memory->base, valid at every call and again at every return, even if the memory has moved.
+ *   rax   at a call through wj_function.entry, that wj_function. A direct call (WJ_RELOC_CALL) need not set it.
+ *   rdi, rsi, rdx, rcx, r8, r9   integer and reference arguments; xmm0 to xmm7 take floats and vectors.
+ *   rax, rdx                     integer and reference results; xmm0 and xmm1 take floats and vectors.
+ *   rbx, rbp, r10, r11, r12, r13 preserved. Every other register is lost in a call.
+ * An i32 in a register is zero-extended. The upper halves of the ymm registers stay clean.
+ *
+ * Stack. rsp is a multiple of 16 at a call. Arguments that got no register lie from the caller's rsp upward, in order,
+ * 8 bytes each and 16 for a v128, padded to a multiple of 16; the callee pops them. Just above them the caller leaves
+ * room, laid out the same way, for results that got no register. There is no red zone.
+ *
+ * Overflow needs no check: the stack ends in a guard of WJ_STACK_GUARD bytes. A frame of half that or more must be
+ * touched from the top, at least every half guard, before it is used.
+ *
+ * Calling another instance, through a wj_func: load r14 and r15 for it, and load them again afterwards.
+ *
+ * Traps. Run ud2 at a site that names the cause. The core unwinds; machine code never sees a failed call return.
+ *
+ * Stubs, called through the instance by this convention:
+ *   perform_stub   a WJ_BY_CORE operation: its operands in rdi, rsi and rdx, `index` in ecx, `imm` in r8 and the
+ *                  operation in r9d. Any result comes in rax.
+ *   copy_stub, fill_stub   memory.copy and memory.fill within a 32-bit memory 0, with only rdi, rsi and rdx; quicker.
+ */
+#ifndef WJIT_NATIVE_H
+#define WJIT_NATIVE_H
+
+#include "types.h"
+
+enum {
+    WJ_INTEGER_ARGUMENTS = 6,
+    WJ_VECTOR_ARGUMENTS = 8,
+    WJ_INTEGER_RESULTS = 2,
+    WJ_VECTOR_RESULTS = 2,
+    WJ_STACK_GUARD = 65536,
+    WJ_CODE_ALIGNMENT = 64, /* of the first byte of published code */
+};
+
+/* Places arguments, or results, one after another. */
+typedef struct wj_placer {
+    uint32_t integer_limit, vector_limit;
+    uint32_t integers, vectors, stack_bytes; /* used so far */
+} wj_placer;
+
+typedef struct wj_place {
+    bool on_stack;
+    bool is_vector;
+    uint32_t position; /* a byte offset in the stack area, or the ordinal of the register in its list above */
+} wj_place;
+
+static inline wj_placer wj_place_arguments(void) {
+    return (wj_placer){WJ_INTEGER_ARGUMENTS, WJ_VECTOR_ARGUMENTS, 0, 0, 0};
+}
+
+static inline wj_placer wj_place_results(void) { return (wj_placer){WJ_INTEGER_RESULTS, WJ_VECTOR_RESULTS, 0, 0, 0}; }
+
+static inline wj_place wj_place_next(wj_placer *placer, wj_type type) {
+    bool is_vector = type == WJ_F32 || type == WJ_F64 || type == WJ_V128;
+    if (is_vector && placer->vectors < placer->vector_limit) return (wj_place){false, true, placer->vectors++};
+    if (!is_vector && placer->integers < placer->integer_limit) return (wj_place){false, false, placer->integers++};
+    wj_place place = {true, is_vector, placer->stack_bytes};
+    placer->stack_bytes += 8 * wj_type_slots(type);
+    return place;
+}
+
+/* The size of the stack area that these types take, padding included. */
+static inline uint32_t wj_stack_area(wj_placer placer, const wj_type *types, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) wj_place_next(&placer, types[i]);
+    return (placer.stack_bytes + 15) & ~15U;
+}
+
+typedef enum wj_reloc_kind {
+    /* The rel32 of a call or jump to function `index`, which is no import. The four bytes must not cross a multiple of
+     * 8, since the core patches them whenever that function gets new code. */
+    WJ_RELOC_CALL = 0,
+    WJ_RELOC_TYPE_ID = 1, /* four bytes: the id of the module's type `index` */
+} wj_reloc_kind;
+
+/* Frozen. */
+typedef struct wj_reloc {
+    uint32_t code_offset;
+    uint32_t kind; /* a wj_reloc_kind */
+    uint32_t index;
+} wj_reloc;
+
+/* Where the code from `code_offset` up to the next site came from. Each call, ud2 and memory access needs one. Frozen.
+ */
+typedef struct wj_site {
+    uint32_t code_offset;
+    uint32_t offset;  /* in the module */
+    uint32_t inlined; /* in wj_machine_code.inlined, or WJ_NONE in the function's own code */
+    uint32_t trap;    /* the wj_trap that a ud2 here raises */
+} wj_site;
+
+/* A call that was inlined. Frozen. */
+typedef struct wj_inlined {
+    uint32_t function; /* the callee */
+    uint32_t offset;   /* of the call, in the module */
+    uint32_t parent;   /* the earlier record in whose code the call stood, or WJ_NONE */
+} wj_inlined;
+
+/* Instructions from `code_offset` up to the next step start with the return address at rsp + size. Before the first
+ * step the size is 0. An interrupt can come at any instruction, so every change of rsp needs a step. Frozen. */
+typedef struct wj_frame_step {
+    uint32_t code_offset;
+    uint32_t size;
+} wj_frame_step;
+
+/* Position-independent code whose entry is its first byte, with any constants after it. Sites and steps are sorted. */
+typedef struct wj_machine_code {
+    uint32_t size; /* of this struct */
+    uint32_t byte_count, reloc_count, site_count, inlined_count, step_count;
+    const uint8_t *bytes;
+    const wj_reloc *relocs;
+    const wj_site *sites;
+    const wj_inlined *inlined;
+    const wj_frame_step *steps;
+} wj_machine_code;
+
+#endif

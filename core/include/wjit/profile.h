@@ -1,0 +1,47 @@
+/* A function's profile. The core owns it, the middle tier writes it, and Tier1 reads a snapshot.
+ *
+ * A profile is a hint: any count may be stale or absurd, and any target wrong. Several threads may count at once, with
+ * relaxed loads and stores, and so lose counts. */
+#ifndef WJIT_PROFILE_H
+#define WJIT_PROFILE_H
+
+#include "types.h"
+
+enum { WJ_CALL_SITE_TARGETS = 4 };
+
+/* The first few targets that one indirect call reached. Frozen. */
+typedef struct wj_call_site {
+    uint32_t targets[WJ_CALL_SITE_TARGETS]; /* function indices in the caller's module, each only with a count */
+    uint64_t counts[WJ_CALL_SITE_TARGETS];
+    uint64_t others; /* calls to any further target, or to another instance or the host */
+} wj_call_site;
+
+typedef struct wj_profile {
+    uint64_t calls;
+    uint32_t edge_count, call_site_count, block_count;
+    /* By wj_edge.site. A backend counts each edge of a branch or switch, and each back edge. It may skip the other
+     * jumps: a snapshot derives them. */
+    uint64_t *edges;
+    wj_call_site *call_sites; /* by wj_inst.list.site */
+    uint64_t *blocks;         /* in a snapshot only: by block of the function's own IR, derived from the edges */
+} wj_profile;
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): the linter does not see the builtin's store. */
+static inline void wj_profile_count(uint64_t *counter) {
+    __atomic_store_n(counter, __atomic_load_n(counter, __ATOMIC_RELAXED) + 1, __ATOMIC_RELAXED);
+}
+
+/* Records a call to function `target` of the caller's own instance, or to anything else as WJ_NONE. */
+static inline void wj_profile_count_target(wj_call_site *site, uint32_t target) {
+    for (int i = 0; target != WJ_NONE && i < WJ_CALL_SITE_TARGETS; i++) {
+        if (__atomic_load_n(&site->counts[i], __ATOMIC_RELAXED) == 0)
+            __atomic_store_n(&site->targets[i], target, __ATOMIC_RELAXED);
+        if (__atomic_load_n(&site->targets[i], __ATOMIC_RELAXED) == target) {
+            wj_profile_count(&site->counts[i]);
+            return;
+        }
+    }
+    wj_profile_count(&site->others);
+}
+
+#endif

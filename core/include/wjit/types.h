@@ -1,0 +1,123 @@
+/* What the C API, backends and host plugins all share: value types, values, trap causes and tiers.
+ *
+ * Throughout these headers numbers are never reused, and a struct only grows at its end. A struct marked "frozen" is
+ * kept in arrays and never grows. */
+#ifndef WJIT_TYPES_H
+#define WJIT_TYPES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Marks a symbol that libwjit, a backend or a plugin exports. */
+#define WJ_EXPORT __attribute__((visibility("default")))
+
+/* The version of the backend and plugin ABI. A shared object built for another one is refused. */
+#define WJ_ABI_VERSION 1U
+
+/* No index, no value, no block. */
+#define WJ_NONE UINT32_MAX
+
+#define WJ_PAGE_SIZE 65536U
+
+typedef struct wj_engine wj_engine;
+typedef struct wj_module wj_module;
+typedef struct wj_store wj_store;
+typedef struct wj_instance wj_instance;
+typedef struct wj_func wj_func;
+typedef struct wj_table wj_table;
+typedef struct wj_memory wj_memory;
+typedef struct wj_global wj_global;
+typedef struct wj_error wj_error;
+
+typedef uint8_t wj_type;
+enum { WJ_VOID = 0, WJ_I32 = 1, WJ_I64 = 2, WJ_F32 = 3, WJ_F64 = 4, WJ_V128 = 5, WJ_FUNCREF = 6, WJ_EXTERNREF = 7 };
+
+/* One untyped 64-bit cell. A v128 takes two, low half first. Above an i32 or an f32 the bits are unspecified. A null
+ * reference is NULL, a funcref is a wj_func *, and an externref is whatever pointer the host chose. */
+typedef union wj_slot {
+    uint32_t i32;
+    uint64_t i64;
+    float f32;
+    double f64;
+    void *ref;
+} wj_slot;
+
+/* Frozen. */
+typedef union wj_v128 {
+    uint8_t u8[16];
+    uint16_t u16[8];
+    uint32_t u32[4];
+    uint64_t u64[2];
+    int8_t s8[16];
+    int16_t s16[8];
+    int32_t s32[4];
+    int64_t s64[2];
+    float f32[4];
+    double f64[2];
+} wj_v128;
+
+/* A value with its type. Frozen. */
+typedef struct wj_val {
+    wj_type type;
+    union {
+        int32_t i32;
+        int64_t i64;
+        float f32;
+        double f64;
+        wj_v128 v128;
+        void *ref;
+    };
+} wj_val;
+
+/* A function's signature. The engine keeps one of each until it is freed, so equal signatures have equal addresses. */
+typedef struct wj_functype {
+    const wj_type *params;
+    const wj_type *results;
+    uint32_t param_count, result_count;
+    uint32_t param_slots, result_slots;
+    uint32_t id; /* distinct for each signature in an engine */
+} wj_functype;
+
+/* The size of a table in elements, or of a memory in pages. Frozen. */
+typedef struct wj_limits {
+    uint64_t min;
+    uint64_t max; /* only with has_max */
+    bool has_max;
+    bool is_64; /* addressed by i64 */
+} wj_limits;
+
+typedef enum wj_trap {
+    WJ_TRAP_NONE = 0,
+    WJ_TRAP_UNREACHABLE = 1,
+    WJ_TRAP_MEMORY_BOUNDS = 2,
+    WJ_TRAP_TABLE_BOUNDS = 3,
+    WJ_TRAP_UNDEFINED_ELEMENT = 4,     /* call_indirect past the end of its table */
+    WJ_TRAP_UNINITIALIZED_ELEMENT = 5, /* call_indirect of a null element */
+    WJ_TRAP_CALL_TYPE_MISMATCH = 6,
+    WJ_TRAP_DIVIDE_BY_ZERO = 7,
+    WJ_TRAP_INTEGER_OVERFLOW = 8,
+    WJ_TRAP_INVALID_CONVERSION = 9,
+    WJ_TRAP_STACK_OVERFLOW = 10,
+    WJ_TRAP_INTERRUPTED = 11,
+    WJ_TRAP_TIMEOUT = 12,
+    WJ_TRAP_HOST = 13, /* raised by a host function, with a message of its own */
+} wj_trap;
+
+typedef enum wj_tier { WJ_TIER0 = 0, WJ_TIER_INSTRUMENTED = 1, WJ_TIER1 = 2, WJ_TIER_COUNT = 3 } wj_tier;
+
+/* A function written in C. `slots` holds the arguments, and takes the results in their place. `caller` is the instance
+ * that imported the function; it has no memory and no exports when none did. Returns NULL, or an error that ends the
+ * guest's call and passes to whoever made that call. Runs on the guest's thread and stack, and may call back in. */
+typedef wj_error *(*wj_host_function)(void *data, wj_instance *caller, wj_slot *slots);
+
+static inline bool wj_type_is_ref(wj_type type) { return type >= WJ_FUNCREF; }
+
+static inline uint32_t wj_type_slots(wj_type type) { return type == WJ_V128 ? 2 : 1; }
+
+static inline const char *wj_type_name(wj_type type) {
+    static const char *const names[] = {"void", "i32", "i64", "f32", "f64", "v128", "funcref", "externref"};
+    return type < sizeof names / sizeof names[0] ? names[type] : "unknown";
+}
+
+#endif

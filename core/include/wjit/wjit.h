@@ -1,0 +1,251 @@
+/* The C API of wjit.
+ *
+ * An engine holds the settings and the backends. A module is validated Wasm with its code and profile, which all its
+ * instances share. A store owns instances, and the memories, tables, globals and host functions that they use; all of
+ * those go with it, and none may be used in another store. Free an engine after its modules and stores.
+ *
+ * Any thread may use an engine or a module at any time. A store belongs to one thread at a time, wj_store_interrupt
+ * aside. An engine cannot be used in a forked child.
+ *
+ * A function that can fail returns NULL, or an error for the caller to free. Strings that are passed in are copied. */
+#ifndef WJIT_WJIT_H
+#define WJIT_WJIT_H
+
+#include "plugin.h"
+#include "types.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+WJ_EXPORT const char *wj_version(void);
+
+/* A name from a module: any bytes, NUL and terminal escapes included, and not terminated. Frozen. */
+typedef struct wj_name {
+    const char *bytes;
+    size_t size;
+} wj_name;
+
+/* Writes a name as safe, terminated text, with control characters and invalid UTF-8 as escapes. A name that does not
+ * fit is cut short and ends in "...". Returns `buffer`. */
+WJ_EXPORT char *wj_name_escape(wj_name name, char *buffer, size_t capacity);
+
+/* ---- Errors. Their strings are safe to print, and live until the error is freed. */
+
+typedef enum wj_error_kind {
+    WJ_ERROR_USAGE = 0,       /* the API was given something wrong */
+    WJ_ERROR_MALFORMED = 1,   /* not WebAssembly's binary or text format */
+    WJ_ERROR_INVALID = 2,     /* well formed, but fails validation */
+    WJ_ERROR_UNSUPPORTED = 3, /* needs a feature, which the message names, that wjit lacks */
+    WJ_ERROR_UNLINKABLE = 4,
+    WJ_ERROR_TRAP = 5,
+    WJ_ERROR_EXIT = 6,     /* the guest asked to exit */
+    WJ_ERROR_RESOURCE = 7, /* out of memory, or past a limit */
+    WJ_ERROR_PLUGIN = 8,   /* a backend or plugin did not load, or no backend took a function */
+} wj_error_kind;
+
+/* One call in a backtrace. Frozen. */
+typedef struct wj_trace_frame {
+    const char *module, *function;
+    uint32_t function_index;
+    uint32_t offset; /* in the module's binary form */
+} wj_trace_frame;
+
+/* Calls, innermost first. A deep trace keeps both of its ends: `omitted` calls are missing before frames[gap]. */
+typedef struct wj_trace {
+    const wj_trace_frame *frames;
+    size_t count, gap, omitted;
+} wj_trace;
+
+WJ_EXPORT wj_error_kind wj_error_get_kind(const wj_error *error);
+/* The cause and the place, with no final newline. A trap's starts with the words of the official test suite. */
+WJ_EXPORT const char *wj_error_message(const wj_error *error);
+WJ_EXPORT wj_trap wj_error_trap(const wj_error *error);
+WJ_EXPORT const wj_trace *wj_error_trace(const wj_error *error); /* never NULL, but may be empty */
+WJ_EXPORT uint32_t wj_error_exit_status(const wj_error *error);
+WJ_EXPORT void wj_error_free(wj_error *error);
+
+/* For host functions to return: a WJ_TRAP_HOST with this message, and an exit. */
+WJ_EXPORT wj_error *wj_error_host(const char *message);
+WJ_EXPORT wj_error *wj_error_exit(uint32_t status);
+
+/* ---- Engines. */
+
+/* A finished or declined compilation. It is valid during the callback, and its strings are safe to print. */
+typedef struct wj_compile_event {
+    const char *module, *function;
+    uint32_t function_index;
+    const wj_functype *type; /* the function's own, even at a loop */
+    wj_tier tier;
+    bool at_loop;
+    const char *backend;
+    const char *cause;              /* such as "call 31" */
+    const char *declined;           /* the reason, or NULL if it was compiled */
+    const char *notes;              /* what the backend said of its work; may be empty */
+    uint64_t start_ns, duration_ns; /* since the engine was made */
+    uint32_t wasm_bytes, ir_instructions, code_bytes;
+} wj_compile_event;
+
+typedef enum wj_features { WJ_FEATURES_ALL = 0, WJ_FEATURES_2_0 = 1 } wj_features;
+
+/* AUTO takes guard pages, unless the address space is limited. */
+typedef enum wj_bounds { WJ_BOUNDS_AUTO = 0, WJ_BOUNDS_GUARDED = 1, WJ_BOUNDS_EXPLICIT = 2 } wj_bounds;
+
+/* Start from `wj_config config = WJ_CONFIG_INIT`. A field left at zero takes its default. */
+typedef struct wj_config {
+    uint32_t size;           /* of this struct */
+    uint32_t call_threshold; /* calls in each of the two lower tiers */
+    uint32_t osr_threshold;  /* back edges in each of them */
+    bool no_pgo;
+    bool sync_compile;
+    bool only; /* run every function in only_tier */
+    bool lazy_validation;
+    bool verify; /* check all IR, and ask backends to check themselves */
+    bool dump_ir, dump_asm;
+    wj_tier only_tier;
+    wj_features features;
+    wj_bounds bounds;
+    const char *backends[WJ_TIER_COUNT]; /* a name, or a path to a shared object */
+    const char *backend_path;            /* folders, parted by colons, searched before the installed ones */
+    const char *const *backend_options;  /* NAME=VALUE, ending in NULL */
+    const char *dump_function;           /* a name or an index; NULL for all */
+    bool perf_map;                       /* names machine code in /tmp/perf-PID.map */
+    uint64_t max_memory;                 /* bytes past which memory.grow fails */
+    uint64_t max_stack;                  /* bytes */
+    /* Called on whichever thread compiled, one call at a time. They must not call into the engine. */
+    void (*on_compile)(void *data, const wj_compile_event *event);
+    void (*on_dump)(void *data, const char *text);
+    void *callback_data;
+} wj_config;
+
+#define WJ_CONFIG_INIT                                                                                                 \
+    { .size = sizeof(wj_config) }
+
+/* `config` may be NULL. Backends that it names are loaded now, and the others when first needed. */
+WJ_EXPORT wj_error *wj_engine_new(const wj_config *config, wj_engine **engine);
+/* Cancels any compilation, and waits for it to notice. A process may exit without freeing its engine. */
+WJ_EXPORT void wj_engine_free(wj_engine *engine);
+/* No callback of the config is running, or will start, once this returns. For a process that is about to exit. */
+WJ_EXPORT void wj_engine_silence(wj_engine *engine);
+
+/* Valid during the callback. */
+typedef struct wj_backend_info {
+    const char *name, *version, *path;
+    uint32_t tiers;    /* a bit for each wj_tier */
+    const char *error; /* why it cannot be used, or NULL */
+} wj_backend_info;
+
+/* Visits each shared object in the backend folders, in the order of the search. */
+WJ_EXPORT void wj_engine_list_backends(wj_engine *engine, void (*visit)(void *data, const wj_backend_info *backend),
+                                       void *data);
+
+/* ---- Modules. */
+
+typedef enum wj_extern_kind {
+    WJ_EXTERN_FUNC = 0,
+    WJ_EXTERN_TABLE = 1,
+    WJ_EXTERN_MEMORY = 2,
+    WJ_EXTERN_GLOBAL = 3,
+} wj_extern_kind;
+
+/* An import or an export. It lives as long as its module. */
+typedef struct wj_extern_info {
+    wj_name module; /* of an import */
+    wj_name name;
+    wj_extern_kind kind;
+    uint32_t index;
+    const wj_functype *functype; /* of a function */
+} wj_extern_info;
+
+/* Loads binary or text, told apart by content. `path` names the source in messages, and its stem names a module that
+ * has no name of its own; it may be NULL. The bytes are copied. */
+WJ_EXPORT wj_error *wj_module_load(wj_engine *engine, const void *bytes, size_t size, const char *path,
+                                   wj_module **module);
+/* The same from a file, or from standard input for "-". */
+WJ_EXPORT wj_error *wj_module_load_file(wj_engine *engine, const char *path, wj_module **module);
+/* The same, but takes only the binary format. */
+WJ_EXPORT wj_error *wj_module_load_binary(wj_engine *engine, const void *bytes, size_t size, const char *path,
+                                          wj_module **module);
+/* Its instances keep it alive for as long as they need it. */
+WJ_EXPORT void wj_module_free(wj_module *module);
+
+/* NULL past the last. */
+WJ_EXPORT const wj_extern_info *wj_module_import(const wj_module *module, size_t position);
+WJ_EXPORT const wj_extern_info *wj_module_export(const wj_module *module, size_t position);
+
+/* ---- Stores and instances. */
+
+/* Frozen. */
+typedef struct wj_extern {
+    wj_extern_kind kind;
+    union {
+        wj_func *func;
+        wj_table *table;
+        wj_memory *memory;
+        wj_global *global;
+    };
+} wj_extern;
+
+WJ_EXPORT wj_error *wj_store_new(wj_engine *engine, wj_store **store);
+/* Not while one of its calls is running. */
+WJ_EXPORT void wj_store_free(wj_store *store);
+
+/* These name what later instances may import; a later definition of a name replaces an earlier one. A signature is
+ * parameters, a colon and results: i i32, l i64, f f32, d f64, v v128, r funcref, e externref. So "ii:l". */
+WJ_EXPORT wj_error *wj_define_function(wj_store *store, const char *module, const char *name, const char *signature,
+                                       wj_host_function function, void *data);
+WJ_EXPORT wj_error *wj_define_global(wj_store *store, const char *module, const char *name, wj_val value,
+                                     bool is_mutable);
+WJ_EXPORT wj_error *wj_define_table(wj_store *store, const char *module, const char *name, wj_type type,
+                                    wj_limits limits);
+WJ_EXPORT wj_error *wj_define_memory(wj_store *store, const char *module, const char *name, wj_limits limits);
+/* Defines each of an instance's exports. */
+WJ_EXPORT wj_error *wj_define_instance(wj_store *store, wj_name module, wj_instance *instance);
+/* Defines each function that `module` imports and the store lacks, as a stub that traps. */
+WJ_EXPORT wj_error *wj_define_trapping_imports(wj_store *store, const wj_module *module);
+/* Lets a host plugin define its imports. `plugin` is the name of an installed one, such as "wasi", or a path.
+ * `environment` may be NULL. */
+WJ_EXPORT wj_error *wj_define_plugin(wj_store *store, const char *plugin, const wj_environment *environment);
+/* Finds a definition. */
+WJ_EXPORT bool wj_store_find(wj_store *store, wj_name module, wj_name name, wj_extern *found);
+
+/* Links, initializes, and runs the start function. A link error lists every import that is missing or mistyped. */
+WJ_EXPORT wj_error *wj_instantiate(wj_store *store, wj_module *module, wj_instance **instance);
+WJ_EXPORT bool wj_instance_export(wj_instance *instance, wj_name name, wj_extern *found);
+/* An exported function, or NULL. */
+WJ_EXPORT wj_func *wj_instance_func(wj_instance *instance, const char *name);
+/* The bytes of memory 0; `*size` is 0 if there is none. They may move whenever the memory grows. */
+WJ_EXPORT uint8_t *wj_instance_memory(wj_instance *instance, size_t *size);
+
+/* ---- Calls. */
+
+WJ_EXPORT const wj_functype *wj_func_type(const wj_func *func);
+/* Checks the counts and the arguments' types. Once the function is compiled, a call that returns allocates nothing. */
+WJ_EXPORT wj_error *wj_call(const wj_func *func, const wj_val *args, size_t arg_count, wj_val *results,
+                            size_t result_count);
+
+/* From any thread: stops the store's running call, or else its next one, with WJ_TRAP_INTERRUPTED. */
+WJ_EXPORT void wj_store_interrupt(wj_store *store);
+/* Stops the call that is running this long from now, and every later one, with WJ_TRAP_TIMEOUT. 0 lifts the limit. */
+WJ_EXPORT wj_error *wj_store_set_timeout(wj_store *store, uint64_t nanoseconds);
+/* For a host function whose blocking call failed with EINTR: the error to return, or NULL to block again. */
+WJ_EXPORT wj_error *wj_check_interrupt(wj_instance *instance);
+
+/* ---- Memories, tables and globals. */
+
+WJ_EXPORT uint8_t *wj_memory_data(wj_memory *memory, size_t *size);
+WJ_EXPORT wj_error *wj_memory_grow(wj_memory *memory, uint64_t pages);
+
+WJ_EXPORT uint64_t wj_table_size(const wj_table *table);
+WJ_EXPORT wj_error *wj_table_get(const wj_table *table, uint64_t position, wj_val *value);
+WJ_EXPORT wj_error *wj_table_set(wj_table *table, uint64_t position, wj_val value);
+WJ_EXPORT wj_error *wj_table_grow(wj_table *table, uint64_t count, wj_val value);
+
+WJ_EXPORT wj_val wj_global_get(const wj_global *global);
+WJ_EXPORT wj_error *wj_global_set(wj_global *global, wj_val value);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

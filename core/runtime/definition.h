@@ -1,0 +1,98 @@
+/* What a frontend tells the core about a module. The frontend owns all of it until `destroy`. It has been validated:
+ * every index is in range and every type fits. In each index space the imports come first. */
+#ifndef WJIT_CORE_DEFINITION_H
+#define WJIT_CORE_DEFINITION_H
+
+#include <wjit/ir.h>
+#include <wjit/wjit.h>
+
+/* One step of a constant expression: a constant, ref.null, ref.func, global.get, or an integer add, sub or mul. */
+typedef struct wj_const_step {
+    uint16_t op;
+    uint32_t index; /* a function, a global, or for v128.const a position in wj_definition.vectors */
+    uint64_t bits;
+} wj_const_step;
+
+/* A run of wj_definition.const_steps, in postfix order. */
+typedef struct wj_const_expr {
+    uint32_t first, count;
+} wj_const_expr;
+
+typedef struct wj_function_def {
+    uint32_t type;
+    uint32_t body_offset, body_size; /* 0 for an import */
+} wj_function_def;
+
+typedef struct wj_table_def {
+    wj_limits limits;
+    wj_type type;
+    bool may_change; /* some instruction may write or grow it */
+} wj_table_def;
+
+typedef struct wj_global_def {
+    wj_type type;
+    bool is_mutable;
+    wj_const_expr init; /* empty for an import */
+} wj_global_def;
+
+typedef enum wj_segment_mode { WJ_SEGMENT_ACTIVE, WJ_SEGMENT_PASSIVE, WJ_SEGMENT_DECLARED } wj_segment_mode;
+
+typedef struct wj_element_def {
+    wj_segment_mode mode;
+    wj_type type;
+    uint32_t table;
+    wj_const_expr offset;
+    uint32_t count;
+    const wj_const_expr *items;
+} wj_element_def;
+
+typedef struct wj_data_def {
+    wj_segment_mode mode;
+    uint32_t memory;
+    wj_const_expr offset;
+    uint32_t size;
+    const uint8_t *bytes;
+} wj_data_def;
+
+typedef struct wj_definition wj_definition;
+struct wj_definition {
+    uint32_t type_count, function_count, table_count, memory_count, global_count;
+    uint32_t imported_function_count, imported_table_count, imported_memory_count, imported_global_count;
+    uint32_t import_count, export_count, element_count, data_count;
+    uint32_t start;                  /* a function, or WJ_NONE */
+    const wj_functype *const *types; /* from wj_engine_intern_type */
+    const wj_function_def *functions;
+    const wj_table_def *tables;
+    const wj_limits *memories;
+    const wj_global_def *globals;
+    const wj_extern_info *imports, *exports;
+    const wj_element_def *elements;
+    const wj_data_def *datas;
+    const wj_const_step *const_steps;
+    const wj_v128 *vectors;
+    wj_name name; /* from the name section; may be empty */
+
+    /* Any thread may call these two, several at once. */
+
+    /* From the name section; empty where there is none. */
+    wj_name (*function_name)(const wj_definition *definition, uint32_t function);
+    /* Builds a defined function's IR, the same each time, for the caller to pass to wj_ir_free. Under lazy validation
+     * the error may be the function's own, with its place in the message. */
+    wj_error *(*build_ir)(const wj_definition *definition, uint32_t function, wj_ir **ir);
+
+    void (*destroy)(wj_definition *definition);
+};
+
+/* The core's side. */
+
+/* With every default filled in. */
+const wj_config *wj_engine_config(const wj_engine *engine);
+
+/* The engine's one copy of a signature, or NULL without memory. Any thread may call it. */
+const wj_functype *wj_engine_intern_type(wj_engine *engine, const wj_type *params, uint32_t param_count,
+                                         const wj_type *results, uint32_t result_count);
+
+/* Makes a module, which takes the definition even if this fails. `path` is as for wj_module_load. */
+wj_error *wj_module_new(wj_engine *engine, wj_definition *definition, const char *path, wj_module **module);
+
+#endif

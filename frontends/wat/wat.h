@@ -1,0 +1,13 @@
+/* The text format: turns text into binary for the one decoder. */
+#ifndef WJIT_WAT_H
+#define WJIT_WAT_H
+
+#include <wjit/wjit.h>
+
+/* Loads a module from text. An error, in syntax or in validation, gives PATH:LINE:COLUMN, the line and a caret. */
+wj_error *wj_wat_load(wj_engine *engine, const void *text, size_t size, const char *path, wj_module **module);
+
+/* Reads a whole number of type i32, i64, f32 or f64 as the text format writes it. */
+bool wj_wat_parse_number(const char *text, size_t size, wj_type type, uint64_t *bits);
+
+#endif

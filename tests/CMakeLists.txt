@@ -1,0 +1,43 @@
+# Every test runs under ctest, with a label that names its folder: `ctest -L unit`.
+if(NOT WJIT_TESTS)
+    return()
+endif()
+
+# Long enough for a sanitizer build on a busy machine; it is there to end a hang.
+set(WJIT_TEST_TIMEOUT 600)
+
+# The example of the README, as a binary made by another tool than ours.
+add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/hello.wasm
+                   COMMAND ${WAT2WASM} --debug-names ${CMAKE_CURRENT_SOURCE_DIR}/fixtures/hello.wat
+                           -o ${PROJECT_BINARY_DIR}/hello.wasm
+                   DEPENDS fixtures/hello.wat)
+add_custom_target(hello_wasm ALL DEPENDS ${PROJECT_BINARY_DIR}/hello.wasm)
+
+# unit/NAME_test.c becomes the program bin/NAME_test. It lies beside bin/wjit, and so finds the same backends.
+if(TARGET wjit_static)
+    file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)
+endif()
+foreach(source ${unit_tests})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+    target_compile_definitions(${name} PRIVATE WJIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                               WJIT_BUILD_DIR="${PROJECT_BINARY_DIR}")
+    target_link_libraries(${name} PRIVATE wjit_static wjit_headers wjit_cmocka m)
+    add_test(NAME unit/${name} COMMAND ${name})
+    set_tests_properties(unit/${name} PROPERTIES LABELS unit TIMEOUT ${WJIT_TEST_TIMEOUT})
+endforeach()
+
+file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
+foreach(source ${cli_tests})
+    get_filename_component(name ${source} NAME_WE)
+    add_test(NAME cli/${name} COMMAND ${PYTHON} -B -m unittest ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+    set_tests_properties(cli/${name} PROPERTIES LABELS cli TIMEOUT ${WJIT_TEST_TIMEOUT}
+                                                ENVIRONMENT WJIT_BUILD_DIR=${PROJECT_BINARY_DIR})
+endforeach()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+    get_filename_component(folder ${suite} DIRECTORY)
+    add_subdirectory(${folder})
+endforeach()

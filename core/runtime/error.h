@@ -21,4 +21,10 @@ uint32_t wj_error_function(const wj_error *error);
 /* Replaces the message, which the arguments may quote, and keeps the rest. Returns `error`. */
 __attribute__((format(printf, 2, 3))) wj_error *wj_error_reword(wj_error *error, const char *format, ...);
 
+/* A trap with the usual words for its cause. */
+wj_error *wj_error_of_trap(wj_trap cause);
+
+/* Gives a trap its backtrace. The error will free `trace.frames`, which must hold the names too. */
+void wj_error_set_trace(wj_error *error, wj_trace trace);
+
 #endif

@@ -1,0 +1,13 @@
+/* xxHash and uthash, set up for a library: compiled in, and never fatal. After a HASH_ADD, an item whose `hh.tbl` is
+ * NULL was not added for lack of memory. */
+#ifndef WJIT_CORE_HASH_H
+#define WJIT_CORE_HASH_H
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#define HASH_NONFATAL_OOM 1
+#define HASH_FUNCTION(key, size, hash) ((hash) = (unsigned)XXH64(key, size, 0))
+#include <uthash.h>
+
+#endif

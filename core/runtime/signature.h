@@ -1,0 +1,26 @@
+/* Function signatures: the engine's one copy of each, and what the core works out once about it. */
+#ifndef WJIT_CORE_SIGNATURE_H
+#define WJIT_CORE_SIGNATURE_H
+
+#include <pthread.h>
+#include <stdio.h>
+
+#include <wjit/wjit.h>
+
+typedef struct wj_signature wj_signature;
+
+/* Empty when zeroed. */
+typedef struct wj_signatures {
+    pthread_mutex_t lock;
+    wj_signature *table;
+} wj_signatures;
+
+void wj_signatures_free(wj_signatures *signatures);
+
+/* Interns a signature in the letters of wj_define_function. */
+wj_error *wj_signature_parse(wj_engine *engine, const char *text, const wj_functype **type);
+
+/* Writes "(i32, f64) -> (i64)". */
+void wj_signature_print(FILE *out, const wj_functype *type);
+
+#endif

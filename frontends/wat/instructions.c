@@ -1,0 +1,215 @@
+/* Instruction names and immediates. Most come from ops.def; only those that the IR lacks are listed here. */
+#include <wjit/ops.h>
+
+#include "frontends/wat/parser.h"
+
+enum { FIRST_MISC = 0x100, VECTOR_BYTES = 16 };
+
+static const char *const CONTROL_NAMES[WJ_OP_TABLE_GET] = {
+    [WAT_CODE_UNREACHABLE] = "unreachable",
+    [WAT_CODE_NOP] = "nop",
+    [WAT_CODE_BLOCK] = "block",
+    [WAT_CODE_LOOP] = "loop",
+    [WAT_CODE_IF] = "if",
+    [WAT_CODE_ELSE] = "else",
+    [WAT_CODE_END] = "end",
+    [WAT_CODE_BR] = "br",
+    [WAT_CODE_BR_IF] = "br_if",
+    [WAT_CODE_BR_TABLE] = "br_table",
+    [WAT_CODE_RETURN] = "return",
+    [WAT_CODE_CALL] = "call",
+    [WAT_CODE_CALL_INDIRECT] = "call_indirect",
+    [WAT_CODE_DROP] = "drop",
+    [WAT_CODE_SELECT] = "select",
+    [WAT_CODE_LOCAL_GET] = "local.get",
+    [WAT_CODE_LOCAL_SET] = "local.set",
+    [WAT_CODE_LOCAL_TEE] = "local.tee",
+    [WAT_CODE_GLOBAL_GET] = "global.get",
+    [WAT_CODE_GLOBAL_SET] = "global.set",
+};
+
+/* Names from before 2019, which old tutorials still show. */
+static const struct {
+    const char *old, *current;
+} RENAMED[] = {
+    {"get_local", "local.get"},   {"set_local", "local.set"},     {"tee_local", "local.tee"},
+    {"get_global", "global.get"}, {"set_global", "global.set"},   {"grow_memory", "memory.grow"},
+    {"current_memory", "memory.size"},
+};
+
+static uint32_t find_operator(wj_name name) {
+    for (uint32_t opcode = 0; opcode < WJ_OP_LIMIT; opcode++) {
+        const char *text = opcode < WJ_OP_TABLE_GET ? CONTROL_NAMES[opcode] : wj_op_describe(opcode)->text;
+        if (text && text[0] == name.bytes[0] && wat_name_is(name, text)) return opcode;
+    }
+    return WJ_NONE;
+}
+
+__attribute__((noreturn)) static void fail_unknown_operator(wat_reader *reader, wj_name name) {
+    char shown[WAT_SHOWN_NAME];
+    uint32_t position = reader->token.position;
+    wat_refuse_proposals(reader);
+    wj_name_escape(name, shown, sizeof shown);
+    for (size_t i = 0; i < sizeof RENAMED / sizeof RENAMED[0]; i++)
+        if (wat_name_is(name, RENAMED[i].old))
+            wat_fail(reader, WJ_ERROR_MALFORMED, position, "unknown operator %s; it is now called %s", shown,
+                     RENAMED[i].current);
+    if (wat_at(reader, "local") || wat_at(reader, "param") || wat_at(reader, "result") || wat_at(reader, "type"))
+        wat_fail(reader, WJ_ERROR_MALFORMED, position,
+                 "unexpected token '%s': the order is type, param, result, local, instructions", shown);
+    wat_fail(reader, WJ_ERROR_MALFORMED, position, "unknown operator %s", shown);
+}
+
+uint32_t wat_read_operator(wat_parser *parser) {
+    wat_reader *reader = &parser->reader;
+    if (reader->token.kind != WAT_ATOM) wat_fail_expected(reader, "an instruction");
+    wj_name name = wat_text(reader, reader->token);
+    uint32_t *opcode = wat_symbol_entry(parser, WAT_OPERATORS, name);
+    if (*opcode == WJ_NONE) *opcode = find_operator(name);
+    if (*opcode == WJ_NONE) fail_unknown_operator(reader, name);
+    wat_advance(reader);
+    return *opcode;
+}
+
+/* ---- Memory instructions. */
+
+/* Later versions may name a memory. Naming the first needs nothing new. */
+static void accept_memory(wat_parser *parser) {
+    wat_reader *reader = &parser->reader;
+    if (!wat_is_index(parser, reader->token)) return;
+    uint32_t position = reader->token.position;
+    if (reader->lexer.only_2_0 || wat_read_index(parser, WAT_MEMORIES) != 0)
+        wat_fail_proposal(reader, position, "multiple memories");
+}
+
+static bool starts_with(const wat_parser *parser, wat_token token, const char *prefix) {
+    return token.size >= strlen(prefix) && memcmp(wat_text(&parser->reader, token).bytes, prefix, strlen(prefix)) == 0;
+}
+
+static void parse_address(wat_parser *parser, wat_output *output, const wj_op_info *info) {
+    wat_reader *reader = &parser->reader;
+    /* Where a lane follows, a lone number is that lane. */
+    if (info->immediate == WJ_IMMEDIATE_ADDRESS || wat_is_index(parser, reader->next) ||
+        starts_with(parser, reader->next, "offset=") || starts_with(parser, reader->next, "align="))
+        accept_memory(parser);
+    uint32_t offset = 0, alignment = info->bytes;
+    if (starts_with(parser, reader->token, "offset=")) offset = wat_read_size(parser, strlen("offset="), "an offset");
+    uint32_t position = reader->token.position;
+    if (starts_with(parser, reader->token, "align=")) alignment = wat_read_size(parser, strlen("align="), "an alignment");
+    if (__builtin_popcount(alignment) != 1)
+        wat_fail(reader, WJ_ERROR_MALFORMED, position, "alignment must be a power of two");
+    wat_put_unsigned(output, (uint64_t)__builtin_ctz(alignment));
+    wat_put_unsigned(output, offset);
+}
+
+/* ---- Other immediates. */
+
+static void parse_lane_index(wat_parser *parser, wat_output *output) {
+    wat_put_byte(output, (uint32_t)wat_read_unsigned(&parser->reader, 0, UINT8_MAX, "a lane index"));
+}
+
+static void parse_lanes(wat_parser *parser, wat_output *output, wat_shape shape, uint32_t bytes) {
+    for (uint32_t done = 0; done < bytes; done += shape.lane_bytes) {
+        uint64_t bits = wat_read_lane(&parser->reader, shape);
+        wat_put_bytes(output, &bits, shape.lane_bytes);
+    }
+}
+
+static void parse_index(wat_parser *parser, wat_output *output, wat_space space) {
+    wat_put_unsigned(output, wat_read_index(parser, space));
+}
+
+static void parse_branch_table(wat_parser *parser, wat_output *output) {
+    wat_output *labels = &parser->signature;
+    wat_clear(labels);
+    parse_index(parser, labels, WAT_LABELS);
+    /* The count leaves out the default. */
+    for (; wat_is_index(parser, parser->reader.token); labels->count++) parse_index(parser, labels, WAT_LABELS);
+    wat_move_vector(output, labels);
+}
+
+static void parse_call_indirect(wat_parser *parser, wat_output *output) {
+    uint32_t table = wat_accept_index(parser, WAT_TABLES);
+    wat_put_unsigned(output, wat_read_type_use(parser, WAT_PARAMS_UNNAMED));
+    wat_put_unsigned(output, table);
+}
+
+static void parse_table_init(wat_parser *parser, wat_output *output) {
+    uint32_t table = wat_is_index(parser, parser->reader.next) ? wat_accept_index(parser, WAT_TABLES) : 0;
+    parse_index(parser, output, WAT_ELEMENTS);
+    wat_put_unsigned(output, table);
+}
+
+static void parse_table_copy(wat_parser *parser, wat_output *output) {
+    bool has_tables = wat_is_index(parser, parser->reader.token);
+    for (int i = 0; i < 2; i++) wat_put_unsigned(output, has_tables ? wat_read_index(parser, WAT_TABLES) : 0);
+}
+
+static void parse_memory(wat_parser *parser, wat_output *output) {
+    accept_memory(parser);
+    wat_put_byte(output, 0);
+}
+
+static void parse_memory_init(wat_parser *parser, wat_output *output) {
+    if (wat_is_index(parser, parser->reader.next)) accept_memory(parser);
+    parse_index(parser, output, WAT_DATAS);
+    wat_put_byte(output, 0);
+}
+
+static void parse_declared_immediate(wat_parser *parser, wat_output *output, const wj_op_info *info) {
+    wj_immediate kind = info->immediate;
+    if (kind == WJ_IMMEDIATE_MEMORY) parse_memory(parser, output);
+    if (kind == WJ_IMMEDIATE_TABLE) wat_put_unsigned(output, wat_accept_index(parser, WAT_TABLES));
+    if (kind == WJ_IMMEDIATE_ADDRESS || kind == WJ_IMMEDIATE_ADDRESS_LANE) parse_address(parser, output, info);
+    if (kind == WJ_IMMEDIATE_LANE || kind == WJ_IMMEDIATE_ADDRESS_LANE) parse_lane_index(parser, output);
+}
+
+static void parse_immediates(wat_parser *parser, wat_output *output, uint32_t opcode) {
+    wat_reader *reader = &parser->reader;
+    switch (opcode) {
+    case WAT_CODE_BR:
+    case WAT_CODE_BR_IF: parse_index(parser, output, WAT_LABELS); break;
+    case WAT_CODE_BR_TABLE: parse_branch_table(parser, output); break;
+    case WAT_CODE_CALL:
+    case WJ_OP_REF_FUNC: parse_index(parser, output, WAT_FUNCTIONS); break;
+    case WAT_CODE_CALL_INDIRECT: parse_call_indirect(parser, output); break;
+    case WAT_CODE_TYPED_SELECT: wat_move_vector(output, &parser->results); break;
+    case WAT_CODE_LOCAL_GET:
+    case WAT_CODE_LOCAL_SET:
+    case WAT_CODE_LOCAL_TEE: parse_index(parser, output, WAT_LOCALS); break;
+    case WAT_CODE_GLOBAL_GET:
+    case WAT_CODE_GLOBAL_SET: parse_index(parser, output, WAT_GLOBALS); break;
+    case WJ_OP_I32_CONST: wat_put_signed(output, (int32_t)wat_read_lane(reader, wat_scalar_shape(WJ_I32))); break;
+    case WJ_OP_I64_CONST: wat_put_signed(output, (int64_t)wat_read_lane(reader, wat_scalar_shape(WJ_I64))); break;
+    case WJ_OP_F32_CONST: parse_lanes(parser, output, wat_scalar_shape(WJ_F32), sizeof(float)); break;
+    case WJ_OP_F64_CONST: parse_lanes(parser, output, wat_scalar_shape(WJ_F64), sizeof(double)); break;
+    case WJ_OP_V128_CONST: parse_lanes(parser, output, wat_read_shape(reader), VECTOR_BYTES); break;
+    case WJ_OP_I8X16_SHUFFLE:
+        for (int lane = 0; lane < VECTOR_BYTES; lane++) parse_lane_index(parser, output);
+        break;
+    case WJ_OP_REF_NULL: wat_put_byte(output, wat_type_code(wat_read_heap_type(reader))); break;
+    case WJ_OP_MEMORY_INIT: parse_memory_init(parser, output); break;
+    case WJ_OP_DATA_DROP: parse_index(parser, output, WAT_DATAS); break;
+    case WJ_OP_MEMORY_COPY:
+        parse_memory(parser, output);
+        parse_memory(parser, output);
+        break;
+    case WJ_OP_TABLE_INIT: parse_table_init(parser, output); break;
+    case WJ_OP_ELEM_DROP: parse_index(parser, output, WAT_ELEMENTS); break;
+    case WJ_OP_TABLE_COPY: parse_table_copy(parser, output); break;
+    default:
+        if (opcode >= WJ_OP_TABLE_GET) parse_declared_immediate(parser, output, wj_op_describe(opcode));
+    }
+}
+
+void wat_parse_instruction(wat_parser *parser, wat_output *output, uint32_t opcode) {
+    if (opcode == WAT_CODE_SELECT && wat_read_results(parser)) opcode = WAT_CODE_TYPED_SELECT;
+    if (opcode == WJ_OP_MEMORY_INIT || opcode == WJ_OP_DATA_DROP) parser->needs_data_count = true;
+    if (opcode < FIRST_MISC) {
+        wat_put_byte(output, opcode);
+    } else {
+        wat_put_byte(output, opcode < WJ_OP_FIRST_VECTOR ? WAT_CODE_MISC_PREFIX : WAT_CODE_VECTOR_PREFIX);
+        wat_put_unsigned(output, opcode % FIRST_MISC);
+    }
+    parse_immediates(parser, output, opcode);
+}

@@ -1,0 +1,153 @@
+/* Value types, function types and type uses. A signature that is written inline becomes the first type like it, or a
+ * new one at the end. */
+#include "frontends/wat/parser.h"
+
+uint32_t wat_type_code(wj_type type) {
+    static const uint8_t codes[] = {[WJ_I32] = 0x7f,  [WJ_I64] = 0x7e,     [WJ_F32] = 0x7d,      [WJ_F64] = 0x7c,
+                                    [WJ_V128] = 0x7b, [WJ_FUNCREF] = 0x70, [WJ_EXTERNREF] = 0x6f};
+    return codes[type];
+}
+
+static wj_type read_type_from(wat_parser *parser, wj_type first, const char *expected) {
+    wat_reader *reader = &parser->reader;
+    for (wj_type type = first; type <= WJ_EXTERNREF; type++)
+        if (wat_accept(reader, wj_type_name(type))) return type;
+    /* (ref null func) is a later spelling of funcref. */
+    uint32_t position = reader->token.position;
+    if (reader->lexer.only_2_0 || !wat_accept_form(reader, "ref")) wat_fail_expected(reader, expected);
+    bool is_nullable = wat_accept(reader, "null");
+    wj_type type = wat_read_heap_type(reader);
+    if (!is_nullable) wat_fail_proposal(reader, position, "typed function references");
+    wat_expect_close(reader);
+    return type;
+}
+
+wj_type wat_read_value_type(wat_parser *parser) { return read_type_from(parser, WJ_I32, "a value type"); }
+
+wj_type wat_read_reference_type(wat_parser *parser) {
+    return read_type_from(parser, WJ_FUNCREF, "funcref or externref");
+}
+
+uint32_t wat_read_size(wat_parser *parser, uint32_t skipped, const char *what) {
+    wat_reader *reader = &parser->reader;
+    uint32_t position = reader->token.position;
+    uint64_t size = wat_read_unsigned(reader, skipped, reader->lexer.only_2_0 ? UINT32_MAX : UINT64_MAX, what);
+    if (size > UINT32_MAX) wat_fail(reader, WJ_ERROR_INVALID, position, "%s must fit in 32 bits", what);
+    return (uint32_t)size;
+}
+
+/* ---- Signatures. */
+
+static void add_value_type(wat_parser *parser, wat_output *list) {
+    wat_put_byte(list, wat_type_code(wat_read_value_type(parser)));
+    list->count++;
+}
+
+static void read_params(wat_parser *parser, wat_param_names names) {
+    wat_reader *reader = &parser->reader;
+    wat_clear(&parser->params);
+    while (wat_accept_form(reader, "param")) {
+        if (reader->token.kind == WAT_ID && names != WAT_PARAMS_UNNAMED) {
+            parser->counts[WAT_LOCALS] = parser->params.count;
+            (void)(names == WAT_PARAMS_AS_LOCALS ? wat_declare(parser, WAT_LOCALS) : wat_accept_id(reader));
+            add_value_type(parser, &parser->params);
+        } else {
+            while (reader->token.kind != WAT_CLOSE) add_value_type(parser, &parser->params);
+        }
+        wat_expect_close(reader);
+    }
+}
+
+bool wat_read_results(wat_parser *parser) {
+    wat_reader *reader = &parser->reader;
+    bool found = wat_at_form(reader, "result");
+    wat_clear(&parser->results);
+    while (wat_accept_form(reader, "result")) {
+        while (reader->token.kind != WAT_CLOSE) add_value_type(parser, &parser->results);
+        wat_expect_close(reader);
+    }
+    return found;
+}
+
+/* Takes parser->params and parser->results. The encoding lasts until the next call. */
+static wat_type take_signature(wat_parser *parser, uint32_t position) {
+    wat_output *signature = &parser->signature;
+    uint32_t param_count = parser->params.count;
+    wat_clear(signature);
+    wat_put_byte(signature, WAT_CODE_FUNCTION_TYPE);
+    wat_move_vector(signature, &parser->params);
+    wat_move_vector(signature, &parser->results);
+    return (wat_type){{(const char *)signature->bytes.items, signature->bytes.count}, param_count, position};
+}
+
+/* Returns the index of the first type like this one. With `always`, adds it even if there is such a type. */
+static uint32_t add_type(wat_parser *parser, wat_type type, bool always) {
+    wj_arena *arena = &parser->reader.arena;
+    type.encoding.bytes = memcpy(WJ_NEW(arena, char, type.encoding.size), type.encoding.bytes, type.encoding.size);
+    uint32_t *first = wat_symbol_entry(parser, WAT_SIGNATURES, type.encoding);
+    bool is_new = *first == WJ_NONE;
+    if (is_new) *first = parser->types.count;
+    if (is_new || always) WJ_PUSH(arena, parser->types, type);
+    return *first;
+}
+
+void wat_read_type_definition(wat_parser *parser, uint32_t position) {
+    wat_expect_form(&parser->reader, "func");
+    read_params(parser, WAT_PARAMS_IGNORED);
+    wat_read_results(parser);
+    wat_expect_close(&parser->reader);
+    add_type(parser, take_signature(parser, position), true);
+}
+
+/* ---- Type uses. */
+
+/* Checks (type INDEX) against the parameters and results after it, if any were written. */
+static void check_inline_signature(wat_parser *parser, uint32_t index, uint32_t position) {
+    bool is_written = parser->params.count + parser->results.count > 0;
+    if (index >= parser->types.count) {
+        parser->met_later_type = true;
+        if (is_written && parser->types_are_complete)
+            wat_fail(&parser->reader, WJ_ERROR_MALFORMED, position, "unknown type %u", index);
+        return;
+    }
+    wj_name written = take_signature(parser, position).encoding, named = parser->types.items[index].encoding;
+    if (is_written && (written.size != named.size || memcmp(written.bytes, named.bytes, named.size) != 0))
+        wat_fail(&parser->reader, WJ_ERROR_MALFORMED, position, "inline function type does not match type %u", index);
+}
+
+uint32_t wat_read_type_use(wat_parser *parser, wat_param_names names) {
+    wat_reader *reader = &parser->reader;
+    uint32_t position = reader->token.position, index = 0;
+    bool has_index = wat_accept_form(reader, "type");
+    if (has_index) {
+        index = wat_read_index(parser, WAT_TYPES);
+        wat_expect_close(reader);
+    }
+    read_params(parser, names);
+    wat_read_results(parser);
+    if (wat_at_form(reader, "type") || wat_at_form(reader, "param"))
+        wat_fail_expected(reader, "the order type, param, result");
+    uint32_t param_count = parser->params.count;
+    if (has_index)
+        check_inline_signature(parser, index, position);
+    else
+        index = add_type(parser, take_signature(parser, position), false);
+    if (names == WAT_PARAMS_AS_LOCALS)
+        parser->counts[WAT_LOCALS] = index < parser->types.count ? parser->types.items[index].param_count : param_count;
+    return index;
+}
+
+void wat_parse_block_type(wat_parser *parser, wat_output *output) {
+    wat_reader *reader = &parser->reader;
+    uint32_t position = reader->token.position;
+    if (wat_at_form(reader, "type")) {
+        wat_put_signed(output, wat_read_type_use(parser, WAT_PARAMS_UNNAMED));
+        return;
+    }
+    read_params(parser, WAT_PARAMS_UNNAMED);
+    wat_read_results(parser);
+    if (parser->params.count > 0 || parser->results.count > 1)
+        wat_put_signed(output, add_type(parser, take_signature(parser, position), false));
+    else
+        wat_put_byte(output, parser->results.count ? parser->results.bytes.items[0] : WAT_CODE_EMPTY_BLOCK_TYPE);
+}

@@ -108,8 +108,8 @@ static void parse_elements(wat_parser *parser, uint32_t position) {
     wat_accept_id(reader);
     segment elements = wat_accept(reader, "declare") ? (segment){.position = position, .mode = SEGMENT_DECLARED}
                                                      : read_segment_mode(parser, position, WAT_TABLES, "table");
-    bool may_omit_func = elements.mode == SEGMENT_ACTIVE &&
-                         (reader->token.kind == WAT_CLOSE || wat_is_index(parser, reader->token));
+    bool may_omit_func =
+        elements.mode == SEGMENT_ACTIVE && (reader->token.kind == WAT_CLOSE || wat_is_index(parser, reader->token));
     elements.has_expressions = !may_omit_func && !wat_accept(reader, "func");
     elements.type = elements.has_expressions ? wat_read_reference_type(parser) : WJ_FUNCREF;
     read_elements(parser, &elements);
@@ -168,13 +168,15 @@ static void parse_table(wat_parser *parser, entity table) {
     accept_address_type(parser);
     if (wat_is_index(parser, reader->token)) {
         parse_table_type(parser, output);
-        if (reader->token.kind == WAT_OPEN) wat_fail_proposal(reader, reader->token.position, "typed function references");
+        if (reader->token.kind == WAT_OPEN)
+            wat_fail_proposal(reader, reader->token.position, "typed function references");
         return;
     }
     wj_type type = wat_read_reference_type(parser);
     wat_expect_form(reader, "elem");
     segment elements = segment_at_zero(parser, table);
-    elements.has_expressions = !wat_is_index(parser, reader->token) && (reader->token.kind != WAT_CLOSE || type != WJ_FUNCREF);
+    elements.has_expressions =
+        !wat_is_index(parser, reader->token) && (reader->token.kind != WAT_CLOSE || type != WJ_FUNCREF);
     elements.type = elements.has_expressions ? type : WJ_FUNCREF;
     read_elements(parser, &elements);
     wat_expect_close(reader);

@@ -32,8 +32,8 @@ static const char *const CONTROL_NAMES[WJ_OP_TABLE_GET] = {
 static const struct {
     const char *old, *current;
 } RENAMED[] = {
-    {"get_local", "local.get"},   {"set_local", "local.set"},     {"tee_local", "local.tee"},
-    {"get_global", "global.get"}, {"set_global", "global.set"},   {"grow_memory", "memory.grow"},
+    {"get_local", "local.get"},        {"set_local", "local.set"},   {"tee_local", "local.tee"},
+    {"get_global", "global.get"},      {"set_global", "global.set"}, {"grow_memory", "memory.grow"},
     {"current_memory", "memory.size"},
 };
 
@@ -95,7 +95,8 @@ static void parse_address(wat_parser *parser, wat_output *output, const wj_op_in
     uint32_t offset = 0, alignment = info->bytes;
     if (starts_with(parser, reader->token, "offset=")) offset = wat_read_size(parser, strlen("offset="), "an offset");
     uint32_t position = reader->token.position;
-    if (starts_with(parser, reader->token, "align=")) alignment = wat_read_size(parser, strlen("align="), "an alignment");
+    if (starts_with(parser, reader->token, "align="))
+        alignment = wat_read_size(parser, strlen("align="), "an alignment");
     if (__builtin_popcount(alignment) != 1)
         wat_fail(reader, WJ_ERROR_MALFORMED, position, "alignment must be a power of two");
     wat_put_unsigned(output, (uint64_t)__builtin_ctz(alignment));

@@ -109,7 +109,7 @@ static uint32_t declare_module(wat_parser *parser) {
     wat_reader *reader = &parser->reader;
     uint32_t start = reader->token.position;
     bool is_wrapped = wat_accept_form(reader, "module");
-    if (is_wrapped && !reader->lexer.only_2_0) wat_accept(reader, "definition");
+    if (is_wrapped) wat_accept(reader, "definition");
     if (is_wrapped) parser->module_name = wat_accept_id(reader);
     uint32_t first_field = reader->token.position;
     first_pass pass = {.parser = parser};
@@ -148,9 +148,10 @@ static void put_names(wat_parser *parser, wat_output *binary) {
 }
 
 static void join_sections(wat_parser *parser, wat_output *binary) {
-    static const wat_section order[] = {WAT_TYPE_SECTION,   WAT_IMPORT_SECTION,  WAT_FUNCTION_SECTION,   WAT_TABLE_SECTION,
-                                        WAT_MEMORY_SECTION, WAT_GLOBAL_SECTION,  WAT_EXPORT_SECTION,     WAT_START_SECTION,
-                                        WAT_ELEMENT_SECTION, WAT_DATA_COUNT_SECTION, WAT_CODE_SECTION, WAT_DATA_SECTION};
+    static const wat_section order[] = {WAT_TYPE_SECTION,       WAT_IMPORT_SECTION, WAT_FUNCTION_SECTION,
+                                        WAT_TABLE_SECTION,      WAT_MEMORY_SECTION, WAT_GLOBAL_SECTION,
+                                        WAT_EXPORT_SECTION,     WAT_START_SECTION,  WAT_ELEMENT_SECTION,
+                                        WAT_DATA_COUNT_SECTION, WAT_CODE_SECTION,   WAT_DATA_SECTION};
     wat_output *sections = parser->sections;
     for (uint32_t i = 0; i < parser->types.count; i++) {
         wat_type type = parser->types.items[i];

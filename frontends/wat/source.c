@@ -8,9 +8,8 @@
 #include "core/runtime/error.h"
 
 enum {
-    SOURCE_LIMIT = 1 << 30, /* bytes: positions are 32 bits, and UTF-16 grows by half */
-    SHOWN_BEFORE = 80,      /* bytes of a long line that are shown before the caret */
-    SHOWN_AFTER = 60,       /* and from it on */
+    SHOWN_BEFORE = 80, /* bytes of a long line that are shown before the caret */
+    SHOWN_AFTER = 60,  /* and from it on */
     LONGEST_ESCAPE = 12,
     SHOWN_PATH = 1024,
 };
@@ -103,7 +102,7 @@ static wj_error *convert_utf16(wat_source *source, const uint8_t *bytes, size_t 
 
 wj_error *wat_source_open(wat_source *source, const void *bytes, size_t size, const char *path) {
     *source = (wat_source){.path = path, .text = size ? bytes : "", .size = (uint32_t)size};
-    if (size > SOURCE_LIMIT) return refuse(source, WJ_ERROR_RESOURCE, "the text is larger than the limit of 1 GiB");
+    if (size > WAT_SOURCE_LIMIT) return refuse(source, WJ_ERROR_RESOURCE, "the text is larger than the limit of 1 GiB");
     if (starts_with(bytes, size, "\xff\xfe\0\0", 4) || starts_with(bytes, size, "\0\0\xfe\xff", 4))
         return refuse(source, WJ_ERROR_MALFORMED, "the text is UTF-32; save it as UTF-8");
     bool big_endian = is_utf16(bytes, size, true);

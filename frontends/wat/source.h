@@ -4,6 +4,8 @@
 
 #include <wjit/wjit.h>
 
+enum { WAT_SOURCE_LIMIT = 1 << 30 }; /* bytes: positions are 32 bits, and UTF-16 grows by half */
+
 typedef struct wat_source {
     const char *path; /* may be NULL */
     const char *text; /* UTF-8, with no byte order mark */

@@ -1,4 +1,5 @@
-/* The ways into the text frontend. It validates nothing: the decoder does, and its errors are traced back to the text. */
+/* The ways into the text frontend. It validates nothing: the decoder does, and its errors are traced back to the text.
+ */
 #include "frontends/wat/wat.h"
 
 #include "core/runtime/definition.h"
@@ -52,8 +53,9 @@ wj_error *wj_wat_load_part(wj_engine *engine, const char *text, uint32_t start, 
 static wj_error *check_start(wat_lexer text) {
     wat_token first = wat_lex(&text);
     if (first.kind == WAT_OPEN || (first.kind == WAT_ERROR && text.text[first.position] == '(')) return NULL;
-    const char *cause = first.kind == WAT_END ? "there is no module in this text, only space and comments"
-                                              : "not a WebAssembly module: binary starts with \\0asm, and text with '('";
+    const char *cause = first.kind == WAT_END
+                            ? "there is no module in this text, only space and comments"
+                            : "not a WebAssembly module: binary starts with \\0asm, and text with '('";
     return wj_error_at(wj_error_new(WJ_ERROR_MALFORMED, "%s", cause), first.position, WJ_NONE);
 }
 

@@ -1,0 +1,76 @@
+/* The state of a running script, and what the runner's files offer each other.
+ *
+ * Each command runs inside wj_arena_run on the reader's arena. It passes by returning. Otherwise it leaves an error in
+ * the reader and abandons the arena: WJ_ERROR_UNSUPPORTED makes that a skip, and any other kind a failure. */
+#ifndef WJIT_WAST_SCRIPT_H
+#define WJIT_WAST_SCRIPT_H
+
+#include "frontends/wat/reader.h"
+#include "frontends/wat/source.h"
+
+enum { WAST_SHOWN_FEATURE = 160 };
+
+/* What a module command left. With neither a module nor an instance, it failed or was skipped. */
+typedef struct wast_module {
+    uint32_t line;
+    wj_module *module;
+    wj_instance *instance;
+    char lacks[WAST_SHOWN_FEATURE]; /* why it was skipped, or empty */
+    struct wast_module *previous;   /* of all that the script has made */
+} wast_module;
+
+typedef enum wast_space { WAST_DEFINITIONS, WAST_INSTANCES, WAST_REGISTERED, WAST_SPACE_COUNT } wast_space;
+
+typedef struct wast_binding wast_binding;
+
+typedef struct wast_script {
+    wj_engine *engine;
+    wj_store *store;
+    wat_source source;
+    wj_arena lasting;                      /* holds the modules' records and their names */
+    wast_binding *names[WAST_SPACE_COUNT]; /* the empty name stands for the latest definition or instance */
+    wast_module *newest;
+
+    /* The running command. */
+    wat_reader reader;
+    uint32_t line;
+    wast_module *subject; /* the module that it makes, if any */
+    wj_error *outcome;    /* of its action or module; freed when it ends */
+} wast_script;
+
+/* ---- commands.c */
+
+__attribute__((noreturn, format(printf, 2, 3))) void wast_fail(wast_script *script, const char *format, ...);
+/* Ends the command with script->outcome, if that is an error. */
+void wast_require_success(wast_script *script);
+void wast_run_command(wast_script *script);
+
+/* ---- modules.c */
+
+/* (module ...) in any form, as a command. */
+void wast_run_module(wast_script *script);
+/* A file of bare fields, as one module. */
+void wast_run_bare_module(wast_script *script);
+/* Reads (module ...) inside an assertion, and loads it or also instantiates it. The result is script->outcome. */
+void wast_try_module(wast_script *script, bool wants_instance);
+/* After (register. */
+void wast_run_register(wast_script *script);
+/* Reads an optional name, and finds that instance or the latest. */
+wj_instance *wast_read_instance(wast_script *script);
+void wast_free_modules(wast_script *script);
+
+/* ---- values.c */
+
+typedef struct wast_values {
+    wj_val *items;
+    uint32_t count;
+} wast_values;
+
+/* Constants, up to a closing parenthesis. */
+wast_values wast_read_arguments(wast_script *script);
+/* Reads the expected results up to a closing parenthesis, and fails unless `results` match and there was no error. */
+void wast_check_results(wast_script *script, wast_values results);
+/* As constants of the text format. The text lives as long as the command. */
+const char *wast_show_values(wast_script *script, wast_values values);
+
+#endif

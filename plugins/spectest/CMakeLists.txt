@@ -1,0 +1,1 @@
+wjit_add_loadable(spectest plugins spectest.c)

@@ -1,0 +1,72 @@
+/* The wjit command: reads the options, makes an engine, runs one command, and leaves at once. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "frontends/cli/commands.h"
+#include "frontends/cli/messages.h"
+
+/* Freeing would wait for the compiler's thread, so it is done only where a leak checker is watching. */
+#if defined(__SANITIZE_ADDRESS__)
+#define FREE_AT_EXIT true
+#elif defined(__has_feature)
+#define FREE_AT_EXIT __has_feature(address_sanitizer)
+#else
+#define FREE_AT_EXIT false
+#endif
+
+/* If a standard stream is closed, the next file that wjit opens would take its number, and the guest could reach that
+ * file. A stand-in that is open the wrong way round holds the place, and fails as the closed stream would. */
+static void hold_closed_streams(void) {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
+            _exit(cli_fail(CLI_FAILURE, "cannot open /dev/null: %s", strerror(errno)));
+}
+
+static int run_command(const cli_options *options, wj_engine **engine, wj_store **store) {
+    if (options->command == CLI_HELP) {
+        cli_print_help(stdout);
+        return CLI_SUCCESS;
+    }
+    if (options->command == CLI_VERSION) {
+        printf("wjit %s\n", wj_version());
+        return CLI_SUCCESS;
+    }
+    wj_error *error = wj_engine_new(&options->config, engine);
+    if (error) return cli_report(error);
+    if (options->command == CLI_WAST) return cli_run_scripts(*engine, options);
+    if (options->command == CLI_BACKENDS) return cli_list_backends(*engine);
+    return cli_run(*engine, options, store);
+}
+
+static int flush_output(int status) {
+    if (fflush(stdout) != 0 || ferror(stdout))
+        status = cli_fail(status ? status : CLI_FAILURE, "cannot write to standard output: %s", strerror(errno));
+    fflush(stderr);
+    return status;
+}
+
+int main(int count, char **words) {
+    hold_closed_streams();
+    setvbuf(stderr, NULL, _IOLBF, 0);
+    if (count < 2) {
+        cli_print_help(stderr);
+        return CLI_USAGE;
+    }
+
+    cli_options options;
+    wj_engine *engine = NULL;
+    wj_store *store = NULL;
+    int status = cli_options_parse(&options, words + 1);
+    if (status == CLI_SUCCESS) status = run_command(&options, &engine, &store);
+    if (engine) wj_engine_silence(engine);
+    status = flush_output(status);
+    if (!FREE_AT_EXIT) _exit(status);
+
+    if (store) wj_store_free(store);
+    if (engine) wj_engine_free(engine);
+    cli_options_free(&options);
+    return status;
+}

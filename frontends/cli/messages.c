@@ -1,0 +1,108 @@
+/* Errors, backtraces and the lines of --jit-summary. Standard error is line-buffered, so each line is one write. */
+#include "frontends/cli/messages.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+enum { EXIT_STATUS_MASK = 255 };
+
+static const double NANOSECONDS_PER_MILLISECOND = 1e6;
+
+int cli_fail(int status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    flockfile(stderr);
+    fputs("wjit: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    funlockfile(stderr);
+    va_end(arguments);
+    return status;
+}
+
+static void print_trace(const wj_trace *trace) {
+    for (size_t position = 0; position < trace->count; position++) {
+        if (trace->omitted && position == trace->gap) fprintf(stderr, "  ... %zu more calls\n", trace->omitted);
+        const wj_trace_frame *frame = &trace->frames[position];
+        fprintf(stderr, "  at %s:%s (offset 0x%" PRIx32 ")\n", frame->module, frame->function, frame->offset);
+    }
+}
+
+static int explain(const wj_error *error) {
+    switch (wj_error_get_kind(error)) {
+    case WJ_ERROR_EXIT: return (int)(wj_error_exit_status(error) & EXIT_STATUS_MASK);
+    case WJ_ERROR_USAGE: return cli_fail(CLI_USAGE, "%s", wj_error_message(error));
+    case WJ_ERROR_TRAP:
+        flockfile(stderr);
+        cli_fail(CLI_TRAP, "trap: %s", wj_error_message(error));
+        print_trace(wj_error_trace(error));
+        funlockfile(stderr);
+        return CLI_TRAP;
+    default: return cli_fail(CLI_FAILURE, "%s", wj_error_message(error));
+    }
+}
+
+int cli_report(wj_error *error) {
+    if (!error) return CLI_SUCCESS;
+    int status = explain(error);
+    wj_error_free(error);
+    return status;
+}
+
+void cli_print_types(FILE *stream, const wj_type *types, uint32_t count, const char *separator) {
+    for (uint32_t position = 0; position < count; position++)
+        fprintf(stream, "%s%s", position ? separator : "", wj_type_name(types[position]));
+}
+
+static void print_compilation(const wj_compile_event *event) {
+    static const char *const tiers[WJ_TIER_COUNT] = {"Tier0", "Instrumented Tier0", "Tier1"};
+    fprintf(stderr, "%s:%s(", event->module, event->function);
+    cli_print_types(stderr, event->type->params, event->type->param_count, ",");
+    fprintf(stderr, ") [%s%s]", tiers[event->tier], event->tier == WJ_TIER1 && event->at_loop ? "-OSR" : "");
+}
+
+void cli_print_summary(void *data, const wj_compile_event *event) {
+    (void)data;
+    if (event->declined) return;
+    flockfile(stderr);
+    print_compilation(event);
+    fputc('\n', stderr);
+    funlockfile(stderr);
+}
+
+void cli_print_verbose_summary(void *data, const wj_compile_event *event) {
+    (void)data;
+    flockfile(stderr);
+    print_compilation(event);
+    fprintf(stderr, " %s, at %.3f ms, took %.3f ms, ", event->cause,
+            (double)event->start_ns / NANOSECONDS_PER_MILLISECOND,
+            (double)event->duration_ns / NANOSECONDS_PER_MILLISECOND);
+    if (event->declined) {
+        fprintf(stderr, "declined by %s: %s\n", event->backend, event->declined);
+    } else {
+        fprintf(stderr, "%s, wasm %" PRIu32 " bytes, IR %" PRIu32 " instructions, code %" PRIu32 " bytes%s%s\n",
+                event->backend, event->wasm_bytes, event->ir_instructions, event->code_bytes, *event->notes ? "; " : "",
+                event->notes);
+    }
+    funlockfile(stderr);
+}
+
+void cli_print_dump(void *data, const char *text) {
+    (void)data;
+    fputs(text, stderr);
+}
+
+void *cli_allocated(void *memory) {
+    if (!memory) _Exit(cli_fail(CLI_FAILURE, "out of memory"));
+    return memory;
+}
+
+char *cli_format(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text;
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return cli_allocated(length < 0 ? NULL : text);
+}

@@ -1,0 +1,32 @@
+/* What wjit itself says on standard error, and the exit status that goes with it. */
+#ifndef WJIT_CLI_MESSAGES_H
+#define WJIT_CLI_MESSAGES_H
+
+#include <stdio.h>
+
+#include <wjit/wjit.h>
+
+enum { CLI_SUCCESS = 0, CLI_FAILURE = 1, CLI_USAGE = 2, CLI_TRAP = 134 };
+
+enum { CLI_NAME_CAPACITY = 256 }; /* for a name from a module, once escaped */
+
+/* Prints "wjit: " and a line, and returns `status`. */
+__attribute__((format(printf, 2, 3))) int cli_fail(int status, const char *format, ...);
+
+/* Explains and frees an error, and returns its exit status. NULL is success. */
+int cli_report(wj_error *error);
+
+/* Prints "i32, i64" and the like. */
+void cli_print_types(FILE *stream, const wj_type *types, uint32_t count, const char *separator);
+
+/* Callbacks for wj_config. */
+void cli_print_summary(void *data, const wj_compile_event *event);
+void cli_print_verbose_summary(void *data, const wj_compile_event *event);
+void cli_print_dump(void *data, const char *text);
+
+/* Returns what an allocation gave, or exits if that is NULL. */
+void *cli_allocated(void *memory);
+/* A string from malloc. */
+__attribute__((format(printf, 1, 2))) char *cli_format(const char *format, ...);
+
+#endif

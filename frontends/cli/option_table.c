@@ -1,0 +1,257 @@
+/* Every option: its spelling, its help, and what it sets. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "frontends/cli/messages.h"
+#include "frontends/cli/options.h"
+#include "frontends/cli/quantities.h"
+
+static bool equal(const char *left, const char *right) { return strcmp(left, right) == 0; }
+
+/* Whether `text` has the form NAME=VALUE, with a name. */
+static bool is_assignment(const char *text) { return *text != '=' && strchr(text, '='); }
+
+/* Defines the action of an option that cannot fail. */
+#define SETTER(name, statement)                                                                                        \
+    static const char *name(cli_options *options, const char *value) {                                                 \
+        (void)value;                                                                                                   \
+        statement;                                                                                                     \
+        return NULL;                                                                                                   \
+    }
+
+SETTER(set_invoke, options->invoke = value)
+SETTER(set_argv0, options->argv0 = value)
+SETTER(add_plugin, cli_list_add(&options->plugins, cli_format("%s", value)))
+SETTER(set_trap_unknown_imports, options->trap_unknown_imports = true)
+SETTER(set_lazy_validation, options->config.lazy_validation = true)
+SETTER(set_no_pgo, options->config.no_pgo = true)
+SETTER(set_sync_compile, options->config.sync_compile = true)
+SETTER(set_tier0, options->config.backends[WJ_TIER0] = value)
+SETTER(set_instrumented, options->config.backends[WJ_TIER_INSTRUMENTED] = value)
+SETTER(set_tier1, options->config.backends[WJ_TIER1] = value)
+SETTER(set_verify, options->config.verify = true)
+SETTER(set_help, options->command = CLI_HELP)
+SETTER(set_version, options->command = CLI_VERSION)
+
+static const char *set_repeat(cli_options *options, const char *value) {
+    return cli_parse_count(value, &options->repeat);
+}
+
+static const char *add_directory(cli_options *options, const char *value) {
+    static const char separator[] = "::", read_only_suffix[] = "::ro";
+    size_t length = strlen(value), suffix_length = strlen(read_only_suffix);
+    bool read_only = length >= suffix_length && equal(value + length - suffix_length, read_only_suffix);
+    const char *end = value + length - (read_only ? suffix_length : 0);
+    const char *split = memmem(value, (size_t)(end - value), separator, strlen(separator));
+    const char *host_end = split ? split : end, *guest = split ? split + strlen(separator) : value;
+    if (host_end == value || guest == end) return "HOST, HOST::GUEST, HOST::ro or HOST::GUEST::ro";
+
+    options->directories =
+        cli_allocated(reallocarray(options->directories, options->directory_count + 1, sizeof(wj_directory)));
+    options->directories[options->directory_count++] = (wj_directory){
+        .host_path = cli_format("%.*s", (int)(host_end - value), value),
+        .guest_path = cli_format("%.*s", (int)(end - guest), guest),
+        .read_only = read_only,
+    };
+    return NULL;
+}
+
+/* Takes over NAME=VALUE. A later value replaces an earlier one, since guests disagree on which of two counts. */
+static void set_variable(cli_list *variables, char *assignment) {
+    size_t prefix = strcspn(assignment, "=") + 1;
+    for (size_t position = 0; position < variables->count; position++) {
+        if (strncmp(variables->items[position], assignment, prefix) != 0) continue;
+        free(variables->items[position]);
+        variables->items[position] = assignment;
+        return;
+    }
+    cli_list_add(variables, assignment);
+}
+
+static const char *add_variable(cli_options *options, const char *value) {
+    if (!*value || *value == '=') return "NAME or NAME=VALUE";
+    const char *inherited = getenv(value);
+    if (is_assignment(value)) {
+        set_variable(&options->variables, cli_format("%s", value));
+    } else if (inherited) {
+        set_variable(&options->variables, cli_format("%s=%s", value, inherited));
+    }
+    return NULL;
+}
+
+static const char *add_preload(cli_options *options, const char *value) {
+    if (!is_assignment(value) || !strchr(value, '=')[1]) return "NAME=MODULE";
+    cli_list_add(&options->preloads, cli_format("%s", value));
+    return NULL;
+}
+
+static const char *set_timeout(cli_options *options, const char *value) {
+    return cli_parse_duration(value, &options->timeout_ns);
+}
+
+/* To the engine 0 means the default, so the tightest limit that it can be given is 1. */
+static const char *set_limit(uint64_t *limit, const char *value) {
+    const char *expected = cli_parse_size(value, limit);
+    if (*limit == 0) *limit = 1;
+    return expected;
+}
+
+static const char *set_max_memory(cli_options *options, const char *value) {
+    return set_limit(&options->config.max_memory, value);
+}
+
+static const char *set_max_stack(cli_options *options, const char *value) {
+    return set_limit(&options->config.max_stack, value);
+}
+
+static const char *set_wasmtime_limit(cli_options *options, const char *setting) {
+    static const cli_option limits[] = {
+        {.name = "timeout=", .apply = set_timeout},
+        {.name = "max-memory-size=", .apply = set_max_memory},
+        {.name = "max-wasm-stack=", .apply = set_max_stack},
+    };
+    for (size_t position = 0; position < sizeof limits / sizeof limits[0]; position++) {
+        size_t length = strlen(limits[position].name);
+        if (strncmp(setting, limits[position].name, length) == 0)
+            return limits[position].apply(options, setting + length);
+    }
+    return "timeout=TIME, max-memory-size=SIZE or max-wasm-stack=SIZE";
+}
+
+static const char *set_wasmtime_limits(cli_options *options, const char *value) {
+    char *settings = cli_format("%s", value), *rest = settings;
+    const char *expected = NULL;
+    while (rest && !expected) expected = set_wasmtime_limit(options, strsep(&rest, ","));
+    free(settings);
+    return expected;
+}
+
+static const char *set_features(cli_options *options, const char *value) {
+    if (!equal(value, "2.0") && !equal(value, "all")) return "2.0 or all";
+    options->config.features = equal(value, "2.0") ? WJ_FEATURES_2_0 : WJ_FEATURES_ALL;
+    return NULL;
+}
+
+static const char *set_bounds(cli_options *options, const char *value) {
+    if (!equal(value, "guarded") && !equal(value, "explicit")) return "guarded or explicit";
+    options->config.bounds = equal(value, "guarded") ? WJ_BOUNDS_GUARDED : WJ_BOUNDS_EXPLICIT;
+    return NULL;
+}
+
+static const char *set_call_threshold(cli_options *options, const char *value) {
+    return cli_parse_count(value, &options->config.call_threshold);
+}
+
+static const char *set_osr_threshold(cli_options *options, const char *value) {
+    return cli_parse_count(value, &options->config.osr_threshold);
+}
+
+static const char *set_only(cli_options *options, const char *value) {
+    for (wj_tier tier = WJ_TIER0; tier < WJ_TIER_COUNT; tier++) {
+        if (!equal(value, cli_tier_name(tier))) continue;
+        options->config.only = true;
+        options->config.only_tier = tier;
+        return NULL;
+    }
+    return "tier0, instrumented or tier1";
+}
+
+static const char *add_backend_folder(cli_options *options, const char *value) {
+    if (!*value) return "a folder";
+    char *earlier = options->backend_path;
+    options->backend_path = earlier ? cli_format("%s:%s", earlier, value) : cli_format("%s", value);
+    options->config.backend_path = options->backend_path;
+    free(earlier);
+    return NULL;
+}
+
+static const char *add_backend_option(cli_options *options, const char *value) {
+    if (!is_assignment(value)) return "NAME=VALUE";
+    cli_list_add(&options->backend_options, cli_format("%s", value));
+    options->config.backend_options = (const char *const *)options->backend_options.items;
+    return NULL;
+}
+
+static const char *set_summary(cli_options *options, const char *value) {
+    if (value && !equal(value, "verbose")) return "verbose, or no value";
+    options->config.on_compile = value ? cli_print_verbose_summary : cli_print_summary;
+    return NULL;
+}
+
+static const char *set_dump(cli_options *options, bool *wanted, const char *function) {
+    const char *earlier = options->config.dump_function;
+    if (function && !*function) return "a function's name or index";
+    if (function && earlier && !equal(function, earlier)) return "the same function for every dump";
+    if (function) options->config.dump_function = function;
+    options->config.on_dump = cli_print_dump;
+    *wanted = true;
+    return NULL;
+}
+
+static const char *set_dump_ir(cli_options *options, const char *value) {
+    return set_dump(options, &options->config.dump_ir, value);
+}
+
+static const char *set_dump_asm(cli_options *options, const char *value) {
+    return set_dump(options, &options->config.dump_asm, value);
+}
+
+static const char *set_profile(cli_options *options, const char *value) {
+    if (!equal(value, "perfmap")) return "perfmap";
+    options->config.perf_map = true;
+    return NULL;
+}
+
+enum { RUN = CLI_RUN, ANY = CLI_RUN | CLI_WAST | CLI_BACKENDS };
+
+const cli_option cli_option_table[] = {
+    {.help = "Running"},
+    {"--invoke", "NAME", set_invoke, RUN, .help = "Call this export with VALUES, not _start"},
+    {"--repeat", "N", set_repeat, RUN, .help = "Call it N times; print the last results"},
+    {"--dir", "HOST[::GUEST][::ro]", add_directory, RUN, .help = "Give the guest a directory; it has none by default"},
+    {"--env", "NAME[=VALUE]", add_variable, RUN, .help = "Give the guest a variable; it has none by default"},
+    {"--argv0", "NAME", set_argv0, RUN, .help = "The guest's program name"},
+    {"--preload", "NAME=MODULE", add_preload, RUN, .help = "Take imports from another module"},
+    {"--plugin", "FILE.so", add_plugin, RUN, .help = "Take imports from a host plugin"},
+    {"--trap-unknown-imports", NULL, set_trap_unknown_imports, RUN,
+     .help = "Link missing functions to stubs that trap"},
+
+    {.help = "Limits"},
+    {"--timeout", "TIME", set_timeout, RUN, .help = "Stop the guest after, say, 2s or 500ms"},
+    {"--max-memory", "SIZE", set_max_memory, ANY, .help = "Make memory.grow fail past, say, 256M"},
+    {"--max-stack", "SIZE", set_max_stack, ANY, .help = "The size of the call stack"},
+    {"--wasm", "KEY=VALUE", set_wasmtime_limits, RUN, .short_name = "-W",
+     .help = "The same: timeout, max-memory-size, max-wasm-stack"},
+    {"--features", "2.0|all", set_features, ANY, .help = "Refuse what came after WebAssembly 2.0, or not"},
+    {"--lazy-validation", NULL, set_lazy_validation, RUN, .help = "Validate each function at its first call"},
+    {"--bounds", "guarded|explicit", set_bounds, ANY, .help = "Check memory accesses by guard pages, or in code"},
+
+    {.help = "Tiers"},
+    {"--call-threshold", "N", set_call_threshold, ANY, .variable = "WJIT_TC_CallCountThreshold",
+     .help = "Calls spent in each of the two lower tiers (30)"},
+    {"--osr-threshold", "N", set_osr_threshold, ANY, .variable = "WJIT_OSR_Threshold",
+     .help = "Loop back edges spent in each of them"},
+    {"--no-pgo", NULL, set_no_pgo, ANY, .variable = "WJIT_TieredPGO", .variable_off = "",
+     .help = "Leave out the profiling tier"},
+    {"--only", "TIER", set_only, ANY, .variable = "WJIT_TieredCompilation", .variable_off = "tier1",
+     .help = "Run everything in tier0, instrumented or tier1"},
+    {"--sync-compile", NULL, set_sync_compile, ANY, .help = "Use no background thread; promote at exact counts"},
+    {"--tier0", "BACKEND", set_tier0, ANY, .help = "Tier0's backend: a name, or a path to a .so"},
+    {"--instrumented", "BACKEND", set_instrumented, ANY, .help = "Instrumented Tier0's backend"},
+    {"--tier1", "BACKEND", set_tier1, ANY, .help = "Tier1's backend"},
+    {"--backend-path", "DIR", add_backend_folder, ANY, .variable = "WJIT_BACKEND_PATH",
+     .help = "Look for backends here first"},
+    {"--backend-option", "NAME=VALUE", add_backend_option, ANY, .help = "Pass a setting to the backends"},
+
+    {.help = "Looking inside"},
+    {"--jit-summary", "[=verbose]", set_summary, ANY, .help = "Print a line for each compilation"},
+    {"--dump-ir", "[=FUNC]", set_dump_ir, ANY, .help = "Print the IR before and after optimization"},
+    {"--dump-asm", "[=FUNC]", set_dump_asm, ANY, .help = "Print the machine code"},
+    {"--profile", "perfmap", set_profile, ANY, .help = "Name the machine code for perf"},
+    {"--verify", NULL, set_verify, ANY, .help = "Have the compilers check their own work"},
+    {"--help", NULL, set_help, ANY, .short_name = "-h", .help = "Print this; `man wjit` has more"},
+    {"--version", NULL, set_version, ANY, .short_name = "-V", .help = "Print wjit's version"},
+    {0},
+};
+
+_Static_assert(sizeof cli_option_table / sizeof cli_option_table[0] <= CLI_MAX_OPTIONS, "too many options");

@@ -1,0 +1,69 @@
+/* The command line, read into one struct. A single table of options drives parsing, help and suggestions. */
+#ifndef WJIT_CLI_OPTIONS_H
+#define WJIT_CLI_OPTIONS_H
+
+#include <stdio.h>
+
+#include <wjit/wjit.h>
+
+/* Bits, so that an option can list the commands that take it. */
+typedef enum cli_command { CLI_RUN = 1, CLI_WAST = 2, CLI_BACKENDS = 4, CLI_HELP = 8, CLI_VERSION = 16 } cli_command;
+
+/* Strings that the list owns, followed by NULL. `items` is NULL until one is added. */
+typedef struct cli_list {
+    char **items;
+    size_t count, capacity;
+} cli_list;
+
+typedef struct cli_options {
+    cli_command command;
+    const char *input; /* the module, or the first script */
+    cli_list words;    /* after the input: the guest's arguments, the export's values, or more scripts */
+    wj_config config;
+    const char *invoke, *argv0;
+    uint32_t repeat;
+    uint64_t timeout_ns;
+    bool trap_unknown_imports;
+    char *backend_path; /* owned */
+    cli_list backend_options, variables, preloads, plugins;
+    wj_directory *directories; /* owned, with their paths */
+    uint32_t directory_count;
+} cli_options;
+
+typedef struct cli_option {
+    const char *name;  /* with its dashes; NULL for a heading in the help */
+    const char *value; /* as the help shows it: NULL for none, and "[=X]" for one that may be left out */
+    /* Returns NULL, or what the value should have been. */
+    const char *(*apply)(cli_options *options, const char *value);
+    unsigned commands;
+    const char *help;
+    const char *short_name;
+    const char *variable; /* of the environment, read if the flag is absent */
+    /* For a variable that is a switch, where 1 changes nothing: the flag's value that 0 stands for. */
+    const char *variable_off;
+} cli_option;
+
+/* Ends in an entry with no help. */
+extern const cli_option cli_option_table[];
+
+enum { CLI_MAX_OPTIONS = 64 }; /* entries in the table, so that a set of them fits a word */
+
+/* Reads the words, which end in NULL, and the environment. Returns an exit status, having explained any but success. */
+int cli_options_parse(cli_options *options, char **words);
+void cli_options_free(cli_options *options);
+
+void cli_print_help(FILE *stream);
+/* The option that `name` is most likely a slip for, or NULL. */
+const char *cli_nearest_option(const char *name, size_t length);
+
+/* Takes over `text`, which comes from malloc. */
+void cli_list_add(cli_list *list, char *text);
+void cli_list_free(cli_list *list);
+
+/* As --only spells it. */
+const char *cli_tier_name(wj_tier tier);
+
+/* Whether `path` ends in .wast, in either case. */
+bool cli_is_script(const char *path);
+
+#endif

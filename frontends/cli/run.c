@@ -1,0 +1,209 @@
+/* `wjit run`: loads a module, links it with what the options provide, and calls `_start` or the export asked for. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "frontends/cli/commands.h"
+#include "frontends/cli/messages.h"
+#include "frontends/cli/values.h"
+
+enum { MOST_EXPORTS_LISTED = 100 };
+
+static const char START[] = "_start", INITIALIZE[] = "_initialize";
+
+typedef struct run {
+    wj_engine *engine;
+    const cli_options *options;
+    wj_store *store;
+    wj_module **modules; /* the preloaded ones, then the main one */
+    size_t module_count;
+    const wj_extern_info *callee; /* or NULL */
+    wj_val *arguments, *results;
+} run;
+
+static wj_module *main_module(const run *state) { return state->modules[state->module_count - 1]; }
+
+static const char *callee_name(const run *state) { return state->options->invoke ? state->options->invoke : START; }
+
+static bool name_is(wj_name name, const char *text) {
+    return name.size == strlen(text) && memcmp(name.bytes, text, name.size) == 0;
+}
+
+static int load_modules(run *state) {
+    const cli_list *preloads = &state->options->preloads;
+    state->modules = cli_allocated(calloc(preloads->count + 1, sizeof(wj_module *)));
+    for (size_t position = 0; position <= preloads->count; position++) {
+        const char *path =
+            position < preloads->count ? strchr(preloads->items[position], '=') + 1 : state->options->input;
+        wj_error *error = wj_module_load_file(state->engine, path, &state->modules[position]);
+        if (error) return cli_report(error);
+        state->module_count++;
+    }
+    return CLI_SUCCESS;
+}
+
+/* ---- What to call. */
+
+static void print_signature(const wj_extern_info *function) {
+    char name[CLI_NAME_CAPACITY];
+    const wj_functype *type = function->functype;
+    fprintf(stderr, "  %s(", wj_name_escape(function->name, name, sizeof name));
+    cli_print_types(stderr, type->params, type->param_count, ", ");
+    fputs(type->result_count ? ") -> " : ")", stderr);
+    cli_print_types(stderr, type->results, type->result_count, ", ");
+    fputc('\n', stderr);
+}
+
+static bool is_callable(const wj_extern_info *export) {
+    return export->kind == WJ_EXTERN_FUNC && !name_is(export->name, INITIALIZE);
+}
+
+static size_t count_callable(const wj_module *module) {
+    size_t count = 0;
+    const wj_extern_info *export;
+    for (size_t position = 0; (export = wj_module_export(module, position)); position++) count += is_callable(export);
+    return count;
+}
+
+static int refuse_missing_export(const run *state) {
+    size_t count = count_callable(main_module(state)), listed = 0;
+    cli_fail(CLI_USAGE, "%s exports no function named '%s'%s", state->options->input, callee_name(state),
+             count ? "; --invoke can call these:" : ", nor any other");
+    const wj_extern_info *export;
+    for (size_t position = 0; (export = wj_module_export(main_module(state), position)); position++)
+        if (is_callable(export) && listed++ < MOST_EXPORTS_LISTED) print_signature(export);
+    if (count > MOST_EXPORTS_LISTED) fprintf(stderr, "  ... and %zu more\n", count - MOST_EXPORTS_LISTED);
+    return CLI_USAGE;
+}
+
+static int read_arguments(run *state) {
+    const wj_functype *type = state->callee->functype;
+    const cli_list *words = &state->options->words;
+    size_t given = state->options->invoke ? words->count : 0;
+    if (given != type->param_count) {
+        cli_fail(CLI_USAGE, "too %s values: '%s' takes %u, and got %zu", given < type->param_count ? "few" : "many",
+                 callee_name(state), type->param_count, given);
+        print_signature(state->callee);
+        return CLI_USAGE;
+    }
+    state->arguments = cli_allocated(calloc(given + type->result_count + 1, sizeof(wj_val)));
+    state->results = state->arguments + given;
+    for (size_t position = 0; position < given; position++) {
+        const char *word = words->items[position];
+        const char *expected = cli_parse_value(word, type->params[position], &state->arguments[position]);
+        if (expected)
+            return cli_fail(CLI_USAGE, "value %zu of '%s' has type %s, and needs %s, not '%s'", position + 1,
+                            callee_name(state), wj_type_name(type->params[position]), expected, word);
+    }
+    return CLI_SUCCESS;
+}
+
+/* Comes before instantiation, so that wrong usage runs none of the guest. */
+static int prepare_call(run *state) {
+    const wj_extern_info *export;
+    for (size_t position = 0; (export = wj_module_export(main_module(state), position)); position++) {
+        if (export->kind != WJ_EXTERN_FUNC || !name_is(export->name, callee_name(state))) continue;
+        state->callee = export;
+        return read_arguments(state);
+    }
+    return state->options->invoke ? refuse_missing_export(state) : CLI_SUCCESS;
+}
+
+/* ---- Imports. */
+
+static bool imports_wasi(const run *state) {
+    for (size_t module = 0; module < state->module_count; module++) {
+        const wj_extern_info *import;
+        for (size_t position = 0; (import = wj_module_import(state->modules[module], position)); position++)
+            if (name_is(import->module, "wasi_snapshot_preview1") || name_is(import->module, "wasi_unstable"))
+                return true;
+    }
+    return false;
+}
+
+static int define_plugins(const run *state) {
+    const cli_options *options = state->options;
+    const char **arguments = cli_allocated(calloc(options->words.count + 1, sizeof arguments[0]));
+    arguments[0] = options->argv0 ? options->argv0 : basename(options->input);
+    for (size_t position = 0; position < options->words.count; position++)
+        arguments[position + 1] = options->words.items[position];
+    wj_environment environment = {
+        .size = sizeof environment,
+        .argument_count = (uint32_t)options->words.count + 1,
+        .variable_count = (uint32_t)options->variables.count,
+        .directory_count = options->directory_count,
+        .arguments = arguments,
+        .variables = (const char *const *)options->variables.items,
+        .directories = options->directories,
+    };
+
+    /* WASI goes first, so that a plugin can replace any of its functions. */
+    wj_error *error = imports_wasi(state) ? wj_define_plugin(state->store, "wasi", &environment) : NULL;
+    for (size_t position = 0; position < options->plugins.count && !error; position++)
+        error = wj_define_plugin(state->store, options->plugins.items[position], &environment);
+    free(arguments);
+    if (!error) return CLI_SUCCESS;
+
+    /* A plugin can only make errors that look like traps, but no guest has run. */
+    cli_fail(CLI_FAILURE, "%s", wj_error_message(error));
+    wj_error_free(error);
+    return CLI_FAILURE;
+}
+
+/* ---- Running. An exit from the guest is an error like any other here, and ends the run with whatever status. */
+
+static wj_error *instantiate(const run *state, wj_module *module, wj_instance **instance) {
+    wj_error *error = state->options->trap_unknown_imports ? wj_define_trapping_imports(state->store, module) : NULL;
+    if (!error) error = wj_instantiate(state->store, module, instance);
+    if (error) return error;
+    const wj_func *initialize = wj_instance_func(*instance, INITIALIZE);
+    bool is_callee = module == main_module(state) && strcmp(callee_name(state), INITIALIZE) == 0;
+    return initialize && !is_callee ? wj_call(initialize, NULL, 0, NULL, 0) : NULL;
+}
+
+static wj_error *preload(const run *state, size_t position) {
+    const char *assignment = state->options->preloads.items[position];
+    wj_instance *instance;
+    wj_error *error = instantiate(state, state->modules[position], &instance);
+    return error ? error : wj_define_instance(state->store, (wj_name){assignment, strcspn(assignment, "=")}, instance);
+}
+
+static wj_error *call(const run *state, wj_instance *instance) {
+    const wj_func *function = wj_instance_func(instance, callee_name(state));
+    const wj_functype *type = state->callee->functype;
+    for (uint32_t round = 0; round < state->options->repeat; round++) {
+        wj_error *error = wj_call(function, state->arguments, type->param_count, state->results, type->result_count);
+        if (error) return error;
+    }
+    for (uint32_t position = 0; position < type->result_count; position++)
+        cli_print_value(stdout, &state->results[position]);
+    return NULL;
+}
+
+static int execute(const run *state) {
+    const cli_options *options = state->options;
+    wj_error *error = options->timeout_ns ? wj_store_set_timeout(state->store, options->timeout_ns) : NULL;
+    for (size_t position = 0; position < options->preloads.count && !error; position++)
+        error = preload(state, position);
+    wj_instance *instance = NULL;
+    if (!error) error = instantiate(state, main_module(state), &instance);
+    if (error) return cli_report(error);
+    if (state->callee) return cli_report(call(state, instance));
+    /* A module with nothing to call has done its work in its start function. */
+    return count_callable(main_module(state)) ? refuse_missing_export(state) : CLI_SUCCESS;
+}
+
+int cli_run(wj_engine *engine, const cli_options *options, wj_store **store) {
+    run state = {.engine = engine, .options = options};
+    int status = load_modules(&state);
+    if (status == CLI_SUCCESS) status = prepare_call(&state);
+    if (status == CLI_SUCCESS) status = cli_report(wj_store_new(engine, &state.store));
+    if (status == CLI_SUCCESS) status = define_plugins(&state);
+    if (status == CLI_SUCCESS) status = execute(&state);
+
+    /* The store keeps each module that it instantiated, so this waits for no compilation. */
+    for (size_t position = 0; position < state.module_count; position++) wj_module_free(state.modules[position]);
+    free(state.modules);
+    free(state.arguments);
+    *store = state.store;
+    return status;
+}

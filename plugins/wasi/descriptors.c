@@ -1,0 +1,212 @@
+/* The guest's table of descriptors, with their flags and rights. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "wasi.h"
+
+enum { FIRST_TABLE_SIZE = 8, STANDARD_STREAMS = 3 };
+
+static const wasi_descriptor FREE = {.host = -1};
+
+static wasi_filetype socket_type(int host) {
+    int type = 0;
+    getsockopt(host, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});
+    return type == SOCK_DGRAM ? FILETYPE_SOCKET_DGRAM : FILETYPE_SOCKET_STREAM;
+}
+
+static int classify(wasi_descriptor *file) {
+    struct stat status;
+    if (fstat(file->host, &status) < 0) return errno;
+    file->type = S_ISSOCK(status.st_mode) ? socket_type(file->host) : wasi_filetype_of(status.st_mode);
+    if (S_ISDIR(status.st_mode)) {
+        file->rights &= RIGHTS_OF_DIRECTORIES;
+    } else if (S_ISSOCK(status.st_mode)) {
+        file->rights &= RIGHTS_OF_FILES | RIGHTS_OF_SOCKETS;
+    } else {
+        file->rights &= RIGHTS_OF_FILES;
+        file->inherited_rights = 0;
+        /* This is how a guest's isatty tells a terminal from /dev/null. */
+        if (S_ISCHR(status.st_mode) && isatty(file->host)) file->rights &= ~(RIGHT_FD_SEEK | RIGHT_FD_TELL);
+    }
+    return 0;
+}
+
+static void release(wasi_descriptor *file) {
+    free(file->preopen_name);
+    free(file->listing.bytes);
+    *file = FREE;
+}
+
+/* Linux frees the number even when it reports an error, such as a full disk on a network. */
+static int close_descriptor(wasi_descriptor *file) {
+    int error = file->host < 0 || file->borrowed ? 0 : wasi_outcome(close(file->host));
+    release(file);
+    return error == EINTR ? 0 : error;
+}
+
+/* Moves first_free to a free number, for which it may grow the table. */
+static int find_free_number(wasi_state *state) {
+    while (state->first_free < state->descriptor_count && state->descriptors[state->first_free].host >= 0)
+        state->first_free++;
+    if (state->first_free < state->descriptor_count) return 0;
+    uint32_t count = state->descriptor_count ? 2 * state->descriptor_count : FIRST_TABLE_SIZE;
+    wasi_descriptor *table = reallocarray(state->descriptors, count, sizeof *table);
+    if (!table) return ENOMEM;
+    state->descriptors = table;
+    while (state->descriptor_count < count) table[state->descriptor_count++] = FREE;
+    return 0;
+}
+
+static void note_free_number(wasi_state *state, uint32_t number) {
+    if (number < state->first_free) state->first_free = number;
+}
+
+int wasi_add_descriptor(wasi_state *state, wasi_descriptor file, uint32_t *number) {
+    int error = classify(&file);
+    if (!error) error = find_free_number(state);
+    if (error) {
+        close_descriptor(&file);
+        return error;
+    }
+    *number = state->first_free++;
+    state->descriptors[*number] = file;
+    return 0;
+}
+
+static int open_standard_stream(wasi_state *state, int host) {
+    int flags = fcntl(host, F_GETFL);
+    if (flags < 0) {
+        /* It is closed, and so stays closed to the guest. */
+        int error = find_free_number(state);
+        state->first_free++;
+        return error;
+    }
+    /* A directory given as a stream is not thereby given to the guest. */
+    uint64_t rights = RIGHTS_ALL & ~RIGHTS_OF_PATHS;
+    wasi_descriptor file = {.host = host, .borrowed = true, .rights = rights, .inherited_rights = rights};
+    if (flags & O_APPEND) file.flags = FDFLAG_APPEND;
+    if ((flags & O_ACCMODE) == O_WRONLY) file.rights &= ~RIGHT_FD_READ;
+    if ((flags & O_ACCMODE) == O_RDONLY) file.rights &= ~RIGHTS_TO_CHANGE;
+    uint32_t number;
+    return wasi_add_descriptor(state, file, &number);
+}
+
+int wasi_open_standard_streams(wasi_state *state) {
+    int error = 0;
+    for (int host = 0; host < STANDARD_STREAMS && !error; host++) error = open_standard_stream(state, host);
+    return error;
+}
+
+/* A read-only directory keeps all its rights. wasi-libc asks only for the rights that the directory can pass on, so
+ * without them opening a file to write would succeed, and the writes would fail. */
+int wasi_preopen(wasi_state *state, const wj_directory *directory) {
+    wasi_descriptor file = {.rights = RIGHTS_ALL, .inherited_rights = RIGHTS_ALL, .read_only = directory->read_only};
+    file.host = open(directory->host_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (file.host < 0) return errno;
+    uint32_t number;
+    int error = wasi_add_descriptor(state, file, &number);
+    if (error) return error;
+    state->descriptors[number].preopen_name = strdup(directory->guest_path);
+    return state->descriptors[number].preopen_name ? 0 : ENOMEM;
+}
+
+void wasi_close_all(wasi_state *state) {
+    for (uint32_t number = 0; number < state->descriptor_count; number++) close_descriptor(&state->descriptors[number]);
+    free(state->descriptors);
+}
+
+/* Where POSIX has an error for what is lacking, guests expect that one. */
+int wasi_check_rights(const wasi_descriptor *file, uint64_t rights) {
+    uint64_t lacking = rights & ~file->rights;
+    bool is_directory = file->type == FILETYPE_DIRECTORY;
+    if (lacking & RIGHTS_OF_PATHS && !is_directory) return ENOTDIR;
+    if (lacking & RIGHT_FD_READ && is_directory) return EISDIR;
+    if (lacking & (RIGHT_FD_READ | RIGHT_FD_WRITE)) return EBADF;
+    if (lacking) return ENOTCAPABLE;
+    return file->read_only && rights & RIGHTS_TO_CHANGE ? EROFS : 0;
+}
+
+int wasi_find_descriptor(const wasi_state *state, uint32_t number, uint64_t rights, wasi_descriptor **file) {
+    if (number >= state->descriptor_count || state->descriptors[number].host < 0) return EBADF;
+    *file = &state->descriptors[number];
+    return wasi_check_rights(*file, rights);
+}
+
+int wasi_fd_close(wasi_call *call) {
+    note_free_number(call->state, wasi_argument(call, 0));
+    return close_descriptor(call->file);
+}
+
+int wasi_fd_renumber(wasi_call *call) {
+    wasi_descriptor *target;
+    int error = wasi_find_descriptor(call->state, wasi_argument(call, 1), 0, &target);
+    if (error || target == call->file) return error;
+    close_descriptor(target);
+    *target = *call->file;
+    *call->file = FREE;
+    note_free_number(call->state, wasi_argument(call, 0));
+    return 0;
+}
+
+int wasi_fd_fdstat_get(wasi_call *call) {
+    wasi_fdstat *status = wasi_pointer(call, 1, sizeof *status);
+    if (!status) return EFAULT;
+    const wasi_descriptor *file = call->file;
+    *status = (wasi_fdstat){.filetype = file->type,
+                            .flags = file->flags,
+                            .rights = file->rights,
+                            .inherited_rights = file->inherited_rights};
+    return 0;
+}
+
+int wasi_host_flags(uint32_t flags) {
+    return (flags & FDFLAG_APPEND ? O_APPEND : 0) | (flags & FDFLAG_NONBLOCK ? O_NONBLOCK : 0) |
+           (flags & FDFLAG_DSYNC ? O_DSYNC : 0) | (flags & (FDFLAG_RSYNC | FDFLAG_SYNC) ? O_SYNC : 0);
+}
+
+int wasi_fd_fdstat_set_flags(wasi_call *call) {
+    enum { CHANGEABLE = FDFLAG_APPEND | FDFLAG_NONBLOCK }; /* Linux fixes the others at the opening */
+    wasi_descriptor *file = call->file;
+    uint32_t flags = wasi_argument(call, 1);
+    if (flags & ~FDFLAGS_ALL) return EINVAL;
+    if (flags & ~CHANGEABLE & ~file->flags) return ENOTSUP;
+
+    uint32_t changed = (flags ^ file->flags) & CHANGEABLE;
+    int host_changed = wasi_host_flags(file->borrowed ? changed & ~FDFLAG_NONBLOCK : changed);
+    if (host_changed) {
+        int kept = fcntl(file->host, F_GETFL) & ~host_changed;
+        if (fcntl(file->host, F_SETFL, kept | (wasi_host_flags(flags) & host_changed)) < 0) return errno;
+    }
+    file->flags ^= changed;
+    return 0;
+}
+
+int wasi_fd_fdstat_set_rights(wasi_call *call) {
+    uint64_t rights = wasi_argument64(call, 1), inherited_rights = wasi_argument64(call, 2);
+    if (rights & ~call->file->rights || inherited_rights & ~call->file->inherited_rights) return ENOTCAPABLE;
+    call->file->rights = rights;
+    call->file->inherited_rights = inherited_rights;
+    return 0;
+}
+
+int wasi_fd_prestat_get(wasi_call *call) {
+    wasi_prestat *status = wasi_pointer(call, 1, sizeof *status);
+    if (!status) return EFAULT;
+    if (!call->file->preopen_name) return EBADF;
+    *status = (wasi_prestat){.name_size = (uint32_t)strlen(call->file->preopen_name)};
+    return 0;
+}
+
+int wasi_fd_prestat_dir_name(wasi_call *call) {
+    uint32_t capacity = wasi_argument(call, 2);
+    void *buffer = wasi_pointer(call, 1, capacity);
+    if (!buffer) return EFAULT;
+    if (!call->file->preopen_name) return EBADF;
+    size_t size = strlen(call->file->preopen_name);
+    if (size > capacity) return ENAMETOOLONG;
+    memcpy(buffer, call->file->preopen_name, size);
+    return 0;
+}

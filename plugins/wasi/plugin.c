@@ -1,0 +1,109 @@
+/* The plugin's entry points: sets up a store's state, and passes each call from a guest to its function. */
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "sandbox.h"
+#include "wasi.h"
+
+#define NO_DESCRIPTOR UINT64_MAX
+
+typedef struct function {
+    const char *name, *signature;
+    int (*run)(wasi_call *call);
+    uint64_t rights;
+} function;
+
+static const function FUNCTIONS[] = {
+#define FUNCTION(name, signature, rights) {#name, signature, wasi_##name, rights},
+#include "functions.def"
+#undef FUNCTION
+};
+
+enum { PREVIEW1, UNSTABLE, MODULE_COUNT, FUNCTION_COUNT = sizeof FUNCTIONS / sizeof FUNCTIONS[0] };
+
+static const char *const MODULES[MODULE_COUNT] = {"wasi_snapshot_preview1", "wasi_unstable"};
+
+/* One import. */
+typedef struct binding {
+    wasi_state *state;
+    const function *function;
+    bool unstable;
+} binding;
+
+typedef struct attachment {
+    wasi_state state;
+    binding bindings[MODULE_COUNT][FUNCTION_COUNT];
+} attachment;
+
+static int attempt(const function *callee, wasi_call *call) {
+    if (callee->rights == NO_DESCRIPTOR) return callee->run(call);
+    int error = wasi_find_descriptor(call->state, wasi_argument(call, 0), callee->rights, &call->file);
+    return error ? error : callee->run(call);
+}
+
+static wj_error *dispatch(void *data, wj_instance *caller, wj_slot *slots) {
+    const binding *import = data;
+    wasi_call call = {.state = import->state, .caller = caller, .arguments = slots, .unstable = import->unstable};
+    call.memory = call.state->host->instance_memory(caller, &call.memory_size);
+    int error;
+    do error = attempt(import->function, &call);
+    while (error == EINTR && !wasi_is_stopping(&call));
+    if (!call.stop) slots[0].i32 = wasi_translate_error(error);
+    return call.stop;
+}
+
+static wj_error *explain(const wasi_state *state, const char *action, const char *subject, int error) {
+    char message[PATH_MAX];
+    snprintf(message, sizeof message, "cannot %s %s: %s", action, subject, strerror(error));
+    return state->host->error_host(message);
+}
+
+static wj_error *set_up(wasi_state *state, const wj_environment *environment) {
+    int error = wasi_strings_init(&state->arguments, environment->arguments, environment->argument_count);
+    if (!error) error = wasi_strings_init(&state->variables, environment->variables, environment->variable_count);
+    if (!error) error = wasi_open_standard_streams(state);
+    if (error) return explain(state, "start", "WASI", error);
+
+    for (uint32_t position = 0; position < environment->directory_count; position++) {
+        const wj_directory *directory = &environment->directories[position];
+        error = wasi_preopen(state, directory);
+        if (error) return explain(state, "open the directory", directory->host_path, error);
+    }
+    state->walk_paths = environment->directory_count && wasi_must_walk_paths();
+    return NULL;
+}
+
+static wj_error *attach(const wj_plugin_host *host, wj_store *store, const wj_environment *environment, void **state) {
+    attachment *attached = *state = calloc(1, sizeof *attached);
+    if (!attached) return host->error_host("cannot start WASI: out of memory");
+    attached->state.host = host;
+    wj_error *error = set_up(&attached->state, environment ? environment : &(wj_environment){0});
+    for (int module = 0; module < MODULE_COUNT; module++) {
+        for (int position = 0; position < FUNCTION_COUNT && !error; position++) {
+            const function *callee = &FUNCTIONS[position];
+            binding *import = &attached->bindings[module][position];
+            *import = (binding){&attached->state, callee, module == UNSTABLE};
+            error = host->define_function(store, MODULES[module], callee->name, callee->signature, dispatch, import);
+        }
+    }
+    return error;
+}
+
+static void detach(void *state) {
+    attachment *attached = state;
+    wasi_close_all(&attached->state);
+    free(attached->state.arguments.bytes);
+    free(attached->state.variables.bytes);
+    free(attached);
+}
+
+const wj_plugin wjit_plugin = {
+    .size = sizeof(wj_plugin),
+    .abi_version = WJ_ABI_VERSION,
+    .name = "wasi",
+    .version = WJIT_VERSION,
+    .attach = attach,
+    .detach = detach,
+};

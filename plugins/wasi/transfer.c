@@ -1,0 +1,138 @@
+/* Reads and writes.
+ *
+ * A standard stream is shared with other processes, so its O_NONBLOCK is neither changed nor passed on to the guest.
+ * Reading one blocks or not as the guest's own flag says. Writing one always completes: Go sets the flag on its output,
+ * and then its runtime prints without looking at the result. */
+#include "transfer.h"
+
+#include <limits.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+
+enum { MOST_BYTES = INT32_MAX }; /* in one call, since guests take the count as signed */
+
+/* What is left to move. Past IOV_MAX buffers with bytes in them, a transfer is short. */
+typedef struct buffers {
+    struct iovec all[IOV_MAX];
+    int first, count;
+    size_t bytes;
+} buffers;
+
+static int gather(const wasi_call *call, buffers *left) {
+    uint32_t count = wasi_argument(call, 2);
+    const wasi_iovec *vectors = wasi_pointer(call, 1, count * sizeof *vectors);
+    if (!vectors) return EFAULT;
+    left->first = left->count = 0;
+    left->bytes = 0;
+    for (uint32_t position = 0; position < count && left->count < IOV_MAX; position++) {
+        size_t size = vectors[position].size;
+        if (size == 0) continue;
+        void *bytes = wasi_range(call, vectors[position].address, size);
+        if (!bytes) return EFAULT;
+        if (size > MOST_BYTES - left->bytes) size = MOST_BYTES - left->bytes;
+        left->all[left->count++] = (struct iovec){bytes, size};
+        left->bytes += size;
+    }
+    return 0;
+}
+
+static void advance(buffers *left, size_t moved) {
+    left->bytes -= moved;
+    for (; left->count && moved >= left->all[left->first].iov_len; left->count--)
+        moved -= left->all[left->first++].iov_len;
+    if (!left->count) return;
+    struct iovec *partial = &left->all[left->first];
+    *partial = (struct iovec){(char *)partial->iov_base + moved, partial->iov_len - moved};
+}
+
+static ssize_t move_once(int host, wasi_transfer *transfer, buffers *left) {
+    struct iovec *vectors = left->all + left->first;
+    struct msghdr message = {.msg_iov = vectors, .msg_iovlen = (size_t)left->count};
+    switch (transfer->operation) {
+    case WASI_READ: return readv(host, vectors, left->count);
+    case WASI_WRITE: return writev(host, vectors, left->count);
+    case WASI_PREAD: return preadv(host, vectors, left->count, transfer->offset);
+    case WASI_PWRITE: return pwritev(host, vectors, left->count, transfer->offset);
+    case WASI_SEND: return sendmsg(host, &message, transfer->message_flags);
+    case WASI_RECEIVE: break;
+    }
+    ssize_t received = recvmsg(host, &message, transfer->message_flags);
+    if (received >= 0) transfer->message_flags = message.msg_flags;
+    return received;
+}
+
+static int await(int host, short event, bool blocking) {
+    int ready = poll(&(struct pollfd){.fd = host, .events = event}, 1, blocking ? -1 : 0);
+    return ready == 0 ? EAGAIN : wasi_outcome(ready);
+}
+
+static bool is_blocking(const wasi_descriptor *file) { return !(file->flags & FDFLAG_NONBLOCK); }
+
+int wasi_await_input(const wasi_descriptor *file) { return await(file->host, POLLIN, is_blocking(file)); }
+
+static int take(const wasi_descriptor *file, wasi_transfer *transfer, buffers *left, size_t *moved) {
+    int error = file->borrowed && !is_blocking(file) ? wasi_await_input(file) : 0;
+    while (!error) {
+        ssize_t count = move_once(file->host, transfer, left);
+        if (count >= 0) {
+            *moved = (size_t)count;
+            return 0;
+        }
+        error = errno == EAGAIN && is_blocking(file) ? wasi_await_input(file) : errno;
+    }
+    return error;
+}
+
+static int give(wasi_call *call, wasi_transfer *transfer, buffers *left, size_t *moved) {
+    const wasi_descriptor *file = call->file;
+    bool blocking = is_blocking(file) || (file->borrowed && transfer->operation == WASI_WRITE);
+    for (;;) {
+        ssize_t count = move_once(file->host, transfer, left);
+        int error = wasi_outcome(count);
+        if (!error) {
+            *moved += (size_t)count;
+            transfer->offset += count;
+            advance(left, (size_t)count);
+            /* A file that takes only part is full, which the guest learns at its next write. */
+            if (!left->bytes || !count || !blocking || file->type == FILETYPE_REGULAR_FILE) return 0;
+        }
+        if (error == EAGAIN && blocking) error = await(file->host, POLLOUT, true);
+        if (error && error != EINTR) return *moved ? 0 : error;
+        if (wasi_is_stopping(call)) return 0;
+    }
+}
+
+int wasi_transfer_bytes(wasi_call *call, wasi_transfer *transfer, wasi_u32 *moved) {
+    if (!moved) return EFAULT;
+    buffers left;
+    int error = gather(call, &left);
+    if (error) return error;
+    wasi_operation operation = transfer->operation;
+    bool reads = operation == WASI_READ || operation == WASI_PREAD || operation == WASI_RECEIVE;
+    size_t count = 0;
+    error = reads ? take(call->file, transfer, &left, &count) : give(call, transfer, &left, &count);
+    if (!error) *moved = (uint32_t)count;
+    return error;
+}
+
+int wasi_fd_read(wasi_call *call) {
+    return wasi_transfer_bytes(call, &(wasi_transfer){.operation = WASI_READ}, wasi_pointer(call, 3, sizeof(wasi_u32)));
+}
+
+int wasi_fd_write(wasi_call *call) {
+    wasi_transfer transfer = {.operation = WASI_WRITE};
+    /* A guest cannot ignore SIGPIPE, and a server must outlive a client that hangs up. */
+    if (call->file->type == FILETYPE_SOCKET_STREAM && !call->file->borrowed)
+        transfer = (wasi_transfer){.operation = WASI_SEND, .message_flags = MSG_NOSIGNAL};
+    return wasi_transfer_bytes(call, &transfer, wasi_pointer(call, 3, sizeof(wasi_u32)));
+}
+
+static int transfer_at_offset(wasi_call *call, wasi_operation operation) {
+    wasi_transfer transfer = {.operation = operation, .offset = (off_t)wasi_argument64(call, 3)};
+    return wasi_transfer_bytes(call, &transfer, wasi_pointer(call, 4, sizeof(wasi_u32)));
+}
+
+int wasi_fd_pread(wasi_call *call) { return transfer_at_offset(call, WASI_PREAD); }
+
+int wasi_fd_pwrite(wasi_call *call) { return transfer_at_offset(call, WASI_PWRITE); }

@@ -1,0 +1,93 @@
+/* Turns selected steps into a routine: fuses neighbours, puts a handler before each instruction, and resolves jumps. */
+#include "translator.h"
+
+/* A jump holds a signed 32-bit distance in bytes. */
+enum { MAX_WORDS = INT32_MAX / sizeof(word) };
+
+static bool has_handler(const step *item) { return !(item->flags & STEP_IS_INLINE); }
+
+/* The step that does both, or STEP_COUNT. */
+static uint32_t fusion_of(uint32_t first, uint32_t second) {
+    switch (first * STEP_COUNT + second) {
+#define FUSE(first, second)                                                                                            \
+    case STEP_##first *STEP_COUNT + STEP_##second:                                                                     \
+        return STEP_##first##_THEN_##second;
+#include "fusions.def"
+#undef FUSE
+    default: return STEP_COUNT;
+    }
+}
+
+/* Fuses steps, and finds where each one starts: at its handler, if it has one. Returns the number of words. */
+static size_t lay_out(translator *t, uint32_t *positions, uint32_t *site_count) {
+    size_t handlers = 0;
+    uint32_t offset = WJ_NONE;
+    step *head = NULL;
+    for (uint32_t i = 0; i < t->steps.count; i++) {
+        step *item = &t->steps.items[i];
+        positions[i] = (uint32_t)(item->first_word + handlers * POINTER_WORDS);
+        if (item->offset == offset) item->offset = WJ_NONE;
+        if (item->offset != WJ_NONE) offset = item->offset;
+        *site_count += item->offset != WJ_NONE;
+        if (!has_handler(item)) continue;
+        uint32_t fused = head && !(item->flags & STEP_IS_TARGET) ? fusion_of(head->id, item->id) : STEP_COUNT;
+        if (fused == STEP_COUNT) {
+            head = item;
+            handlers++;
+        } else {
+            head->id = (uint16_t)fused;
+            item->flags |= STEP_IS_INLINE;
+        }
+    }
+    return t->words.count + handlers * POINTER_WORDS;
+}
+
+static word *put_handler(word *pc, handler_table handlers, uint32_t id) {
+    const void *address = handlers.base + handlers.offsets[id];
+    memcpy(pc, &address, sizeof address);
+    return pc + POINTER_WORDS;
+}
+
+static void write_steps(const translator *t, const uint32_t *positions, routine *code, site *sites) {
+    handler_table handlers = interp_handlers();
+    put_handler(code->finish - CALL_RESULT, handlers, STEP_FINISH);
+    word *pc = code->words;
+    for (uint32_t i = 0; i < t->steps.count; i++) {
+        const step *item = &t->steps.items[i];
+        if (item->offset != WJ_NONE) *sites++ = (site){positions[i], item->offset};
+        if (has_handler(item)) pc = put_handler(pc, handlers, item->id);
+        uint32_t end = i + 1 < t->steps.count ? item[1].first_word : t->words.count;
+        for (uint32_t j = item->first_word; j < end; j++) *pc++ = t->words.items[j];
+        if (item->flags & STEP_JUMPS) {
+            const word *target = code->words + positions[t->labels.items[pc[-1]].step];
+            pc[-1] = (word)((target - (pc - 1)) * sizeof(word));
+        }
+    }
+}
+
+routine *assemble(translator *t) {
+    for (uint32_t i = 0; i < t->labels.count; i++) {
+        if (t->labels.items[i].is_used) t->steps.items[t->labels.items[i].step].flags |= STEP_IS_TARGET;
+    }
+    uint32_t *positions = WJ_NEW(&t->arena, uint32_t, t->steps.count);
+    uint32_t site_count = 1;
+    size_t word_count = lay_out(t, positions, &site_count);
+    if (word_count > MAX_WORDS) refuse(t, "the function is too large to interpret");
+
+    routine *code = malloc(sizeof *code + word_count * sizeof(word) + site_count * sizeof(site));
+    if (!code) wj_arena_abandon(&t->arena);
+    const wj_request *request = t->request;
+    site *sites = (site *)(code->words + word_count);
+    *code = (routine){
+        .host = request->host,
+        .call_counter = request->flags & WJ_REQUEST_COUNT_CALLS ? &request->code->counters->calls : NULL,
+        .call_probe = request->flags & WJ_REQUEST_PROBES ? &request->code->profile->calls : NULL,
+        .sites = sites,
+        .site_count = site_count,
+        .flags = request->flags,
+        .frame_size = t->frame_size,
+    };
+    sites[0] = (site){0, t->ir->insts[0].offset};
+    write_steps(t, positions, code, sites + 1);
+    return code;
+}

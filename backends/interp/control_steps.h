@@ -1,0 +1,128 @@
+/* The steps that jump, call and return. Probes are operands of these steps, and so cost no dispatch. */
+#ifndef INTERP_CONTROL_STEPS_H
+#define INTERP_CONTROL_STEPS_H
+
+#include "instance_steps.h"
+
+enum {
+    PROBE_WORDS = PROBES ? POINTER_WORDS : 0,
+    JUMP_WORDS = 1,
+    LOOP_WORDS = POINTER_WORDS + 1 + JUMP_WORDS, /* a counter or NULL, the header block, and the jump */
+};
+
+/* A probe is the address of an edge's counter, or NULL. */
+INLINE void take_probe(registers *r) {
+    if (!PROBES) return;
+    uint64_t *counter = take_pointer(r);
+    if (counter) wj_profile_count(counter);
+}
+
+INLINE outcome jump(registers *r) {
+    r->pc = jump_target(r->pc);
+    /* Keeps a branch from becoming a cmov, after which the processor would have only one jump to predict. */
+    __asm__ volatile("");
+    return JUMPED;
+}
+
+INLINE outcome repeat(registers *r) {
+    take_probe(r);
+    int32_t *counter = take_pointer(r);
+    r->pc++;
+    if (UNLIKELY(wj_is_interrupted(r->thread))) return trap(r, WJ_TRAP_INTERRUPTED);
+    if (counter && UNLIKELY(wj_count_down(counter))) return stop(r, STOP_LOOPS_RAN_OUT);
+    return jump(r);
+}
+
+/* A branch has the probe for going on, then the probe for its jump, then the jump. */
+INLINE outcome go_on(registers *r, int jump_words) {
+    take_probe(r);
+    r->pc += PROBE_WORDS + jump_words;
+    return WENT_ON;
+}
+
+INLINE outcome branch_if(registers *r, bool holds) {
+    if (!holds) return go_on(r, JUMP_WORDS);
+    r->pc += PROBE_WORDS;
+    take_probe(r);
+    return jump(r);
+}
+
+INLINE outcome repeat_if(registers *r, bool holds) {
+    if (UNLIKELY(!holds)) return go_on(r, LOOP_WORDS);
+    r->pc += PROBE_WORDS;
+    return repeat(r);
+}
+
+/* The index and the number of the last case, then a probe and a jump for each. */
+INLINE outcome jump_by_table(registers *r, form where) {
+    size_t index = take_i32(r, where);
+    size_t last = take_word(r);
+    r->pc += (index < last ? index : last) * (PROBE_WORDS + JUMP_WORDS);
+    take_probe(r);
+    return jump(r);
+}
+
+/* The code that a new call of `function` runs, if that is this library's; else NULL. */
+INLINE const wj_code *own_code(const wj_function *function) {
+    const wj_code *code = __atomic_load_n(&function->code, __ATOMIC_ACQUIRE);
+    return code && code->generic == interp_enter ? code : NULL;
+}
+
+INLINE outcome call_foreign(registers *r, const wj_func *callee) {
+    r->pc -= CALL_FRAME;
+    r->state->callee = callee;
+    return stop(r, STOP_FOREIGN_CALL);
+}
+
+/* Does for a call within the loop what interp_enter does for one from outside. The arguments are in place already. */
+INLINE outcome call_own(registers *r, const wj_code *code) {
+    const routine *callee = code->data;
+    r->pc -= CALL_FRAME;
+    wj_slot *frame = r->frame + r->pc[CALL_FRAME];
+    if (UNLIKELY(callee->frame_size > r->thread->slots_end - frame)) return trap(r, WJ_TRAP_STACK_OVERFLOW);
+    if (UNLIKELY(wj_is_interrupted(r->thread))) return trap(r, WJ_TRAP_INTERRUPTED);
+    *header_of(frame) = (frame_header){r->pc, r->frame, code};
+    r->frame = frame;
+    r->pc = callee->words;
+    if (callee->call_counter && UNLIKELY(wj_count_down(callee->call_counter))) return stop(r, STOP_CALLS_RAN_OUT);
+    if (PROBES && callee->call_probe) wj_profile_count(callee->call_probe);
+    return JUMPED;
+}
+
+INLINE outcome call_direct(registers *r) {
+    const wj_function *function = take_pointer(r);
+    const wj_code *code = own_code(function);
+    if (UNLIKELY(!code)) return call_foreign(r, &r->instance->funcs[function->index]);
+    return call_own(r, code);
+}
+
+INLINE outcome call_indirect(registers *r, form where) {
+    const wj_table *table = take_table(r);
+    uint64_t position = take_position(r, where);
+    const wj_func *callee = NULL;
+    wj_trap cause = wj_resolve_indirect(table, position, take_word(r), &callee);
+    if (UNLIKELY(cause != WJ_TRAP_NONE)) return trap(r, cause);
+    wj_call_site *targets = PROBES ? take_pointer(r) : NULL;
+    if (targets) wj_profile_count_callee(targets, r->instance, callee);
+    const wj_code *code = own_code(callee->function);
+    if (UNLIKELY(!code || callee->instance != r->instance)) return call_foreign(r, callee);
+    return call_own(r, code);
+}
+
+/* Leaves the results, if any, at the start of the callee's frame. */
+INLINE outcome return_in_place(registers *r) {
+    const frame_header *header = header_of(r->frame);
+    r->pc = header->return_pc;
+    r->frame = header->caller;
+    return JUMPED;
+}
+
+/* A lone scalar result goes straight to the caller's slot, and to the integer accumulator. */
+INLINE outcome return_value(registers *r, form value) {
+    r->integer = take_i64(r, value);
+    return_in_place(r);
+    r->frame[r->pc[CALL_RESULT]].i64 = r->integer;
+    return JUMPED;
+}
+
+#endif

@@ -1,0 +1,136 @@
+/* Enters the loop from the core, and does whatever it stops for: traps, calls to other code, and moving up a tier. */
+#include "routine.h"
+
+static const routine *routine_of(wj_slot *frame) { return header_of(frame)->code->data; }
+
+/* The module offset of the step that owns the word before `pc`. */
+static uint32_t offset_before(const routine *code, const word *pc) {
+    uint32_t position = (uint32_t)(pc - code->words);
+    uint32_t low = 0;
+    uint32_t high = code->site_count;
+    while (high - low > 1) {
+        uint32_t middle = low + (high - low) / 2;
+        if (code->sites[middle].position < position)
+            low = middle;
+        else
+            high = middle;
+    }
+    return code->sites[low].offset;
+}
+
+static void walk(const wj_frame *record, wj_frame_visitor visit, void *data) {
+    const activation *state = (const activation *)record;
+    const word *pc = state->pc;
+    for (wj_slot *frame = state->frame;; frame = header_of(frame)->caller) {
+        visit(data, header_of(frame)->code->function, offset_before(routine_of(frame), pc));
+        if (frame == state->first_frame) return;
+        pc = header_of(frame)->return_pc;
+    }
+}
+
+/* These three serve the call that ends at pc, for code outside the loop. */
+
+static wj_slot *call_slots(const activation *state) { return state->frame + state->pc[CALL_FRAME]; }
+
+static wj_status deliver_result(activation *state, wj_status status) {
+    state->integer = call_slots(state)->i64;
+    state->frame[state->pc[CALL_RESULT]].i64 = state->integer;
+    return status;
+}
+
+static wj_status perform(activation *state, const wj_host *host) {
+    struct __attribute__((packed)) {
+        word op, index;
+        uint64_t imm;
+    } operands;
+    memcpy(&operands, state->pc, sizeof operands);
+    state->pc += sizeof operands / sizeof(word) - CALL_FRAME;
+    wj_slot *slots = call_slots(state);
+    return deliver_result(
+        state, host->perform(state->thread, state->instance, operands.op, operands.index, operands.imm, slots));
+}
+
+/* Lets `code` finish the call of an inner frame, whose first slots hold its arguments. */
+static wj_status replace_frame(activation *state, const wj_host *host, const wj_code *code) {
+    wj_slot *slots = state->frame;
+    state->pc = header_of(slots)->return_pc;
+    state->frame = header_of(slots)->caller;
+    return deliver_result(state, host->call_code(state->thread, state->instance, code, slots));
+}
+
+static wj_status calls_ran_out(activation *state, const wj_host *host) {
+    const wj_code *better = host->calls_ran_out(state->thread, header_of(state->frame)->code);
+    if (better) return replace_frame(state, host, better);
+    uint64_t *probe = routine_of(state->frame)->call_probe;
+    if (probe) wj_profile_count(probe);
+    return WJ_RETURNED;
+}
+
+static const void *find_in_homes(const void *frame, const wj_live *live) { return (const wj_slot *)frame + live->home; }
+
+static wj_status loops_ran_out(activation *state, const wj_host *host) {
+    wj_thread *thread = state->thread;
+    const wj_loop_exit *exit = host->loops_ran_out(thread, header_of(state->frame)->code, state->pc[-1]);
+    if (!exit) {
+        state->pc = jump_target(state->pc);
+        return WJ_RETURNED;
+    }
+    if (state->frame == state->first_frame) return wj_leave_at_loop(host, thread, exit, find_in_homes, state->frame);
+
+    size_t count = exit->code->type->param_slots;
+    wj_slot *arguments = wj_push_slots(thread, count);
+    if (!arguments) return host->trap(thread, WJ_TRAP_STACK_OVERFLOW);
+    wj_gather_live(exit, find_in_homes, state->frame, arguments);
+    memmove(state->frame, arguments, count * sizeof *arguments);
+    return replace_frame(state, host, exit->code);
+}
+
+static wj_status run(activation *state, const wj_host *host) {
+    wj_thread *thread = state->thread;
+    wj_status status = WJ_RETURNED;
+    while (status == WJ_RETURNED) {
+        interp_resume(state);
+        thread->slots_top = state->frame + routine_of(state->frame)->frame_size;
+        switch (state->reason) {
+        case STOP_FINISHED: return WJ_RETURNED;
+        case STOP_TRAPPED: return host->trap(thread, state->trap);
+        case STOP_FOREIGN_CALL:
+            status = deliver_result(state, host->call(thread, state->callee, call_slots(state)));
+            break;
+        case STOP_PERFORM: status = perform(state, host); break;
+        case STOP_CALLS_RAN_OUT: status = calls_ran_out(state, host); break;
+        case STOP_LOOPS_RAN_OUT: status = loops_ran_out(state, host); break;
+        }
+    }
+    return status;
+}
+
+/* There are so few, as a rule, that memcpy would cost more. */
+static void copy_slots(wj_slot *to, const wj_slot *from, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) ((volatile wj_slot *)to)[i].i64 = from[i].i64;
+}
+
+wj_status interp_enter(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots) {
+    const routine *callee = code->data;
+    wj_status status = WJ_RETURNED;
+    if (!wj_begin_call(callee->host, thread, code, callee->flags, slots, &status)) return status;
+    wj_slot *bottom = wj_push_slots(thread, HEADER_SLOTS + (size_t)callee->frame_size);
+    if (!bottom) return callee->host->trap(thread, WJ_TRAP_STACK_OVERFLOW);
+
+    /* The first frame is its own caller, so that it returns its results to its first slots. */
+    wj_slot *frame = bottom + HEADER_SLOTS;
+    *header_of(frame) = (frame_header){callee->finish - CALL_RESULT, frame, code};
+    copy_slots(frame, slots, code->type->param_slots);
+    activation state = {.record = {.caller = thread->frame, .code = code, .walk = walk},
+                        .thread = thread,
+                        .instance = instance,
+                        .first_frame = frame,
+                        .frame = frame,
+                        .pc = callee->words};
+    thread->frame = &state.record;
+    status = run(&state, callee->host);
+    if (status == WJ_RETURNED) copy_slots(slots, frame, code->type->result_slots);
+    thread->frame = state.record.caller;
+    thread->slots_top = bottom;
+    return status;
+}

@@ -1,0 +1,97 @@
+/* Threaded code, and the state of an interpreter that runs it.
+ *
+ * Code is a stream of 32-bit words. An instruction is the address of its handler, then the operands of the one or more
+ * steps (steps.def) that the handler performs. PROBES is 1 in interp-probes.so and 0 in interp.so. */
+#ifndef INTERP_ROUTINE_H
+#define INTERP_ROUTINE_H
+
+#include <wjit/helpers.h>
+
+typedef uint32_t word;
+
+enum { POINTER_WORDS = sizeof(void *) / sizeof(word) };
+
+typedef enum step_id {
+#define STEP(name, body) STEP_##name,
+#include "steps.def"
+#undef STEP
+    STEP_COUNT
+} step_id;
+
+/* Where an operand is. */
+typedef enum form { SLOT, ACCUMULATOR, IMMEDIATE } form;
+
+/* The code from `position` up to the next site came from `offset` in the module. */
+typedef struct site {
+    uint32_t position, offset;
+} site;
+
+/* A translated function: what wj_code.data points to. */
+typedef struct routine {
+    const wj_host *host;
+    int32_t *call_counter; /* NULL unless calls are counted */
+    uint64_t *call_probe;  /* NULL unless they are profiled */
+    const site *sites;
+    uint32_t site_count;
+    uint32_t flags;      /* of the request */
+    uint32_t frame_size; /* in slots: the homes, scratch slots, and the header and arguments of any callee */
+    /* What the first frame of an activation returns to: the slot for its result, and a FINISH instruction. */
+    word finish[1 + POINTER_WORDS];
+    word words[];
+} routine;
+
+/* Lies just below each frame, on the thread's slot stack. */
+typedef struct frame_header {
+    const word *return_pc; /* follows the last two operands of a call: see CALL_FRAME and CALL_RESULT */
+    wj_slot *caller;
+    const wj_code *code;
+} frame_header;
+
+enum { HEADER_SLOTS = sizeof(frame_header) / sizeof(wj_slot) };
+
+/* From the end of a call: where the callee's frame starts in the caller's, and the slot that takes its result. */
+enum { CALL_FRAME = -2, CALL_RESULT = -1 };
+
+/* Why the loop stopped. It never calls the core itself, so its C frame is gone by the time that anything else runs. */
+typedef enum stop_reason {
+    STOP_FINISHED,
+    STOP_TRAPPED,
+    STOP_FOREIGN_CALL,  /* pc is at the end of the call */
+    STOP_PERFORM,       /* pc is at the operands of PERFORM */
+    STOP_CALLS_RAN_OUT, /* pc is at the start of the callee, whose frame is set up */
+    STOP_LOOPS_RAN_OUT, /* pc is at a jump's distance, which follows the loop's header block */
+} stop_reason;
+
+/* One entry from the core, with all the guest calls that stay inside the interpreter. */
+typedef struct activation {
+    wj_frame record;
+    wj_thread *thread;
+    wj_instance *instance;
+    wj_slot *first_frame, *frame;
+    const word *pc;        /* the word before it belongs to the current step */
+    uint64_t integer;      /* the accumulator to resume with */
+    const wj_func *callee; /* for STOP_FOREIGN_CALL */
+    stop_reason reason;
+    wj_trap trap; /* for STOP_TRAPPED */
+} activation;
+
+/* The handler of step i is at base + offsets[i]. Offsets need no relocation when the library is loaded. */
+typedef struct handler_table {
+    const char *base;
+    const int32_t *offsets;
+} handler_table;
+
+static inline frame_header *header_of(wj_slot *frame) { return (frame_header *)frame - 1; }
+
+/* Where a jump goes whose distance, in bytes from itself, is the word at `pc`. */
+static inline const word *jump_target(const word *pc) { return (const word *)((const char *)pc + (int32_t)*pc); }
+
+/* loop.c */
+handler_table interp_handlers(void);
+void interp_resume(activation *state);
+
+/* driver.c: the generic entry of every routine. */
+__attribute__((visibility("hidden"))) wj_status interp_enter(wj_thread *thread, wj_instance *instance,
+                                                             const wj_code *code, wj_slot *slots);
+
+#endif

@@ -1,0 +1,92 @@
+/* The chores that every backend written in C has. Nothing here is part of the ABI: it is all built on backend.h. */
+#ifndef WJIT_HELPERS_H
+#define WJIT_HELPERS_H
+
+#include <string.h>
+
+#include "backend.h"
+
+/* Whether to raise WJ_TRAP_INTERRUPTED. Ask at each call and back edge. */
+static inline bool wj_is_interrupted(const wj_thread *thread) {
+    return __atomic_load_n(&thread->interrupt, __ATOMIC_RELAXED) != 0;
+}
+
+/* Takes `count` slots from the thread's stack, or returns NULL for WJ_TRAP_STACK_OVERFLOW. To give them back, set
+ * thread->slots_top to what this returned. */
+static inline wj_slot *wj_push_slots(wj_thread *thread, size_t count) {
+    wj_slot *slots = thread->slots_top;
+    if (count > (size_t)(thread->slots_end - slots)) return NULL;
+    thread->slots_top += count;
+    return slots;
+}
+
+/* Where `bytes` bytes at `address` plus `offset` are, until the next call; or NULL for WJ_TRAP_MEMORY_BOUNDS. */
+static inline uint8_t *wj_locate_bytes(const wj_memory *memory, uint64_t address, uint64_t offset, uint32_t bytes) {
+    uint64_t start = 0;
+    if (__builtin_add_overflow(address, offset, &start)) return NULL;
+    if (start > memory->size || bytes > memory->size - start) return NULL;
+    return memory->base + start;
+}
+
+/* Finds the callee of a call_indirect whose type has the id `type_id`. Returns its trap, or WJ_TRAP_NONE. */
+static inline wj_trap wj_resolve_indirect(const wj_table *table, uint64_t position, uint32_t type_id,
+                                          const wj_func **callee) {
+    if (__builtin_expect(position >= table->size, 0)) return WJ_TRAP_UNDEFINED_ELEMENT;
+    *callee = (const wj_func *)table->elements[position];
+    if (__builtin_expect(!*callee, 0)) return WJ_TRAP_UNINITIALIZED_ELEMENT;
+    if (__builtin_expect((*callee)->type_id != type_id, 0)) return WJ_TRAP_CALL_TYPE_MISMATCH;
+    return WJ_TRAP_NONE;
+}
+
+/* Records in a profile that an indirect call made by `caller` reached `callee`. */
+static inline void wj_profile_count_callee(wj_call_site *site, const wj_instance *caller, const wj_func *callee) {
+    bool is_own = callee->instance == caller && callee->function->module == caller->module;
+    wj_profile_count_target(site, is_own ? callee->function->index : WJ_NONE);
+}
+
+/* Does what a generic entry owes before it runs anything, given the `flags` of the request that compiled it: tests for
+ * an interrupt, counts the call, passes it on if the core has better code, and else counts it in the profile. Returns
+ * true to go on, or false to return `*status` at once. Call it before linking a frame. */
+static inline bool wj_begin_call(const wj_host *host, wj_thread *thread, const wj_code *code, uint32_t flags,
+                                 const wj_slot *arguments, wj_status *status) {
+    if (wj_is_interrupted(thread)) {
+        *status = host->trap(thread, WJ_TRAP_INTERRUPTED);
+        return false;
+    }
+    if (flags & WJ_REQUEST_LOOP_VARIANT) return true;
+    if ((flags & WJ_REQUEST_COUNT_CALLS) && wj_count_down(&code->counters->calls)) {
+        const wj_code *better = host->calls_ran_out(thread, code);
+        if (better) {
+            wj_slot *room = host->hand_over(thread, better);
+            if (room) memcpy(room, arguments, code->type->param_slots * sizeof *room);
+            *status = room ? WJ_HANDED_OVER : WJ_TRAPPED;
+            return false;
+        }
+    }
+    if (flags & WJ_REQUEST_PROBES) wj_profile_count(&code->profile->calls);
+    return true;
+}
+
+/* Tells where a running frame keeps one of its live values. */
+typedef const void *(*wj_live_finder)(const void *frame, const wj_live *live);
+
+/* Copies a frame's live values to `arguments`, which has room for exit->code->type->param_slots. */
+static inline void wj_gather_live(const wj_loop_exit *exit, wj_live_finder find, const void *frame,
+                                  wj_slot *arguments) {
+    for (uint32_t i = 0; i < exit->code->type->param_count; i++) {
+        uint32_t slots = wj_type_slots(exit->live[i].type);
+        memcpy(arguments, find(frame, &exit->live[i]), slots * sizeof *arguments);
+        arguments += slots;
+    }
+}
+
+/* Leaves by the `exit` that wj_host.loops_ran_out gave. Unlink the frame, and return the status from the entry. */
+static inline wj_status wj_leave_at_loop(const wj_host *host, wj_thread *thread, const wj_loop_exit *exit,
+                                         wj_live_finder find, const void *frame) {
+    wj_slot *arguments = host->hand_over(thread, exit->code);
+    if (!arguments) return WJ_TRAPPED;
+    wj_gather_live(exit, find, frame, arguments);
+    return WJ_HANDED_OVER;
+}
+
+#endif

@@ -37,14 +37,13 @@ static void select_vector(wj_slot *frame, const vector_operands *operands) {
     copy_vector(&frame[operands->result], &frame[operands->inputs[condition ? 0 : 1]]);
 }
 
+static const vector_function functions[WJ_OP_LIMIT - WJ_OP_FIRST_VECTOR] = {
+#define LANES(name, member, value) [WJ_OP_##name - WJ_OP_FIRST_VECTOR] = (name),
+#define SCALAR(name, bits) [WJ_OP_##name - WJ_OP_FIRST_VECTOR] = (name),
+#include <wjit/vector_meanings.def>
+};
+
 vector_function interp_vector_function(uint32_t op) {
-    switch (op) {
-#define LANES(name, member, value)                                                                                     \
-    case WJ_OP_##name: return name;                                                                                    \
-        #define SCALAR(name, bits)                                                                                     \
-    case WJ_OP_##name: return name;                                                                                    \
-        #include <wjit/vector_meanings.def>
-    case WJ_OP_SELECT: return select_vector;
-    default: return NULL;
-    }
+    if (op == WJ_OP_SELECT) return select_vector;
+    return op >= WJ_OP_FIRST_VECTOR && op < WJ_OP_LIMIT ? functions[op - WJ_OP_FIRST_VECTOR] : NULL;
 }

@@ -38,7 +38,7 @@ target_link_libraries(wjit_objects PUBLIC wjit_headers ${CMAKE_DL_LIBS} pthread)
 
 enable_testing()
 foreach(folder third_party core core/ir frontends/wasm frontends/wat frontends/wast frontends/cli backends/interp
-               backends/x64 plugins/wasi plugins/spectest tests)
+               backends/x64 plugins/wasi plugins/spectest plugins/examples tests)
     if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
         add_subdirectory(${folder})
     endif()

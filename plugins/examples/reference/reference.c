@@ -1,0 +1,289 @@
+/* A backend that evaluates the IR as it stands, one instruction at a time. It is slow, and meant to be plainly right.
+ *
+ * It ignores homes: every value has a cell of its own, with any unused bits zero. With the backend option
+ * reference.trace=1 it writes each instruction and its value to standard error. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include <wjit/helpers.h>
+
+#include "arithmetic.h"
+
+/* What compile leaves in wj_code.data. */
+typedef struct program {
+    const wj_host *host;
+    const wj_ir *ir;
+    uint32_t flags; /* of the request */
+    bool traces;
+    uint32_t buffer_size;   /* in cells: the longest list of values that an edge or a call passes */
+    operation operations[]; /* by instruction */
+} program;
+
+/* One call. */
+typedef struct frame {
+    wj_frame record;
+    const program *program;
+    const wj_ir *ir;
+    const wj_host *host;
+    wj_thread *thread;
+    wj_instance *instance;
+    wj_v128 *values; /* by value, and then by frame slot */
+    wj_v128 *buffer;
+} frame;
+
+static size_t size_of(wj_type type) {
+    if (type == WJ_V128) return 16;
+    return type == WJ_I32 || type == WJ_F32 ? 4 : 8;
+}
+
+static wj_v128 from_bits(uint64_t bits) { return (wj_v128){.u64 = {bits, 0}}; }
+
+/* Sets a value from slots, and returns the slots after it. */
+static const wj_slot *read_slots(const frame *f, wj_value value, const wj_slot *slots) {
+    wj_type type = f->ir->insts[value].type;
+    f->values[value] = from_bits(0);
+    memcpy(&f->values[value], slots, size_of(type));
+    return slots + wj_type_slots(type);
+}
+
+static void write_slots(const frame *f, const wj_value *values, uint32_t count, wj_slot *slots) {
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t width = wj_type_slots(f->ir->insts[values[i]].type);
+        memcpy(slots, &f->values[values[i]], width * sizeof *slots);
+        slots += width;
+    }
+}
+
+static uint64_t operand(const frame *f, const wj_inst *inst, uint32_t which) {
+    return f->values[wj_inst_operands(f->ir, inst)[which]].u64[0];
+}
+
+static wj_status raise_trap(const frame *f, wj_trap cause) {
+    return cause == WJ_TRAP_NONE ? WJ_RETURNED : f->host->trap(f->thread, cause);
+}
+
+static bool wants(const frame *f, uint32_t flag) { return (f->program->flags & flag) != 0; }
+
+static void trace(const frame *f, wj_value value) {
+    const wj_inst *inst = &f->ir->insts[value];
+    const wj_v128 *bits = &f->values[value];
+    char result[64] = "";
+    if (inst->type == WJ_V128)
+        (void)snprintf(result, sizeof result, " = 0x%016" PRIx64 "%016" PRIx64, bits->u64[1], bits->u64[0]);
+    else if (inst->type != WJ_VOID)
+        (void)snprintf(result, sizeof result, " = 0x%" PRIx64, bits->u64[0]);
+    (void)fprintf(stderr, "func[%u] @0x%x v%u %s%s\n", f->ir->function, inst->offset, value,
+                  wj_op_describe(inst->op)->text, result);
+}
+
+/* Instructions. Each returns WJ_RETURNED to go on. */
+
+/* A call, or an operation that the core performs. */
+static wj_status call_out(const frame *f, wj_value value) {
+    const wj_inst *inst = &f->ir->insts[value];
+    uint32_t count = wj_inst_operand_count(inst);
+    const wj_func *callee = inst->op == WJ_OP_CALL ? &f->instance->funcs[inst->index] : NULL;
+    if (inst->op == WJ_OP_CALL_INDIRECT) {
+        uint32_t type_id = f->instance->module->types[inst->index]->id;
+        wj_trap trap = wj_resolve_indirect(f->instance->tables[inst->imm], operand(f, inst, --count), type_id, &callee);
+        if (trap != WJ_TRAP_NONE) return raise_trap(f, trap);
+        if (wants(f, WJ_REQUEST_PROBES))
+            wj_profile_count_callee(&f->record.code->profile->call_sites[inst->list.site], f->instance, callee);
+    }
+    wj_slot *slots = (wj_slot *)f->buffer;
+    write_slots(f, wj_inst_operands(f->ir, inst), count, slots);
+    wj_status status = callee ? f->host->call(f->thread, callee, slots)
+                              : f->host->perform(f->thread, f->instance, inst->op, inst->index, inst->imm, slots);
+    if (status != WJ_RETURNED) return status;
+    if (inst->type != WJ_VOID) read_slots(f, value, slots);
+    const wj_slot *next = slots;
+    while (f->ir->insts[++value].op == WJ_OP_RESULT) next = read_slots(f, value, next);
+    return WJ_RETURNED;
+}
+
+static wj_trap access_memory(const frame *f, const wj_inst *inst, const operation *op, wj_v128 *result) {
+    uint32_t width = wj_op_describe(inst->op)->bytes;
+    uint8_t *bytes = wj_locate_bytes(f->instance->memories[inst->index], operand(f, inst, 0), inst->imm, width);
+    if (!bytes) return WJ_TRAP_MEMORY_BOUNDS;
+    if (op->verb == VERB_store) {
+        memcpy(bytes, f->values[inst->args[1]].u8 + inst->lane * width, width);
+    } else if (inst->args[1] != WJ_NONE) {
+        *result = f->values[inst->args[1]];
+        memcpy(result->u8 + inst->lane * width, bytes, width);
+    } else {
+        wj_v128 loaded = {0};
+        memcpy(&loaded, bytes, width);
+        *result = reference_widen(op, loaded);
+    }
+    return WJ_TRAP_NONE;
+}
+
+static wj_trap access_table(const frame *f, const wj_inst *inst, wj_v128 *result) {
+    const wj_table *table = f->instance->tables[inst->index];
+    uint64_t position = operand(f, inst, 0);
+    if (position >= table->size) return WJ_TRAP_TABLE_BOUNDS;
+    if (inst->op == WJ_OP_TABLE_SET)
+        table->elements[position] = (void *)operand(f, inst, 1);
+    else
+        *result = from_bits((uintptr_t)table->elements[position]);
+    return WJ_TRAP_NONE;
+}
+
+static wj_trap compute(const frame *f, wj_value value) {
+    const wj_inst *inst = &f->ir->insts[value];
+    const operation *op = &f->program->operations[value];
+    if (op->verb == VERB_load || op->verb == VERB_store) return access_memory(f, inst, op, &f->values[value]);
+    wj_v128 inputs[3] = {0};
+    for (uint32_t i = 0; i < wj_inst_operand_count(inst); i++) inputs[i] = f->values[inst->args[i]];
+    if (op->verb == VERB_shuffle) inputs[2] = f->ir->vectors[inst->index];
+    return reference_compute(op, inputs, inst->lane, &f->values[value]);
+}
+
+static wj_status evaluate(const frame *f, wj_value value) {
+    const wj_inst *inst = &f->ir->insts[value];
+    const wj_instance *instance = f->instance;
+    wj_v128 *result = &f->values[value];
+    if (wj_op_describe(inst->op)->effects & (WJ_RUNS_CODE | WJ_BY_CORE)) return call_out(f, value);
+    switch (inst->op) {
+    case WJ_OP_PARAM:
+    case WJ_OP_RESULT: break; /* set by the edge or the call */
+    case WJ_OP_I32_CONST:
+    case WJ_OP_I64_CONST:
+    case WJ_OP_F32_CONST:
+    case WJ_OP_F64_CONST:
+    case WJ_OP_REF_NULL: *result = from_bits(inst->imm); break;
+    case WJ_OP_V128_CONST: *result = f->ir->vectors[inst->index]; break;
+    case WJ_OP_COPY: *result = f->values[inst->args[0]]; break;
+    case WJ_OP_SELECT: *result = f->values[inst->args[operand(f, inst, 2) ? 0 : 1]]; break;
+    case WJ_OP_SLOT_GET: *result = f->values[f->ir->inst_count + inst->index]; break;
+    case WJ_OP_SLOT_SET: f->values[f->ir->inst_count + inst->index] = f->values[inst->args[0]]; break;
+    case WJ_OP_GLOBAL_GET: read_slots(f, value, instance->globals[inst->index]); break;
+    case WJ_OP_GLOBAL_SET: write_slots(f, inst->args, 1, instance->globals[inst->index]); break;
+    case WJ_OP_TABLE_GET:
+    case WJ_OP_TABLE_SET: return raise_trap(f, access_table(f, inst, result));
+    case WJ_OP_TABLE_SIZE: *result = from_bits(instance->tables[inst->index]->size); break;
+    case WJ_OP_MEMORY_SIZE: *result = from_bits(instance->memories[inst->index]->size / WJ_PAGE_SIZE); break;
+    case WJ_OP_REF_IS_NULL: *result = from_bits(operand(f, inst, 0) == 0); break;
+    case WJ_OP_REF_FUNC: *result = from_bits((uintptr_t)&instance->funcs[inst->index]); break;
+    default: return raise_trap(f, compute(f, value));
+    }
+    return WJ_RETURNED;
+}
+
+/* Control. */
+
+static const wj_edge *choose_edge(const frame *f, const wj_block *block, const wj_inst *inst) {
+    uint64_t choice = 0;
+    if (inst->op == WJ_OP_BRANCH) choice = operand(f, inst, 0) ? 0 : 1;
+    if (inst->op == WJ_OP_SWITCH) choice = operand(f, inst, 0);
+    return &f->ir->edges[block->first_edge + (choice < block->edge_count ? choice : block->edge_count - 1)];
+}
+
+static const void *find_live(const void *data, const wj_live *live) {
+    const frame *f = data;
+    return &f->values[live->value != WJ_NONE ? live->value : f->ir->inst_count + live->slot];
+}
+
+static wj_status take_edge(const frame *f, const wj_edge *edge) {
+    const wj_code *code = f->record.code;
+    const wj_block *target = &f->ir->blocks[edge->target];
+    for (uint32_t i = 0; i < target->param_count; i++) f->buffer[i] = f->values[f->ir->operands[edge->first_arg + i]];
+    for (uint32_t i = 0; i < target->param_count; i++) f->values[target->first_inst + i] = f->buffer[i];
+    if (wants(f, WJ_REQUEST_PROBES) && edge->site != WJ_NONE) wj_profile_count(&code->profile->edges[edge->site]);
+
+    if (!(edge->flags & WJ_EDGE_BACK)) return WJ_RETURNED;
+    if (wj_is_interrupted(f->thread)) return raise_trap(f, WJ_TRAP_INTERRUPTED);
+    if (!wants(f, WJ_REQUEST_COUNT_LOOPS) || !wj_count_down(&code->counters->loops)) return WJ_RETURNED;
+    const wj_loop_exit *exit = f->host->loops_ran_out(f->thread, code, edge->target);
+    return exit ? wj_leave_at_loop(f->host, f->thread, exit, find_live, f) : WJ_RETURNED;
+}
+
+static wj_status run(frame *f, wj_slot *slots) {
+    const wj_slot *next = slots;
+    for (wj_value value = 0; value < f->ir->type->param_count; value++) next = read_slots(f, value, next);
+    const wj_block *block = &f->ir->blocks[0];
+    for (wj_value value = 0;;) {
+        const wj_inst *inst = &f->ir->insts[value];
+        bool ends_block = inst == wj_block_terminator(f->ir, block);
+        f->record.offset = inst->offset;
+        wj_status status = ends_block ? WJ_RETURNED : evaluate(f, value);
+        if (status != WJ_RETURNED) return status;
+        if (f->program->traces) trace(f, value);
+        value++;
+        if (!ends_block) continue;
+
+        if (inst->op == WJ_OP_TRAP) return raise_trap(f, (wj_trap)inst->index);
+        if (inst->op == WJ_OP_RETURN) {
+            write_slots(f, wj_inst_operands(f->ir, inst), inst->list.count, slots);
+            return WJ_RETURNED;
+        }
+        const wj_edge *edge = choose_edge(f, block, inst);
+        status = take_edge(f, edge);
+        if (status != WJ_RETURNED) return status;
+        block = &f->ir->blocks[edge->target];
+        value = block->first_inst;
+    }
+}
+
+static wj_status enter(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots) {
+    const program *p = code->data;
+    wj_status status = WJ_RETURNED;
+    if (!wj_begin_call(p->host, thread, code, p->flags, slots, &status)) return status;
+    size_t cells = (size_t)p->ir->inst_count + p->ir->slot_count;
+    wj_slot *room = wj_push_slots(thread, 2 * (cells + p->buffer_size));
+    if (!room) return p->host->trap(thread, WJ_TRAP_STACK_OVERFLOW);
+
+    wj_v128 *values = (wj_v128 *)room;
+    frame f = {{.caller = thread->frame, .code = code}, p, p->ir, p->host, thread, instance, values, values + cells};
+    thread->frame = &f.record;
+    status = run(&f, slots);
+    thread->frame = f.record.caller;
+    thread->slots_top = room;
+    return status;
+}
+
+/* Compiling. */
+
+/* No list is longer than the longest run of parameters or results, or than an instruction's operands. */
+static uint32_t longest_list(const wj_ir *ir) {
+    uint32_t longest = 1;
+    uint32_t in_a_row = 0;
+    for (const wj_inst *inst = ir->insts; inst < ir->insts + ir->inst_count; inst++) {
+        in_a_row = inst->op == WJ_OP_PARAM || inst->op == WJ_OP_RESULT ? in_a_row + 1 : 0;
+        if (in_a_row > longest) longest = in_a_row;
+        if (wj_inst_operand_count(inst) > longest) longest = wj_inst_operand_count(inst);
+    }
+    return longest;
+}
+
+static bool compile(wj_request *request) {
+    const wj_ir *ir = request->ir;
+    program *p = malloc(sizeof *p + ir->inst_count * sizeof(operation));
+    if (!p) return request->host->decline(request, "out of memory");
+    const char *option = request->host->option(request, "reference.trace");
+    *p = (program){request->host, ir, request->flags, option && strcmp(option, "1") == 0, longest_list(ir)};
+    for (uint32_t i = 0; i < ir->inst_count; i++) {
+        if (wj_op_describe(ir->insts[i].op)->text[0] == '\0') {
+            free(p);
+            return request->host->decline(request, "it has an operation that is newer than this backend");
+        }
+        p->operations[i] = reference_parse(ir->insts[i].op);
+    }
+    request->code->generic = enter;
+    request->code->data = p;
+    return true;
+}
+
+static void release(wj_code *code) { free(code->data); }
+
+const wj_backend wjit_backend = {
+    .size = sizeof(wj_backend),
+    .abi_version = WJ_ABI_VERSION,
+    .name = "reference",
+    .version = "1.0",
+    .tiers = 1 << WJ_TIER0 | 1 << WJ_TIER_INSTRUMENTED | 1 << WJ_TIER1,
+    .abilities = WJ_CAN_COUNT_CALLS | WJ_CAN_COUNT_LOOPS | WJ_CAN_PROFILE | WJ_CAN_ENTER_LOOPS,
+    .compile = compile,
+    .release = release,
+};

@@ -1,15 +1,11 @@
-include(CheckCCompilerFlag)
-
-# Left to itself, gcc merges the ends of handlers, hoists their operands, and keeps the registers in vectors.
-set(loop_options -fno-tree-vectorize)
-foreach(option -fno-gcse -fno-crossjumping -fno-tree-tail-merge -fno-tree-pre -fno-code-hoisting -fno-var-tracking
-               -fno-tree-sink -fno-slp-vectorize)
-    string(MAKE_C_IDENTIFIER "WJIT_HAS${option}" supported)
-    check_c_compiler_flag(${option} ${supported})
-    if(${supported})
-        list(APPEND loop_options ${option})
-    endif()
-endforeach()
+# At -O2 gcc merges the ends of handlers, puts their common paths out of line, and takes twice as long. -O1 keeps them as
+# written, and -fexpensive-optimizations gives each its own dispatch jump.
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+    set(loop_options $<$<NOT:$<CONFIG:Debug>>:-O1> -fexpensive-optimizations -fpeephole2 -fno-tree-sink -fno-tree-fre
+                     -fno-var-tracking)
+else()
+    set(loop_options -fno-slp-vectorize)
+endif()
 set_source_files_properties(loop.c PROPERTIES COMPILE_OPTIONS "${loop_options}")
 add_compile_options(-march=x86-64-v2 -fcf-protection=none)
 

@@ -1,0 +1,205 @@
+/* Verifies each instruction's immediates, and the types of its operands, its result and its edges' arguments. */
+#include "core/ir/verifier.h"
+
+static wj_type type_of(const wj_verifier *v, wj_value value) { return v->ir->insts[value].type; }
+
+static wj_type operand_type(const wj_verifier *v, uint32_t index, uint32_t position) {
+    return type_of(v, wj_inst_operands(v->ir, &v->ir->insts[index])[position]);
+}
+
+static void expect_count(wj_verifier *v, uint32_t index, uint32_t count) {
+    uint32_t found = wj_inst_operand_count(&v->ir->insts[index]);
+    if (found != count) wj_verifier_reject(v, index, "it has %u operands, but takes %u", found, count);
+}
+
+static void expect_operand(wj_verifier *v, uint32_t index, uint32_t position, wj_type type) {
+    wj_type found = operand_type(v, index, position);
+    if (found != type)
+        wj_verifier_reject(v, index, "operand %u is %s, but must be %s", position, wj_type_name(found),
+                           wj_type_name(type));
+}
+
+static void expect_result(wj_verifier *v, uint32_t index, wj_type type) {
+    if (type_of(v, index) != type)
+        wj_verifier_reject(v, index, "its type is %s, but must be %s", wj_type_name(type_of(v, index)),
+                           wj_type_name(type));
+}
+
+static void expect_value(wj_verifier *v, uint32_t index) {
+    if (type_of(v, index) == WJ_VOID) wj_verifier_reject(v, index, "it must have a type");
+}
+
+static void expect_below(wj_verifier *v, uint32_t index, const char *what, uint64_t number, uint64_t count) {
+    if (number >= count) wj_verifier_reject(v, index, "there is no %s %llu", what, (unsigned long long)number);
+}
+
+static void check_module_indices(wj_verifier *v, uint32_t index) {
+    const wj_inst *inst = &v->ir->insts[index];
+    const wj_module_info *module = v->module;
+    uint32_t op = inst->op, immediate = wj_op_describe(op)->immediate;
+    if (immediate == WJ_IMMEDIATE_MEMORY || immediate == WJ_IMMEDIATE_ADDRESS ||
+        immediate == WJ_IMMEDIATE_ADDRESS_LANE || op == WJ_OP_MEMORY_COPY)
+        expect_below(v, index, "memory", inst->index, module->memory_count);
+    if (op == WJ_OP_MEMORY_COPY || op == WJ_OP_MEMORY_INIT)
+        expect_below(v, index, "memory", inst->imm, module->memory_count);
+    if (immediate == WJ_IMMEDIATE_TABLE || op == WJ_OP_TABLE_COPY)
+        expect_below(v, index, "table", inst->index, module->table_count);
+    if (op == WJ_OP_TABLE_COPY || op == WJ_OP_TABLE_INIT || op == WJ_OP_TABLE_HOLDS || op == WJ_OP_CALL_INDIRECT)
+        expect_below(v, index, "table", inst->imm, module->table_count);
+    if (op == WJ_OP_CALL || op == WJ_OP_REF_FUNC || op == WJ_OP_TABLE_HOLDS)
+        expect_below(v, index, "function", inst->index, module->function_count);
+    if (op == WJ_OP_GLOBAL_GET || op == WJ_OP_GLOBAL_SET)
+        expect_below(v, index, "global", inst->index, module->global_count);
+    if (op == WJ_OP_CALL_INDIRECT) expect_below(v, index, "type", inst->index, module->type_count);
+}
+
+static void check_immediates(wj_verifier *v, uint32_t index) {
+    const wj_inst *inst = &v->ir->insts[index];
+    const wj_op_info *info = wj_op_describe(inst->op);
+    uint32_t kind = info->immediate;
+    bool has_lane = kind == WJ_IMMEDIATE_LANE || kind == WJ_IMMEDIATE_ADDRESS_LANE;
+    bool has_offset = kind == WJ_IMMEDIATE_ADDRESS || kind == WJ_IMMEDIATE_ADDRESS_LANE;
+    bool has_index = kind != WJ_IMMEDIATE_NONE && kind != WJ_IMMEDIATE_BITS && kind != WJ_IMMEDIATE_LANE;
+    bool has_imm = has_offset || kind == WJ_IMMEDIATE_BITS || kind == WJ_IMMEDIATE_INDEX_PAIR;
+    if ((inst->lane && !has_lane) || (inst->index && !has_index) || (inst->imm && !has_imm))
+        wj_verifier_reject(v, index, "an unused immediate is not 0");
+    if (inst->imm > UINT32_MAX && inst->op != WJ_OP_I64_CONST && inst->op != WJ_OP_F64_CONST)
+        wj_verifier_reject(v, index, "its immediate does not fit 32 bits");
+    if (has_lane) expect_below(v, index, "lane", inst->lane, sizeof(wj_v128) / info->bytes);
+    if (kind == WJ_IMMEDIATE_VECTOR) expect_below(v, index, "vector", inst->index, v->ir->vector_count);
+    if (inst->op == WJ_OP_I8X16_SHUFFLE)
+        for (size_t i = 0; i < sizeof(wj_v128); i++)
+            expect_below(v, index, "lane", v->ir->vectors[inst->index].u8[i], 2 * sizeof(wj_v128));
+    if (inst->op == WJ_OP_SLOT_GET || inst->op == WJ_OP_SLOT_SET)
+        expect_below(v, index, "slot", inst->index, v->ir->slot_count);
+    if (inst->op == WJ_OP_TRAP && (inst->index == WJ_TRAP_NONE || inst->index > WJ_TRAP_HOST))
+        wj_verifier_reject(v, index, "there is no trap %u", inst->index);
+    if (inst->op == WJ_OP_CALL_INDIRECT && inst->list.site != WJ_NONE)
+        expect_below(v, index, "call site", inst->list.site, v->ir->call_site_count);
+    if (v->module) check_module_indices(v, index);
+}
+
+/* Where a letter allows several types, `found` is the answer if it is one of them. */
+static wj_type resolve_letter(const wj_verifier *v, const wj_inst *inst, char letter, wj_type found) {
+    if (letter == 'a') return WJ_I32;
+    if (letter == 't' && v->module) return v->module->tables[inst->index].type;
+    if (letter == 't' || letter == 'r') return wj_type_is_ref(found) && inst->op != WJ_OP_REF_FUNC ? found : WJ_FUNCREF;
+    return wj_type_of_letter(letter);
+}
+
+static void check_signature(wj_verifier *v, uint32_t index) {
+    const wj_inst *inst = &v->ir->insts[index];
+    const wj_op_info *info = wj_op_describe(inst->op);
+    expect_count(v, index, info->operand_count);
+    for (uint32_t i = 0; i < info->operand_count; i++)
+        expect_operand(v, index, i, resolve_letter(v, inst, info->signature[i], operand_type(v, index, i)));
+    expect_result(v, index, resolve_letter(v, inst, info->signature[info->operand_count + 1], inst->type));
+}
+
+static void check_call(wj_verifier *v, uint32_t index) {
+    const wj_inst *inst = &v->ir->insts[index];
+    bool is_indirect = inst->op == WJ_OP_CALL_INDIRECT;
+    if (is_indirect && inst->list.count == 0) wj_verifier_reject(v, index, "it lacks the element's position");
+    if (is_indirect) expect_operand(v, index, inst->list.count - 1, WJ_I32);
+    if (!v->module) return;
+
+    const wj_functype *type = is_indirect ? v->module->types[inst->index] : v->module->functions[inst->index]->type;
+    expect_count(v, index, type->param_count + is_indirect);
+    for (uint32_t i = 0; i < type->param_count; i++) expect_operand(v, index, i, type->params[i]);
+    expect_result(v, index, type->result_count == 1 ? type->results[0] : WJ_VOID);
+    /* A terminator ends the search before the array does. */
+    uint32_t expected = type->result_count > 1 ? type->result_count : 0, found = 0;
+    while (inst[1 + found].op == WJ_OP_RESULT) found++;
+    if (found != expected) wj_verifier_reject(v, index, "%u results follow it, but %u must", found, expected);
+    for (uint32_t i = 0; i < found; i++) expect_result(v, index + 1 + i, type->results[i]);
+}
+
+static bool follows_its_call(const wj_ir *ir, uint32_t index) {
+    if (index == 0) return false;
+    const wj_inst *before = &ir->insts[index - 1];
+    if (ir->insts[index].index > 0) return before->op == WJ_OP_RESULT && before->index + 1 == ir->insts[index].index;
+    return (before->op == WJ_OP_CALL || before->op == WJ_OP_CALL_INDIRECT) && before->type == WJ_VOID;
+}
+
+/* A slot or a global. `type` is WJ_VOID if it is unknown. */
+static void check_access(wj_verifier *v, uint32_t index, bool is_set, wj_type type) {
+    expect_count(v, index, is_set);
+    if (is_set) {
+        if (type != WJ_VOID) expect_operand(v, index, 0, type);
+        expect_result(v, index, WJ_VOID);
+        return;
+    }
+    if (type != WJ_VOID) expect_result(v, index, type);
+    expect_value(v, index);
+}
+
+static void check_inst(wj_verifier *v, uint32_t index) {
+    const wj_ir *ir = v->ir;
+    const wj_inst *inst = &ir->insts[index];
+    check_immediates(v, index);
+    switch (inst->op) {
+    case WJ_OP_PARAM:
+    case WJ_OP_RESULT:
+        if (inst->op == WJ_OP_RESULT && !follows_its_call(ir, index))
+            wj_verifier_reject(v, index, "it does not follow its call in order");
+        expect_count(v, index, 0);
+        expect_value(v, index);
+        break;
+    case WJ_OP_COPY:
+        expect_count(v, index, 1);
+        expect_operand(v, index, 0, inst->type);
+        break;
+    case WJ_OP_SELECT:
+        expect_count(v, index, 3);
+        for (uint32_t i = 0; i < 3; i++) expect_operand(v, index, i, i < 2 ? inst->type : WJ_I32);
+        break;
+    case WJ_OP_SLOT_GET:
+    case WJ_OP_SLOT_SET: check_access(v, index, inst->op == WJ_OP_SLOT_SET, ir->slots[inst->index].type); break;
+    case WJ_OP_GLOBAL_GET:
+    case WJ_OP_GLOBAL_SET:
+        check_access(v, index, inst->op == WJ_OP_GLOBAL_SET,
+                     v->module ? v->module->globals[inst->index].type : WJ_VOID);
+        if (inst->op == WJ_OP_GLOBAL_SET && v->module && !v->module->globals[inst->index].is_mutable)
+            wj_verifier_reject(v, index, "global %u is immutable", inst->index);
+        break;
+    case WJ_OP_CALL:
+    case WJ_OP_CALL_INDIRECT: check_call(v, index); break;
+    case WJ_OP_RETURN:
+        expect_count(v, index, ir->type->result_count);
+        for (uint32_t i = 0; i < ir->type->result_count; i++) expect_operand(v, index, i, ir->type->results[i]);
+        expect_result(v, index, WJ_VOID);
+        break;
+    default: check_signature(v, index);
+    }
+}
+
+/* `checked` holds for each block the arguments that were last checked against it. */
+static void check_arguments(wj_verifier *v, const wj_block *block, uint32_t *checked) {
+    for (uint32_t position = 0; position < block->edge_count; position++) {
+        const wj_edge *edge = &v->ir->edges[block->first_edge + position];
+        const wj_block *target = &v->ir->blocks[edge->target];
+        if (checked[edge->target] == edge->first_arg) continue;
+        checked[edge->target] = edge->first_arg;
+        for (uint32_t i = 0; i < target->param_count; i++) {
+            wj_type found = type_of(v, v->ir->operands[edge->first_arg + i]), type = type_of(v, target->first_inst + i);
+            if (found != type)
+                wj_verifier_reject(v, block->first_inst + block->inst_count - 1,
+                                   "argument %u of edge %u is %s, but must be %s", i, position, wj_type_name(found),
+                                   wj_type_name(type));
+        }
+    }
+}
+
+void wj_verify_types(wj_verifier *v) {
+    const wj_ir *ir = v->ir;
+    if (ir->blocks[0].param_count != ir->type->param_count)
+        wj_verifier_reject(v, WJ_NONE, "the entry has %u parameters, but the function %u", ir->blocks[0].param_count,
+                           ir->type->param_count);
+    for (uint32_t i = 0; i < ir->type->param_count; i++) expect_result(v, i, ir->type->params[i]);
+    for (uint32_t i = 0; i < ir->slot_count; i++)
+        if (ir->slots[i].type == WJ_VOID || ir->slots[i].type > WJ_EXTERNREF)
+            wj_verifier_reject(v, WJ_NONE, "slot %u has no type", i);
+    for (uint32_t i = 0; i < ir->inst_count; i++) check_inst(v, i);
+    uint32_t *checked = WJ_NEW_NONE(&v->arena, uint32_t, ir->block_count);
+    for (uint32_t i = 0; i < ir->block_count; i++) check_arguments(v, &ir->blocks[i], checked);
+}

@@ -1,0 +1,23 @@
+/* What a module may hold. None is lower than in WebAssembly's JavaScript API. docs/limits.md lists them for users. */
+#ifndef WJIT_WASM_BOUNDS_H
+#define WJIT_WASM_BOUNDS_H
+
+enum {
+    WJ_MAX_MODULE_BYTES = 1 << 30,
+    WJ_MAX_BODY_BYTES = 1 << 26,
+    WJ_MAX_TYPES = 1000000,
+    WJ_MAX_FUNCTIONS = 1000000, /* here and below, apart from imported ones */
+    WJ_MAX_TABLES = 100000,
+    WJ_MAX_GLOBALS = 1000000,
+    WJ_MAX_IMPORTS = 1000000,
+    WJ_MAX_EXPORTS = 1000000,
+    WJ_MAX_DATA_SEGMENTS = 1000000,
+    WJ_MAX_ELEMENT_SEGMENTS = 10000000,
+    WJ_MAX_SEGMENT_ELEMENTS = 10000000,
+    WJ_MAX_PARAMS = 1000,
+    WJ_MAX_RESULTS = 1000,
+    WJ_MAX_LOCALS = 100000,                 /* parameters included */
+    WJ_MAX_STACK_DEPTH = WJ_MAX_BODY_BYTES, /* only calls and blocks with many results can get there */
+};
+
+#endif

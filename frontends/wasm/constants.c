@@ -1,0 +1,92 @@
+/* Decodes and validates constant expressions. */
+#include "frontends/wasm/decoder.h"
+#include "frontends/wasm/instruction.h"
+
+static bool is_arithmetic(uint32_t op) {
+    return (op >= WJ_OP_I32_ADD && op <= WJ_OP_I32_MUL) || (op >= WJ_OP_I64_ADD && op <= WJ_OP_I64_MUL);
+}
+
+static bool is_constant(const wj_decoder *d, uint32_t op) {
+    return (op >= WJ_OP_I32_CONST && op <= WJ_OP_F64_CONST) || op == WJ_OP_V128_CONST || op == WJ_OP_REF_NULL ||
+           op == WJ_OP_REF_FUNC || op == WJ_WASM_GLOBAL_GET || (is_arithmetic(op) && !d->reader.only_2_0);
+}
+
+static void declare_function(wj_decoder *d, uint32_t function) {
+    if (wj_check_index(d, function, d->functions.count, "function")) d->is_declared.items[function] = true;
+}
+
+static wj_type check_global(wj_decoder *d, uint32_t index) {
+    uint32_t visible = d->reader.only_2_0 ? d->definition->imported_global_count : d->globals.count;
+    if (!wj_check_index(d, index, visible, "global")) return WJ_VOID;
+    if (d->globals.items[index].is_mutable)
+        wj_note_invalid(d, "constant expression required: global %u is mutable", index);
+    return d->globals.items[index].type;
+}
+
+static void pop_operands(wj_decoder *d, uint32_t op, wj_type type) {
+    for (int i = 0; i < 2; i++)
+        if (d->types.count == 0 || d->types.items[--d->types.count] != type)
+            wj_note_invalid(d, "type mismatch: %s takes two operands of type %s", wj_instruction_name(op),
+                            wj_type_name(type));
+}
+
+static void add_step(wj_decoder *d, const wj_instruction *instruction) {
+    wj_arena *arena = d->reader.arena;
+    wj_const_step step = {instruction->op, instruction->index, instruction->imm};
+    wj_type type = wj_op_types_table[instruction->op].result;
+    switch (instruction->op) {
+    case WJ_WASM_GLOBAL_GET:
+        step.op = WJ_OP_GLOBAL_GET;
+        type = check_global(d, instruction->index);
+        break;
+    case WJ_OP_REF_NULL: type = instruction->type; break;
+    case WJ_OP_REF_FUNC:
+        declare_function(d, instruction->index);
+        type = WJ_FUNCREF;
+        break;
+    case WJ_OP_V128_CONST:
+        step.index = d->vectors.count;
+        WJ_RESERVE(arena, d->vectors, 1);
+        memcpy(&d->vectors.items[d->vectors.count++], instruction->bytes, sizeof(wj_v128));
+        break;
+    default:
+        if (is_arithmetic(instruction->op)) pop_operands(d, instruction->op, type);
+    }
+    WJ_PUSH(arena, d->steps, step);
+    WJ_PUSH(arena, d->types, type);
+}
+
+wj_const_expr wj_read_constant(wj_decoder *d, wj_type type) {
+    const uint8_t *start = d->reader.at, *entry = d->reader.item;
+    uint32_t first = d->steps.count;
+    d->types.count = 0;
+    for (;;) {
+        wj_instruction instruction = wj_read_instruction(&d->reader);
+        if (instruction.op == WJ_WASM_END) break;
+        if (!is_constant(d, instruction.op)) {
+            wj_note_invalid(d, "constant expression required: %s is not allowed in one%s",
+                            wj_instruction_name(instruction.op),
+                            is_arithmetic(instruction.op) ? " in WebAssembly 2.0" : "");
+            d->reader.at = start;
+            wj_skip_expression(&d->reader, true);
+            break;
+        }
+        add_step(d, &instruction);
+    }
+    d->reader.item = start;
+    if (d->types.count != 1)
+        wj_note_invalid(d, "type mismatch: the constant expression must give one %s, but gives %u values",
+                        wj_type_name(type), d->types.count);
+    else if (d->types.items[0] != type)
+        wj_note_invalid(d, "type mismatch: the constant expression must give %s, but gives %s", wj_type_name(type),
+                        wj_type_name(d->types.items[0]));
+    d->reader.item = entry;
+    return (wj_const_expr){first, d->steps.count - first};
+}
+
+wj_const_expr wj_read_function_constant(wj_decoder *d) {
+    uint32_t function = wj_read_u32(&d->reader);
+    declare_function(d, function);
+    WJ_PUSH(d->reader.arena, d->steps, (wj_const_step){.op = WJ_OP_REF_FUNC, .index = function});
+    return (wj_const_expr){d->steps.count - 1, 1};
+}

@@ -1,0 +1,367 @@
+/* Decodes and validates a module's header and sections. Of the code section it only finds where each body lies. */
+#include "frontends/wasm/bounds.h"
+#include "frontends/wasm/decoder.h"
+#include "frontends/wasm/instruction.h"
+
+enum { MODULE_VERSION = 1, COMPONENT_LAYER = 1, FUNCTION_FORM = 0x60, TABLE_WITH_VALUE = 0x40, TAG_KIND = 4 };
+enum { CUSTOM_SECTION = 0, TAG_SECTION = 13 };
+enum { LIMITS_SHARED = 2, LIMITS_64 = 4, LIMITS_KINDS = 8, MAX_PAGES = 65536, NAME_CAPACITY = 200 };
+
+void wj_note_invalid(wj_decoder *d, const char *format, ...) {
+    if (d->invalid) return;
+    va_list arguments;
+    va_start(arguments, format);
+    d->invalid = wj_reader_error(&d->reader, WJ_ERROR_INVALID, format, arguments);
+    va_end(arguments);
+}
+
+bool wj_check_index(wj_decoder *d, uint32_t index, uint32_t count, const char *what) {
+    if (index >= count) wj_note_invalid(d, "unknown %s %u", what, index);
+    return index < count;
+}
+
+uint32_t wj_read_count(wj_decoder *d, uint32_t limit, const char *what) {
+    uint32_t count = wj_read_length(&d->reader, what);
+    wj_check_limit(&d->reader, count, limit, what);
+    return count;
+}
+
+/* Appends to d->types, and returns how many. */
+static uint32_t read_type_list(wj_decoder *d, uint32_t limit, const char *what) {
+    uint32_t count = wj_read_count(d, limit, what);
+    for (uint32_t i = 0; i < count; i++) WJ_PUSH(d->reader.arena, d->types, wj_read_value_type(&d->reader));
+    return count;
+}
+
+static const wj_functype *read_type(wj_decoder *d) {
+    wj_reader *reader = &d->reader;
+    reader->item = reader->at;
+    uint8_t form = wj_read_type_code(reader);
+    if ((form >= 0x4e && form <= 0x50) || form == 0x5e || form == 0x5f) wj_refuse_feature(reader, WJ_FEATURE_GC);
+    if (form != FUNCTION_FORM) wj_malformed(reader, "malformed function type 0x%02x", form);
+    d->types.count = 0;
+    WJ_RESERVE(reader->arena, d->types, 1);
+    uint32_t params = read_type_list(d, WJ_MAX_PARAMS, "parameters");
+    uint32_t results = read_type_list(d, WJ_MAX_RESULTS, "results");
+    const wj_functype *type =
+        wj_engine_intern_type(d->engine, d->types.items, params, d->types.items + params, results);
+    if (!type) wj_arena_abandon(reader->arena);
+    return type;
+}
+
+static void read_type_section(wj_decoder *d) {
+    uint32_t count = wj_read_count(d, WJ_MAX_TYPES, "types");
+    const wj_functype **types = WJ_NEW(d->reader.arena, const wj_functype *, count);
+    for (uint32_t i = 0; i < count; i++) types[i] = read_type(d);
+    d->definition->types = types;
+    d->definition->type_count = count;
+}
+
+static wj_limits read_limits(wj_decoder *d) {
+    wj_reader *reader = &d->reader;
+    uint8_t flags = wj_peek_byte(reader);
+    if (flags < LIMITS_KINDS && flags & LIMITS_64) wj_refuse_feature(reader, WJ_FEATURE_MEMORY64);
+    if (flags < LIMITS_KINDS && flags & LIMITS_SHARED) wj_refuse_feature(reader, WJ_FEATURE_THREADS);
+    wj_limits limits = {.has_max = wj_read_unsigned(reader, 1) != 0};
+    limits.min = wj_read_u32(reader);
+    if (limits.has_max) limits.max = wj_read_u32(reader);
+    return limits;
+}
+
+static void check_limits_order(wj_decoder *d, wj_limits limits) {
+    if (limits.has_max && limits.min > limits.max) wj_note_invalid(d, "size minimum must not be greater than maximum");
+}
+
+/* Each of these four reads the type of an import or a definition, and adds it to its index space. */
+
+static void add_function(wj_decoder *d) {
+    uint32_t type = wj_read_u32(&d->reader);
+    bool is_known = wj_check_index(d, type, d->definition->type_count, "type");
+    WJ_PUSH(d->reader.arena, d->functions, (wj_function_def){.type = type});
+    WJ_PUSH(d->reader.arena, d->signatures, is_known ? d->definition->types[type] : &wj_simple_block_types[WJ_VOID]);
+    WJ_PUSH(d->reader.arena, d->is_declared, false);
+}
+
+static void add_table(wj_decoder *d) {
+    if (wj_peek_byte(&d->reader) == TABLE_WITH_VALUE) wj_refuse_feature(&d->reader, WJ_FEATURE_TYPED_REFERENCES);
+    wj_table_def table = {.type = wj_read_reference_type(&d->reader)};
+    table.limits = read_limits(d);
+    check_limits_order(d, table.limits);
+    WJ_PUSH(d->reader.arena, d->tables, table);
+}
+
+static void add_memory(wj_decoder *d) {
+    wj_limits limits = read_limits(d);
+    if (limits.min > MAX_PAGES || limits.max > MAX_PAGES)
+        wj_note_invalid(d, "memory size must be at most 65536 pages (4GiB)");
+    check_limits_order(d, limits);
+    if (d->memories.count == 0) {
+        WJ_PUSH(d->reader.arena, d->memories, limits);
+        return;
+    }
+    wj_refuse_feature(&d->reader, WJ_FEATURE_MULTI_MEMORY);
+    wj_note_invalid(d, "multiple memories are not allowed in WebAssembly 2.0");
+}
+
+static void add_global(wj_decoder *d, bool is_import) {
+    wj_global_def global = {.type = wj_read_value_type(&d->reader)};
+    uint8_t mutability = wj_read_byte(&d->reader);
+    if (mutability > 1) wj_malformed(&d->reader, "malformed mutability 0x%02x", mutability);
+    global.is_mutable = mutability;
+    if (!is_import) global.init = wj_read_constant(d, global.type);
+    WJ_PUSH(d->reader.arena, d->globals, global);
+}
+
+static wj_extern_kind read_extern_kind(wj_reader *reader, const char *what) {
+    uint8_t kind = wj_read_byte(reader);
+    if (kind == TAG_KIND) wj_refuse_feature(reader, WJ_FEATURE_EXCEPTIONS);
+    if (kind > WJ_EXTERN_GLOBAL) wj_malformed(reader, "malformed %s kind 0x%02x", what, kind);
+    return (wj_extern_kind)kind;
+}
+
+static uint32_t space_size(const wj_decoder *d, wj_extern_kind kind) {
+    const uint32_t sizes[] = {d->functions.count, d->tables.count, d->memories.count, d->globals.count};
+    return sizes[kind];
+}
+
+static void add_entry(wj_decoder *d, wj_extern_kind kind, bool is_import) {
+    switch (kind) {
+    case WJ_EXTERN_FUNC: add_function(d); break;
+    case WJ_EXTERN_TABLE: add_table(d); break;
+    case WJ_EXTERN_MEMORY: add_memory(d); break;
+    case WJ_EXTERN_GLOBAL: add_global(d, is_import); break;
+    }
+}
+
+static void read_import_section(wj_decoder *d) {
+    wj_reader *reader = &d->reader;
+    uint32_t count = wj_read_count(d, WJ_MAX_IMPORTS, "imports");
+    wj_extern_info *imports = WJ_NEW(reader->arena, wj_extern_info, count);
+    for (wj_extern_info *import = imports; import < imports + count; import++) {
+        reader->item = reader->at;
+        import->module = wj_read_name(reader);
+        import->name = wj_read_name(reader);
+        import->kind = read_extern_kind(reader, "import");
+        import->index = space_size(d, import->kind);
+        add_entry(d, import->kind, true);
+        import->functype = import->kind == WJ_EXTERN_FUNC ? d->signatures.items[import->index] : NULL;
+    }
+    d->definition->imports = imports;
+    d->definition->import_count = count;
+    d->definition->imported_function_count = d->functions.count;
+    d->definition->imported_table_count = d->tables.count;
+    d->definition->imported_memory_count = d->memories.count;
+    d->definition->imported_global_count = d->globals.count;
+}
+
+static void read_entries(wj_decoder *d, wj_extern_kind kind, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        d->reader.item = d->reader.at;
+        add_entry(d, kind, false);
+    }
+}
+
+static void read_function_section(wj_decoder *d) {
+    uint32_t count = wj_read_count(d, WJ_MAX_FUNCTIONS, "functions");
+    WJ_RESERVE(d->reader.arena, d->functions, count);
+    WJ_RESERVE(d->reader.arena, d->signatures, count);
+    WJ_RESERVE(d->reader.arena, d->is_declared, count);
+    read_entries(d, WJ_EXTERN_FUNC, count);
+}
+
+static void read_table_section(wj_decoder *d) {
+    read_entries(d, WJ_EXTERN_TABLE, wj_read_count(d, WJ_MAX_TABLES, "tables"));
+}
+
+static void read_memory_section(wj_decoder *d) {
+    read_entries(d, WJ_EXTERN_MEMORY, wj_read_length(&d->reader, "memories"));
+}
+
+static void read_global_section(wj_decoder *d) {
+    read_entries(d, WJ_EXTERN_GLOBAL, wj_read_count(d, WJ_MAX_GLOBALS, "globals"));
+}
+
+static int compare_text(const wj_name *first, const wj_name *second) {
+    if (first->size != second->size) return first->size < second->size ? -1 : 1;
+    return memcmp(first->bytes, second->bytes, first->size);
+}
+
+static int compare_text_then_place(const void *left, const void *right) {
+    const wj_name *first = left, *second = right;
+    int order = compare_text(first, second);
+    return order ? order : first->bytes < second->bytes ? -1 : 1;
+}
+
+static void check_export_names(wj_decoder *d, const wj_extern_info *exports, uint32_t count) {
+    wj_name *names = WJ_NEW(d->reader.arena, wj_name, count);
+    for (uint32_t i = 0; i < count; i++) names[i] = exports[i].name;
+    qsort(names, count, sizeof *names, compare_text_then_place);
+    const wj_name *repeated = NULL;
+    for (uint32_t i = 1; i < count; i++)
+        if (compare_text(&names[i - 1], &names[i]) == 0 && (!repeated || names[i].bytes < repeated->bytes))
+            repeated = &names[i];
+    if (!repeated) return;
+    char text[NAME_CAPACITY];
+    d->reader.item = (const uint8_t *)repeated->bytes;
+    wj_note_invalid(d, "duplicate export name \"%s\"", wj_name_escape(*repeated, text, sizeof text));
+}
+
+static void read_export_section(wj_decoder *d) {
+    static const char *const kinds[] = {"function", "table", "memory", "global"};
+    wj_reader *reader = &d->reader;
+    uint32_t count = wj_read_count(d, WJ_MAX_EXPORTS, "exports");
+    wj_extern_info *exports = WJ_NEW(reader->arena, wj_extern_info, count);
+    for (wj_extern_info *entry = exports; entry < exports + count; entry++) {
+        reader->item = reader->at;
+        *entry = (wj_extern_info){.module = {"", 0}, .name = wj_read_name(reader)};
+        entry->kind = read_extern_kind(reader, "export");
+        entry->index = wj_read_u32(reader);
+        bool is_known = wj_check_index(d, entry->index, space_size(d, entry->kind), kinds[entry->kind]);
+        if (!is_known || entry->kind != WJ_EXTERN_FUNC) continue;
+        entry->functype = d->signatures.items[entry->index];
+        d->is_declared.items[entry->index] = true;
+    }
+    check_export_names(d, exports, count);
+    d->definition->exports = exports;
+    d->definition->export_count = count;
+}
+
+static void read_start_section(wj_decoder *d) {
+    d->reader.item = d->reader.at;
+    uint32_t start = d->definition->start = wj_read_u32(&d->reader);
+    if (!wj_check_index(d, start, d->functions.count, "function")) return;
+    if (d->signatures.items[start]->param_count || d->signatures.items[start]->result_count)
+        wj_note_invalid(d, "start function must not have parameters or results");
+}
+
+static void read_data_count_section(wj_decoder *d) {
+    d->module->has_data_count = true;
+    d->announced_data_count = wj_read_u32(&d->reader);
+}
+
+static void read_code_section(wj_decoder *d) {
+    wj_reader *reader = &d->reader;
+    d->body_count = wj_read_length(reader, "bodies");
+    for (uint32_t i = 0, function = d->definition->imported_function_count; i < d->body_count; i++, function++) {
+        reader->item = reader->at;
+        uint32_t size = wj_read_length(reader, "bytes in a body");
+        wj_check_limit(reader, size, WJ_MAX_BODY_BYTES, "bytes in a body");
+        const uint8_t *body = wj_read_bytes(reader, size);
+        if (function >= d->functions.count) continue;
+        d->functions.items[function].body_offset = body - reader->start;
+        d->functions.items[function].body_size = size;
+    }
+}
+
+static void read_custom_section(wj_decoder *d, uint32_t size) {
+    wj_reader *reader = &d->reader;
+    const uint8_t *start = reader->at;
+    wj_name name = wj_read_name(reader);
+    if ((size_t)(reader->at - start) > size)
+        wj_malformed(reader, "unexpected end of section or function: a custom section ends within its name");
+    const uint8_t *contents = wj_read_bytes(reader, size - (reader->at - start));
+    if (name.size == 4 && memcmp(name.bytes, "name", 4) == 0) wj_read_name_section(d->module, contents, reader->at);
+}
+
+/* By id. Sections appear in the order of their ranks. */
+static const struct section {
+    const char *name;
+    uint32_t rank;
+    void (*read)(wj_decoder *d);
+} sections[] = {
+    {"custom", 0, NULL},
+    {"type", 1, read_type_section},
+    {"import", 2, read_import_section},
+    {"function", 3, read_function_section},
+    {"table", 4, read_table_section},
+    {"memory", 5, read_memory_section},
+    {"global", 6, read_global_section},
+    {"export", 7, read_export_section},
+    {"start", 8, read_start_section},
+    {"element", 9, wj_read_element_section},
+    {"code", 11, read_code_section},
+    {"data", 12, wj_read_data_section},
+    {"data count", 10, read_data_count_section},
+};
+
+static void read_section(wj_decoder *d, uint32_t *last_rank) {
+    wj_reader *reader = &d->reader;
+    const uint8_t *header = reader->item = reader->at;
+    uint8_t id = wj_read_byte(reader);
+    if (id == TAG_SECTION) wj_refuse_feature(reader, WJ_FEATURE_EXCEPTIONS);
+    if (id >= sizeof sections / sizeof sections[0]) wj_malformed(reader, "malformed section id %u", id);
+    const struct section *section = &sections[id];
+    if (id != CUSTOM_SECTION && section->rank <= *last_rank)
+        wj_malformed(reader, "unexpected content after last section: the %s section is repeated or out of order",
+                     section->name);
+    uint32_t size = wj_read_length(reader, "bytes in a section");
+    if (id == CUSTOM_SECTION) {
+        read_custom_section(d, size);
+        return;
+    }
+    const uint8_t *start = reader->at;
+    *last_rank = section->rank;
+    section->read(d);
+    reader->item = header;
+    if ((size_t)(reader->at - start) != size)
+        wj_malformed(reader, "section size mismatch: the %s section claims %u bytes, but has %zu", section->name, size,
+                     (size_t)(reader->at - start));
+}
+
+static void read_header(wj_reader *reader) {
+    if (memcmp(wj_read_bytes(reader, 4), "\0asm", 4) != 0)
+        wj_malformed(reader, "magic header not detected: this is not binary WebAssembly");
+    reader->item = reader->at;
+    uint32_t version = 0;
+    memcpy(&version, wj_read_bytes(reader, sizeof version), sizeof version);
+    if (version == MODULE_VERSION) return;
+    bool is_component = version >> 16 == COMPONENT_LAYER && (uint16_t)version != 0;
+    if (is_component && !reader->only_2_0)
+        wj_reader_fail(reader, WJ_ERROR_UNSUPPORTED,
+                       "this is a component, and wjit does not support the component model; build a core module, for "
+                       "WASI preview 1");
+    wj_malformed(reader, "unknown binary version 0x%x%s", version, is_component ? ": this is a component" : "");
+}
+
+static void publish(const wj_decoder *d) {
+    wj_definition *definition = d->definition;
+    definition->functions = d->functions.items;
+    definition->function_count = d->functions.count;
+    definition->tables = d->module->tables = d->tables.items;
+    definition->table_count = d->tables.count;
+    definition->memories = d->memories.items;
+    definition->memory_count = d->memories.count;
+    definition->globals = d->globals.items;
+    definition->global_count = d->globals.count;
+    definition->const_steps = d->steps.items;
+    definition->vectors = d->vectors.items;
+    d->module->signatures = d->signatures.items;
+    d->module->is_declared = d->is_declared.items;
+}
+
+static void read_module(void *data) {
+    wj_decoder *d = data;
+    wj_reader *reader = &d->reader;
+    read_header(reader);
+    for (uint32_t last_rank = 0; reader->at < reader->end;) read_section(d, &last_rank);
+    reader->item = reader->at;
+    uint32_t defined = d->functions.count - d->definition->imported_function_count;
+    if (d->body_count != defined)
+        wj_malformed(reader, "function and code section have inconsistent lengths: %u functions, but %u bodies%s",
+                     defined, d->body_count, d->body_count ? "" : "; the module may be cut short");
+    if (d->module->has_data_count && d->announced_data_count != d->definition->data_count)
+        wj_malformed(reader, "data count and data section have inconsistent lengths: %u and %u",
+                     d->announced_data_count, d->definition->data_count);
+    publish(d);
+}
+
+wj_error *wj_decode_sections(wj_wasm_module *module, wj_engine *engine, wj_error **invalid) {
+    wj_decoder d = {.reader = wj_module_reader(module, &module->arena, 0),
+                    .module = module,
+                    .definition = &module->definition,
+                    .engine = engine};
+    wj_error *error = wj_reader_run(&d.reader, read_module, &d);
+    if (error && d.invalid) wj_error_free(d.invalid);
+    *invalid = error ? NULL : d.invalid;
+    return error;
+}

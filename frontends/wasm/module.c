@@ -1,0 +1,92 @@
+/* Takes a module from its bytes to a wj_definition, and answers the core's requests for it. */
+#include "frontends/wasm/module.h"
+
+#include <stdio.h>
+
+#include "core/runtime/error.h"
+#include "frontends/wasm/wasm.h"
+
+enum { PATH_CAPACITY = 4096, NAME_CAPACITY = 200 };
+
+wj_error *wj_error_in_file(wj_error *error, const char *path) {
+    if (!path) return error;
+    char safe_path[PATH_CAPACITY];
+    wj_name_escape((wj_name){path, strlen(path)}, safe_path, sizeof safe_path);
+    return wj_error_reword(error, "%s: %s", safe_path, wj_error_message(error));
+}
+
+static char *describe_function(const wj_definition *definition, uint32_t function, char *buffer) {
+    wj_name name = wj_wasm_function_name(definition, function);
+    for (uint32_t i = 0; i < definition->export_count && name.size == 0; i++)
+        if (definition->exports[i].kind == WJ_EXTERN_FUNC && definition->exports[i].index == function)
+            name = definition->exports[i].name;
+    if (name.size) return wj_name_escape(name, buffer, NAME_CAPACITY);
+    snprintf(buffer, NAME_CAPACITY, "func[%u]", function);
+    return buffer;
+}
+
+static wj_error *with_place(const wj_wasm_module *module, wj_error *error) {
+    uint32_t offset = wj_error_offset(error), function = wj_error_function(error);
+    char name[NAME_CAPACITY];
+    if (function != WJ_NONE)
+        error = wj_error_reword(error, "offset 0x%x, in function %s: %s", offset,
+                                describe_function(&module->definition, function, name), wj_error_message(error));
+    else if (offset != WJ_NONE)
+        error = wj_error_reword(error, "offset 0x%x: %s", offset, wj_error_message(error));
+    return wj_error_in_file(error, module->path);
+}
+
+static wj_error *build_ir(const wj_definition *definition, uint32_t function, wj_ir **ir) {
+    const wj_wasm_module *module = (const wj_wasm_module *)definition;
+    wj_error *error = module->is_lazy ? wj_check_bodies(module, function, function + 1, NULL) : NULL;
+    return error ? with_place(module, error) : wj_translate(module, function, ir);
+}
+
+static void destroy(wj_definition *definition) {
+    wj_wasm_module *module = (wj_wasm_module *)definition;
+    wj_source_free(module->source);
+    wj_arena_free(&module->arena);
+    free(module->name_offsets);
+    free(module->path);
+    free(module);
+}
+
+static wj_error *decode(wj_wasm_module *module, wj_engine *engine) {
+    const wj_definition *definition = &module->definition;
+    wj_error *invalid = NULL;
+    wj_error *error = wj_source_check_size(module->source.size);
+    if (!error) error = wj_decode_sections(module, engine, &invalid);
+    if (error) return error;
+    if (invalid || !module->is_lazy)
+        return wj_check_bodies(module, definition->imported_function_count, definition->function_count, invalid);
+    for (uint32_t i = 0; i < definition->table_count; i++) module->tables[i].may_change = true;
+    return NULL;
+}
+
+wj_error *wj_wasm_load(wj_engine *engine, wj_source source, const char *path, bool validate_now, bool reword,
+                       wj_module **module) {
+    wj_wasm_module *wasm = malloc(sizeof *wasm);
+    if (!wasm) {
+        wj_source_free(source);
+        return wj_error_out_of_memory();
+    }
+    const wj_config *config = wj_engine_config(engine);
+    *wasm = (wj_wasm_module){.definition = {.start = WJ_NONE,
+                                            .function_name = wj_wasm_function_name,
+                                            .build_ir = build_ir,
+                                            .destroy = destroy},
+                             .source = source,
+                             .path = path ? strdup(path) : NULL,
+                             .only_2_0 = config->features == WJ_FEATURES_2_0,
+                             .is_lazy = config->lazy_validation && !validate_now};
+    wj_error *error = path && !wasm->path ? wj_error_out_of_memory() : decode(wasm, engine);
+    if (!error) return wj_module_new(engine, &wasm->definition, path, module);
+    if (reword) error = with_place(wasm, error);
+    destroy(&wasm->definition);
+    return error;
+}
+
+wj_error *wj_wasm_decode(wj_engine *engine, uint8_t *bytes, size_t size, const char *path, bool validate_now,
+                         wj_module **module) {
+    return wj_wasm_load(engine, (wj_source){.bytes = bytes, .size = size}, path, validate_now, false, module);
+}

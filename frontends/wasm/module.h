@@ -1,0 +1,58 @@
+/* A decoded module, and the steps that make and use it. */
+#ifndef WJIT_WASM_MODULE_H
+#define WJIT_WASM_MODULE_H
+
+#include "core/runtime/definition.h"
+#include "frontends/wasm/reader.h"
+#include "frontends/wasm/source.h"
+
+typedef struct wj_wasm_module {
+    wj_definition definition; /* first, so that its callbacks find the rest */
+    wj_source source;
+    char *path;     /* may be NULL */
+    wj_arena arena; /* holds the definition's arrays */
+    bool only_2_0;
+    bool is_lazy; /* each body is validated when its IR is built */
+    bool has_data_count;
+    const wj_functype **signatures;    /* by function */
+    bool *is_declared;                 /* by function: whether a body may take a reference to it */
+    wj_table_def *tables;              /* the definition's; validating a body sets may_change, atomically */
+    uint32_t names_offset, names_size; /* of the function names in the name section */
+    uint32_t *name_offsets;            /* atomic, by function: made when first needed */
+} wj_wasm_module;
+
+/* Takes the source even if it fails. With `reword`, an error's message gives its place. */
+wj_error *wj_wasm_load(wj_engine *engine, wj_source source, const char *path, bool validate_now, bool reword,
+                       wj_module **module);
+
+/* Puts the path, unless it is NULL, before the message. */
+wj_error *wj_error_in_file(wj_error *error, const char *path);
+
+/* Decodes and checks all but the bodies. Returns what stopped it. Otherwise `*invalid` may be set to the first fault
+ * that validation found, which a malformed body outranks. */
+wj_error *wj_decode_sections(wj_wasm_module *module, wj_engine *engine, wj_error **invalid);
+
+/* Checks the bodies of the functions from `first` up to `end`. Takes `invalid`, which may be NULL, and returns the
+ * first thing that is malformed, or else the first that is invalid. */
+wj_error *wj_check_bodies(const wj_wasm_module *module, uint32_t first, uint32_t end, wj_error *invalid);
+
+/* Builds the IR of a valid body. */
+wj_error *wj_translate(const wj_wasm_module *module, uint32_t function, wj_ir **ir);
+
+/* Notes the contents of a name section. One that is malformed is ignored from the fault on. */
+void wj_read_name_section(wj_wasm_module *module, const uint8_t *start, const uint8_t *end);
+
+wj_name wj_wasm_function_name(const wj_definition *definition, uint32_t function);
+
+static inline wj_reader wj_module_reader(const wj_wasm_module *module, wj_arena *arena, uint32_t offset) {
+    const uint8_t *start = module->source.bytes;
+    return (wj_reader){.at = start + offset,
+                       .start = start,
+                       .end = start + module->source.size,
+                       .item = start + offset,
+                       .function = WJ_NONE,
+                       .only_2_0 = module->only_2_0,
+                       .arena = arena};
+}
+
+#endif

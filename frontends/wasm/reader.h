@@ -1,0 +1,93 @@
+/* Reads the binary format's numbers, names and types, and reports what is wrong with a module.
+ *
+ * A reader is bounded by the file, not by the section or body that it is in: whoever reads one compares sizes
+ * afterwards. That is how the reference decoder works, so the causes agree with the official test suite's.
+ *
+ * A failure records its error and abandons the reader's arena. */
+#ifndef WJIT_WASM_READER_H
+#define WJIT_WASM_READER_H
+
+#include <stdarg.h>
+
+#include <wjit/arena.h>
+#include <wjit/wjit.h>
+
+typedef struct wj_reader {
+    const uint8_t *at, *start, *end;
+    const uint8_t *item; /* the entry or instruction being read, where errors are placed */
+    uint32_t function;   /* whose body is being read, or WJ_NONE */
+    bool only_2_0;
+    wj_arena *arena;
+    wj_error *error;
+    WJ_ARRAY(bool) open_blocks; /* for wj_skip_expression: whether each may take an `else` */
+} wj_reader;
+
+/* What came after WebAssembly 2.0. */
+typedef enum wj_feature {
+    WJ_FEATURE_NONE,
+    WJ_FEATURE_EXCEPTIONS,
+    WJ_FEATURE_GC,
+    WJ_FEATURE_MEMORY64,
+    WJ_FEATURE_MULTI_MEMORY,
+    WJ_FEATURE_RELAXED_SIMD,
+    WJ_FEATURE_TAIL_CALLS,
+    WJ_FEATURE_THREADS,
+    WJ_FEATURE_TYPED_REFERENCES,
+    WJ_FEATURE_WIDE_ARITHMETIC,
+} wj_feature;
+
+/* Runs `work`, and returns the error that ended it, if any. */
+wj_error *wj_reader_run(wj_reader *reader, void (*work)(void *data), void *data);
+
+/* An error at the reader's item. */
+__attribute__((format(printf, 3, 0))) wj_error *wj_reader_error(const wj_reader *reader, wj_error_kind kind,
+                                                                const char *format, va_list arguments);
+
+__attribute__((cold, noreturn, format(printf, 3, 4))) void wj_reader_fail(wj_reader *reader, wj_error_kind kind,
+                                                                          const char *format, ...);
+
+#define wj_malformed(reader, ...) wj_reader_fail(reader, WJ_ERROR_MALFORMED, __VA_ARGS__)
+
+/* Fails as unsupported. It returns for WJ_FEATURE_NONE, or when held to 2.0: the caller then gives 2.0's verdict. */
+void wj_refuse_feature(wj_reader *reader, wj_feature feature);
+
+/* Fails if `count` of `what` is past its limit. */
+void wj_check_limit(wj_reader *reader, uint64_t count, uint32_t limit, const char *what);
+
+const uint8_t *wj_read_bytes(wj_reader *reader, size_t count);
+uint64_t wj_read_unsigned(wj_reader *reader, int bits);
+int64_t wj_read_signed(wj_reader *reader, int bits);
+
+/* A count of bytes or entries, which the rest of the file could hold. */
+uint32_t wj_read_length(wj_reader *reader, const char *what);
+
+wj_name wj_read_name(wj_reader *reader);
+
+/* The code of a type, or of a type's form, as it is written in one byte. */
+uint8_t wj_read_type_code(wj_reader *reader);
+wj_type wj_read_value_type(wj_reader *reader);
+wj_type wj_read_reference_type(wj_reader *reader);
+
+/* The value type that a byte stands for, or WJ_VOID. */
+static inline wj_type wj_type_of_code(uint8_t code) {
+    static const wj_type types[256] = {[0x7f] = WJ_I32,  [0x7e] = WJ_I64,     [0x7d] = WJ_F32,      [0x7c] = WJ_F64,
+                                       [0x7b] = WJ_V128, [0x70] = WJ_FUNCREF, [0x6f] = WJ_EXTERNREF};
+    return types[code];
+}
+
+static inline uint8_t wj_read_byte(wj_reader *reader) {
+    return reader->at < reader->end ? *reader->at++ : *wj_read_bytes(reader, 1);
+}
+
+static inline uint8_t wj_peek_byte(wj_reader *reader) {
+    uint8_t byte = wj_read_byte(reader);
+    reader->at--;
+    return byte;
+}
+
+static inline uint32_t wj_read_u32(wj_reader *reader) {
+    if (reader->at < reader->end && *reader->at < 0x80) return *reader->at++;
+    return (uint32_t)wj_read_unsigned(reader, 32);
+}
+
+#endif

@@ -1,0 +1,104 @@
+"""The ways to run a case: natively, on wjit with various flags, and on each peer."""
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+
+from cases import BUILD, BUILT, SOURCES, Case
+
+VARIANTS: dict[str, list[str]] = {
+    "wjit-no-pgo": ["--no-pgo"],
+    "wjit-tier0": ["--only", "tier0"],
+    "wjit-instrumented": ["--only", "instrumented"],
+    "wjit-tier1": ["--only", "tier1"],
+    "wjit-lazy": ["--lazy-validation"],
+    "wjit-explicit": ["--bounds", "explicit"],
+    "wjit-again": [],  # its ratio to wjit is the noise
+}
+
+PEER_ADVICE = """\
+Peers are looked for in the folders of WJIT_PEERS, then on PATH. For node and wasmer:
+  micromamba create -y -p ~/wjit-peers -c conda-forge nodejs=26 wasmer
+  export WJIT_PEERS=~/wjit-peers/bin"""
+
+
+class Kind(Enum):
+    NATIVE = auto()
+    WJIT = auto()
+    COLD = auto()  # a peer that starts from the .wasm file, with no cache
+    PRECOMPILED = auto()
+
+
+class Failure(Exception):
+    """An engine could not run a case, or gave the wrong output."""
+
+
+@dataclass(frozen=True)
+class Engine:
+    name: str
+    kind: Kind
+    program: str | None  # None if it was not found
+    flags: tuple[str, ...] = ()
+    separator: tuple[str, ...] = ()  # between the module and its arguments
+    compiler: str = ""  # wasmer's name for it, when precompiled
+
+    def takes(self, case: Case) -> bool:
+        """Precompiling is a yardstick for code speed, like the native build, and is done for the same programs."""
+        return case.native is not None or self.kind in (Kind.WJIT, Kind.COLD)
+
+    def command(self, case: Case) -> list[str]:
+        """What to time, in the folder of built workloads. This precompiles first, if that is still to do."""
+        if self.kind is Kind.NATIVE:
+            return [f"./{case.native}", *case.arguments]
+        assert self.program
+        module = precompile(self.program, self.compiler, case) if self.kind is Kind.PRECOMPILED else case.module
+        return [self.program, *self.flags, module, *self.separator, *case.arguments]
+
+
+def precompile(wasmer: str, compiler: str, case: Case) -> str:
+    output = BUILT / f"{case.workload}.{compiler}.wasmu"
+    newest_input = max(Path(wasmer).stat().st_ctime, (BUILT / case.module).stat().st_mtime)
+    if not output.exists() or output.stat().st_mtime < newest_input:
+        partial = output.with_suffix(".partial")
+        result = subprocess.run([wasmer, "compile", f"--{compiler}", case.module, "-o", partial], cwd=BUILT,
+                                capture_output=True, text=True)
+        if result.returncode != 0:
+            raise Failure(f"cannot precompile: {result.stderr.strip()}")
+        partial.rename(output)
+    return output.name
+
+
+def find_peer(name: str) -> str | None:
+    folders = [os.environ.get(variable) for variable in ("WJIT_PEERS", "PATH")]
+    found = shutil.which(name, path=os.pathsep.join(filter(None, folders)))
+    return found and os.path.abspath(found)
+
+
+def wjit(name: str, words: list[str]) -> Engine:
+    """`words` are flags, which the path of another build of wjit may precede."""
+    other_build = bool(words) and not words[0].startswith("-")
+    program = os.path.abspath(words[0]) if other_build else str(BUILD / "bin" / "wjit")
+    return Engine(name, Kind.WJIT, program, ("--dir", ".::/", *words[other_build:]))
+
+
+def usual_engines() -> list[Engine]:
+    node, wasmer, runner = find_peer("node"), find_peer("wasmer"), str(SOURCES / "run-wasi.mjs")
+    run = ("run", "-q", "--disable-cache", "--volume", ".:/")
+    return [
+        Engine("native", Kind.NATIVE, "itself"),
+        wjit("wjit", []),
+        Engine("v8", Kind.COLD, node, ("--no-warnings", runner)),
+        Engine("v8-turbofan", Kind.COLD, node, ("--no-warnings", "--no-liftoff", runner)),
+        Engine("cranelift", Kind.COLD, wasmer, (*run, "--cranelift"), ("--",)),
+        Engine("singlepass", Kind.COLD, wasmer, (*run, "--singlepass"), ("--",)),
+        Engine("wasm3", Kind.COLD, find_peer("wasm3"), ("--stack-size", "8000000")),
+        Engine("cranelift-pre", Kind.PRECOMPILED, wasmer, run, ("--",), "cranelift"),
+        Engine("llvm-pre", Kind.PRECOMPILED, wasmer, run, ("--",), "llvm"),
+    ]
+
+
+def version(program: str) -> str:
+    lines = subprocess.run([program, "--version"], capture_output=True, text=True).stdout.splitlines()
+    return f"{program} ({lines[0] if lines else 'unknown version'})"

@@ -24,11 +24,15 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototy
 add_library(wjit_headers INTERFACE)
 target_include_directories(wjit_headers INTERFACE core/include)
 
+# What it takes to run build/bin/wjit.
+add_custom_target(product)
+
 # A shared object that wjit loads. FOLDER is backends or plugins, under lib/wjit as in an installed tree.
 function(wjit_add_loadable name folder)
     add_library(${name} MODULE ${ARGN})
     target_link_libraries(${name} PRIVATE wjit_headers)
     set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/wjit/${folder})
+    add_dependencies(product ${name})
 endfunction()
 
 # The core with the binary and text frontends. Each folder adds its own sources.

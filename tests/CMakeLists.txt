@@ -12,6 +12,7 @@ add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/hello.wasm
                            -o ${PROJECT_BINARY_DIR}/hello.wasm
                    DEPENDS fixtures/hello.wat)
 add_custom_target(hello_wasm ALL DEPENDS ${PROJECT_BINARY_DIR}/hello.wasm)
+add_dependencies(product hello_wasm)
 
 # unit/NAME_test.c becomes the program bin/NAME_test. It lies beside bin/wjit, and so finds the same backends.
 if(TARGET wjit_static)

@@ -19,7 +19,7 @@ enum { LEAST_MAPPED_SIZE = 1 << 20, FIRST_PIPE_CAPACITY = 64 << 10, REASON_CAPAC
 static wj_error *system_error(const char *action) {
     if (errno == ENOMEM) return wj_error_out_of_memory();
     char reason[REASON_CAPACITY];
-    return wj_error_new(WJ_ERROR_USAGE, "cannot %s: %s", action, strerror_r(errno, reason, sizeof reason));
+    return wj_error_new(WJ_ERROR_FILE, "cannot %s: %s", action, strerror_r(errno, reason, sizeof reason));
 }
 
 wj_error *wj_source_check_size(uint64_t size) {
@@ -50,7 +50,7 @@ static wj_error *read_to_end(int file, size_t capacity, wj_source *source) {
 static wj_error *read_file(int file, bool may_map, wj_source *source) {
     struct stat status;
     if (fstat(file, &status) != 0) return system_error("read");
-    if (S_ISDIR(status.st_mode)) return wj_error_new(WJ_ERROR_USAGE, "this is a directory, not a module");
+    if (S_ISDIR(status.st_mode)) return wj_error_new(WJ_ERROR_FILE, "this is a directory, not a module");
     if (!S_ISREG(status.st_mode)) return read_to_end(file, FIRST_PIPE_CAPACITY, source);
     wj_error *error = wj_source_check_size(status.st_size);
     if (error) return error;

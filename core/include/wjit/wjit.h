@@ -42,6 +42,7 @@ typedef enum wj_error_kind {
     WJ_ERROR_EXIT = 6,     /* the guest asked to exit */
     WJ_ERROR_RESOURCE = 7, /* out of memory, or past a limit */
     WJ_ERROR_PLUGIN = 8,   /* a backend or plugin did not load, or no backend took a function */
+    WJ_ERROR_FILE = 9,     /* a file could not be read */
 } wj_error_kind;
 
 /* One call in a backtrace. Frozen. */

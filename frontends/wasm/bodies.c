@@ -124,3 +124,10 @@ wj_error *wj_check_bodies(const wj_wasm_module *module, uint32_t first, uint32_t
     if (!error) error = run_alone(module, fault, end, validate_batches);
     return prefer(error, invalid);
 }
+
+wj_error *wj_prefer_malformed_body(const wj_wasm_module *module, wj_error *error) {
+    const wj_definition *definition = &module->definition;
+    uint32_t first = definition->imported_function_count, end = first;
+    while (end < definition->function_count && definition->functions[end].body_offset != 0) end++;
+    return prefer(run_alone(module, first, end, scan_bodies), error);
+}

@@ -352,7 +352,6 @@ static void read_module(void *data) {
     if (d->module->has_data_count && d->announced_data_count != d->definition->data_count)
         wj_malformed(reader, "data count and data section have inconsistent lengths: %u and %u",
                      d->announced_data_count, d->definition->data_count);
-    publish(d);
 }
 
 wj_error *wj_decode_sections(wj_wasm_module *module, wj_engine *engine, wj_error **invalid) {
@@ -361,6 +360,7 @@ wj_error *wj_decode_sections(wj_wasm_module *module, wj_engine *engine, wj_error
                     .definition = &module->definition,
                     .engine = engine};
     wj_error *error = wj_reader_run(&d.reader, read_module, &d);
+    publish(&d);
     if (error && d.invalid) wj_error_free(d.invalid);
     *invalid = error ? NULL : d.invalid;
     return error;

@@ -56,7 +56,7 @@ static wj_error *decode(wj_wasm_module *module, wj_engine *engine) {
     wj_error *invalid = NULL;
     wj_error *error = wj_source_check_size(module->source.size);
     if (!error) error = wj_decode_sections(module, engine, &invalid);
-    if (error) return error;
+    if (error) return wj_error_get_kind(error) == WJ_ERROR_MALFORMED ? wj_prefer_malformed_body(module, error) : error;
     if (invalid || !module->is_lazy)
         return wj_check_bodies(module, definition->imported_function_count, definition->function_count, invalid);
     for (uint32_t i = 0; i < definition->table_count; i++) module->tables[i].may_change = true;

@@ -36,6 +36,10 @@ wj_error *wj_decode_sections(wj_wasm_module *module, wj_engine *engine, wj_error
  * first thing that is malformed, or else the first that is invalid. */
 wj_error *wj_check_bodies(const wj_wasm_module *module, uint32_t first, uint32_t end, wj_error *invalid);
 
+/* Takes the error that stopped wj_decode_sections, and returns it unless a body found before then is malformed. A body
+ * that overruns its size is often the real cause. */
+wj_error *wj_prefer_malformed_body(const wj_wasm_module *module, wj_error *error);
+
 /* Builds the IR of a valid body. */
 wj_error *wj_translate(const wj_wasm_module *module, uint32_t function, wj_ir **ir);
 

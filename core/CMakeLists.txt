@@ -1,8 +1,36 @@
 target_sources(wjit_objects PRIVATE
+    loader/library.c
+    loader/loader.c
+    loader/plugins.c
+    profile/store.c
+    runtime/bridge.S
+    runtime/call.c
+    runtime/code_space.c
+    runtime/constant.c
+    runtime/define.c
     runtime/engine.c
     runtime/error.c
+    runtime/instance.c
+    runtime/interrupt.c
+    runtime/link.c
+    runtime/memory.c
+    runtime/module.c
     runtime/name.c
-    runtime/signature.c)
+    runtime/native.c
+    runtime/perform.c
+    runtime/signals.c
+    runtime/signature.c
+    runtime/stack.c
+    runtime/store.c
+    runtime/table.c
+    runtime/trace.c
+    runtime/unwind.c
+    runtime/value.c
+    tier/history.c
+    tier/job.c
+    tier/policy.c
+    tier/queue.c
+    tier/services.c)
 
 # Both are libwjit. They take every object of wjit_objects, the frontends' included.
 add_library(wjit_static STATIC)

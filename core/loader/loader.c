@@ -1,0 +1,102 @@
+/* Loads each tier's backend when it is first needed, and lists those that could be chosen. */
+#include "core/loader/loader.h"
+
+#include <string.h>
+
+#include "core/runtime/engine.h"
+#include "core/runtime/error.h"
+
+enum { SHOWN_NAME = 128, SHOWN_PATH = 1024 };
+
+static const wj_library_kind backends = {"backend", "backends", "wjit_backend",
+                                         offsetof(wj_backend, release) + sizeof(void *)};
+
+const char *wj_tier_title(wj_tier tier) {
+    static const char *const titles[WJ_TIER_COUNT] = {"Tier0", "Instrumented Tier0", "Tier1"};
+    return titles[tier];
+}
+
+const char *wj_loader_name(const wj_loader *loader, int role) {
+    static const char *const stock[WJ_ROLE_COUNT] = {"interp", "interp-probes", "x64", "interp"};
+    return role < WJ_TIER_COUNT && loader->config->backends[role] ? loader->config->backends[role] : stock[role];
+}
+
+static char *show(const char *text, char *buffer, size_t capacity) {
+    return wj_name_escape((wj_name){text, strlen(text)}, buffer, capacity);
+}
+
+static wj_error *check_fit(const wj_backend *backend, wj_tier tier) {
+    char name[SHOWN_NAME];
+    show(backend->name, name, sizeof name);
+    if (!backend->compile) return wj_error_new(WJ_ERROR_PLUGIN, "the backend %s has no compile function", name);
+    if (backend->tiers & 1U << tier) return NULL;
+    wj_error *error = wj_error_new(WJ_ERROR_PLUGIN, "the backend %s cannot fill %s", name, wj_tier_title(tier));
+    const char *joint = ": it fills";
+    for (wj_tier other = WJ_TIER0; other < WJ_TIER_COUNT; other++) {
+        if (!(backend->tiers & 1U << other)) continue;
+        error = wj_error_reword(error, "%s%s %s", wj_error_message(error), joint, wj_tier_title(other));
+        joint = " and";
+    }
+    return error;
+}
+
+static void load(wj_loader *loader, int index) {
+    wj_role *role = &loader->roles[index];
+    role->error =
+        wj_library_open(&backends, loader->config->backend_path, wj_loader_name(loader, index), &role->library);
+    const wj_backend *backend = (const wj_backend *)role->library.table;
+    if (!role->error) role->error = check_fit(backend, index == WJ_ROLE_FALLBACK ? WJ_TIER0 : (wj_tier)index);
+    if (!role->error) __atomic_store_n(&role->backend, backend, __ATOMIC_RELEASE);
+}
+
+wj_error *wj_loader_get(wj_loader *loader, int role, const wj_backend **backend) {
+    wj_role *filled = &loader->roles[role];
+    *backend = __atomic_load_n(&filled->backend, __ATOMIC_ACQUIRE);
+    if (*backend) return NULL;
+    pthread_mutex_lock(&filled->lock);
+    if (!filled->backend && !filled->error) load(loader, role);
+    *backend = filled->backend;
+    pthread_mutex_unlock(&filled->lock);
+    return *backend ? NULL : wj_error_new(wj_error_get_kind(filled->error), "%s", wj_error_message(filled->error));
+}
+
+wj_error *wj_loader_start(wj_loader *loader, const wj_config *config) {
+    loader->config = config;
+    wj_error *error = NULL;
+    for (int tier = 0; !error && tier < WJ_TIER_COUNT; tier++) {
+        const wj_backend *backend = NULL;
+        if (config->backends[tier]) error = wj_loader_get(loader, tier, &backend);
+    }
+    return error;
+}
+
+void wj_loader_free(wj_loader *loader) {
+    for (int role = 0; role < WJ_ROLE_COUNT; role++) {
+        wj_library_close(&loader->roles[role].library);
+        wj_error_free(loader->roles[role].error);
+    }
+}
+
+typedef struct listing {
+    void (*visit)(void *data, const wj_backend_info *backend);
+    void *data;
+} listing;
+
+static bool list_one(void *data, const char *path, wj_library *library, const wj_error *error) {
+    const listing *list = data;
+    const wj_backend *backend = (const wj_backend *)library->table;
+    char name[SHOWN_NAME];
+    char version[SHOWN_NAME];
+    char shown_path[SHOWN_PATH];
+    wj_backend_info info = {.name = show(error ? strrchr(path, '/') + 1 : backend->name, name, sizeof name),
+                            .version = show(error ? "" : backend->version, version, sizeof version),
+                            .path = show(path, shown_path, sizeof shown_path),
+                            .tiers = error ? 0 : backend->tiers,
+                            .error = error ? wj_error_message(error) : NULL};
+    list->visit(list->data, &info);
+    return false;
+}
+
+void wj_engine_list_backends(wj_engine *engine, void (*visit)(void *data, const wj_backend_info *backend), void *data) {
+    wj_library_visit(&backends, engine->config.backend_path, list_one, &(listing){visit, data});
+}

@@ -1,0 +1,50 @@
+/* Loads a host plugin, and lets it define its imports. */
+#include "core/loader/plugins.h"
+
+#include "core/loader/library.h"
+#include "core/runtime/error.h"
+#include "core/runtime/store.h"
+
+struct wj_attachment {
+    wj_library library;
+    void *state;
+    wj_attachment *next;
+};
+
+static const wj_library_kind plugins = {"plugin", "plugins", "wjit_plugin",
+                                        offsetof(wj_plugin, detach) + sizeof(void *)};
+
+static const wj_plugin_host services = {
+    .size = sizeof services,
+    .abi_version = WJ_ABI_VERSION,
+    .define_function = wj_define_function,
+    .define_global = wj_define_global,
+    .define_table = wj_define_table,
+    .define_memory = wj_define_memory,
+    .instance_memory = wj_instance_memory,
+    .error_host = wj_error_host,
+    .error_exit = wj_error_exit,
+    .check_interrupt = wj_check_interrupt,
+};
+
+wj_error *wj_define_plugin(wj_store *store, const char *plugin, const wj_environment *environment) {
+    static const wj_environment empty = {.size = sizeof empty};
+    wj_attachment *attachment = wj_store_allocate(store, sizeof *attachment);
+    if (!attachment) return wj_error_out_of_memory();
+    wj_error *error = wj_library_open(&plugins, NULL, plugin, &attachment->library);
+    if (error) return error;
+    /* Even a plugin that fails may have defined functions, so it stays loaded. */
+    attachment->next = store->attachments;
+    store->attachments = attachment;
+    const wj_plugin *table = (const wj_plugin *)attachment->library.table;
+    if (!table->attach) return wj_error_new(WJ_ERROR_PLUGIN, "the plugin has no attach function");
+    return table->attach(&services, store, environment ? environment : &empty, &attachment->state);
+}
+
+void wj_detach_plugins(wj_attachment *attachments) {
+    for (wj_attachment *attachment = attachments; attachment; attachment = attachment->next) {
+        const wj_plugin *table = (const wj_plugin *)attachment->library.table;
+        if (attachment->state && table->detach) table->detach(attachment->state);
+        wj_library_close(&attachment->library);
+    }
+}

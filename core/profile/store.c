@@ -1,0 +1,149 @@
+/* Keeps profiles by identity, and takes snapshots of them. */
+#include "core/profile/store.h"
+
+#include "core/runtime/hash.h"
+
+struct wj_profile_record {
+    UT_hash_handle hh;
+    struct {
+        uint64_t identity;
+        uint32_t edge_count, call_site_count; /* so that even a collision cannot overrun the counters */
+    } key;
+    wj_profile profile;
+    uint64_t counters[];
+};
+
+uint64_t wj_module_identity(const wj_definition *definition) {
+    uint64_t seed = definition->name.size ? XXH64(definition->name.bytes, definition->name.size, 0) : 0;
+    return XXH64(definition->functions, definition->function_count * sizeof *definition->functions, seed);
+}
+
+uint64_t wj_function_identity(uint64_t module_identity, const wj_ir *ir) {
+    uint64_t hash = XXH64(&ir->function, sizeof ir->function, module_identity);
+    hash = XXH64(ir->blocks, ir->block_count * sizeof *ir->blocks, hash);
+    return XXH64(ir->edges, ir->edge_count * sizeof *ir->edges, hash);
+}
+
+static size_t counter_bytes(const wj_ir *ir) {
+    return ir->edge_site_count * sizeof(uint64_t) + ir->call_site_count * sizeof(wj_call_site);
+}
+
+static wj_profile lay_out(const wj_ir *ir, uint64_t *counters) {
+    return (wj_profile){.edge_count = ir->edge_site_count,
+                        .call_site_count = ir->call_site_count,
+                        .edges = counters,
+                        .call_sites = (wj_call_site *)(counters + ir->edge_site_count)};
+}
+
+wj_profile *wj_profile_store_open(wj_profile_store *store, const wj_definition *definition, const wj_ir *ir) {
+    wj_profile_record *made = calloc(1, sizeof *made + counter_bytes(ir));
+    if (!made) return NULL;
+    made->profile = lay_out(ir, made->counters);
+    made->key.edge_count = ir->edge_site_count;
+    made->key.call_site_count = ir->call_site_count;
+
+    wj_profile_record *found = NULL;
+    pthread_mutex_lock(&store->lock);
+    if (!store->module_identity) store->module_identity = wj_module_identity(definition);
+    made->key.identity = wj_function_identity(store->module_identity, ir);
+    HASH_FIND(hh, store->records, &made->key, sizeof made->key, found);
+    if (!found) {
+        HASH_ADD(hh, store->records, key, sizeof made->key, made);
+        if (made->hh.tbl) found = made;
+    }
+    pthread_mutex_unlock(&store->lock);
+    if (found != made) free(made);
+    return found ? &found->profile : NULL;
+}
+
+void wj_profile_store_free(wj_profile_store *store) {
+    wj_profile_record *record = store->records;
+    HASH_CLEAR(hh, store->records);
+    while (record) {
+        wj_profile_record *next = record->hh.next;
+        free(record);
+        record = next;
+    }
+}
+
+static uint64_t read_count(const uint64_t *counter) { return __atomic_load_n(counter, __ATOMIC_RELAXED); }
+
+static uint64_t add_counts(uint64_t left, uint64_t right) { return left + right < left ? UINT64_MAX : left + right; }
+
+static void copy_counts(wj_profile *snapshot, const wj_profile *profile) {
+    snapshot->calls = read_count(&profile->calls);
+    for (uint32_t i = 0; i < profile->edge_count; i++) snapshot->edges[i] = read_count(&profile->edges[i]);
+    for (uint32_t i = 0; i < profile->call_site_count; i++) {
+        const wj_call_site *site = &profile->call_sites[i];
+        for (int j = 0; j < WJ_CALL_SITE_TARGETS; j++) {
+            snapshot->call_sites[i].counts[j] = read_count(&site->counts[j]);
+            snapshot->call_sites[i].targets[j] = __atomic_load_n(&site->targets[j], __ATOMIC_RELAXED);
+        }
+        snapshot->call_sites[i].others = read_count(&site->others);
+    }
+}
+
+/* The forward jump that ends a block, which a backend need not count; or NULL. */
+static const wj_edge *derived_edge(const wj_ir *ir, const wj_block *block) {
+    if (wj_block_terminator(ir, block)->op != WJ_OP_JUMP) return NULL;
+    const wj_edge *edge = &ir->edges[block->first_edge];
+    return edge->flags & WJ_EDGE_BACK ? NULL : edge;
+}
+
+static uint64_t edge_count(const wj_profile *snapshot, const wj_edge *edge) {
+    return edge->site < snapshot->edge_count ? snapshot->edges[edge->site] : 0;
+}
+
+/* Adds each counted edge to its target, and counts the derived edges into each block in `waiting`. */
+static void add_counted_edges(wj_profile *snapshot, const wj_ir *ir, uint32_t *waiting) {
+    snapshot->blocks[0] = snapshot->calls;
+    for (uint32_t i = 0; i < ir->block_count; i++) {
+        const wj_block *block = &ir->blocks[i];
+        const wj_edge *derived = derived_edge(ir, block);
+        if (derived) waiting[derived->target]++;
+        for (uint32_t j = 0; !derived && j < block->edge_count; j++) {
+            const wj_edge *edge = &ir->edges[block->first_edge + j];
+            snapshot->blocks[edge->target] = add_counts(snapshot->blocks[edge->target], edge_count(snapshot, edge));
+        }
+    }
+}
+
+/* A frame that came in at a loop leaves blocks that no counted edge entered, so a block gets at least what left it. */
+static uint64_t settle_block(wj_profile *snapshot, const wj_ir *ir, uint32_t index) {
+    const wj_block *block = &ir->blocks[index];
+    uint64_t left = 0;
+    for (uint32_t i = 0; i < block->edge_count; i++)
+        left = add_counts(left, edge_count(snapshot, &ir->edges[block->first_edge + i]));
+    if (left > snapshot->blocks[index]) snapshot->blocks[index] = left;
+    return snapshot->blocks[index];
+}
+
+/* Derived edges form chains without cycles. Each chain is followed until it meets a block that awaits another. */
+static void follow_jumps(wj_profile *snapshot, const wj_ir *ir, uint32_t *waiting) {
+    for (uint32_t first = 0; first < ir->block_count; first++) {
+        for (uint32_t block = first; waiting[block] == 0;) {
+            waiting[block] = WJ_NONE;
+            uint64_t count = settle_block(snapshot, ir, block);
+            const wj_edge *jump = derived_edge(ir, &ir->blocks[block]);
+            if (!jump) break;
+            if (jump->site < snapshot->edge_count) snapshot->edges[jump->site] = count;
+            block = jump->target;
+            snapshot->blocks[block] = add_counts(snapshot->blocks[block], count);
+            waiting[block]--;
+        }
+    }
+}
+
+wj_profile *wj_profile_snapshot(const wj_profile *profile, const wj_ir *ir) {
+    size_t blocks_at = sizeof(wj_profile) + counter_bytes(ir);
+    wj_profile *snapshot = calloc(1, blocks_at + ir->block_count * (sizeof(uint64_t) + sizeof(uint32_t)));
+    if (!snapshot) return NULL;
+    *snapshot = lay_out(ir, (uint64_t *)(snapshot + 1));
+    snapshot->block_count = ir->block_count;
+    snapshot->blocks = (uint64_t *)((char *)snapshot + blocks_at);
+    uint32_t *waiting = (uint32_t *)(snapshot->blocks + ir->block_count);
+    copy_counts(snapshot, profile);
+    add_counted_edges(snapshot, ir, waiting);
+    follow_jumps(snapshot, ir, waiting);
+    return snapshot;
+}

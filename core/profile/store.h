@@ -1,0 +1,35 @@
+/* The profiles of one module's functions. Any thread may call these.
+ *
+ * A profile is kept under its function's identity: a hash of the module's outline, the function's place in it, and the
+ * shape of its graph. That is the same in every run, and counts are never read against another graph than their own. */
+#ifndef WJIT_CORE_PROFILE_STORE_H
+#define WJIT_CORE_PROFILE_STORE_H
+
+#include <pthread.h>
+
+#include <wjit/profile.h>
+
+#include "core/runtime/definition.h"
+
+typedef struct wj_profile_record wj_profile_record;
+
+/* Empty when zeroed. */
+typedef struct wj_profile_store {
+    pthread_mutex_t lock;
+    uint64_t module_identity; /* 0 until it is needed */
+    wj_profile_record *records;
+} wj_profile_store;
+
+uint64_t wj_module_identity(const wj_definition *definition);
+uint64_t wj_function_identity(uint64_t module_identity, const wj_ir *ir);
+
+/* The profile of the function whose own IR this is: empty the first time, and NULL without memory. */
+wj_profile *wj_profile_store_open(wj_profile_store *store, const wj_definition *definition, const wj_ir *ir);
+
+void wj_profile_store_free(wj_profile_store *store);
+
+/* A copy that no longer changes, with a count for every edge and block. One allocation, for the caller to free; NULL
+ * without memory. */
+wj_profile *wj_profile_snapshot(const wj_profile *profile, const wj_ir *ir);
+
+#endif

@@ -1,0 +1,28 @@
+/* The numbers that bridge.S shares with C. native.c checks each against the struct that it describes. */
+#ifndef WJIT_CORE_BRIDGE_H
+#define WJIT_CORE_BRIDGE_H
+
+#define WJ_STORE_INTERRUPT 24
+#define WJ_STORE_LANDING 32
+#define WJ_STORE_STACK_LIMIT 40
+
+#define WJ_INSTANCE_MEMORY 0
+#define WJ_INSTANCE_STORE 80
+
+#define WJ_MEMORY_BASE 0
+#define WJ_MEMORY_SIZE 8
+
+#define WJ_REGISTERS_INTEGERS 0
+#define WJ_REGISTERS_VECTORS 48
+#define WJ_REGISTERS_STACK 176
+#define WJ_REGISTERS_ARGUMENT_BYTES 184
+#define WJ_REGISTERS_RESULT_BYTES 192
+#define WJ_REGISTERS_SIZE 200
+
+#define WJ_NUMBER_OF_MEMORY_COPY 0x10a
+#define WJ_NUMBER_OF_MEMORY_FILL 0x10b
+
+/* The most bytes that are copied or filled between two looks at the interrupt word. */
+#define WJ_BULK_CHUNK 0x1000000
+
+#endif

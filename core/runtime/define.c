@@ -1,0 +1,127 @@
+/* What the host defines in a store: functions, globals, tables, memories, and other instances' exports. */
+#include "core/runtime/call.h"
+#include "core/runtime/error.h"
+#include "core/runtime/module.h"
+#include "core/runtime/native.h"
+#include "core/runtime/signature.h"
+#include "core/runtime/value.h"
+
+/* To its callers a host function is compiled code like any other. */
+typedef struct host_function {
+    wj_code code;
+    wj_function function;
+    wj_func func;
+    wj_host_function callback;
+} host_function;
+
+static wj_name name_of(const char *text) { return (wj_name){text, strlen(text)}; }
+
+static wj_status enter_host(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots) {
+    /* The function may call back in, and that call must leave these slots alone. */
+    wj_slot *top = thread->slots_top;
+    uintptr_t end = (uintptr_t)(slots + wj_call_slots(code->type));
+    if (end > (uintptr_t)top && end <= (uintptr_t)thread->slots_end) thread->slots_top = (wj_slot *)end;
+    wj_error *error = ((const host_function *)code)->callback(code->data, instance, slots);
+    thread->slots_top = top;
+    return error ? wj_raise(thread, error) : WJ_RETURNED;
+}
+
+static wj_error *define_function(wj_store *store, wj_name module, wj_name name, const wj_functype *type,
+                                 wj_host_function callback, void *data) {
+    host_function *host = wj_store_allocate(store, sizeof *host);
+    if (!host) return wj_error_out_of_memory();
+    host->code = (wj_code){.generic = enter_host, .data = data, .function = &host->function, .type = type};
+    host->function = (wj_function){.entry = wj_native_adapter, .code = &host->code, .type = type, .index = WJ_NONE};
+    host->func = (wj_func){&host->function, &store->no_instance.shared, type->id};
+    host->callback = callback;
+    return wj_store_bind(store, module, name, (wj_extern){.kind = WJ_EXTERN_FUNC, .func = &host->func});
+}
+
+wj_error *wj_define_function(wj_store *store, const char *module, const char *name, const char *signature,
+                             wj_host_function function, void *data) {
+    if (!function) return wj_error_new(WJ_ERROR_USAGE, "a host function cannot be NULL");
+    const wj_functype *type = NULL;
+    wj_error *error = wj_signature_parse(store->engine, signature, &type);
+    return error ? error : define_function(store, name_of(module), name_of(name), type, function, data);
+}
+
+static wj_error *refuse_call(void *message, wj_instance *caller, wj_slot *slots) {
+    (void)caller;
+    (void)slots;
+    return wj_error_host(message);
+}
+
+static wj_error *define_trapping(wj_store *store, const wj_extern_info *import) {
+    char module[WJ_NAME_CAPACITY];
+    char name[WJ_NAME_CAPACITY];
+    char text[3 * WJ_NAME_CAPACITY];
+    int length = snprintf(text, sizeof text, "unknown import \"%s\" \"%s\" was called",
+                          wj_name_escape(import->module, module, sizeof module),
+                          wj_name_escape(import->name, name, sizeof name));
+    char *message = wj_store_allocate(store, (size_t)length + 1);
+    if (!message) return wj_error_out_of_memory();
+    memcpy(message, text, (size_t)length + 1);
+    return define_function(store, import->module, import->name, import->functype, refuse_call, message);
+}
+
+wj_error *wj_define_trapping_imports(wj_store *store, const wj_module *module) {
+    if (module->engine != store->engine)
+        return wj_error_new(WJ_ERROR_USAGE, "the module and the store belong to different engines");
+    wj_error *error = NULL;
+    for (uint32_t i = 0; !error && i < module->definition->import_count; i++) {
+        const wj_extern_info *import = &module->definition->imports[i];
+        wj_extern found;
+        if (import->kind == WJ_EXTERN_FUNC && !wj_store_find(store, import->module, import->name, &found))
+            error = define_trapping(store, import);
+    }
+    return error;
+}
+
+wj_error *wj_define_global(wj_store *store, const char *module, const char *name, wj_val value, bool is_mutable) {
+    if (value.type == WJ_VOID || value.type > WJ_EXTERNREF)
+        return wj_error_new(WJ_ERROR_USAGE, "a global cannot have type %s", wj_type_name(value.type));
+    if (!wj_value_fits(store, &value, value.type)) return wj_value_misfit("the value", &value, value.type);
+    struct {
+        wj_slot cell[2];
+        wj_global global;
+    } *made = wj_store_allocate(store, sizeof *made);
+    if (!made) return wj_error_out_of_memory();
+    made->global = (wj_global){made->cell, store, value.type, is_mutable};
+    wj_value_to_slots(&value, made->cell);
+    wj_extern global = {.kind = WJ_EXTERN_GLOBAL, .global = &made->global};
+    return wj_store_bind(store, name_of(module), name_of(name), global);
+}
+
+static wj_error *check_limits(wj_limits limits) {
+    if (!limits.has_max || limits.min <= limits.max) return NULL;
+    return wj_error_new(WJ_ERROR_USAGE, "the minimum size is above the maximum");
+}
+
+wj_error *wj_define_table(wj_store *store, const char *module, const char *name, wj_type type, wj_limits limits) {
+    if (type != WJ_FUNCREF && type != WJ_EXTERNREF)
+        return wj_error_new(WJ_ERROR_USAGE, "a table cannot hold %s", wj_type_name(type));
+    wj_extern table = {.kind = WJ_EXTERN_TABLE};
+    wj_error *error = check_limits(limits);
+    if (!error) error = wj_table_new(store, type, limits, &table.table);
+    return error ? error : wj_store_bind(store, name_of(module), name_of(name), table);
+}
+
+wj_error *wj_define_memory(wj_store *store, const char *module, const char *name, wj_limits limits) {
+    wj_extern memory = {.kind = WJ_EXTERN_MEMORY};
+    wj_error *error = check_limits(limits);
+    if (!error) error = wj_memory_new(store, limits, &memory.memory);
+    return error ? error : wj_store_bind(store, name_of(module), name_of(name), memory);
+}
+
+wj_error *wj_define_instance(wj_store *store, wj_name module, wj_instance *instance) {
+    if (wj_store_of_instance(instance) != store)
+        return wj_error_new(WJ_ERROR_USAGE, "the instance belongs to another store");
+    if (!instance->module) return NULL;
+    const wj_definition *definition = wj_module_of(instance->module)->definition;
+    wj_error *error = NULL;
+    for (uint32_t i = 0; !error && i < definition->export_count; i++) {
+        const wj_extern_info *export = &definition->exports[i];
+        error = wj_store_bind(store, module, export->name, wj_instance_extern(instance, export));
+    }
+    return error;
+}

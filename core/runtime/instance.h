@@ -1,0 +1,43 @@
+/* An instance is one allocation: these fields, the cells of its own globals, its funcs, then its other arrays. */
+#ifndef WJIT_CORE_INSTANCE_H
+#define WJIT_CORE_INSTANCE_H
+
+#include <wjit/runtime.h>
+#include <wjit/wjit.h>
+
+typedef struct wj_core_instance wj_core_instance;
+struct wj_core_instance {
+    wj_instance shared;
+    wj_store *store;
+    wj_global *globals;
+    bool *dropped_elements, *dropped_datas; /* by segment */
+    wj_core_instance *next;
+};
+
+static inline wj_core_instance *wj_core_instance_of(const wj_instance *instance) {
+    return (wj_core_instance *)instance;
+}
+
+static inline wj_store *wj_store_of_instance(const wj_instance *instance) {
+    return wj_core_instance_of(instance)->store;
+}
+
+/* Makes zeroed fields into an instance of no module. */
+void wj_instance_prepare(wj_core_instance *instance, wj_store *store);
+
+wj_extern wj_instance_extern(wj_instance *instance, const wj_extern_info *export);
+
+/* Gives a new instance its imports, or lists each that is missing or mistyped. */
+wj_error *wj_instance_link(wj_instance *instance);
+
+/* table.init and memory.init. They return false, and write nothing, if a range is out of bounds. */
+bool wj_instance_init_table(wj_instance *instance, uint32_t segment, uint32_t table, uint64_t to, uint64_t from,
+                            uint64_t count);
+bool wj_instance_init_memory(wj_instance *instance, uint32_t segment, uint32_t memory, uint64_t to, uint64_t from,
+                             uint64_t count);
+
+static inline bool wj_range_fits(uint64_t start, uint64_t count, uint64_t size) {
+    return start <= size && count <= size - start;
+}
+
+#endif

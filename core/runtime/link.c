@@ -1,0 +1,151 @@
+/* Matches a module's imports with a store's definitions. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "core/runtime/error.h"
+#include "core/runtime/module.h"
+#include "core/runtime/signature.h"
+#include "core/runtime/store.h"
+#include "core/runtime/value.h"
+
+/* The type of an import, or of what is offered for one. Each kind leaves the others' fields zero. */
+typedef struct extern_type {
+    wj_extern_kind kind;
+    const wj_functype *functype;
+    wj_limits limits;
+    wj_type type;
+    bool is_mutable;
+} extern_type;
+
+static extern_type type_wanted(const wj_definition *definition, const wj_extern_info *import) {
+    extern_type wanted = {.kind = import->kind};
+    switch (import->kind) {
+    case WJ_EXTERN_FUNC: wanted.functype = import->functype; break;
+    case WJ_EXTERN_MEMORY: wanted.limits = definition->memories[import->index]; break;
+    case WJ_EXTERN_TABLE:
+        wanted.limits = definition->tables[import->index].limits;
+        wanted.type = definition->tables[import->index].type;
+        break;
+    case WJ_EXTERN_GLOBAL:
+        wanted.type = definition->globals[import->index].type;
+        wanted.is_mutable = definition->globals[import->index].is_mutable;
+        break;
+    }
+    return wanted;
+}
+
+static extern_type type_offered(wj_extern found) {
+    extern_type offered = {.kind = found.kind};
+    switch (found.kind) {
+    case WJ_EXTERN_FUNC: offered.functype = found.func->function->type; break;
+    case WJ_EXTERN_MEMORY:
+        offered.limits = wj_core_memory_of(found.memory)->limits;
+        offered.limits.min = found.memory->size / WJ_PAGE_SIZE;
+        break;
+    case WJ_EXTERN_TABLE:
+        offered.limits = wj_core_table_of(found.table)->limits;
+        offered.limits.min = found.table->size;
+        offered.type = wj_core_table_of(found.table)->type;
+        break;
+    case WJ_EXTERN_GLOBAL:
+        offered.type = found.global->type;
+        offered.is_mutable = found.global->is_mutable;
+        break;
+    }
+    return offered;
+}
+
+static bool limits_match(wj_limits offered, wj_limits wanted) {
+    if (offered.is_64 != wanted.is_64 || offered.min < wanted.min) return false;
+    return !wanted.has_max || (offered.has_max && offered.max <= wanted.max);
+}
+
+static bool types_match(extern_type offered, extern_type wanted) {
+    return offered.kind == wanted.kind && offered.functype == wanted.functype && offered.type == wanted.type &&
+           offered.is_mutable == wanted.is_mutable && limits_match(offered.limits, wanted.limits);
+}
+
+static void print_limits(FILE *out, const char *kind, wj_limits limits) {
+    fprintf(out, "%s %s%" PRIu64, kind, limits.is_64 ? "i64 " : "", limits.min);
+    if (limits.has_max) fprintf(out, " %" PRIu64, limits.max);
+}
+
+static void print_type(FILE *out, extern_type type) {
+    switch (type.kind) {
+    case WJ_EXTERN_FUNC:
+        fputs("func ", out);
+        wj_signature_print(out, type.functype);
+        break;
+    case WJ_EXTERN_TABLE:
+        print_limits(out, "table", type.limits);
+        fprintf(out, " %s", wj_type_name(type.type));
+        break;
+    case WJ_EXTERN_MEMORY: print_limits(out, "memory", type.limits); break;
+    case WJ_EXTERN_GLOBAL: fprintf(out, "global %s%s", type.is_mutable ? "mut " : "", wj_type_name(type.type)); break;
+    }
+}
+
+static void print_problem(FILE *out, const wj_extern_info *import, extern_type wanted, const wj_extern *found) {
+    char module[WJ_NAME_CAPACITY];
+    char name[WJ_NAME_CAPACITY];
+    fprintf(out, "%s \"%s\" \"%s\": ", found ? "incompatible import type for" : "unknown import",
+            wj_name_escape(import->module, module, sizeof module), wj_name_escape(import->name, name, sizeof name));
+    if (found) fputs("expected ", out);
+    print_type(out, wanted);
+    if (!found) return;
+    fputs(", found ", out);
+    print_type(out, type_offered(*found));
+}
+
+/* One line for each import that fails. */
+static wj_error *list_problems(wj_store *store, const wj_definition *definition) {
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    if (!out) return wj_error_out_of_memory();
+    const char *separator = "";
+    for (uint32_t i = 0; i < definition->import_count; i++) {
+        const wj_extern_info *import = &definition->imports[i];
+        extern_type wanted = type_wanted(definition, import);
+        wj_extern found;
+        bool exists = wj_store_find(store, import->module, import->name, &found);
+        if (exists && types_match(type_offered(found), wanted)) continue;
+        fputs(separator, out);
+        separator = "\n";
+        print_problem(out, import, wanted, exists ? &found : NULL);
+    }
+    bool written = fclose(out) == 0 && text;
+    wj_error *error = written ? wj_error_new(WJ_ERROR_UNLINKABLE, "%s", text) : wj_error_out_of_memory();
+    free(text);
+    return error;
+}
+
+static void bind_import(wj_instance *instance, uint32_t index, wj_extern found) {
+    switch (found.kind) {
+    case WJ_EXTERN_FUNC:
+        instance->funcs[index] = *found.func;
+        /* A host function works on the memory of whoever imports it. */
+        if (!found.func->function->module) instance->funcs[index].instance = instance;
+        break;
+    case WJ_EXTERN_TABLE: instance->tables[index] = found.table; break;
+    case WJ_EXTERN_MEMORY: instance->memories[index] = found.memory; break;
+    case WJ_EXTERN_GLOBAL:
+        instance->globals[index] = found.global->cell;
+        wj_core_instance_of(instance)->globals[index] = *found.global;
+        break;
+    }
+}
+
+wj_error *wj_instance_link(wj_instance *instance) {
+    wj_store *store = wj_store_of_instance(instance);
+    const wj_definition *definition = wj_module_of(instance->module)->definition;
+    for (uint32_t i = 0; i < definition->import_count; i++) {
+        const wj_extern_info *import = &definition->imports[i];
+        wj_extern found;
+        if (!wj_store_find(store, import->module, import->name, &found) ||
+            !types_match(type_offered(found), type_wanted(definition, import)))
+            return list_problems(store, definition);
+        bind_import(instance, import->index, found);
+    }
+    return NULL;
+}

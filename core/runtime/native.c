@@ -1,0 +1,144 @@
+/* Moves arguments and results between slots and the places that the native convention gives them. */
+#include "core/runtime/native.h"
+
+#include <alloca.h>
+#include <string.h>
+
+#include "core/runtime/bridge.h"
+#include "core/runtime/call.h"
+#include "core/runtime/error.h"
+#include "core/runtime/signals.h"
+#include "core/runtime/unwind.h"
+
+#define CHECK(name, value) _Static_assert((name) == (value), #name " is stale")
+CHECK(WJ_STORE_INTERRUPT, offsetof(wj_store, thread.interrupt));
+CHECK(WJ_STORE_LANDING, offsetof(wj_store, landing));
+CHECK(WJ_STORE_STACK_LIMIT, offsetof(wj_store, stack.limit));
+CHECK(WJ_INSTANCE_MEMORY, offsetof(wj_core_instance, shared.memory));
+CHECK(WJ_INSTANCE_STORE, offsetof(wj_core_instance, store));
+CHECK(WJ_MEMORY_BASE, offsetof(wj_memory, base));
+CHECK(WJ_MEMORY_SIZE, offsetof(wj_memory, size));
+CHECK(WJ_REGISTERS_INTEGERS, offsetof(wj_registers, integers));
+CHECK(WJ_REGISTERS_VECTORS, offsetof(wj_registers, vectors));
+CHECK(WJ_REGISTERS_STACK, offsetof(wj_registers, stack));
+CHECK(WJ_REGISTERS_ARGUMENT_BYTES, offsetof(wj_registers, argument_bytes));
+CHECK(WJ_REGISTERS_RESULT_BYTES, offsetof(wj_registers, result_bytes));
+CHECK(WJ_REGISTERS_SIZE, sizeof(wj_registers));
+CHECK(WJ_NUMBER_OF_MEMORY_COPY, WJ_OP_MEMORY_COPY);
+CHECK(WJ_NUMBER_OF_MEMORY_FILL, WJ_OP_MEMORY_FILL);
+
+typedef enum direction { TO_NATIVE, TO_SLOTS } direction;
+
+/* Always inlined, so that each use is a loop for one direction and one kind of placer. */
+__attribute__((always_inline)) static inline void move_values(direction way, wj_placer placer, const wj_type *types,
+                                                              uint32_t count, wj_slot *slots, wj_registers *registers,
+                                                              uint64_t stack_offset) {
+    for (uint32_t i = 0; i < count; i++) {
+        wj_type type = types[i];
+        wj_place place = wj_place_next(&placer, type);
+        uint64_t *native = place.on_stack    ? (uint64_t *)(registers->stack + stack_offset + place.position)
+                           : place.is_vector ? registers->vectors[place.position].u64
+                                             : &registers->integers[place.position];
+        uint64_t *to = way == TO_NATIVE ? native : &slots->i64;
+        const uint64_t *from = way == TO_NATIVE ? &slots->i64 : native;
+        to[0] = type == WJ_I32 || type == WJ_F32 ? *(const uint32_t *)from : from[0];
+        if (type == WJ_V128) to[1] = from[1];
+        slots += wj_type_slots(type);
+    }
+}
+
+/* The signal handler has left the cause and the backtrace. */
+__attribute__((cold)) static void raise_fault(wj_store *store) {
+    wj_error *error = wj_error_of_trap(store->fault);
+    store->fault = WJ_TRAP_NONE;
+    wj_trace_attach(&store->trace, error);
+    wj_raise(&store->thread, error);
+}
+
+wj_status wj_native_generic(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots) {
+    if (!wj_signals_thread_is_ready && !wj_signals_prepare_thread()) return wj_raise(thread, wj_error_out_of_memory());
+    wj_store *store = wj_store_of(thread);
+    const wj_native_target *target = code->data;
+    const wj_functype *type = code->type;
+    wj_registers registers;
+    registers.stack = NULL;
+    registers.argument_bytes = target->argument_bytes;
+    registers.result_bytes = target->result_bytes;
+    size_t stack_bytes = registers.argument_bytes + registers.result_bytes;
+    if (stack_bytes) {
+        /* Once here, and once where wj_native_enter copies it to. */
+        if (!wj_stack_has_room(&store->stack, 2 * stack_bytes)) return wj_raise_trap(thread, WJ_TRAP_STACK_OVERFLOW);
+        registers.stack = alloca(stack_bytes);
+    }
+    move_values(TO_NATIVE, wj_place_arguments(), type->params, type->param_count, slots, &registers, 0);
+    if (wj_native_enter(thread, instance, target->entry, &registers) != WJ_RETURNED) {
+        if (store->fault != WJ_TRAP_NONE) raise_fault(store);
+        return WJ_TRAPPED;
+    }
+    move_values(TO_SLOTS, wj_place_results(), type->results, type->result_count, slots, &registers,
+                registers.argument_bytes);
+    return WJ_RETURNED;
+}
+
+/* Stands in the chain of frame records for a run of machine code that has called C. */
+typedef struct exit_frame {
+    wj_frame frame;
+    wj_thread *thread;
+    const uintptr_t *return_address;
+} exit_frame;
+
+static void walk_exit(const wj_frame *frame, wj_frame_visitor visit, void *data) {
+    const exit_frame *left = (const exit_frame *)frame;
+    wj_walk_callers(wj_store_of(left->thread), left->return_address, visit, data);
+}
+
+static wj_thread *link_exit(exit_frame *left, const wj_instance *instance, const uintptr_t *return_address) {
+    wj_thread *thread = &wj_store_of_instance(instance)->thread;
+    *left = (exit_frame){{.caller = thread->frame, .walk = walk_exit}, thread, return_address};
+    thread->frame = &left->frame;
+    return thread;
+}
+
+static wj_status call_with_slots(wj_thread *thread, const wj_func *callee, wj_registers *registers) {
+    const wj_functype *type = callee->function->type;
+    wj_slot *slots = wj_push_slots(thread, wj_call_slots(type));
+    if (!slots) return wj_raise_trap(thread, WJ_TRAP_STACK_OVERFLOW);
+    move_values(TO_SLOTS, wj_place_arguments(), type->params, type->param_count, slots, registers, 0);
+    registers->argument_bytes = type->param_count <= WJ_INTEGER_ARGUMENTS
+                                    ? 0
+                                    : wj_stack_area(wj_place_arguments(), type->params, type->param_count);
+    wj_status status = wj_call_func(thread, callee, slots);
+    if (status == WJ_RETURNED)
+        move_values(TO_NATIVE, wj_place_results(), type->results, type->result_count, slots, registers,
+                    registers->argument_bytes);
+    thread->slots_top = slots;
+    return status;
+}
+
+wj_status wj_native_call_out(wj_instance *instance, wj_function *function, wj_registers *registers) {
+    exit_frame left;
+    wj_thread *thread = link_exit(&left, instance, (const uintptr_t *)registers->stack - 1);
+    wj_func callee = {.function = function, .instance = instance};
+    wj_status status = call_with_slots(thread, &callee, registers);
+    thread->frame = left.frame.caller;
+    return status;
+}
+
+wj_status wj_native_perform(wj_instance *instance, uint32_t op, wj_slot *slots, uint32_t index, uint64_t imm,
+                            const uintptr_t *return_address) {
+    exit_frame left;
+    wj_thread *thread = link_exit(&left, instance, return_address);
+    wj_status status = wj_perform(thread, instance, op, index, imm, slots);
+    thread->frame = left.frame.caller;
+    return status;
+}
+
+void wj_native_write_entry_stub(uint8_t *bytes, const wj_function *function) {
+    static const uint8_t move_to_rax[] = {0x48, 0xb8};
+    static const uint8_t jump_through_rax[] = {0xff, 0x20};
+    _Static_assert(offsetof(wj_function, entry) == 0, "the jump has no displacement");
+    uintptr_t address = (uintptr_t)function;
+    bytes = mempcpy(bytes, move_to_rax, sizeof move_to_rax);
+    bytes = mempcpy(bytes, &address, sizeof address);
+    memcpy(bytes, jump_through_rax, sizeof jump_through_rax);
+}

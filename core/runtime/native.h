@@ -1,0 +1,51 @@
+/* Where C meets machine code: the routines of bridge.S, and the C that goes with them. */
+#ifndef WJIT_CORE_NATIVE_H
+#define WJIT_CORE_NATIVE_H
+
+#include <wjit/backend.h>
+
+/* A call by the native convention, as C can see it. The results take the place of the first arguments. */
+typedef struct wj_registers {
+    uint64_t integers[WJ_INTEGER_ARGUMENTS];
+    wj_v128 vectors[WJ_VECTOR_ARGUMENTS];
+    uint8_t *stack; /* the arguments that got no register, then room for the results that get none */
+    uint64_t argument_bytes, result_bytes;
+} wj_registers;
+
+/* What wj_code.data points to for machine code. */
+typedef struct wj_native_target {
+    const void *entry;
+    uint32_t argument_bytes, result_bytes;
+} wj_native_target;
+
+/* The generic entry of all machine code. */
+wj_status wj_native_generic(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots);
+
+/* Writes the 12 bytes that call a function through its entry cell. */
+void wj_native_write_entry_stub(uint8_t *bytes, const wj_function *function);
+
+/* ---- In bridge.S. */
+
+/* Calls `call` with the stack pointer at `stack`, and with the rounding that Wasm needs. `*left_at` gets the point down
+ * to which the old stack is in use. */
+wj_status wj_native_switch_stack(wj_thread *thread, const wj_func *func, wj_slot *slots,
+                                 wj_status (*call)(wj_thread *, const wj_func *, wj_slot *), void *stack,
+                                 void **left_at);
+
+wj_status wj_native_enter(wj_thread *thread, wj_instance *instance, const void *entry, wj_registers *registers);
+
+/* Not for C to call. */
+void wj_native_adapter(void);
+void wj_native_perform_stub(void);
+void wj_native_copy_stub(void);
+void wj_native_fill_stub(void);
+void wj_native_unwind(void);
+void wj_native_overflow(void);
+
+/* ---- For bridge.S to call. */
+
+wj_status wj_native_call_out(wj_instance *instance, wj_function *function, wj_registers *registers);
+wj_status wj_native_perform(wj_instance *instance, uint32_t op, wj_slot *slots, uint32_t index, uint64_t imm,
+                            const uintptr_t *return_address);
+
+#endif

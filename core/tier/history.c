@@ -1,0 +1,98 @@
+/* Nothing here is locked: where two threads make the same thing, the first to publish it wins. */
+#include "core/tier/history.h"
+
+#include <stdlib.h>
+
+#include "core/ir/ir.h"
+#include "core/runtime/engine.h"
+#include "core/runtime/error.h"
+
+wj_history *wj_history_of(const wj_function *function) {
+    wj_history **cell = &((wj_core_function *)function)->history;
+    wj_history *history = __atomic_load_n(cell, __ATOMIC_ACQUIRE);
+    if (history) return history;
+    wj_history *made = calloc(1, sizeof *made);
+    if (!made || __atomic_compare_exchange_n(cell, &history, made, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+        return made;
+    free(made);
+    return history;
+}
+
+static wj_error *verify(const wj_function *function, wj_ir **ir) {
+    const wj_module *module = wj_module_of(function->module);
+    wj_error *problem = module->engine->config.verify ? wj_ir_verify(*ir, &module->info) : NULL;
+    if (!problem) return NULL;
+    char name[WJ_NAME_CAPACITY];
+    wj_error *error = wj_error_new(WJ_ERROR_INVALID, "internal error: the IR of %s:%s is ill formed: %s", module->name,
+                                   wj_function_name(function, name), wj_error_message(problem));
+    wj_error_free(problem);
+    wj_ir_free(*ir);
+    *ir = NULL;
+    return error;
+}
+
+wj_error *wj_build_function_ir(const wj_function *function, wj_ir **ir) {
+    const wj_definition *definition = wj_module_of(function->module)->definition;
+    wj_error *error = definition->build_ir(definition, function->index, ir);
+    return error ? error : verify(function, ir);
+}
+
+wj_error *wj_build_variant_ir(const wj_core_code *from, uint32_t header, wj_ir **ir, const wj_live **live) {
+    const wj_function *function = from->shared.function;
+    const wj_ir *source = from->variant;
+    wj_error *error = source ? NULL : wj_history_keep_ir(function, &source);
+    if (!error) error = wj_ir_loop_variant(source, header, ir, live);
+    return error ? error : verify(function, ir);
+}
+
+wj_error *wj_history_keep_ir(const wj_function *function, const wj_ir **ir) {
+    wj_history *history = wj_history_of(function);
+    if (!history) return wj_error_out_of_memory();
+    wj_ir *kept = __atomic_load_n(&history->ir, __ATOMIC_ACQUIRE);
+    if (!kept) {
+        wj_ir *built = NULL;
+        wj_error *error = wj_build_function_ir(function, &built);
+        if (error) return error;
+        if (__atomic_compare_exchange_n(&history->ir, &kept, built, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+            kept = built;
+        else
+            wj_ir_free(built);
+    }
+    *ir = kept;
+    return NULL;
+}
+
+wj_profile *wj_history_open_profile(const wj_function *function) {
+    const wj_ir *ir = NULL;
+    wj_error_free(wj_history_keep_ir(function, &ir));
+    if (!ir) return NULL;
+    wj_module *module = wj_module_of(function->module);
+    wj_profile *profile = wj_profile_store_open(&module->profiles, module->definition, ir);
+    if (profile) __atomic_store_n(&wj_history_of(function)->profile, profile, __ATOMIC_RELEASE);
+    return profile;
+}
+
+void wj_history_add_code(wj_history *history, wj_core_code *code) {
+    /* Only wj_history_free follows the links, so they may be set late. */
+    code->next = __atomic_exchange_n(&history->codes, code, __ATOMIC_RELAXED);
+}
+
+static void free_code(wj_core_code *code) {
+    if (code->backend->release && !code->native.entry) code->backend->release(&code->shared);
+    for (wj_job *job = code->variants, *next = NULL; job; job = next) {
+        next = job->next_variant;
+        free(job);
+    }
+    if (code->variant) wj_ir_free(code->variant);
+    free(code);
+}
+
+void wj_history_free(wj_history *history) {
+    if (!history) return;
+    for (wj_core_code *code = history->codes, *next = NULL; code; code = next) {
+        next = code->next;
+        free_code(code);
+    }
+    if (history->ir) wj_ir_free(history->ir);
+    free(history);
+}

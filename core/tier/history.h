@@ -1,0 +1,56 @@
+/* What the controller knows of a function: its IR, its profile, and each time it was compiled. */
+#ifndef WJIT_CORE_HISTORY_H
+#define WJIT_CORE_HISTORY_H
+
+#include "core/runtime/module.h"
+#include "core/runtime/native.h"
+#include "core/tier/job.h"
+
+struct wj_core_code {
+    wj_code shared;
+    wj_counters counters;
+    const wj_backend *backend;
+    wj_native_target native; /* its entry is NULL unless this is machine code */
+    wj_ir *variant;          /* a loop variant's IR; NULL for the function itself */
+    uint64_t first_call;     /* the number of the call that it was made for, or 0 */
+    wj_core_code *next;
+
+    /* Under the history's lock: the variants that frames of this code may leave for. */
+    wj_job *variants;
+    uint32_t strays; /* back edges since one last came to a header that has a variant */
+};
+
+struct wj_history {
+    wj_ir *ir;            /* atomic; NULL until it is worth keeping */
+    wj_profile *profile;  /* atomic */
+    wj_core_code *codes;  /* atomic */
+    uint64_t promoted_ns; /* atomic: when the function reached Tier1 */
+
+    /* Held by the guest's thread while it decides, and while it compiles in place. The background thread never takes
+     * it, and no thread holds two. */
+    pthread_mutex_t lock;
+    wj_tier earned;      /* the highest tier that one of its loops has asked for */
+    bool skips_middle;   /* the middle tier has declined it */
+    uint32_t variants;   /* how many have been asked for */
+    wj_job optimization; /* the function's own move to Tier1 */
+};
+
+static inline wj_core_code *wj_core_code_of(const wj_code *code) { return (wj_core_code *)code; }
+
+/* Made at first need; NULL without memory. Any thread may call these three. */
+wj_history *wj_history_of(const wj_function *function);
+
+/* The function's own IR, which is built if need be, and stays as long as the module. */
+wj_error *wj_history_keep_ir(const wj_function *function, const wj_ir **ir);
+
+/* NULL without memory. */
+wj_profile *wj_history_open_profile(const wj_function *function);
+
+/* Builds IR for the caller to free, and checks it under config.verify. */
+wj_error *wj_build_function_ir(const wj_function *function, wj_ir **ir);
+wj_error *wj_build_variant_ir(const wj_core_code *from, uint32_t header, wj_ir **ir, const wj_live **live);
+
+void wj_history_add_code(wj_history *history, wj_core_code *code);
+void wj_history_free(wj_history *history);
+
+#endif

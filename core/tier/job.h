@@ -1,0 +1,50 @@
+/* A job: one function, or one of its loops, to be compiled for one tier. */
+#ifndef WJIT_CORE_JOB_H
+#define WJIT_CORE_JOB_H
+
+#include <wjit/backend.h>
+#include <wjit/wjit.h>
+
+typedef struct wj_core_code wj_core_code;
+
+typedef enum wj_job_state {
+    WJ_JOB_IDLE,    /* not asked for yet, or dropped from the queue */
+    WJ_JOB_PENDING, /* queued, or being compiled */
+    WJ_JOB_DONE,
+    WJ_JOB_DECLINED,
+} wj_job_state;
+
+typedef struct wj_job wj_job;
+struct wj_job {
+    /* What to compile. Fixed while the job is pending. */
+    wj_function *function;
+    wj_tier tier;
+    const wj_core_code *from; /* for a loop variant, the code that is running the loop; else NULL */
+    uint32_t header;          /* in that code's IR */
+    uint64_t call;            /* the number of the call that asked, or 0 if a loop came into it */
+
+    wj_job_state state; /* atomic */
+    uint32_t cancelled; /* atomic */
+    uint64_t polled_ns; /* atomic: when a frame last asked for this variant */
+    wj_loop_exit exit;  /* the code, once it is done */
+    wj_job *next_variant;
+
+    /* The queue's. */
+    uint32_t heat;
+    bool queued;
+    uint8_t level;
+    wj_job *prev, *next;
+};
+
+static inline wj_job_state wj_job_get_state(const wj_job *job) {
+    return __atomic_load_n(&job->state, __ATOMIC_ACQUIRE);
+}
+
+/* Compiles on this thread with the backend of a loader's role, and reports that. A function's new code is installed.
+ * A decline is a WJ_ERROR_PLUGIN. */
+wj_error *wj_job_compile(wj_job *job, int role);
+
+/* The same for a function that has code to go on with, so that a failure matters only under config.verify. */
+void wj_job_promote(wj_job *job);
+
+#endif

@@ -1,0 +1,33 @@
+/* The background thread, and the jobs that wait for it. */
+#ifndef WJIT_CORE_QUEUE_H
+#define WJIT_CORE_QUEUE_H
+
+#include <pthread.h>
+
+#include "core/tier/job.h"
+
+enum { WJ_HEAT_LEVELS = 32 };
+
+/* Empty when zeroed. A job waits at the level that is the logarithm of its heat, so no step needs a search. */
+typedef struct wj_queue {
+    pthread_mutex_t lock;
+    pthread_cond_t has_work, finished;
+    pthread_t thread;
+    bool started, stopping;
+    wj_job *levels[WJ_HEAT_LEVELS];
+    wj_job *running;
+} wj_queue;
+
+/* Makes a job pending. Returns false if there is no thread to do it. For this and the next, the caller holds the lock
+ * of the job's history. */
+bool wj_queue_add(wj_queue *queue, wj_job *job);
+
+/* Notes that a pending job was asked for again. */
+void wj_queue_heat(wj_queue *queue, wj_job *job);
+
+/* Removes a module's jobs, and waits for one that is running to notice. */
+void wj_queue_cancel(wj_queue *queue, const wj_module_info *module);
+
+void wj_queue_stop(wj_queue *queue);
+
+#endif

@@ -1,0 +1,168 @@
+/* wj_host: what a backend may ask of the core while it compiles, and the way to what it may ask while it runs. */
+#include "core/tier/services.h"
+
+#include "core/ir/ir.h"
+#include "core/runtime/call.h"
+#include "core/runtime/code_space.h"
+#include "core/runtime/engine.h"
+#include "core/runtime/hash.h"
+#include "core/tier/policy.h"
+
+enum { MAX_NOTES = 1 << 14, MAX_NOTE = 1024 };
+
+/* A compilation sees one snapshot of each function, however often it asks. */
+struct wj_snapshot_entry {
+    UT_hash_handle hh;
+    uint32_t function;
+    wj_profile *snapshot;
+};
+
+static wj_core_request *core_of(wj_request *request) { return (wj_core_request *)request; }
+
+static const wj_function *defined_function(const wj_module_info *module, uint32_t index) {
+    return index >= module->imported_function_count && index < module->function_count ? module->functions[index] : NULL;
+}
+
+static const wj_ir *function_ir(wj_request *request, uint32_t index) {
+    const wj_function *function = defined_function(request->module, index);
+    const wj_ir *ir = NULL;
+    if (function) wj_error_free(wj_history_keep_ir(function, &ir));
+    return ir;
+}
+
+static wj_profile *take_snapshot(wj_request *request, uint32_t index) {
+    const wj_core_function *function = (const wj_core_function *)defined_function(request->module, index);
+    const wj_history *history = function ? __atomic_load_n(&function->history, __ATOMIC_ACQUIRE) : NULL;
+    const wj_profile *profile = history ? __atomic_load_n(&history->profile, __ATOMIC_ACQUIRE) : NULL;
+    return profile ? wj_profile_snapshot(profile, function_ir(request, index)) : NULL;
+}
+
+static const wj_profile *function_profile(wj_request *request, uint32_t index) {
+    wj_core_request *core = core_of(request);
+    if (core->engine->config.no_pgo) return NULL;
+    wj_snapshot_entry *entry = NULL;
+    HASH_FIND(hh, core->snapshots, &index, sizeof index, entry);
+    if (entry) return entry->snapshot;
+    entry = calloc(1, sizeof *entry);
+    if (!entry) return NULL;
+    entry->function = index;
+    HASH_ADD(hh, core->snapshots, function, sizeof index, entry);
+    if (!entry->hh.tbl) {
+        free(entry);
+        return NULL;
+    }
+    entry->snapshot = take_snapshot(request, index);
+    return entry->snapshot;
+}
+
+static bool decline(wj_request *request, const char *reason) {
+    if (reason) wj_name_escape((wj_name){reason, strlen(reason)}, core_of(request)->reason, WJ_REASON_CAPACITY);
+    return false;
+}
+
+static bool publish(wj_request *request, const wj_machine_code *machine_code) {
+    wj_core_code *code = wj_core_code_of(request->code);
+    const wj_functype *type = code->shared.type;
+    const char *problem = NULL;
+    const wj_routine *routine = wj_code_space_publish(code->shared.function, machine_code, &problem);
+    if (!routine) return decline(request, problem);
+    code->native = (wj_native_target){
+        .entry = (const void *)routine->start,
+        .argument_bytes = wj_stack_area(wj_place_arguments(), type->params, type->param_count),
+        .result_bytes = wj_stack_area(wj_place_results(), type->results, type->result_count),
+    };
+    code->shared.generic = wj_native_generic;
+    code->shared.data = &code->native;
+    core_of(request)->code_bytes = routine->size;
+    return true;
+}
+
+static void note(wj_request *request, const char *text) {
+    wj_core_request *core = core_of(request);
+    if (!(request->flags & WJ_REQUEST_NOTES) || core->notes_size > MAX_NOTES) return;
+    char shown[MAX_NOTE];
+    wj_name_escape((wj_name){text, strlen(text)}, shown, sizeof shown);
+    char *notes = realloc(core->notes, core->notes_size + strlen(shown) + sizeof "; ; ...");
+    if (!notes) return;
+    char *end = notes + core->notes_size;
+    if (core->notes) end = stpcpy(end, "; ");
+    end = stpcpy(end, shown);
+    if (end - notes > MAX_NOTES) end = stpcpy(end, "; ...");
+    core->notes = notes;
+    core->notes_size = (size_t)(end - notes);
+}
+
+static const char *option(wj_request *request, const char *name) {
+    size_t length = strlen(name);
+    const char *value = NULL;
+    for (const char *const *each = core_of(request)->engine->config.backend_options; each && *each; each++)
+        if (strncmp(*each, name, length) == 0 && (*each)[length] == '=') value = *each + length + 1;
+    return value;
+}
+
+static void dump_text(wj_request *request, const char *text) { wj_engine_dump(core_of(request)->engine, text); }
+
+static void dump_ir(wj_request *request, const char *title, const wj_ir *ir) {
+    char name[WJ_NAME_CAPACITY];
+    char *body = wj_ir_print(ir);
+    char *text = NULL;
+    if (body && asprintf(&text, ";; %s:%s, %s\n%s", wj_module_of(request->module)->name,
+                         wj_function_name(request->code->function, name), title, body) >= 0) {
+        dump_text(request, text);
+        free(text);
+    }
+    free(body);
+}
+
+static const char *verify_ir(wj_request *request, const wj_ir *ir) {
+    wj_core_request *core = core_of(request);
+    wj_error_free(core->verdict);
+    core->verdict = wj_ir_verify(ir, request->module);
+    return core->verdict ? wj_error_message(core->verdict) : NULL;
+}
+
+void wj_request_finish(wj_core_request *request) {
+    wj_snapshot_entry *entry = request->snapshots;
+    HASH_CLEAR(hh, request->snapshots);
+    while (entry) {
+        wj_snapshot_entry *next = entry->hh.next;
+        free(entry->snapshot);
+        free(entry);
+        entry = next;
+    }
+    wj_error_free(request->verdict);
+    free(request->notes);
+}
+
+static const wj_code *calls_ran_out(wj_thread *thread, const wj_code *code) {
+    const wj_code *better = wj_policy_calls_ran_out(code);
+    wj_error *failure = wj_engine_take_failure(wj_store_of(thread)->engine);
+    return failure ? wj_failing_exit(thread, code, failure)->code : better;
+}
+
+static const wj_loop_exit *loops_ran_out(wj_thread *thread, const wj_code *code, uint32_t header) {
+    const wj_loop_exit *way_out = wj_policy_loops_ran_out(code, header);
+    wj_error *failure = wj_engine_take_failure(wj_store_of(thread)->engine);
+    return failure ? wj_failing_exit(thread, code, failure) : way_out;
+}
+
+const wj_host wj_services = {
+    .size = sizeof wj_services,
+    .abi_version = WJ_ABI_VERSION,
+    .function_ir = function_ir,
+    .function_profile = function_profile,
+    .publish = publish,
+    .decline = decline,
+    .note = note,
+    .option = option,
+    .dump_text = dump_text,
+    .dump_ir = dump_ir,
+    .verify_ir = verify_ir,
+    .call = wj_call_func,
+    .call_code = wj_call_code,
+    .perform = wj_perform,
+    .trap = wj_raise_trap,
+    .calls_ran_out = calls_ran_out,
+    .loops_ran_out = loops_ran_out,
+    .hand_over = wj_hand_over,
+};

@@ -1,0 +1,27 @@
+/* The table of services that backends get, and the state behind one request. */
+#ifndef WJIT_CORE_SERVICES_H
+#define WJIT_CORE_SERVICES_H
+
+#include "core/tier/history.h"
+
+typedef struct wj_snapshot_entry wj_snapshot_entry;
+
+enum { WJ_REASON_CAPACITY = 512 };
+
+typedef struct wj_core_request {
+    wj_request shared;
+    wj_engine *engine;
+    uint32_t code_bytes;
+    wj_snapshot_entry *snapshots;
+    wj_error *verdict; /* from the latest verify_ir */
+    char *notes;
+    size_t notes_size;
+    char reason[WJ_REASON_CAPACITY]; /* for declining; empty if none was given */
+} wj_core_request;
+
+extern const wj_host wj_services;
+
+/* Frees what the services have handed out. */
+void wj_request_finish(wj_core_request *request);
+
+#endif

@@ -9,14 +9,6 @@ static inline uint32_t wj_call_slots(const wj_functype *type) {
     return type->param_slots > type->result_slots ? type->param_slots : type->result_slots;
 }
 
-/* Takes room on the slot stack, or returns NULL. To give it back, set slots_top to it. */
-static inline wj_slot *wj_push_slots(wj_thread *thread, size_t count) {
-    wj_slot *slots = thread->slots_top;
-    if (thread->slots_end - slots < (ptrdiff_t)count) return NULL;
-    thread->slots_top = slots + count;
-    return slots;
-}
-
 /* These are wj_host's call, call_code, perform, trap and hand_over. */
 wj_status wj_call_func(wj_thread *thread, const wj_func *callee, wj_slot *slots);
 wj_status wj_call_code(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots);

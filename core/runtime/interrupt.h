@@ -8,7 +8,7 @@
 
 #include <pthread.h>
 
-#include <wjit/runtime.h>
+#include <wjit/helpers.h>
 #include <wjit/wjit.h>
 
 enum { WJ_INTERRUPT_REQUESTED = 1, WJ_INTERRUPT_TIMEOUT = 2 };
@@ -23,10 +23,6 @@ typedef struct wj_watchdog {
     uint64_t deadline_ns; /* or 0 */
 } wj_watchdog;
 
-static inline bool wj_is_interrupted(const wj_thread *thread) {
-    return __atomic_load_n(&thread->interrupt, __ATOMIC_SEQ_CST) != 0;
-}
-
 static inline wj_trap wj_interrupt_cause(const wj_thread *thread) {
     bool timeout = __atomic_load_n(&thread->interrupt, __ATOMIC_RELAXED) & WJ_INTERRUPT_TIMEOUT;
     return timeout ? WJ_TRAP_TIMEOUT : WJ_TRAP_INTERRUPTED;
@@ -34,8 +30,8 @@ static inline wj_trap wj_interrupt_cause(const wj_thread *thread) {
 
 /* Notes that a call begins. Returns false if one was running already.
  *
- * Here the guest writes `guest` and then reads the interrupt word; the watchdog does the reverse. With every access
- * sequentially consistent, at least one of them sees the other. Leaving works the same way with `armed`. */
+ * Here the guest writes `guest` and then reads the interrupt word; the watchdog does the reverse. Each write is a full
+ * barrier, so at least one of them sees the other. Leaving works the same way with `armed`. */
 static inline bool wj_watchdog_enter(wj_watchdog *watchdog) {
     if (__atomic_load_n(&watchdog->guest, __ATOMIC_RELAXED)) return false;
     __atomic_store_n(&watchdog->guest, pthread_self(), __ATOMIC_SEQ_CST);

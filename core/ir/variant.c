@@ -30,6 +30,7 @@ typedef struct variant_builder {
     WJ_ARRAY(uint32_t) heap; /* blocks to copy: see rank */
     wj_ir *result;
     void *result_live;
+    wj_error *error;
 } variant_builder;
 
 /* Finds for each block the path from the header whose earliest block is the latest, and records that block as its
@@ -236,8 +237,24 @@ static void copy_graph(variant_builder *v) {
         if (v->placed[block] != WJ_NONE) drafts[v->placed[block]].incoming = v->incoming[block];
 }
 
+/* The builder's IR is always in such an order, but text IR need not be. */
+static void check_order(variant_builder *v) {
+    const wj_ir *ir = v->ir;
+    bool *is_reached = WJ_NEW_ZEROED(&v->arena, bool, ir->block_count);
+    for (uint32_t block = 0; block < ir->block_count; block++) {
+        if (block > 0 && !is_reached[block]) {
+            v->error = wj_error_new(WJ_ERROR_USAGE, "b%u of function %u comes before all its predecessors", block,
+                                    ir->function);
+            wj_arena_abandon(&v->arena);
+        }
+        for (uint32_t i = 0; i < ir->blocks[block].edge_count; i++)
+            is_reached[ir->edges[ir->blocks[block].first_edge + i].target] = true;
+    }
+}
+
 static void build(void *data) {
     variant_builder *v = data;
+    check_order(v);
     v->block_of = wj_find_blocks_of_insts(&v->arena, v->ir);
     find_floors(v);
     list_arguments(v);
@@ -259,5 +276,5 @@ wj_error *wj_ir_loop_variant(const wj_ir *ir, uint32_t header, wj_ir **variant, 
     wj_arena_free(&v.arena);
     *variant = v.result;
     *live = v.result_live;
-    return v.result ? NULL : wj_error_out_of_memory();
+    return v.error || v.result ? v.error : wj_error_out_of_memory();
 }

@@ -22,7 +22,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototy
 
 # The public headers: all that a backend or a plugin may include.
 add_library(wjit_headers INTERFACE)
-target_include_directories(wjit_headers INTERFACE core/include)
+target_include_directories(wjit_headers INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/core/include>
+                                                  $<INSTALL_INTERFACE:include>)
 
 # What it takes to run build/bin/wjit.
 add_custom_target(product)
@@ -33,6 +34,7 @@ function(wjit_add_loadable name folder)
     target_link_libraries(${name} PRIVATE wjit_headers)
     set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/wjit/${folder})
     add_dependencies(product ${name})
+    install(TARGETS ${name} DESTINATION lib/wjit/${folder})
 endfunction()
 
 # The core with the binary and text frontends. Each folder adds its own sources.
@@ -47,3 +49,45 @@ foreach(folder third_party core core/ir frontends/wasm frontends/wat frontends/w
         add_subdirectory(${folder})
     endif()
 endforeach()
+
+# Installation. The folders are fixed, since wjit finds lib/wjit from its own place, wherever the tree is moved.
+include(CMakePackageConfigHelpers)
+set_target_properties(wjit_shared PROPERTIES EXPORT_NAME wjit)
+set_target_properties(wjit_headers PROPERTIES EXPORT_NAME headers)
+write_basic_package_version_file(wjit-config-version.cmake COMPATIBILITY SameMinorVersion)
+file(CONFIGURE OUTPUT wjit.pc @ONLY CONTENT [[
+prefix=${pcfiledir}/../..
+libdir=${prefix}/lib
+includedir=${prefix}/include
+backenddir=${libdir}/wjit/backends
+
+Name: wjit
+Description: @PROJECT_DESCRIPTION@
+Version: @PROJECT_VERSION@
+Cflags: -I${includedir}
+Libs: -L${libdir} -lwjit
+]])
+install(TARGETS wjit DESTINATION bin)
+install(TARGETS wjit_shared wjit_headers EXPORT wjit DESTINATION lib)
+install(EXPORT wjit NAMESPACE wjit:: FILE wjit-config.cmake DESTINATION lib/cmake/wjit)
+install(FILES ${PROJECT_BINARY_DIR}/wjit-config-version.cmake DESTINATION lib/cmake/wjit)
+install(FILES ${PROJECT_BINARY_DIR}/wjit.pc DESTINATION lib/pkgconfig)
+install(DIRECTORY core/include/wjit DESTINATION include)
+install(FILES docs/wjit.1 DESTINATION share/man/man1)
+install(DIRECTORY docs DESTINATION share/doc/wjit PATTERN wjit.1 EXCLUDE)
+install(DIRECTORY plugins/examples DESTINATION share/doc/wjit/plugins PATTERN examples/CMakeLists.txt EXCLUDE)
+install(FILES third_party/README.md DESTINATION share/doc/wjit/third_party)
+
+# `cpack --config build/CPackConfig.cmake` makes a .deb and a tarball, for the C library that they were built on.
+execute_process(COMMAND getconf GNU_LIBC_VERSION OUTPUT_VARIABLE libc_version ERROR_QUIET)
+string(REGEX MATCH "[0-9.]+" libc_version "${libc_version}")
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)
+set(CPACK_PACKAGE_CONTACT "The wjit maintainers")
+set(CPACK_SYSTEM_NAME linux-x86_64)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE amd64)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= ${libc_version})")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "The wjit command, libwjit, and the headers for embedding it and writing backends.")
+include(CPack)

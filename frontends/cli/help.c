@@ -72,7 +72,7 @@ const char *cli_nearest_option(const char *name, size_t length) {
         if (!option->name) continue;
         const char *candidate = option->name + strlen("--");
         size_t distance = edit_distance(slip, candidate);
-        bool plausible = distance <= length / 2 || (length >= SHORTEST_PART && strstr(candidate, slip));
+        bool plausible = distance <= (length + 1) / 2 || (length >= SHORTEST_PART && strstr(candidate, slip));
         if (!plausible || distance >= least) continue;
         nearest = option->name;
         least = distance;

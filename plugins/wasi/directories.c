@@ -37,8 +37,7 @@ static int append_dots(wasi_descriptor *directory) {
     struct stat status;
     if (fstat(directory->host, &status) < 0) return errno;
     int error = append(&directory->listing, ".", status.st_ino, S_IFDIR);
-    /* To the guest a directory that it was given is a root, and so its own parent. */
-    if (!directory->preopen_name) fstatat(directory->host, "..", &status, 0);
+    /* To the guest every open directory is a root, and so its own parent. */
     return error ? error : append(&directory->listing, "..", status.st_ino, S_IFDIR);
 }
 

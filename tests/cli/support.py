@@ -40,7 +40,7 @@ class WjitTest(unittest.TestCase):
     def setUp(self):
         folder = tempfile.TemporaryDirectory(prefix="wjit-test-")
         self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
+        self.folder = Path(folder.name).resolve()
 
     def write(self, name, content):
         """Writes text or bytes to a file in the folder, and returns `name`."""
@@ -71,3 +71,11 @@ class WjitTest(unittest.TestCase):
     def wjit(self, *arguments, **options):
         """The same for build/bin/wjit."""
         return self.command(WJIT, *arguments, **options)
+
+    def spawn(self, *words, env=None, **options):
+        """Starts a program, with its output in a pipe by default. It is killed at the end of the test."""
+        defaults = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "cwd": self.folder}
+        process = subprocess.Popen([str(word) for word in words], env=environment(env), **{**defaults, **options})
+        self.addCleanup(process.__exit__, None, None, None)
+        self.addCleanup(process.kill)
+        return process

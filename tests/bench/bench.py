@@ -1,6 +1,5 @@
 """Times wjit beside native code and other engines, and checks every output."""
 import argparse
-import hashlib
 import json
 import os
 import shlex
@@ -82,7 +81,7 @@ def run_once(command: list[str], case: Case, timeout: int, scratch: Path) -> tup
     if status != 0:
         ending = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         raise Failure(": ".join([str(ending), *errors.read_text(errors="replace").strip().splitlines()[:1]]))
-    if not hashlib.sha256(output.read_bytes()).hexdigest().startswith(case.digest):
+    if not case.is_right(output.read_bytes()):
         raise Failure("wrong output")
     return nanoseconds / 1e9, kibibytes
 

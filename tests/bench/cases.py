@@ -1,4 +1,5 @@
 """The runs that workloads/cases.tsv lists, and where things are."""
+import hashlib
 import os
 import subprocess
 import sys
@@ -7,6 +8,7 @@ from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parent / "workloads"
 BUILD = Path(os.environ.get("WJIT_BUILD_DIR") or SOURCES.parents[2] / "build").resolve()
+WJIT = BUILD / "bin" / "wjit"
 BUILT = Path(os.environ.get("WJIT_BENCH_DIR") or BUILD / "workloads").resolve()
 
 LENGTHS = ["short", "medium", "long"]
@@ -35,6 +37,9 @@ class Case:
     @property
     def native(self) -> str | None:
         return None if self.workload in READY_MADE else f"{self.workload}.native"
+
+    def is_right(self, output: bytes) -> bool:
+        return hashlib.sha256(output).hexdigest().startswith(self.digest)
 
 
 def read_cases() -> list[Case]:

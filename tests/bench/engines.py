@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
-from cases import BUILD, BUILT, SOURCES, Case
+from cases import BUILT, SOURCES, WJIT, Case
 
 VARIANTS: dict[str, list[str]] = {
     "wjit-no-pgo": ["--no-pgo"],
@@ -79,7 +79,7 @@ def find_peer(name: str) -> str | None:
 def wjit(name: str, words: list[str]) -> Engine:
     """`words` are flags, which the path of another build of wjit may precede."""
     other_build = bool(words) and not words[0].startswith("-")
-    program = os.path.abspath(words[0]) if other_build else str(BUILD / "bin" / "wjit")
+    program = os.path.abspath(words[0]) if other_build else str(WJIT)
     return Engine(name, Kind.WJIT, program, ("--dir", ".::/", *words[other_build:]))
 
 

@@ -1,0 +1,5 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+wjit_add_loadable(x64 backends ${sources})
+target_include_directories(x64 PRIVATE .)
+target_include_directories(x64 SYSTEM PRIVATE ${ZYDIS_INCLUDE_DIR})
+target_link_libraries(x64 PRIVATE ${CMAKE_DL_LIBS})

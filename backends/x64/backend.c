@@ -1,0 +1,71 @@
+/* x64.so: the optimizing backend. Its stages, each in a folder, are all called from `run`. */
+#include <cpuid.h>
+
+#include "machine/machine.h"
+#include "passes/passes.h"
+
+/* Written once, as the library loads. Asking the processor is slow under a hypervisor. */
+static cpu_features processor;
+static bool is_v2;
+
+static bool system_saves_avx_state(void) {
+    enum { SSE_AND_AVX_STATE = 6 };
+    uint32_t enabled = 0;
+    __asm__("xgetbv" : "=a"(enabled) : "c"(0) : "edx");
+    return (enabled & SSE_AND_AVX_STATE) == SSE_AND_AVX_STATE;
+}
+
+static bool has_all(uint32_t bits, uint32_t wanted) { return (bits & wanted) == wanted; }
+
+__attribute__((constructor)) static void examine_processor(void) {
+    uint32_t a = 0;
+    uint32_t b = 0;
+    uint32_t c = 0;
+    uint32_t d = 0;
+    __cpuid(1, a, b, c, d);
+    is_v2 = has_all(c, bit_SSSE3 | bit_SSE4_1 | bit_SSE4_2 | bit_POPCNT);
+    if (!has_all(c, bit_AVX | bit_OSXSAVE) || !system_saves_avx_state()) return;
+    __cpuid_count(7, 0, a, b, c, d);
+    processor.avx = has_all(b, bit_AVX2);
+    bool has_bmi = has_all(b, bit_BMI | bit_BMI2);
+    __cpuid(0x80000001, a, b, c, d);
+    processor.bmi = has_bmi && has_all(c, bit_LZCNT);
+}
+
+/* Whether an option is set to its one known value. */
+static bool has_option(compiler *c, const char *name, const char *value) {
+    const char *given = c->request->host->option(c->request, name);
+    if (given && strcmp(given, value) != 0) compiler_decline(c, "the option %s can only be %s", name, value);
+    return given != NULL;
+}
+
+static void run(void *data) {
+    compiler *c = data;
+    if (!is_v2) compiler_decline(c, "this processor is older than x86-64-v2");
+    if (!has_option(c, "x64.cpu", "v2")) c->cpu = processor;
+    c->few_registers = has_option(c, "x64.registers", "few");
+
+    machine *m = lower(optimize(c));
+    allocate_registers(m);
+    if (c->request->flags & WJ_REQUEST_VERIFY) check_allocation(m);
+    c->has_declined = !emit(m);
+}
+
+static bool compile(wj_request *request) {
+    wj_arena arena = {0};
+    compiler c = {.arena = &arena, .request = request, .module = request->module};
+    bool finished = wj_arena_run(&arena, run, &c);
+    wj_arena_free(&arena);
+    if (!finished && !c.has_declined) return request->host->decline(request, "out of memory");
+    return !c.has_declined;
+}
+
+const wj_backend wjit_backend = {
+    .size = sizeof(wj_backend),
+    .abi_version = WJ_ABI_VERSION,
+    .name = "x64",
+    .version = WJIT_VERSION,
+    .tiers = 1 << WJ_TIER0 | 1 << WJ_TIER1,
+    .abilities = WJ_CAN_ENTER_LOOPS | WJ_CAN_DROP_IR,
+    .compile = compile,
+};

@@ -1,0 +1,32 @@
+/* What every stage of one compilation shares. */
+#ifndef X64_COMPILER_H
+#define X64_COMPILER_H
+
+#include <wjit/arena.h>
+#include <wjit/backend.h>
+
+/* Instruction set extensions beyond x86-64-v2. */
+typedef struct cpu_features {
+    bool avx;
+    bool bmi; /* BMI1, BMI2 and LZCNT */
+} cpu_features;
+
+typedef struct compiler {
+    wj_arena *arena;
+    wj_request *request;
+    const wj_module_info *module;
+    cpu_features cpu;
+    bool few_registers; /* makes tests spill */
+    bool has_declined;
+} compiler;
+
+/* Abandons the compilation. */
+__attribute__((noreturn, format(printf, 2, 3))) void compiler_decline(compiler *c, const char *format, ...);
+
+/* Abandons the compilation if the core has cancelled it. */
+void compiler_poll(compiler *c);
+
+/* Adds a phrase to the verbose summary. */
+__attribute__((format(printf, 2, 3))) void compiler_note(compiler *c, const char *format, ...);
+
+#endif

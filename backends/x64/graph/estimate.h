@@ -1,0 +1,17 @@
+/* How often each part of a function runs. */
+#ifndef X64_ESTIMATE_H
+#define X64_ESTIMATE_H
+
+#include "compiler.h"
+
+typedef struct estimate {
+    const wj_ir *ir;           /* the function's own */
+    const wj_profile *profile; /* or NULL */
+    float *edge_weights;       /* by site: how often the edge is taken in one call */
+    float work;                /* instructions run in one call */
+} estimate;
+
+/* Blends the function's profile with static guesses. `ir` is its own IR, never a loop variant. */
+const estimate *estimate_function(compiler *c, const wj_ir *ir);
+
+#endif

@@ -1,0 +1,149 @@
+/* Copies IR into the graph, dropping copies, pooling constants, and weighing each edge. */
+#include "graph/import.h"
+
+/* A loop variant exists because its loop is hot, whatever the estimate says of reaching it. */
+static const float LEAST_VARIANT_LOOP_WEIGHT = 100;
+
+typedef struct importer {
+    graph *graph;
+    import *job;
+    const wj_ir *ir;
+    float scale;
+    node **values;
+    block **blocks;
+    uint32_t *latest_edge; /* by target: the position in its source's `out` of the last edge made to it */
+} importer;
+
+static node *import_constant(importer *im, const wj_inst *inst) {
+    if (inst->op == WJ_OP_V128_CONST) return graph_vector(im->graph, im->ir->vectors[inst->index]);
+    return graph_constant(im->graph, inst->type, inst->imm);
+}
+
+static node *import_node(importer *im, const wj_inst *inst) {
+    uint32_t count = wj_inst_operand_count(inst);
+    const wj_value *operands = wj_inst_operands(im->ir, inst);
+    node *n = graph_node(im->graph, inst->op, inst->type, count, NULL);
+    n->lane = inst->lane;
+    n->offset = inst->offset;
+    n->inlined = im->job->inlined;
+    n->index = inst->index;
+    n->imm = inst->imm;
+    for (uint32_t i = 0; i < count; i++) n->args[i] = im->values[operands[i]];
+    if (inst->op == WJ_OP_I8X16_SHUFFLE) n->index = graph_vector(im->graph, im->ir->vectors[inst->index])->index;
+    return n;
+}
+
+static void record_call(importer *im, const wj_inst *inst, node *call) {
+    const wj_profile *profile = im->job->estimate->profile;
+    bool profiled = inst->op == WJ_OP_CALL_INDIRECT && profile && inst->list.site < profile->call_site_count;
+    WJ_PUSH(im->graph->arena, im->job->found,
+            (imported_call){call, profiled ? &profile->call_sites[inst->list.site] : NULL});
+}
+
+static node *import_inst(importer *im, block *b, const wj_inst *inst) {
+    if (wj_inst_is_constant(inst)) return import_constant(im, inst);
+    if (inst->op == WJ_OP_COPY) return im->values[inst->args[0]];
+    if (!wj_op_describe(inst->op)->text[0]) compiler_decline(im->graph->compiler, "unknown operation %u", inst->op);
+    node *n = import_node(im, inst);
+    graph_append(im->graph, b, n);
+    if (effects_of(n) & WJ_RUNS_CODE) record_call(im, inst, n);
+    return n;
+}
+
+static float edge_weight(const importer *im, const wj_edge *source) {
+    if (source->site == WJ_NONE) return im->job->calls;
+    return im->scale * im->job->estimate->edge_weights[source->site];
+}
+
+static edge *import_edge(importer *im, block *from, const wj_edge *source) {
+    block *to = im->blocks[source->target];
+    edge *e = graph_connect(im->graph, from, to, edge_weight(im, source));
+    for (uint32_t i = 0; i < to->params.count; i++) e->args[i] = im->values[im->ir->operands[source->first_arg + i]];
+    return e;
+}
+
+static bool is_same_edge(const importer *im, const edge *e, const wj_edge *source) {
+    if (e->to != im->blocks[source->target]) return false;
+    for (uint32_t i = 0; i < e->to->params.count; i++)
+        if (e->args[i] != im->values[im->ir->operands[source->first_arg + i]]) return false;
+    return true;
+}
+
+static void import_cases(importer *im, block *b, const wj_edge *cases, uint32_t count) {
+    b->cases = WJ_NEW(im->graph->arena, uint32_t, count);
+    b->case_count = count;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t *latest = &im->latest_edge[cases[i].target];
+        if (*latest < b->out.count && is_same_edge(im, b->out.items[*latest], &cases[i])) {
+            b->out.items[*latest]->weight += edge_weight(im, &cases[i]);
+        } else {
+            *latest = b->out.count;
+            import_edge(im, b, &cases[i]);
+        }
+        b->cases[i] = *latest;
+    }
+}
+
+static void import_end(importer *im, block *b, const wj_block *source) {
+    node *end = import_node(im, wj_block_terminator(im->ir, source));
+    if (end->op == WJ_OP_RETURN && im->job->continuation) {
+        graph_end(im->graph, b, WJ_OP_JUMP, NULL, end);
+        graph_connect(im->graph, b, im->job->continuation, b->weight)->args = end->args;
+        return;
+    }
+    b->end = end;
+    end->block = b;
+    const wj_edge *edges = im->ir->edges + source->first_edge;
+    if (end->op == WJ_OP_SWITCH) {
+        import_cases(im, b, edges, source->edge_count);
+        return;
+    }
+    for (uint32_t i = 0; i < source->edge_count; i++) import_edge(im, b, &edges[i]);
+}
+
+static float find_scale(const import *job) {
+    const wj_ir *ir = job->ir;
+    if (ir->edge_count == 0 || ir->edges[ir->blocks[0].first_edge].site != WJ_NONE) return job->calls;
+    uint32_t header = ir->edges[ir->blocks[0].first_edge].target;
+    float weight = 0;
+    for (uint32_t i = 0; i < ir->edge_count; i++)
+        if (ir->edges[i].target == header && ir->edges[i].site != WJ_NONE)
+            weight += job->estimate->edge_weights[ir->edges[i].site];
+    return weight > 0 && weight < LEAST_VARIANT_LOOP_WEIGHT ? LEAST_VARIANT_LOOP_WEIGHT / weight : 1;
+}
+
+static void make_blocks(importer *im) {
+    const wj_ir *ir = im->ir;
+    for (uint32_t i = 0; i < ir->block_count; i++) {
+        const wj_block *source = &ir->blocks[i];
+        block *b = im->blocks[i] = graph_block(im->graph, i == 0 ? im->job->calls : 0);
+        WJ_RESERVE(im->graph->arena, b->params, source->param_count);
+        WJ_RESERVE(im->graph->arena, b->body, source->inst_count - source->param_count - 1);
+        for (wj_value v = source->first_inst; v < source->first_inst + source->param_count; v++)
+            im->values[v] = graph_param(im->graph, b, ir->insts[v].type);
+    }
+    for (uint32_t i = 0; i < ir->edge_count; i++)
+        im->blocks[ir->edges[i].target]->weight += edge_weight(im, &ir->edges[i]);
+}
+
+void graph_import(graph *g, import *job) {
+    const wj_ir *ir = job->ir;
+    importer im = {
+        .graph = g,
+        .job = job,
+        .ir = ir,
+        .scale = find_scale(job),
+        .values = WJ_NEW(g->arena, node *, ir->inst_count),
+        .blocks = WJ_NEW(g->arena, block *, ir->block_count),
+        .latest_edge = WJ_NEW_NONE(g->arena, uint32_t, ir->block_count),
+    };
+    make_blocks(&im);
+    for (uint32_t i = 0; i < ir->block_count; i++) {
+        const wj_block *source = &ir->blocks[i];
+        wj_value last = source->first_inst + source->inst_count - 1;
+        for (wj_value v = source->first_inst + source->param_count; v < last; v++)
+            im.values[v] = import_inst(&im, im.blocks[i], &ir->insts[v]);
+        import_end(&im, im.blocks[i], source);
+    }
+    job->entry = im.blocks[0];
+}

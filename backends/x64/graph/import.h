@@ -1,0 +1,26 @@
+/* Copies IR into the graph. */
+#ifndef X64_IMPORT_H
+#define X64_IMPORT_H
+
+#include "graph/estimate.h"
+#include "graph/graph.h"
+
+typedef struct imported_call {
+    node *call;
+    const wj_call_site *targets; /* of an indirect call, if it was profiled */
+} imported_call;
+
+typedef struct import {
+    const wj_ir *ir;
+    const estimate *estimate; /* of the same function */
+    float calls;              /* the weight of its entry */
+    uint32_t inlined;         /* for its nodes */
+    block *continuation;      /* if set, returns jump here */
+
+    block *entry;                  /* set by graph_import */
+    WJ_ARRAY(imported_call) found; /* likewise */
+} import;
+
+void graph_import(graph *g, import *job);
+
+#endif

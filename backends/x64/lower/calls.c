@@ -1,0 +1,125 @@
+/* Calls, parameters and results, by the convention of wjit/native.h. */
+#include "lower/lower.h"
+
+static const uint8_t ARGUMENT_REGISTERS[WJ_INTEGER_ARGUMENTS] = {RDI, RSI, RDX, RCX, R8, R9};
+static const uint8_t RESULT_REGISTERS[WJ_INTEGER_RESULTS] = {RAX, RDX};
+
+/* Places arguments or results, as one side of a call sees them. */
+typedef struct placer {
+    wj_placer convention;
+    const uint8_t *integers;
+    location_kind stack;
+    uint32_t stack_offset;
+} placer;
+
+static uint32_t argument_bytes(const wj_functype *type) {
+    return wj_stack_area(wj_place_arguments(), type->params, type->param_count);
+}
+
+static placer place_arguments(location_kind stack) {
+    return (placer){wj_place_arguments(), ARGUMENT_REGISTERS, stack, 0};
+}
+
+static placer place_results(location_kind stack, const wj_functype *type) {
+    return (placer){wj_place_results(), RESULT_REGISTERS, stack, argument_bytes(type)};
+}
+
+static location place_next(placer *p, wj_type type) {
+    wj_place place = wj_place_next(&p->convention, type);
+    if (place.on_stack) return location_of(p->stack, p->stack_offset + place.position);
+    return at_register(place.is_vector ? XMM0 + place.position : p->integers[place.position]);
+}
+
+void lower_entry(lowerer *l, const block *entry) {
+    fixed_operands *fixed = put_fixed(l, X_ENTRY, 0, 0, 0);
+    placer p = place_arguments(AT_INCOMING);
+    for (uint32_t i = 0; i < entry->params.count; i++) {
+        const node *param = entry->params.items[i];
+        fixed_result(l, fixed, value_of(l, param), place_next(&p, param->type));
+    }
+}
+
+void lower_return(lowerer *l, const node *n) {
+    const wj_functype *type = l->graph->source->type;
+    fixed_operands *fixed = put_fixed(l, X_RETURN, 0, 0, 0);
+    fixed->popped = argument_bytes(type);
+    placer p = place_results(AT_INCOMING, type);
+    for (uint32_t i = 0; i < n->arg_count; i++)
+        fixed_use(l, fixed, value_of(l, n->args[i]), place_next(&p, type->results[i]));
+}
+
+/* Whether a table can only ever hold functions of this instance. */
+static bool is_own_table(lowerer *l, uint32_t index) {
+    if (l->checked_table == index) return l->table_is_own;
+    const wj_table_info *table = &l->module->tables[index];
+    bool is_own = table->constant_elements != NULL;
+    for (uint64_t i = 0; is_own && i < table->limits.min; i++)
+        is_own = table->constant_elements[i] >= l->module->imported_function_count;
+    l->checked_table = index;
+    return l->table_is_own = is_own;
+}
+
+static vreg find_indirect_callee(lowerer *l, const node *n) {
+    vreg position = use(l, n->args[n->arg_count - 1]);
+    vreg func = integer_load(l, X_MOV, 8, element_of(l, (uint32_t)n->imm, position, WJ_TRAP_UNDEFINED_ELEMENT));
+    put_immediate(l, X_CMP_IMM, 8, from_register(func), 0);
+    trap_if(l, CC_EQUAL, WJ_TRAP_UNINITIALIZED_ELEMENT);
+    put_immediate(l, X_CMP_TYPE_ID, 4, from_memory(func, offsetof(wj_func, type_id)), (int32_t)n->index);
+    trap_if(l, CC_NOT_EQUAL, WJ_TRAP_CALL_TYPE_MISMATCH);
+    return func;
+}
+
+static fixed_operands *put_call(lowerer *l, const node *n) {
+    bool is_direct = n->op == WJ_OP_CALL;
+    if (is_direct && n->index >= l->module->imported_function_count)
+        return put_fixed(l, X_CALL, 0, (int32_t)n->index, LOST_IN_CALLS);
+    vreg func = is_direct ? func_of(l, n->index) : find_indirect_callee(l, n);
+    bool is_foreign = is_direct || !is_own_table(l, (uint32_t)n->imm);
+    machine *m = l->machine;
+    if (is_foreign && m->instance_offset == WJ_NONE) {
+        m->instance_offset = m->area_size;
+        m->area_size += sizeof(wj_instance *);
+    }
+    fixed_operands *fixed = put_fixed(l, is_foreign ? X_CALL_FOREIGN : X_CALL_FUNC, 0, 0, LOST_IN_CALLS);
+    fixed_use(l, fixed, func, at_register(RAX));
+    return fixed;
+}
+
+void lower_call(lowerer *l, node *const *place) {
+    const node *n = *place;
+    const wj_functype *type = n->op == WJ_OP_CALL ? l->module->functions[n->index]->type : l->module->types[n->index];
+    fixed_operands *fixed = put_call(l, n);
+    placer p = place_arguments(AT_OUTGOING);
+    for (uint32_t i = 0; i < type->param_count; i++)
+        fixed_use(l, fixed, value_of(l, n->args[i]), place_next(&p, type->params[i]));
+    p = place_results(AT_OUTGOING, type);
+    for (uint32_t i = 0; i < type->result_count; i++)
+        fixed_result(l, fixed, value_of(l, type->result_count == 1 ? n : place[1 + i]),
+                     place_next(&p, type->results[i]));
+
+    fixed->popped = p.stack_offset;
+    uint32_t outgoing = fixed->popped + wj_stack_area(wj_place_results(), type->results, type->result_count);
+    if (outgoing > l->machine->outgoing_size) l->machine->outgoing_size = outgoing;
+}
+
+static void pass_constant(lowerer *l, fixed_operands *fixed, uint64_t bits, uint32_t reg) {
+    fixed_use(l, fixed, value_of(l, graph_constant(l->graph, WJ_I64, bits)), at_register(reg));
+}
+
+vreg lower_runtime(lowerer *l, const node *n) {
+    bool is_quick = (n->op == WJ_OP_MEMORY_COPY || n->op == WJ_OP_MEMORY_FILL) && n->index == 0 && n->imm == 0;
+    size_t stub = !is_quick                    ? offsetof(wj_instance, perform_stub)
+                  : n->op == WJ_OP_MEMORY_COPY ? offsetof(wj_instance, copy_stub)
+                                               : offsetof(wj_instance, fill_stub);
+    fixed_operands *fixed = put_fixed(l, X_CALL_STUB, 0, (int32_t)stub, LOST_IN_CALLS);
+    for (uint32_t i = 0; i < n->arg_count; i++)
+        fixed_use(l, fixed, value_of(l, n->args[i]), at_register(ARGUMENT_REGISTERS[i]));
+    if (!is_quick) {
+        pass_constant(l, fixed, n->index, RCX);
+        pass_constant(l, fixed, n->imm, R8);
+        pass_constant(l, fixed, n->op, R9);
+    }
+    if (n->type == WJ_VOID) return NO_VREG;
+    vreg result = fixed_result(l, fixed, new_vreg(l, CLASS_INTEGER), at_register(RAX));
+    return integer_load(l, X_MOV, size_of(n->type), from_register(result));
+}

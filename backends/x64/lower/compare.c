@@ -1,0 +1,112 @@
+/* Comparisons, and what reads them: a branch or a select repeats its comparison, and so needs no 0 or 1 in between. */
+#include "lower/lower.h"
+#include "passes/passes.h"
+
+static condition integer_condition(uint32_t op) {
+    static const uint8_t CONDITIONS[] = {CC_EQUAL, CC_NOT_EQUAL,  CC_LESS,        CC_BELOW,         CC_GREATER,
+                                         CC_ABOVE, CC_LESS_EQUAL, CC_BELOW_EQUAL, CC_GREATER_EQUAL, CC_ABOVE_EQUAL};
+    return CONDITIONS[narrow_op(op) - WJ_OP_I32_EQ];
+}
+
+static bool is_signed_condition(condition cc) { return cc >= CC_LESS; }
+
+/* The width of a zero-extending load that the current instruction can perform, or 0. */
+static uint32_t narrow_load_size(const lowerer *l, const node *n) {
+    bool is_narrow = n->op == WJ_OP_I32_LOAD8_U || n->op == WJ_OP_I32_LOAD16_U;
+    return is_narrow && can_fuse(l, n) ? wj_op_describe(n->op)->bytes : 0;
+}
+
+static void test_bits(lowerer *l, const node *and) {
+    const node *value = and->args[0];
+    const node *mask = and->args[1];
+    if (!is_immediate(mask)) {
+        vreg a = use_low(l, value);
+        put(l, X_TEST, size_of(and->type), a, use_source(l, mask));
+    } else if (mask->imm > UINT8_MAX) {
+        put_immediate(l, X_TEST_IMM, size_of(and->type), use_source(l, value), (int32_t)mask->imm);
+    } else {
+        source bits = narrow_load_size(l, value) == 1 ? fuse(l, value) : use_source(l, value);
+        put_immediate(l, X_TEST_IMM,
+                      bits.kind == SOURCE_MEMORY && value->op != WJ_OP_I32_LOAD8_U ? size_of(and->type) : 1, bits,
+                      (int32_t)mask->imm);
+    }
+}
+
+/* A load that is fused keeps its width, or it would miss a trap at the end of memory. */
+static void compare_with_immediate(lowerer *l, const node *value, int32_t immediate, condition cc) {
+    bool is_mask = narrow_op(value->op) == WJ_OP_I32_AND && can_absorb(l, value);
+    uint32_t narrow = is_signed_condition(cc) ? 0 : narrow_load_size(l, value);
+    bool fits_byte = immediate >= 0 && immediate <= UINT8_MAX;
+    if (is_mask && immediate == 0 && (cc == CC_EQUAL || cc == CC_NOT_EQUAL))
+        test_bits(l, value);
+    else if (is_mask && is_constant_equal(value->args[1], UINT8_MAX) && fits_byte && !is_signed_condition(cc))
+        put_immediate(l, X_CMP_IMM, 1, from_register(use_low(l, value->args[0])), immediate);
+    else if ((narrow == 1 && fits_byte) || (narrow == 2 && immediate >= 0 && immediate <= INT8_MAX))
+        put_immediate(l, X_CMP_IMM, narrow, fuse(l, value), immediate);
+    else
+        put_immediate(l, X_CMP_IMM, size_of(value->type), use_source(l, value), immediate);
+}
+
+static condition compare_integers(lowerer *l, const node *n) {
+    const node *left = n->args[0];
+    const node *right = n->args[1];
+    uint32_t op = n->op;
+    if (is_immediate(right)) {
+        compare_with_immediate(l, left, (int32_t)right->imm, integer_condition(op));
+        return integer_condition(op);
+    }
+    if (left->op <= WJ_OP_I64_LOAD && can_fuse(l, left) && !is_constant(right)) {
+        right = left;
+        left = n->args[1];
+        op = swapped_comparison(op);
+    }
+    vreg a = use_low(l, left);
+    put(l, X_CMP, size_of(left->type), a, use_source(l, right));
+    return integer_condition(op);
+}
+
+static bool is_float_equality(uint32_t op) {
+    return op == WJ_OP_F32_EQ || op == WJ_OP_F32_NE || op == WJ_OP_F64_EQ || op == WJ_OP_F64_NE;
+}
+
+/* Unordered operands read as "below", so only "above" and "above or equal" are safe: less is greater, swapped. */
+static condition compare_floats(lowerer *l, const node *n) {
+    bool is_double = n->op >= WJ_OP_F64_EQ;
+    uint32_t op = is_double ? n->op - WJ_OP_F64_EQ + WJ_OP_F32_EQ : n->op;
+    bool swaps = op == WJ_OP_F32_LT || op == WJ_OP_F32_LE;
+    vreg a = use(l, n->args[swaps]);
+    put(l, X_UCOMISS + is_double, 4, a, use_source(l, n->args[!swaps]));
+    if (is_float_equality(op)) return op == WJ_OP_F32_EQ ? CC_FLOAT_EQUAL : CC_FLOAT_NOT_EQUAL;
+    return op == WJ_OP_F32_LT || op == WJ_OP_F32_GT ? CC_ABOVE : CC_ABOVE_EQUAL;
+}
+
+static condition compare(lowerer *l, const node *n) {
+    return is_integer_comparison(n->op) ? compare_integers(l, n) : compare_floats(l, n);
+}
+
+/* Repeating a comparison from another block keeps its operands alive in place of its result. */
+static bool is_worth_repeating(const lowerer *l, const node *n) {
+    return is_comparison(n->op) && (n->block == l->current->block || is_constant(n->args[1]));
+}
+
+condition lower_condition(lowerer *l, const node *n, bool for_branch) {
+    if (is_worth_repeating(l, n) && (for_branch || !is_float_equality(n->op))) return compare(l, n);
+    compare_with_immediate(l, n, 0, CC_NOT_EQUAL);
+    return CC_NOT_EQUAL;
+}
+
+vreg lower_comparison(lowerer *l, const node *n) {
+    if (!is_float_equality(n->op)) return set_bit(l, compare(l, n));
+    int32_t predicate = n->op == WJ_OP_F32_EQ || n->op == WJ_OP_F64_EQ ? PREDICATE_EQUAL : PREDICATE_NOT_EQUAL;
+    vreg a = use(l, n->args[0]);
+    vreg mask = compute(l, CLASS_FLOAT, X_CMPSS + (n->op >= WJ_OP_F64_EQ), 4, a, use_source(l, n->args[1]), predicate);
+    return integer_immediate(l, X_AND_IMM, 4, compute(l, CLASS_INTEGER, X_MOVD_OUT, 4, mask, (source){0}, 0), 1);
+}
+
+vreg lower_select(lowerer *l, const node *n) {
+    value_class class = class_of(n->type);
+    source if_true = class == CLASS_INTEGER ? use_source(l, n->args[0]) : from_register(use(l, n->args[0]));
+    vreg if_false = use_low(l, n->args[1]);
+    condition cc = lower_condition(l, n->args[2], false);
+    return conditional_move(l, class, size_of(n->type), cc, if_false, if_true);
+}

@@ -1,0 +1,175 @@
+/* Walks the graph backward, sends each node to its family's code, and then puts the instructions in order. */
+#include "lower/lower.h"
+
+static const float LEAST_WEIGHT = 1e-12F; /* weights are divided by */
+
+static float positive(float weight) { return weight > LEAST_WEIGHT ? weight : LEAST_WEIGHT; }
+
+static bool is_between(uint32_t op, uint32_t first, uint32_t last) { return op >= first && op <= last; }
+
+static vreg lower_node(lowerer *l, const node *n) {
+    uint32_t op = narrow_op(n->op);
+    if (op >= WJ_OP_FIRST_VECTOR) return lower_vector(l, n);
+    if (is_between(op, WJ_OP_I32_DIV_S, WJ_OP_I32_REM_U)) return lower_division(l, n);
+    if (is_between(op, WJ_OP_I32_CLZ, WJ_OP_I32_ROTR)) return lower_integer(l, n);
+    if (accesses_memory(n)) return lower_access(l, n);
+    if (is_comparison(op)) return lower_comparison(l, n);
+    if (op == WJ_OP_SELECT) return lower_select(l, n);
+    if (is_between(op, WJ_OP_F32_ABS, WJ_OP_F64_COPYSIGN)) return lower_float(l, n);
+    if (is_between(op, WJ_OP_I32_WRAP_I64, WJ_OP_I64_EXTEND32_S) ||
+        is_between(op, WJ_OP_I32_TRUNC_SAT_F32_S, WJ_OP_I64_TRUNC_SAT_F64_U))
+        return lower_conversion(l, n);
+    return effects_of(n) & WJ_BY_CORE ? lower_runtime(l, n) : lower_state(l, n);
+}
+
+static void lower_end(lowerer *l, const node *end) {
+    switch (end->op) {
+    case WJ_OP_JUMP: put(l, X_JUMP, 0, NO_VREG, (source){0}); break;
+    case WJ_OP_BRANCH: {
+        condition cc = lower_condition(l, end->args[0], true);
+        put(l, X_BRANCH, 0, NO_VREG, (source){0})->condition = cc;
+        break;
+    }
+    case WJ_OP_SWITCH: compute(l, CLASS_INTEGER, X_SWITCH, 0, use(l, end->args[0]), (source){0}, 0); break;
+    case WJ_OP_RETURN: lower_return(l, end); break;
+    default: put_immediate(l, X_TRAP, 0, (source){.origin = end}, (int32_t)end->index); break;
+    }
+}
+
+/* The function's instructions are collected last first. */
+static void flush_pending(lowerer *l) {
+    machine *m = l->machine;
+    while (l->pending.count > 0) WJ_PUSH(m->arena, m->instrs, l->pending.items[--l->pending.count]);
+}
+
+static void number_epochs(lowerer *l, const block *b) {
+    uint32_t epoch = 0;
+    for (uint32_t i = 0; i < b->body.count; i++) {
+        const node *n = b->body.items[i];
+        l->epoch[n->id] = epoch;
+        epoch += effects_of(n) & WJ_WRITES || (effects_of(n) & WJ_MAY_TRAP && !accesses_memory(n));
+    }
+    l->epoch[b->end->id] = epoch;
+}
+
+static void lower_body(lowerer *l, const block *b) {
+    for (uint32_t i = b->body.count; i-- > 0;) {
+        const node *n = l->current = b->body.items[i];
+        vreg wanted = l->vregs[n->id];
+        if (effects_of(n) & WJ_RUNS_CODE) {
+            lower_call(l, &b->body.items[i]);
+        } else if (n->op != WJ_OP_RESULT && (wanted != NO_VREG || (is_needed_unused(n) && !l->is_fused[n->id]))) {
+            vreg value = lower_node(l, n);
+            if (wanted != NO_VREG) l->aliases.items[wanted] = value;
+        }
+        flush_pending(l);
+    }
+}
+
+static vreg *values_of(lowerer *l, node *const *nodes, uint32_t count) {
+    vreg *values = WJ_NEW(l->machine->arena, vreg, count);
+    for (uint32_t i = 0; i < count; i++) values[i] = value_of(l, nodes[i]);
+    return values;
+}
+
+static void lower_block(lowerer *l, const block *b) {
+    machine *m = l->machine;
+    machine_block *made = &m->blocks[b->order];
+    *made = (machine_block){.order = b->order, .end = m->instrs.count, .weight = positive(b->weight), .source = b};
+    made->in = WJ_NEW(m->arena, machine_edge *, b->in.count);
+    made->out = WJ_NEW(m->arena, machine_edge, b->out.count);
+    made->out_count = b->out.count;
+    for (uint32_t i = 0; i < b->out.count; i++) {
+        const edge *e = b->out.items[i];
+        vreg *args = values_of(l, e->args, e->to->params.count);
+        made->out[i] = (machine_edge){made, &m->blocks[e->to->order], args, positive(e->weight), 0, 0};
+    }
+    number_epochs(l, b);
+    l->current = b->end;
+    lower_end(l, b->end);
+    flush_pending(l);
+    lower_body(l, b);
+    if (b->order == 0) {
+        lower_entry(l, b);
+        flush_pending(l);
+    } else {
+        made->param_count = b->params.count;
+        made->params = values_of(l, b->params.items, b->params.count);
+    }
+    made->first = m->instrs.count;
+}
+
+/* Replaces aliases, and numbers the virtual registers that remain densely. */
+typedef struct renamer {
+    machine *machine;
+    const vreg *aliases;
+    const vreg_info *old;
+    vreg *names;
+} renamer;
+
+static void rename_vreg(renamer *r, vreg *v) {
+    if (!is_virtual(*v)) return;
+    while (r->aliases[*v] != NO_VREG) *v = r->aliases[*v];
+    if (r->names[*v] == NO_VREG) {
+        r->names[*v] = r->machine->vregs.count;
+        r->machine->vregs.items[r->machine->vregs.count++] = r->old[*v];
+    }
+    *v = r->names[*v];
+}
+
+static void rename_instr(renamer *r, instr *in) {
+    for (int i = 0; i < ROLE_COUNT; i++) rename_vreg(r, &in->vreg[i]);
+    if (in->source == SOURCE_CONSTANT) rename_vreg(r, (vreg *)&in->displacement);
+    for (uint32_t i = 0; in->fixed && i < in->fixed->uses.count; i++) rename_vreg(r, &in->fixed->uses.items[i].vreg);
+    for (uint32_t i = 0; in->fixed && i < in->fixed->results.count; i++)
+        rename_vreg(r, &in->fixed->results.items[i].vreg);
+}
+
+static void put_in_order(lowerer *l) {
+    machine *m = l->machine;
+    instr *instrs = m->instrs.items;
+    for (uint32_t i = 0, k = m->instrs.count - 1; i < k; i++, k--) {
+        instr first = instrs[i];
+        instrs[i] = instrs[k];
+        instrs[k] = first;
+    }
+    renamer r = {m, l->aliases.items, m->vregs.items, WJ_NEW_ZEROED(m->arena, vreg, m->vregs.count)};
+    m->vregs.items = WJ_NEW_ZEROED(m->arena, vreg_info, m->vregs.count);
+    m->vregs.capacity = m->vregs.count;
+    m->vregs.count = FIRST_VREG;
+    for (machine_block *b = m->blocks; b < m->blocks + m->block_count; b++) {
+        b->first = m->instrs.count - b->first;
+        b->end = m->instrs.count - b->end;
+        for (uint32_t i = 0; i < b->param_count; i++) rename_vreg(&r, &b->params[i]);
+        for (uint32_t at = b->first; at < b->end; at++) rename_instr(&r, &instrs[at]);
+        for (machine_edge *e = b->out; e < b->out + b->out_count; e++) {
+            for (uint32_t i = 0; i < e->to->param_count; i++) rename_vreg(&r, &e->args[i]);
+            e->to->in[e->to->in_count++] = e;
+        }
+    }
+}
+
+machine *lower(graph *g) {
+    machine *m = WJ_NEW(g->arena, machine, 1);
+    *m = (machine){.compiler = g->compiler, .arena = g->arena, .graph = g, .block_count = g->blocks.count};
+    m->blocks = WJ_NEW(g->arena, machine_block, g->blocks.count);
+    m->area_size = g->source->slot_count * sizeof(wj_v128);
+    m->instance_offset = WJ_NONE;
+    lowerer l = {
+        .machine = m,
+        .graph = g,
+        .module = g->compiler->module,
+        .cpu = g->compiler->cpu,
+        .vregs = WJ_NEW_ZEROED(g->arena, vreg, g->node_count),
+        .epoch = WJ_NEW(g->arena, uint32_t, g->node_count),
+        .is_fused = WJ_NEW_ZEROED(g->arena, bool, g->node_count),
+        .checked_table = WJ_NONE,
+    };
+    WJ_RESERVE(g->arena, m->instrs, g->node_count + 16);
+    WJ_RESERVE(g->arena, m->vregs, 2 * (size_t)g->node_count + FIRST_VREG);
+    WJ_RESERVE(g->arena, l.aliases, m->vregs.capacity);
+    while (m->vregs.count < FIRST_VREG) new_vreg(&l, CLASS_INTEGER);
+    for (uint32_t i = g->blocks.count; i-- > 0;) lower_block(&l, g->blocks.items[i]);
+    put_in_order(&l);
+    return m;
+}

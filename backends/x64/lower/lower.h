@@ -1,0 +1,125 @@
+/* Instruction selection. Nodes are visited last to first, and a pure node is lowered only if a later instruction asked
+ * for its value; so a pattern that takes in its operands' work simply does not ask for them. */
+#ifndef X64_LOWER_H
+#define X64_LOWER_H
+
+#include "machine/machine.h"
+
+typedef struct lowerer {
+    machine *machine;
+    graph *graph;
+    const wj_module_info *module;
+    cpu_features cpu;
+    const node *current;
+    vreg *vregs;             /* by node: set once its value is asked for */
+    uint32_t *epoch;         /* by node: the writes and traps before it in its block, loads aside */
+    bool *is_fused;          /* by node: a load that another instruction performs */
+    WJ_ARRAY(instr) pending; /* the current node's instructions, in order */
+    WJ_ARRAY(vreg) aliases;  /* by virtual register: the one that it turned out to be, or NO_VREG */
+    uint32_t checked_table;  /* the last table examined for imported functions */
+    bool table_is_own;
+} lowerer;
+
+/* An instruction's source operand. */
+typedef struct source {
+    source_kind kind;
+    vreg reg; /* or the base */
+    vreg index;
+    uint8_t scale;
+    int32_t displacement;
+    const node *origin; /* the access that traps if this is out of bounds */
+} source;
+
+static inline source from_register(vreg v) { return (source){.kind = SOURCE_REGISTER, .reg = v}; }
+
+static inline source from_memory(vreg base, size_t displacement) {
+    return (source){.kind = SOURCE_MEMORY, .reg = base, .displacement = (int32_t)displacement};
+}
+
+static inline source from_indexed(vreg base, vreg index, uint32_t scale, int32_t displacement) {
+    return (source){SOURCE_MEMORY, base, index, scale, displacement, NULL};
+}
+
+static inline value_class class_of(wj_type type) {
+    return type == WJ_V128 ? CLASS_VECTOR : type == WJ_F32 || type == WJ_F64 ? CLASS_FLOAT : CLASS_INTEGER;
+}
+
+static inline uint32_t size_of(wj_type type) { return bit_width(type) / 8; }
+
+static inline bool is_immediate(const node *n) { return is_constant(n) && fits_int32(signed_value(n)); }
+
+/* Whether folding a node into the current one makes it needless, without moving it into a hotter block. */
+static inline bool can_absorb(const lowerer *l, const node *n) { return n->uses == 1 && n->block == l->current->block; }
+
+/* build.c: asking for values, and adding instructions. */
+
+vreg new_vreg(lowerer *l, value_class class);
+/* A node's value, for an edge or a fixed operand: a constant stays a constant. */
+vreg value_of(lowerer *l, const node *n);
+/* A node's value in a register. A constant is loaded here and now, which may change the flags. */
+vreg use(lowerer *l, const node *n);
+/* Likewise, for an instruction that reads only 32 bits of an i32, whose upper half may then hold anything. */
+vreg use_low(lowerer *l, const node *n);
+/* A node's value as a source: in a register as from use_low, in the constant pool, or as the load that it is. */
+source use_source(lowerer *l, const node *n);
+vreg integer_constant(lowerer *l, uint64_t bits);
+source from_pool(lowerer *l, const node *constant);
+/* A vector constant with every lane of `lane_bytes` set to `bits`. */
+source from_splat(lowerer *l, uint32_t lane_bytes, uint64_t bits);
+
+/* Adds an instruction with no result. The pointer is good until the next one is added. */
+instr *put(lowerer *l, opcode op, uint32_t size, vreg a, source b);
+void put_immediate(lowerer *l, opcode op, uint32_t size, source b, int32_t immediate);
+/* Adds one with a result. */
+vreg compute(lowerer *l, value_class class, opcode op, uint32_t size, vreg a, source b, int32_t immediate);
+vreg integer_op(lowerer *l, opcode op, uint32_t size, vreg a, vreg b);
+vreg integer_immediate(lowerer *l, opcode op, uint32_t size, vreg a, int32_t immediate);
+vreg integer_load(lowerer *l, opcode op, uint32_t size, source b);
+/* `b` if the condition holds, else `a`. */
+vreg conditional_move(lowerer *l, value_class class, uint32_t size, condition cc, vreg a, source b);
+vreg set_bit(lowerer *l, condition cc);
+void trap_if(lowerer *l, condition cc, wj_trap cause);
+/* Adds an instruction with fixed operands, which are added after it. */
+fixed_operands *put_fixed(lowerer *l, opcode op, uint32_t size, int32_t immediate, uint32_t clobbers);
+void fixed_use(lowerer *l, fixed_operands *fixed, vreg v, location at);
+vreg fixed_result(lowerer *l, fixed_operands *fixed, vreg v, location at);
+
+static inline location at_register(uint32_t reg) { return location_of(AT_REGISTER, reg); }
+
+/* Each of these lowers a family of operations, and returns the value, if there is one. */
+
+vreg lower_integer(lowerer *l, const node *n);    /* integer.c */
+vreg lower_division(lowerer *l, const node *n);   /* division.c */
+vreg lower_comparison(lowerer *l, const node *n); /* compare.c */
+vreg lower_select(lowerer *l, const node *n);
+vreg lower_float(lowerer *l, const node *n);      /* float.c */
+vreg lower_conversion(lowerer *l, const node *n); /* convert.c */
+vreg lower_access(lowerer *l, const node *n);     /* memory.c */
+vreg lower_state(lowerer *l, const node *n);      /* state.c */
+vreg lower_vector(lowerer *l, const node *n);     /* vector.c */
+vreg lower_runtime(lowerer *l, const node *n);    /* calls.c */
+/* `place` is where the call stands in its block, with any results after it. */
+void lower_call(lowerer *l, node *const *place);
+void lower_entry(lowerer *l, const block *entry);
+void lower_return(lowerer *l, const node *n);
+
+/* compare.c: sets the flags so that the condition returned holds when the i32 is not zero. Only for a branch may that
+ * be one of the two float conditions. */
+condition lower_condition(lowerer *l, const node *n, bool for_branch);
+
+/* float.c: Wasm's min or max, in each lane. */
+vreg lower_min_max(lowerer *l, value_class class, bool is_double, bool is_max, vreg a, vreg b);
+
+/* memory.c */
+source address_of(lowerer *l, const node *access);
+/* Whether the current instruction may perform this load itself. */
+bool can_fuse(const lowerer *l, const node *load);
+source fuse(lowerer *l, const node *load);
+vreg load_whole(lowerer *l, wj_type type, source from);
+void store_whole(lowerer *l, const node *value, source to);
+
+/* state.c: a function's wj_func, and a table's element, which is checked to be in bounds. */
+vreg func_of(lowerer *l, uint32_t function);
+source element_of(lowerer *l, uint32_t table, vreg position, wj_trap if_outside);
+
+#endif

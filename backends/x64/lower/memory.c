@@ -1,0 +1,116 @@
+/* Scalar loads and stores, and addresses. An address is the memory's base, plus an i32, plus the offset, in 64 bits. */
+#include "lower/lower.h"
+#include "passes/passes.h"
+
+static void check_bounds(lowerer *l, source at, uint32_t bytes) {
+    source end = from_indexed(at.index, NO_VREG, 0, at.displacement + (int32_t)bytes);
+    vreg extent = integer_load(l, X_LEA, 8, end);
+    vreg memory = integer_load(l, X_MOV, 8, from_memory(INSTANCE, offsetof(wj_instance, memory)));
+    put(l, X_CMP, 8, extent, from_memory(memory, offsetof(wj_memory, size)));
+    trap_if(l, CC_ABOVE, WJ_TRAP_MEMORY_BOUNDS);
+}
+
+/* i32 arithmetic wraps and an address does not, so arithmetic joins the address only where it cannot wrap. */
+static source fold_address(lowerer *l, const node *x, uint64_t offset) {
+    enum { LARGEST_OFFSET = INT32_MAX - sizeof(wj_v128) };
+    if (x->op == WJ_OP_I32_ADD && is_constant(x->args[1]) &&
+        possible_bits(x->args[0]) + x->args[1]->imm <= UINT32_MAX) {
+        offset += x->args[1]->imm;
+        x = x->args[0];
+    }
+    if (is_constant(x) && x->imm + offset <= LARGEST_OFFSET) return from_memory(MEMORY_BASE, x->imm + offset);
+    if (offset > LARGEST_OFFSET) {
+        vreg far = integer_constant(l, offset);
+        return from_indexed(MEMORY_BASE, integer_op(l, X_ADD, 8, far, use(l, x)), 0, 0);
+    }
+    bool is_scaled = x->op == WJ_OP_I32_SHL && is_constant(x->args[1]) && x->args[1]->imm <= 3 && l->module->guarded &&
+                     possible_bits(x->args[0]) << x->args[1]->imm <= UINT32_MAX;
+    return from_indexed(MEMORY_BASE, use(l, is_scaled ? x->args[0] : x), is_scaled ? x->args[1]->imm : 0,
+                        (int32_t)offset);
+}
+
+source address_of(lowerer *l, const node *access) {
+    if (access->index != 0 || access->args[0]->type != WJ_I32)
+        compiler_decline(l->machine->compiler, "only one 32-bit memory is supported");
+    source at = fold_address(l, access->args[0], access->imm);
+    if (!l->module->guarded) check_bounds(l, at, wj_op_describe(access->op)->bytes);
+    at.origin = access;
+    return at;
+}
+
+/* The load moves past other loads and nothing else. If two are out of bounds, either may be the one that traps. */
+bool can_fuse(const lowerer *l, const node *load) {
+    return l->module->guarded && accesses_memory(load) && can_absorb(l, load) &&
+           l->epoch[load->id] == l->epoch[l->current->id];
+}
+
+source fuse(lowerer *l, const node *load) {
+    l->is_fused[load->id] = true;
+    return address_of(l, load);
+}
+
+vreg load_whole(lowerer *l, wj_type type, source from) {
+    if (class_of(type) == CLASS_INTEGER) return integer_load(l, X_MOV, size_of(type), from);
+    return compute(l, class_of(type), type == WJ_V128 ? X_MOVUPS : X_MOVSS + (type == WJ_F64), 4, NO_VREG, from, 0);
+}
+
+static void store(lowerer *l, const node *value, uint32_t bytes, source to) {
+    if (is_constant(value) && bytes <= 8 && (bytes < 8 || fits_int32((int64_t)value->imm))) {
+        put_immediate(l, X_MOV_IMM_TO, bytes, to, (int32_t)value->imm);
+    } else if (class_of(value->type) == CLASS_INTEGER) {
+        put(l, X_MOV_TO, bytes, use_low(l, value), to);
+    } else {
+        put(l, bytes == 16 ? X_MOVUPS_TO : X_MOVSS_TO + (bytes == 8), 4, use(l, value), to);
+    }
+}
+
+void store_whole(lowerer *l, const node *value, source to) {
+    store(l, value, value->type == WJ_V128 ? sizeof(wj_v128) : size_of(value->type), to);
+}
+
+static bool is_loaded_from(const lowerer *l, const node *load, const node *store) {
+    return can_fuse(l, load) && load->args[0] == store->args[0] && load->imm == store->imm &&
+           wj_op_describe(load->op)->bytes == wj_op_describe(store->op)->bytes;
+}
+
+/* One of X_ADD to X_XOR, or OPCODE_COUNT. */
+static opcode updating_opcode(const node *n) {
+    switch (narrow_op(n->op)) {
+    case WJ_OP_I32_ADD: return X_ADD;
+    case WJ_OP_I32_SUB: return X_SUB;
+    case WJ_OP_I32_AND: return X_AND;
+    case WJ_OP_I32_OR: return X_OR;
+    case WJ_OP_I32_XOR: return X_XOR;
+    default: return OPCODE_COUNT;
+    }
+}
+
+/* Makes one instruction of a load, an operation and a store to the same place. */
+static bool try_update(lowerer *l, const node *n, uint32_t bytes) {
+    const node *value = n->args[1];
+    opcode op = updating_opcode(value);
+    if (op == OPCODE_COUNT || !can_absorb(l, value)) return false;
+    int side = op != X_SUB && is_loaded_from(l, value->args[1], n);
+    if (!is_loaded_from(l, value->args[side], n)) return false;
+    const node *other = value->args[1 - side];
+    source at = fuse(l, value->args[side]);
+    if (is_immediate(other))
+        put_immediate(l, op - X_ADD + X_ADD_IMM_TO, bytes, at, (int32_t)other->imm);
+    else
+        put(l, op - X_ADD + X_ADD_TO, bytes, use_low(l, other), at);
+    return true;
+}
+
+vreg lower_access(lowerer *l, const node *n) {
+    uint32_t bytes = wj_op_describe(n->op)->bytes;
+    if (n->op >= WJ_OP_I32_STORE) {
+        if (!try_update(l, n, bytes)) store(l, n->args[1], bytes, address_of(l, n));
+        return NO_VREG;
+    }
+    source from = address_of(l, n);
+    if (n->op <= WJ_OP_F64_LOAD) return load_whole(l, n->type, from);
+    bool is_signed = (n->op - WJ_OP_I32_LOAD8_S) % 2 == 0;
+    if (is_signed)
+        return integer_load(l, bytes == 1 ? X_MOVSX8 : bytes == 2 ? X_MOVSX16 : X_MOVSX32, size_of(n->type), from);
+    return integer_load(l, bytes == 1 ? X_MOVZX8 : bytes == 2 ? X_MOVZX16 : X_MOV, 4, from);
+}

@@ -1,0 +1,221 @@
+/* Builds the graph: imports the function, guards the indirect calls that the profile found skewed, and inlines the
+ * calls that save most for their size, until a budget is spent. Sizes are bytes of Wasm. */
+#include "graph/import.h"
+#include "passes/passes.h"
+
+enum {
+    TINY_SIZE = 24,      /* no larger than the call that it replaces */
+    LARGEST_SIZE = 1200, /* of a callee */
+    BASE_BUDGET = 1500,  /* growth allowed to any function, on top of half its own size */
+    MOST_BUDGET = 12000,
+    MOST_DEPTH = 8,
+    MOST_GUARDS = 500, /* each splits a block, which costs that block's length */
+};
+static const float BYTES_PER_CALL = 400;  /* growth that is worth one call saved in each run of the function */
+static const float COLDEST_CALL = 0.002F; /* below this weight not even a tiny callee is inlined */
+static const float MOST_WORK = 250;       /* in a callee that runs more instructions, the call itself hardly counts */
+static const double LEAST_GUARD_SHARE = 0.3; /* of an indirect call's samples */
+
+typedef struct candidate {
+    node *call;
+    float priority;
+} candidate;
+
+typedef struct inliner {
+    graph *graph;
+    compiler *compiler;
+    WJ_ARRAY(candidate) heap; /* highest priority first */
+    WJ_ARRAY(const estimate *) estimates;
+    uint32_t budget, guard_count;
+} inliner;
+
+static void push_candidate(inliner *in, candidate added) {
+    WJ_PUSH(in->graph->arena, in->heap, added);
+    candidate *heap = in->heap.items;
+    uint32_t at = in->heap.count - 1;
+    for (; at > 0 && heap[(at - 1) / 2].priority < added.priority; at = (at - 1) / 2) heap[at] = heap[(at - 1) / 2];
+    heap[at] = added;
+}
+
+static node *pop_candidate(inliner *in) {
+    candidate *heap = in->heap.items;
+    node *best = heap[0].call;
+    candidate last = heap[--in->heap.count];
+    uint32_t at = 0;
+    for (uint32_t child = 1; child < in->heap.count; child = 2 * at + 1) {
+        if (child + 1 < in->heap.count && heap[child + 1].priority > heap[child].priority) child++;
+        if (heap[child].priority <= last.priority) break;
+        heap[at] = heap[child];
+        at = child;
+    }
+    heap[at] = last;
+    return best;
+}
+
+static uint32_t size_of(const inliner *in, uint32_t function) {
+    return in->compiler->module->functions[function]->body_size;
+}
+
+/* A callee that is already being inlined here is unrolled once, and no further. */
+static bool is_too_deep(const graph *g, const node *call) {
+    uint32_t depth = 0;
+    for (uint32_t at = call->inlined; at != WJ_NONE; at = g->inlined.items[at].parent, depth++)
+        if (g->inlined.items[at].function == call->index) return true;
+    return depth >= MOST_DEPTH;
+}
+
+static void consider(inliner *in, node *call) {
+    if (call->index < in->compiler->module->imported_function_count) return;
+    uint32_t size = size_of(in, call->index);
+    float weight = call->block->weight;
+    if (size > LARGEST_SIZE || weight < COLDEST_CALL || (float)size > TINY_SIZE + weight * BYTES_PER_CALL) return;
+    if (!is_too_deep(in->graph, call)) push_candidate(in, (candidate){call, weight / (float)(size + 1)});
+}
+
+/* Takes a call out of its block, which is left with no end. What followed it moves to the block returned, whose
+ * parameters take the place of the call's results. */
+static block *split_at_call(graph *g, node *call) {
+    block *before = call->block;
+    block *after = graph_block(g, before->weight);
+    uint32_t position = before->body.count - 1;
+    while (before->body.items[position] != call) position--;
+    uint32_t next = position + 1;
+    if (call->type != WJ_VOID) call->replacement = graph_param(g, after, call->type);
+    for (; next < before->body.count && before->body.items[next]->op == WJ_OP_RESULT; next++)
+        before->body.items[next]->replacement = graph_param(g, after, before->body.items[next]->type);
+    uint32_t moved = before->body.count - next;
+    after->body = (node_list){before->body.items + next, moved, moved};
+    for (uint32_t i = 0; i < moved; i++) after->body.items[i]->block = after;
+    before->body.count = before->body.capacity = position;
+    graph_move_end(before, after);
+    return after;
+}
+
+/* Ends a block with a call like `model`, on its first `arg_count` operands, whose results go to `after`. */
+static node *end_with_call(graph *g, block *b, const node *model, uint32_t op, uint32_t arg_count, block *after) {
+    node *call = graph_node(g, op, model->type, arg_count, model);
+    memcpy(call->args, model->args, arg_count * sizeof(node *));
+    graph_append(g, b, call);
+    graph_end(g, b, WJ_OP_JUMP, NULL, model);
+    edge *e = graph_connect(g, b, after, b->weight);
+    if (call->type != WJ_VOID) e->args[0] = call;
+    for (uint32_t i = 0; call->type == WJ_VOID && i < after->params.count; i++) {
+        e->args[i] = graph_node(g, WJ_OP_RESULT, after->params.items[i]->type, 0, model);
+        e->args[i]->index = i;
+        graph_append(g, b, e->args[i]);
+    }
+    return call;
+}
+
+/* A test that an indirect call is about to reach `target`; NULL if it never can. */
+static node *make_guard(inliner *in, const node *call, uint32_t target) {
+    const wj_module_info *module = in->compiler->module;
+    if (target < module->imported_function_count || target >= module->function_count) return NULL;
+    if (module->functions[target]->type != module->types[call->index]) return NULL;
+    graph *g = in->graph;
+    node *position = call->args[call->arg_count - 1];
+    const wj_table_info *table = &module->tables[call->imm];
+    if (!table->constant_elements) {
+        node *guard = graph_node(g, WJ_OP_TABLE_HOLDS, WJ_I32, 1, call);
+        guard->args[0] = position;
+        guard->index = target;
+        guard->imm = call->imm;
+        return guard;
+    }
+    for (uint64_t i = 0; i < table->limits.min; i++)
+        if (table->constant_elements[i] == target)
+            return graph_binary(g, WJ_OP_I32_EQ, WJ_I32, position, graph_constant(g, WJ_I32, i), call);
+    return NULL;
+}
+
+/* Calls `target` directly where the guard holds. Returns the indirect call that remains for the other cases. */
+static node *guard_call(inliner *in, node *call, node *guard, uint32_t target, float probability) {
+    graph *g = in->graph;
+    block *before = call->block;
+    block *after = split_at_call(g, call);
+    block *hit = graph_block(g, before->weight * probability);
+    block *miss = graph_block(g, before->weight * (1 - probability));
+    graph_append(g, before, guard);
+    graph_end(g, before, WJ_OP_BRANCH, guard, call);
+    graph_connect(g, before, hit, hit->weight);
+    graph_connect(g, before, miss, miss->weight);
+
+    node *direct = end_with_call(g, hit, call, WJ_OP_CALL, call->arg_count - 1, after);
+    direct->index = target;
+    consider(in, direct);
+    node *indirect = end_with_call(g, miss, call, WJ_OP_CALL_INDIRECT, call->arg_count, after);
+    indirect->index = call->index;
+    indirect->imm = call->imm;
+    in->guard_count++;
+    compiler_note(in->compiler, "devirtualized func[%u]", target);
+    return indirect;
+}
+
+static void devirtualize(inliner *in, node *call, wj_call_site site) {
+    double total = (double)site.others;
+    for (int i = 0; i < WJ_CALL_SITE_TARGETS; i++) total += (double)site.counts[i];
+    double unguarded = total;
+    while (in->guard_count < MOST_GUARDS) {
+        int best = 0;
+        for (int i = 1; i < WJ_CALL_SITE_TARGETS; i++)
+            if (site.counts[i] > site.counts[best]) best = i;
+        double count = (double)site.counts[best];
+        if (count == 0 || count < LEAST_GUARD_SHARE * total) return;
+        site.counts[best] = 0;
+        node *guard = make_guard(in, call, site.targets[best]);
+        if (!guard) continue;
+        double probability = count / (unguarded * 1.01 + 1); /* never certain */
+        call = guard_call(in, call, guard, site.targets[best], (float)probability);
+        unguarded -= count;
+    }
+}
+
+static void import_and_consider(inliner *in, import *job) {
+    graph_import(in->graph, job);
+    for (uint32_t i = 0; i < job->found.count; i++) {
+        imported_call found = job->found.items[i];
+        if (found.call->op == WJ_OP_CALL) consider(in, found.call);
+        if (found.targets) devirtualize(in, found.call, *found.targets);
+    }
+}
+
+/* NULL if the function has no IR. */
+static const estimate *find_estimate(inliner *in, uint32_t function) {
+    for (uint32_t i = 0; i < in->estimates.count; i++)
+        if (in->estimates.items[i]->ir->function == function) return in->estimates.items[i];
+    wj_request *request = in->compiler->request;
+    bool is_at_hand = function == request->ir->function && !(request->flags & WJ_REQUEST_LOOP_VARIANT);
+    const wj_ir *ir = is_at_hand ? request->ir : request->host->function_ir(request, function);
+    if (!ir) return NULL;
+    const estimate *found = estimate_function(in->compiler, ir);
+    WJ_PUSH(in->graph->arena, in->estimates, found);
+    return found;
+}
+
+static void try_inlining(inliner *in, node *call) {
+    graph *g = in->graph;
+    uint32_t size = size_of(in, call->index);
+    if (size >= in->budget) return;
+    const estimate *callee = find_estimate(in, call->index);
+    if (!callee || callee->ir->slot_count > 0 || callee->work > MOST_WORK) return;
+    in->budget -= size + 1;
+
+    block *before = call->block;
+import job = {callee->ir, callee, before->weight, g->inlined.count, split_at_call(g, call), NULL, { 0 } };
+    WJ_PUSH(g->arena, g->inlined, (wj_inlined){call->index, call->offset, call->inlined});
+    compiler_note(in->compiler, "inlined func[%u]", call->index);
+    import_and_consider(in, &job);
+    graph_end(g, before, WJ_OP_JUMP, NULL, call);
+    graph_connect(g, before, job.entry, before->weight)->args = call->args;
+}
+
+bool pass_inline(graph *g) {
+    inliner in = {.graph = g, .compiler = g->compiler};
+    in.budget = BASE_BUDGET + size_of(&in, g->source->function) / 2;
+    if (in.budget > MOST_BUDGET) in.budget = MOST_BUDGET;
+import job = {g->source, find_estimate(& in, g->source->function), 1, WJ_NONE, NULL, NULL, { 0 } };
+    if (!job.estimate) compiler_decline(g->compiler, "the function's own IR could not be built");
+    import_and_consider(&in, &job);
+    while (in.heap.count > 0) try_inlining(&in, pop_candidate(&in));
+    return true;
+}

@@ -59,6 +59,29 @@ static void *map_view(int file, size_t size, int protection) {
     return view == MAP_FAILED ? NULL : view;
 }
 
+static void map_file(wj_code_space *space) {
+    int file = memfd_create("wjit-code", MFD_CLOEXEC);
+    if (file < 0) return;
+    if (ftruncate(file, space->size) == 0) {
+        space->executable = map_view(file, space->size, PROT_READ | PROT_EXEC);
+        space->writable = map_view(file, space->size, PROT_READ | PROT_WRITE);
+    }
+    close(file);
+}
+
+/* perf reads its map of names only for memory that has no file. Valgrind refuses this way of getting a second view. */
+static void map_without_file(wj_code_space *space) {
+    void *first = mmap(NULL, space->size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (first == MAP_FAILED) return;
+    space->writable = first;
+    void *second = mremap(first, 0, space->size, MREMAP_MAYMOVE);
+    if (second == MAP_FAILED) return;
+    if (mprotect(second, space->size, PROT_READ | PROT_EXEC) == 0)
+        space->executable = second;
+    else
+        munmap(second, space->size);
+}
+
 static wj_code_space *new_space(const wj_module *module) {
     uint32_t function_count = module->info.function_count;
     wj_code_space *space = calloc(1, sizeof *space + function_count * sizeof(callers));
@@ -66,12 +89,10 @@ static wj_code_space *new_space(const wj_module *module) {
     space->function_count = function_count;
     space->size = choose_size(module);
     space->used = STUB_SIZE; /* so that no stub is at offset 0 */
-    int file = memfd_create("wjit-code", MFD_CLOEXEC);
-    if (file >= 0 && ftruncate(file, space->size) == 0) {
-        space->executable = map_view(file, space->size, PROT_READ | PROT_EXEC);
-        space->writable = map_view(file, space->size, PROT_READ | PROT_WRITE);
-    }
-    if (file >= 0) close(file);
+    if (module->engine->config.perf_map)
+        map_without_file(space);
+    else
+        map_file(space);
     if (!space->executable || !space->writable) {
         wj_code_space_free(space);
         return NULL;

@@ -100,17 +100,19 @@ static const char *option(wj_request *request, const char *name) {
     return value;
 }
 
-static void dump_text(wj_request *request, const char *text) { wj_engine_dump(core_of(request)->engine, text); }
+static void dump_text(wj_request *request, const char *title, const char *body) {
+    char name[WJ_NAME_CAPACITY];
+    char *text = NULL;
+    if (asprintf(&text, ";; %s:%s, %s\n%s", wj_module_of(request->module)->name,
+                 wj_function_name(request->code->function, name), title, body) < 0)
+        return;
+    wj_engine_dump(core_of(request)->engine, text);
+    free(text);
+}
 
 static void dump_ir(wj_request *request, const char *title, const wj_ir *ir) {
-    char name[WJ_NAME_CAPACITY];
     char *body = wj_ir_print(ir);
-    char *text = NULL;
-    if (body && asprintf(&text, ";; %s:%s, %s\n%s", wj_module_of(request->module)->name,
-                         wj_function_name(request->code->function, name), title, body) >= 0) {
-        dump_text(request, text);
-        free(text);
-    }
+    if (body) dump_text(request, title, body);
     free(body);
 }
 

@@ -49,5 +49,7 @@ void dump_machine_code(compiler *c, const wj_machine_code *code, uint32_t instru
         list_instructions(c, code, instruction_bytes, disassemble, &listing);
     else
         add_line(c, &listing, "machine code cannot be shown without the Zydis library\n");
-    c->request->host->dump_text(c->request, listing.items);
+    c->request->host->dump_text(
+        c->request, c->request->flags & WJ_REQUEST_LOOP_VARIANT ? "machine code from a loop" : "machine code",
+        listing.items);
 }

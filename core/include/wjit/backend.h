@@ -73,8 +73,8 @@ struct wj_host {
     void (*note)(wj_request *request, const char *text);
     /* The value of a backend option such as "x64.cpu", or NULL. */
     const char *(*option)(wj_request *request, const char *name);
-    /* Show text, or IR in its text form under a title, to a user who asked for a dump. */
-    void (*dump_text)(wj_request *request, const char *text);
+    /* Show text, or IR in its text form, under a title to a user who asked for a dump. */
+    void (*dump_text)(wj_request *request, const char *title, const char *text);
     void (*dump_ir)(wj_request *request, const char *title, const wj_ir *ir);
     /* NULL if the IR is well formed, else what is wrong. Here and in dump_ir, ir->homes may be NULL. */
     const char *(*verify_ir)(wj_request *request, const wj_ir *ir);

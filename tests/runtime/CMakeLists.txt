@@ -1,0 +1,18 @@
+# What the unit tests of the core need besides the product.
+add_library(blank MODULE blank.c)
+target_link_libraries(blank PRIVATE wjit_headers)
+set_target_properties(blank PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/backends)
+
+add_library(runtime_support STATIC routines.S support.c)
+target_compile_definitions(runtime_support PRIVATE WJIT_BUILD_DIR="${PROJECT_BINARY_DIR}")
+target_link_libraries(runtime_support PUBLIC wjit_static wjit_headers wjit_cmocka)
+add_dependencies(runtime_support blank product)
+
+foreach(name api controller lifetime limits loader native profile)
+    target_link_libraries(${name}_test PRIVATE runtime_support)
+endforeach()
+
+# The embedding example is a project of its own, but its source is kept working here too.
+add_executable(embed ${PROJECT_SOURCE_DIR}/plugins/examples/embed/embed.c)
+target_link_libraries(embed PRIVATE wjit_shared)
+add_dependencies(embed product)

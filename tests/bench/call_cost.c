@@ -58,7 +58,8 @@ int main(void) {
     if (error)
         fprintf(stderr, "call_cost: %s\n", wj_error_message(error));
     else
-        printf("A call from C into Tier1: %.1f ns (best of %d rounds; the target is under %d)\n", best, ROUNDS, TARGET_NS);
+        printf("A call from C into Tier1: %.1f ns (best of %d rounds; the target is under %d)\n", best, ROUNDS,
+               TARGET_NS);
     wj_error_free(error);
     wj_store_free(store);
     wj_module_free(module);

@@ -158,9 +158,10 @@ static void a_link_error_lists_every_import(void **state) {
     world *here = *state;
     expect_success(wj_define_memory(here->store, "m", "memory", (wj_limits){.min = 1}));
     expect_success(wj_define_global(here->store, "m", "fine", I32(1), false));
-    wj_error *error = try_instance(here, "(module (import \"m\" \"f\\1b\" (func (param i32 f64) (result i64)))"
-                                         "(import \"m\" \"fine\" (global i32)) (import \"m\" \"memory\" (memory 1 2))"
-                                         "(import \"m\" \"fine\" (global (mut i32))) (import \"\" \"\" (table 3 funcref)))");
+    wj_error *error =
+        try_instance(here, "(module (import \"m\" \"f\\1b\" (func (param i32 f64) (result i64)))"
+                           "(import \"m\" \"fine\" (global i32)) (import \"m\" \"memory\" (memory 1 2))"
+                           "(import \"m\" \"fine\" (global (mut i32))) (import \"\" \"\" (table 3 funcref)))");
     expect_error(error, WJ_ERROR_UNLINKABLE,
                  "unknown import \"m\" \"f\\x1b\": func (i32, f64) -> (i64)\n"
                  "incompatible import type for \"m\" \"memory\": expected memory 1 2, found memory 1\n"
@@ -170,7 +171,8 @@ static void a_link_error_lists_every_import(void **state) {
 
 static void missing_functions_can_become_traps(void **state) {
     world *here = *state;
-    wj_module *module = load_text(here->engine, "(module (func (export \"f\") (import \"a\" \"b\") (param i32) (result i32)))");
+    wj_module *module =
+        load_text(here->engine, "(module (func (export \"f\") (import \"a\" \"b\") (param i32) (result i32)))");
     assert_int_equal(wj_module_import(module, 0)->kind, WJ_EXTERN_FUNC);
     assert_null(wj_module_import(module, 1));
     assert_null(wj_module_export(module, 1));
@@ -239,7 +241,8 @@ static void backends_learn_which_globals_are_constant(void **state) {
     expect_success(wj_define_global(here->store, "m", "g", I32(5), false));
     const wj_instance *instance = add_instance(
         here, "(module (import \"m\" \"g\" (global i32)) (global (mut i32) (i32.const 1)) (global i32 (global.get 0))"
-              "(global i32 (i32.sub (i32.mul (i32.const 2) (i32.const 3)) (i32.const 7))) (global v128 (v128.const i64x2 1 2))"
+              "(global i32 (i32.sub (i32.mul (i32.const 2) (i32.const 3)) (i32.const 7))) (global v128 (v128.const "
+              "i64x2 1 2))"
               "(func))");
     const wj_global_info *globals = instance->module->globals;
     for (uint32_t i = 0; i < instance->module->global_count; i++) {
@@ -257,9 +260,10 @@ static void backends_learn_which_tables_are_constant(void **state) {
     world *here = *state;
     expect_success(wj_define_global(here->store, "m", "g", I32(0), false));
     const wj_module_info *module =
-        add_instance(here, "(module (import \"m\" \"g\" (global i32)) (table 3 funcref) (table (export \"t\") 1 funcref)"
-                           "(table 1 funcref) (table 1 funcref) (func) (func (table.set 2 (i32.const 0) (ref.null func)))"
-                           "(elem (i32.const 1) 1 1) (elem (i32.const 2) func 0) (elem (table 3) (global.get 0) func 0))")
+        add_instance(here,
+                     "(module (import \"m\" \"g\" (global i32)) (table 3 funcref) (table (export \"t\") 1 funcref)"
+                     "(table 1 funcref) (table 1 funcref) (func) (func (table.set 2 (i32.const 0) (ref.null func)))"
+                     "(elem (i32.const 1) 1 1) (elem (i32.const 2) func 0) (elem (table 3) (global.get 0) func 0))")
             ->module;
     assert_memory_equal(module->tables[0].constant_elements, ((uint32_t[]){WJ_NONE, 1, 0}), 3 * sizeof(uint32_t));
     for (int i = 1; i < 4; i++) assert_null(module->tables[i].constant_elements);

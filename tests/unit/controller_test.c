@@ -324,7 +324,8 @@ static void options_notes_and_dumps_reach_their_readers(void **state) {
         world here;
         open_tiers(&here,
                    CONFIG(.only = true, .only_tier = WJ_TIER1, .backends[WJ_TIER1] = BLANK_PATH,
-                          .backend_options = options, .dump_ir = true, .dump_function = spellings[i], .on_dump = add_dump),
+                          .backend_options = options, .dump_ir = true, .dump_function = spellings[i],
+                          .on_dump = add_dump),
                    "(module" SUM("f", "") SUM("g", "") ")");
         repeat(&here, "f", 1);
         repeat(&here, "g", 1);

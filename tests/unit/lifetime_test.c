@@ -29,8 +29,9 @@ WJ_EXPORT void *realloc(void *memory, size_t size) { return granted() ? __libc_r
 static const char summer[] =
     "(module (memory 1) (global (mut i32) (i32.const 0)) (table funcref (elem $add))"
     "(func $add (param i32 i32) (result i32) (i32.add (local.get 0) (local.get 1)))"
-    "(func (export \"sum\") (param i32) (result i32) (i32.store (i32.const 1024) (i32.const 0))" STIR STIR STIR STIR STIR
-        STIR STIR STIR STIR STIR STIR STIR "  (loop (i32.store (i32.const 1024) (call_indirect (param i32 i32) (result i32)"
+    "(func (export \"sum\") (param i32) (result i32) (i32.store (i32.const 1024) (i32.const 0))" STIR STIR STIR STIR
+        STIR STIR STIR STIR STIR STIR STIR STIR
+    "  (loop (i32.store (i32.const 1024) (call_indirect (param i32 i32) (result i32)"
     "           (i32.load (i32.const 1024)) (local.get 0) (i32.const 0)))"
     "    (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1))))) (i32.load (i32.const 1024)))"
     "(func (export \"load\") (param i32) (result i32) (i32.load (local.get 0))))";

@@ -123,7 +123,7 @@ static void a_small_address_space_means_explicit_checks(void **state) {
 
 /* Counts its depth, through a table so that no optimizer can make a loop of it. */
 #define DESCENDER                                                                                                      \
-    "(module (table (import \"host\" \"table\") 2 funcref)"                                         \
+    "(module (table (import \"host\" \"table\") 2 funcref)"                                                            \
     "(func $even (export \"even\") (param i32) (result i32) (if (result i32) (local.get 0)"                            \
     "  (then (i32.add (call_indirect (param i32) (result i32) (i32.sub (local.get 0) (i32.const 1)) (i32.const 1))"    \
     "                 (i32.const 1))) (else i32.const 0)))"                                                            \

@@ -34,7 +34,8 @@ static bool publish_choice(wj_request *request) {
     wj_reloc reloc = {source->call_field, WJ_RELOC_CALL, chosen->callee};
     wj_site site = {0, SITE_OFFSET, chosen->inlines ? 1 : WJ_NONE, WJ_TRAP_INTEGER_OVERFLOW};
     /* A prologue pushes six registers, and here it may overflow the stack after any of them. */
-    wj_frame_step steps[] = {{1, 8}, {2, 16}, {4, 24}, {6, 32}, {8, 40}, {10, 48}, {source->frame_start, source->frame_size}};
+    wj_frame_step steps[] = {
+        {1, 8}, {2, 16}, {4, 24}, {6, 32}, {8, 40}, {10, 48}, {source->frame_start, source->frame_size}};
     wj_machine_code code = {.size = sizeof code,
                             .byte_count = source->size,
                             .reloc_count = source->call_field != 0,
@@ -51,9 +52,12 @@ static bool publish_choice(wj_request *request) {
 }
 
 #define CHOOSE(...) memcpy(choices, (choice[MAX_FUNCTIONS]){__VA_ARGS__}, sizeof choices)
-#define USE(name) {.routine = &routine_##name}
-#define CALLING(name, function) {.routine = &routine_##name, .callee = (function)}
-#define INTERPRETED {.routine = NULL}
+#define USE(name)                                                                                                      \
+    { .routine = &routine_##name }
+#define CALLING(name, function)                                                                                        \
+    { .routine = &routine_##name, .callee = (function) }
+#define INTERPRETED                                                                                                    \
+    { .routine = NULL }
 #define UNUSED_BODY "(param i32) (result i32) i32.const -1)"
 
 static void open_native(world *here, wj_config config) {
@@ -67,10 +71,11 @@ static void the_adapter_keeps_the_convention(void **state) {
     world here;
     CHOOSE(CALLING(call_wide, 1));
     open_native(&here, CONFIG(.bounds = WJ_BOUNDS_EXPLICIT));
-    add_instance(&here, "(module (memory 1) (func (export \"f\")" UNUSED_BODY
-                        "(func (param i64 i64 i64 i64 i64 i64 i64 i64) (result i64 i64 i64)"
-                        "  (drop (memory.grow (i32.const 100)))"
-                        "  (i64.mul (local.get 5) (i64.const 100)) (i64.mul (local.get 6) (i64.const 10)) local.get 7))");
+    add_instance(&here,
+                 "(module (memory 1) (func (export \"f\")" UNUSED_BODY
+                 "(func (param i64 i64 i64 i64 i64 i64 i64 i64) (result i64 i64 i64)"
+                 "  (drop (memory.grow (i32.const 100)))"
+                 "  (i64.mul (local.get 5) (i64.const 100)) (i64.mul (local.get 6) (i64.const 10)) local.get 7))");
     const uint8_t *before = wj_instance_memory(here.instance, NULL);
     for (int i = 0; i < 5; i++) assert_int_equal(call(&here, "f", 0), 678);
     assert_ptr_not_equal(wj_instance_memory(here.instance, NULL), before);
@@ -307,7 +312,8 @@ static void the_host_gets_its_own_faults(void **state) {
         /* Even in the guest's reservation, a fault in C is the host's. */
         expect_error(touch(wj_instance_memory(here.instance, NULL) + WJ_PAGE_SIZE, NULL, NULL), WJ_ERROR_TRAP, "ran");
         /* A later handler that chains to ours must not make a cycle. */
-        if (round == 0) sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = pass_back, .sa_flags = SA_SIGINFO}, &displaced);
+        if (round == 0)
+            sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = pass_back, .sa_flags = SA_SIGINFO}, &displaced);
     }
     assert_int_equal(passes, 3);
     close_world(&here);

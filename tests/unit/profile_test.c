@@ -30,7 +30,8 @@ static void read_marks(const wj_ir *ir, const wj_profile *profile) {
     for (uint32_t block = 0; block < ir->block_count; block++) {
         for (uint32_t i = 0; i < ir->blocks[block].inst_count; i++) {
             const wj_inst *inst = &ir->insts[ir->blocks[block].first_inst + i];
-            if (inst->op == WJ_OP_I32_STORE) seen.marks[ir->insts[inst->args[1]].imm - FIRST_MARK] = profile->blocks[block];
+            if (inst->op == WJ_OP_I32_STORE)
+                seen.marks[ir->insts[inst->args[1]].imm - FIRST_MARK] = profile->blocks[block];
         }
     }
 }
@@ -75,10 +76,11 @@ static void tier1_sees_the_instrumented_calls(void **state) {
 static void a_loop_variant_counts_in_its_functions_profile(void **state) {
     (void)state;
     world here;
-    open_reader(&here, CONFIG(.osr_threshold = 100),
-                "(module (memory 1) (func (export \"f\") (param i32) (result i32) (i32.store (i32.const 0) (i32.const 1001))"
-                "  (loop (i32.store (i32.const 0) (i32.const 1002))"
-                "    (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1))))) local.get 0))");
+    open_reader(
+        &here, CONFIG(.osr_threshold = 100),
+        "(module (memory 1) (func (export \"f\") (param i32) (result i32) (i32.store (i32.const 0) (i32.const 1001))"
+        "  (loop (i32.store (i32.const 0) (i32.const 1002))"
+        "    (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1))))) local.get 0))");
     call(&here, "f", 1000);
     assert_true(seen.has_profile);
     assert_int_equal(seen.calls, 0);

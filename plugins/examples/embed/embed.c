@@ -51,7 +51,8 @@ static wj_error *run(wj_store *store, wj_module *module) {
     if (!error || wj_error_get_kind(error) != WJ_ERROR_TRAP) return error;
     printf("1 / 0 traps: %s\n", wj_error_message(error));
     const wj_trace *trace = wj_error_trace(error);
-    for (size_t i = 0; i < trace->count; i++) printf("  in %s:%s\n", trace->frames[i].module, trace->frames[i].function);
+    for (size_t i = 0; i < trace->count; i++)
+        printf("  in %s:%s\n", trace->frames[i].module, trace->frames[i].function);
     wj_error_free(error);
     return NULL;
 }

@@ -45,9 +45,7 @@ target_link_libraries(wjit_objects PUBLIC wjit_headers ${CMAKE_DL_LIBS} pthread)
 enable_testing()
 foreach(folder third_party core core/ir frontends/wasm frontends/wat frontends/wast frontends/cli backends/interp
                backends/x64 plugins/wasi plugins/spectest plugins/examples tests)
-    if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-        add_subdirectory(${folder})
-    endif()
+    add_subdirectory(${folder})
 endforeach()
 
 # Installation. The folders are fixed, since wjit finds lib/wjit from its own place, wherever the tree is moved.

@@ -15,9 +15,7 @@ add_custom_target(hello_wasm ALL DEPENDS ${PROJECT_BINARY_DIR}/hello.wasm)
 add_dependencies(product hello_wasm)
 
 # unit/NAME_test.c becomes the program bin/NAME_test. It lies beside bin/wjit, and so finds the same backends.
-if(TARGET wjit_static)
-    file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)
-endif()
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)
 foreach(source ${unit_tests})
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})

@@ -112,7 +112,7 @@ class StackTest(LimitsTest):
 
     def test_the_limit_moves_both_ways(self):
         for flags in TIERS.values():
-            result = self.invoke("depth", 50000, "--max-stack", "64K", *flags, status=134)
+            result = self.invoke("depth", 2000000, "--max-stack", "64K", *flags, status=134)
             self.assertIn("call stack exhausted", result.stderr)
             self.assertEqual(self.invoke("depth", 2000000, "-W", "max-wasm-stack=1G", *flags).stdout, "2000000\n")
 

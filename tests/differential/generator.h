@@ -1,0 +1,151 @@
+/* What the generator's files share.
+ *
+ * Code is made from templates. In one, @ and a letter is a hole, filled at once with a new node of that kind (see
+ * program.h), or else with:
+ *
+ *   @c  a condition      @a  an address      @t  a value of the subject kind      @k  a constant of it
+ *
+ * # is the subject's type, and ^1 and ^2 name two locals of its kind, the same ones throughout the template.
+ *
+ * Every program ends. A loop counts in a local that nothing else sets. A small function calls only earlier small ones.
+ * Any other first pays for its whole body from a global store of fuel, and returns at once if that has run out. */
+#ifndef WJIT_DIFFERENTIAL_GENERATOR_H
+#define WJIT_DIFFERENTIAL_GENERATOR_H
+
+#include <wjit/ops.h>
+
+#include "program.h"
+
+enum {
+    MOST_FUNCTIONS = 10,
+    MOST_SIGNATURES = MOST_FUNCTIONS,
+    MOST_LOCALS = 80,
+    MOST_DEPTH = 12,
+    MOST_LABELS = 128,
+    MOST_REPEATS = 100,       /* of any instruction in one call, by the loops around it */
+    SLOTS_OF_A_SIGNATURE = 4, /* in each table, side by side */
+    DATA_BYTES = 320,         /* at the start of memory, where most accesses go so that they overlap */
+    POINTERS = 2,             /* locals $p0 and so on, which always hold an address there */
+    REMEMBERED = 4,
+};
+
+/* Lists of kinds are strings. Results are exact, so that callers outside can compare them. */
+typedef struct signature {
+    char params[MOST_PARAMS + 1], results[MOST_RESULTS + 1];
+} signature;
+
+typedef struct label {
+    uint32_t name;
+    char kinds[MOST_RESULTS + 1];
+} label;
+
+/* Enough to make an expression again, which gives value numbering something to find. */
+typedef struct remembered {
+    uint64_t random;
+    uint32_t depth;
+    char kind;
+} remembered;
+
+/* The function being made. */
+typedef struct scope {
+    uint32_t function;
+    char locals[MOST_LOCALS + 1];
+    node *declarations;
+    label labels[MOST_LABELS];
+    uint32_t counters[MOST_DEPTH + 1]; /* the names of the enclosing loops' counters */
+    uint32_t label_count, counter_count, next_name;
+    uint32_t depth;   /* how much deeper nodes may nest */
+    int32_t budget;   /* how many more nodes may have children */
+    uint32_t repeats; /* of the current place */
+    uint32_t cost;    /* nodes, each times its repeats */
+    remembered recent[REMEMBERED];
+} scope;
+
+typedef struct generator {
+    program *program;
+    wj_arena *arena;
+    uint64_t random;
+
+    /* Each module has its own taste, since features that are rare together find other bugs than an even mix. */
+    const char *kinds; /* to choose from, with repeats as weights */
+    bool has_floats, has_vectors;
+    uint32_t risk;      /* how often in a thousand an operation is left free to trap */
+    uint32_t call_rate; /* in a hundred */
+
+    signature signatures[MOST_SIGNATURES];
+    uint32_t signature_of[MOST_FUNCTIONS];
+    uint32_t signature_count, function_count;
+    uint32_t small_count; /* the first functions are small enough to inline */
+    char globals[MOST_GLOBALS + 1];
+    uint32_t constant_global_count;     /* the first globals are immutable */
+    WJ_ARRAY(uint16_t) operations[128]; /* by the kind of their result; 's' for stores */
+
+    scope scope;
+} generator;
+
+#define COUNT_OF(array) ((uint32_t)(sizeof(array) / sizeof((array)[0])))
+#define ONE_OF(g, array) ((array)[below(g, COUNT_OF(array))])
+
+static inline uint32_t below(generator *g, uint32_t limit) { return (uint32_t)(next_random(&g->random) % limit); }
+
+static inline bool chance(generator *g, uint32_t in_a_hundred) { return below(g, 100) < in_a_hundred; }
+
+static inline bool takes_risk(generator *g) { return below(g, 1000) < g->risk; }
+
+/* ---- templates.c. No call's arguments may draw random numbers twice, since C leaves their order open. */
+
+__attribute__((format(printf, 2, 3))) const char *format(generator *g, const char *text, ...);
+node *expand(generator *g, char kind, char subject, const char *template);
+/* A node with no holes yet, and ways to lengthen one. */
+node *plain(generator *g, char kind, const char *text);
+void append_text(generator *g, node *parent, const char *text);
+void append(generator *g, node *parent, node *child);
+/* For a list of kinds: "@i @f", and "i32 f32". */
+const char *holes(generator *g, const char *kinds);
+const char *type_names(generator *g, const char *kinds);
+wj_type type_of(char kind);
+char exact_kind(char kind);
+char any_kind(generator *g);
+/* A position in `kinds` that holds `kind`, or WJ_NONE. */
+uint32_t find_kind(generator *g, const char *kinds, char kind);
+/* Declares a new local if there is none of that kind. */
+uint32_t any_local(generator *g, char kind);
+uint32_t add_local(generator *g, char kind);
+
+/* ---- constants.c */
+
+wj_val random_value(generator *g, char kind);
+const char *constant_text(generator *g, char kind);
+
+/* ---- operations.c */
+
+void classify_operations(generator *g);
+/* Any operation of ops.def with that result; for 's', a store. */
+node *operation(generator *g, char kind);
+node *address(generator *g);
+uint32_t memory_offset(generator *g);
+
+/* ---- expressions.c */
+
+node *expression(generator *g, char kind);
+node *condition(generator *g);
+/* The text that reads a local, with any NaN made canonical. */
+const char *exact_local(generator *g, uint32_t local);
+/* The template of a call, direct or not, with holes for its arguments. */
+const char *call_template(generator *g, uint32_t function);
+/* One that may be called from here, or WJ_NONE. */
+uint32_t any_callee(generator *g);
+uint32_t function_with_signature(generator *g, uint32_t signature);
+
+/* ---- statements.c */
+
+node *statements(generator *g);
+node *statement(generator *g);
+/* Returns the label's name. */
+uint32_t push_label(generator *g, const char *kinds);
+
+/* ---- loops.c */
+
+node *loop(generator *g);
+
+#endif

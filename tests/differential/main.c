@@ -1,0 +1,204 @@
+/* The differential tester's command line. docs/testing.md describes it. */
+#include <getopt.h>
+#include <inttypes.h>
+#include <sys/mman.h>
+#include <time.h>
+
+#include "compare.h"
+
+static const char USAGE[] =
+    "usage: wjit-differential [OPTIONS]\n"
+    "Runs generated modules in several ways, and shrinks any on which they disagree to a script.\n"
+    "  --seed N          the first seed; 1\n"
+    "  --count N         how many seeds; 100, or no limit with --seconds\n"
+    "  --seconds N       stop after this long\n"
+    "  --ways A,B,...    the first is the one trusted; by default all but wabt\n"
+    "  --wabt            add wabt's interpreter as an outside judge\n"
+    "  --no-simd         generate no vector instructions\n"
+    "  --tier1 BACKEND   test another backend in Tier1\n"
+    "  --failures N      go on until this many seeds have failed; 1\n"
+    "  --out FOLDER      where scripts go; the working directory\n"
+    "  --print           write each seed's module, and run nothing\n"
+    "ways:";
+
+#define ONLY(tier) .only = true, .only_tier = (tier)
+
+static const way WAYS[] = {
+    {"reference", {ONLY(WJ_TIER0), .backends = {WJIT_REFERENCE_BACKEND}}, NULL, false},
+    {"tier0", {ONLY(WJ_TIER0)}, NULL, false},
+    {"tier1", {ONLY(WJ_TIER1)}, NULL, false},
+    {"few-registers", {ONLY(WJ_TIER1)}, "x64.registers=few", false},
+    {"cpu-v2", {ONLY(WJ_TIER1)}, "x64.cpu=v2", false},
+    {"explicit-bounds", {ONLY(WJ_TIER1), .bounds = WJ_BOUNDS_EXPLICIT}, NULL, false},
+    {"eager", {.call_threshold = 1, .osr_threshold = 1}, NULL, false},
+    {"profiled", {.call_threshold = 3, .osr_threshold = 25}, NULL, false},
+    {"wrong-profile",
+     {.call_threshold = 1, .osr_threshold = 5, .backends = {[WJ_TIER_INSTRUMENTED] = WJIT_SCRAMBLER_BACKEND}},
+     NULL,
+     false},
+    {"instrumented", {ONLY(WJ_TIER_INSTRUMENTED)}, NULL, false},
+    {"wabt", {0}, NULL, true},
+};
+
+enum { WAY_COUNT = sizeof WAYS / sizeof WAYS[0], LONGEST_PATH = 4096, USAGE_STATUS = 2 };
+
+typedef struct campaign {
+    comparison compared;
+    uint64_t seed, end; /* the seeds still to run */
+    time_t deadline;    /* or 0 */
+    uint64_t most_failures;
+    const char *folder;
+    bool with_vectors, only_prints;
+} campaign;
+
+/* ---- Options. */
+
+__attribute__((noreturn)) static void exit_with_usage(FILE *file, int status) {
+    (void)fputs(USAGE, file);
+    for (uint32_t i = 0; i < WAY_COUNT; i++) (void)fprintf(file, " %s", WAYS[i].name);
+    (void)fputc('\n', file);
+    exit(status);
+}
+
+static uint64_t number_option(void) {
+    char *end = NULL;
+    uint64_t number = strtoull(optarg, &end, 10);
+    if (*end || optarg[0] < '0' || optarg[0] > '9' || number > INT64_MAX / 2) exit_with_usage(stderr, USAGE_STATUS);
+    return number;
+}
+
+static void add_way(comparison *compared, const char *name) {
+    for (uint32_t i = 0; i < WAY_COUNT && compared->way_count < MOST_WAYS; i++) {
+        if (strcmp(WAYS[i].name, name) != 0 || (WAYS[i].is_wabt && compared->way_count == 0)) continue;
+        compared->ways[compared->way_count++] = WAYS[i];
+        return;
+    }
+    exit_with_usage(stderr, USAGE_STATUS);
+}
+
+static void choose_ways(comparison *compared, char *names, bool adds_wabt, const char *tier1) {
+    for (uint32_t i = 0; !names && !WAYS[i].is_wabt; i++) add_way(compared, WAYS[i].name);
+    while (names) add_way(compared, strsep(&names, ","));
+    if (adds_wabt) add_way(compared, "wabt");
+    for (uint32_t i = 0; i < compared->way_count; i++) compared->ways[i].config.backends[WJ_TIER1] = tier1;
+}
+
+static void read_options(campaign *run, int count, char **words) {
+    static const struct option options[] = {
+        {"seed", 1, 0, 's'}, {"count", 1, 0, 'c'},   {"seconds", 1, 0, 't'}, {"ways", 1, 0, 'w'},
+        {"wabt", 0, 0, 'W'}, {"no-simd", 0, 0, 'n'}, {"tier1", 1, 0, '1'},   {"failures", 1, 0, 'f'},
+        {"out", 1, 0, 'o'},  {"print", 0, 0, 'p'},   {"help", 0, 0, 'h'},    {0},
+    };
+    uint64_t seeds = 0;
+    char *names = NULL, *tier1 = NULL;
+    bool adds_wabt = false;
+    for (int option = 0; (option = getopt_long(count, words, "h", options, NULL)) != -1;) {
+        switch (option) {
+        case 's': run->seed = number_option(); break;
+        case 'c': seeds = number_option(); break;
+        case 't': run->deadline = time(NULL) + (time_t)number_option(); break;
+        case 'w': names = optarg; break;
+        case 'W': adds_wabt = true; break;
+        case 'n': run->with_vectors = false; break;
+        case '1': tier1 = optarg; break;
+        case 'f': run->most_failures = number_option(); break;
+        case 'o': run->folder = optarg; break;
+        case 'p': run->only_prints = true; break;
+        case 'h': exit_with_usage(stdout, 0);
+        default: exit_with_usage(stderr, USAGE_STATUS);
+        }
+    }
+    if (optind < count || run->most_failures == 0) exit_with_usage(stderr, USAGE_STATUS);
+    run->end = seeds ? run->seed + seeds : run->deadline ? UINT64_MAX : run->seed + 100;
+    choose_ways(&run->compared, names, adds_wabt, tier1);
+}
+
+/* ---- Running. */
+
+static void generate_or_exit(const campaign *run, program *made, uint64_t seed) {
+    if (generate_program(made, seed, run->with_vectors)) return;
+    (void)fputs("out of memory\n", stderr);
+    exit(1);
+}
+
+static void run_seeds(void *data) {
+    campaign *run = data;
+    bool agreed = true;
+    for (uint64_t seed = run->seed; agreed && seed < run->end && (!run->deadline || time(NULL) < run->deadline);
+         seed++) {
+        program tested;
+        run->compared.findings->seed = seed;
+        generate_or_exit(run, &tested, seed);
+        if (run->only_prints)
+            print_module(stdout, &tested);
+        else
+            agreed = compare_ways(&run->compared, &tested, WJ_NONE);
+        wj_arena_free(&tested.arena);
+    }
+}
+
+/* The flags that make `wjit wast` run a script in this way. */
+static void print_flags(FILE *file, const way *failed) {
+    static const char *const tiers[] = {"tier0", "instrumented", "tier1"};
+    const wj_config *config = &failed->config;
+    if (config->only) (void)fprintf(file, " --only %s", tiers[config->only_tier]);
+    if (config->call_threshold)
+        (void)fprintf(file, " --sync-compile --call-threshold %u --osr-threshold %u", config->call_threshold,
+                      config->osr_threshold);
+    if (config->bounds == WJ_BOUNDS_EXPLICIT) (void)fputs(" --bounds explicit", file);
+    if (failed->option) (void)fprintf(file, " --backend-option %s", failed->option);
+    for (int tier = 0; tier < WJ_TIER_COUNT; tier++)
+        if (config->backends[tier]) (void)fprintf(file, " --%s %s", tiers[tier], config->backends[tier]);
+}
+
+static void report_failure(campaign *run) {
+    findings *found = run->compared.findings, tallies = *found;
+    const way *failed = &run->compared.ways[found->way];
+    printf("seed %" PRIu64 ", %s: %s\n", found->seed, failed->name, found->cause);
+    program failing;
+    generate_or_exit(run, &failing, found->seed);
+    if (found->verdict != REJECTED) shrink(&run->compared, &failing);
+    char path[LONGEST_PATH];
+    (void)snprintf(path, sizeof path, "%s/seed-%" PRIu64 ".wast", run->folder, failing.seed);
+    FILE *file = fopen(path, "we");
+    if (file) {
+        (void)fprintf(file, ";; Seed %" PRIu64 ", %s: %s\n;; wjit wast --verify", failing.seed, failed->name,
+                      strtok(found->cause, "\n"));
+        print_flags(file, failed);
+        (void)fprintf(file, " %s\n", path);
+        print_script(file, &failing, found, false);
+    }
+    printf(file && fclose(file) == 0 ? "  shrunk to %s\n" : "  cannot write %s\n", path);
+    wj_arena_free(&failing.arena);
+    *found = tallies;
+}
+
+static void print_summary(const campaign *run, uint64_t failures) {
+    const findings *found = run->compared.findings;
+    for (uint32_t i = 0; i < run->compared.way_count; i++)
+        if (found->tier1_functions[i] + found->tier1_loops[i] > 0)
+            printf("%s: Tier1 compiled %" PRIu64 " functions and %" PRIu64 " loop entries\n",
+                   run->compared.ways[i].name, found->tier1_functions[i], found->tier1_loops[i]);
+    printf("%" PRIu64 " modules, %" PRIu64 " calls of which %" PRIu64 " trapped, %" PRIu64 " failed\n", found->programs,
+           found->calls, found->traps, failures);
+}
+
+int main(int count, char **words) {
+    campaign run = {.seed = 1, .most_failures = 1, .folder = ".", .with_vectors = true};
+    read_options(&run, count, words);
+    findings *found = mmap(NULL, sizeof *found, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (found == MAP_FAILED) return 1;
+    run.compared.findings = found;
+    uint64_t failures = 0;
+    while (failures < run.most_failures && in_child(&run.compared, run_seeds, &run) != AGREED) {
+        if (found->verdict == UNUSABLE) {
+            (void)fprintf(stderr, "%s: %s\n", run.compared.ways[found->way].name, found->cause);
+            return 1;
+        }
+        run.seed = found->seed + 1;
+        report_failure(&run);
+        failures++;
+    }
+    if (!run.only_prints) print_summary(&run, failures);
+    return failures > 0;
+}

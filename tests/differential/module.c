@@ -1,0 +1,219 @@
+/* A whole program: the module's taste, its declarations, its functions, and the calls to make. */
+#include "generator.h"
+
+enum {
+    FUEL = 30000,         /* nodes that one call from outside may run, roughly */
+    COST_OF_A_CALL = 300, /* bounds the depth of recursion */
+    MOST_PAGES = 3,
+    KINDS = 10, /* each may need one more local, after those that a function starts with */
+};
+
+#define TEXT_OF(number) #number
+#define TEXT(number) TEXT_OF(number)
+
+static const char CHECKSUM[] =
+    "(func (export \"checksum\") (result i64) (local $at i32) (local $sum i64) (loop $next (local.set $sum (i64.add "
+    "(i64.mul (i64.rotl (local.get $sum) (i64.const 5)) (i64.const " TEXT(
+        CHECKSUM_FACTOR) ")) (i64.load (local.get $at)))) "
+                         "(br_if $next (i32.lt_u (local.tee $at (i32.add (local.get $at) (i32.const 8))) (i32.shl "
+                         "(memory.size) (i32.const 16))))) "
+                         "(local.get $sum))";
+
+static void choose_taste(generator *g, bool with_vectors) {
+    static const char *const scalar[] = {"i", "iiil", "ill", "iiilfd", "iilffdd", "ifddd"};
+    static const char *const vector[] = {"iilvvv", "iilfdvvxy", "ivxxyy"};
+    static const uint32_t risks[] = {0, 0, 0, 2, 10, 40}, call_rates[] = {0, 3, 8, 16};
+    g->has_vectors = chance(g, 35) && with_vectors;
+    g->kinds = g->has_vectors ? ONE_OF(g, vector) : ONE_OF(g, scalar);
+    g->has_floats = strpbrk(g->kinds, "fdxy") != NULL;
+    g->risk = ONE_OF(g, risks);
+    g->call_rate = ONE_OF(g, call_rates);
+    classify_operations(g);
+}
+
+static void choose_signatures(generator *g) {
+    g->small_count = 1 + below(g, 4);
+    g->function_count = g->small_count + 1 + below(g, 4);
+    for (uint32_t function = 0; function < g->function_count; function++) {
+        if (function > 0 && chance(g, 45)) {
+            g->signature_of[function] = below(g, g->signature_count);
+            continue;
+        }
+        signature *made = &g->signatures[g->signature_of[function] = g->signature_count++];
+        uint32_t params = below(g, chance(g, 20) ? MOST_PARAMS + 1 : 5);
+        uint32_t results = chance(g, 70) ? 1 : below(g, MOST_RESULTS + 1);
+        for (uint32_t i = 0; i < params; i++) made->params[i] = any_kind(g);
+        for (uint32_t i = 0; i < results; i++) made->results[i] = exact_kind(any_kind(g));
+    }
+}
+
+/* ---- Declarations. */
+
+static void declare(generator *g, const char *text) { append(g, g->program->module, plain(g, 'm', text)); }
+
+static const char *random_bytes(generator *g, uint32_t size) {
+    char *text = WJ_NEW(g->arena, char, 3 * (size + sizeof(wj_v128)) + 1), *end = text;
+    while (end < text + 3 * size) {
+        wj_val value = random_value(g, any_kind(g));
+        for (uint32_t i = 0; i < value_bytes(value.type); i++)
+            end += snprintf(end, sizeof "\\00", "\\%02x", value.v128.u8[i]);
+    }
+    return text;
+}
+
+static void declare_memory(generator *g) {
+    enum { SEGMENT_BYTES = 32, PASSIVE_BYTES = 220 };
+    append_text(g, g->program->module,
+                format(g, "\n (memory (export \"memory\") 1 %u)", chance(g, 50) ? 1 : MOST_PAGES));
+    for (uint32_t at = 0; at < DATA_BYTES; at += SEGMENT_BYTES)
+        declare(g, format(g, "(data (i32.const %u) \"%s\")", at, random_bytes(g, SEGMENT_BYTES)));
+    declare(g, format(g, "(data $bytes \"%s\")", random_bytes(g, PASSIVE_BYTES)));
+}
+
+static void declare_globals(generator *g) {
+    uint32_t count = 3 + below(g, MOST_GLOBALS - 2);
+    g->constant_global_count = below(g, 2);
+    for (uint32_t i = 0; i < count; i++) {
+        char kind = g->globals[i] = exact_kind(any_kind(g));
+        const char *type = i < g->constant_global_count ? "#" : "(mut #)";
+        append(g, g->program->module,
+               expand(g, 'm', kind, format(g, "(global $g%u (export \"g%u\") %s @k)", i, i, type)));
+    }
+    declare(g, "(global $fuel (mut i32) (i32.const 0))");
+    declare(g, format(g, "(func (export \"refuel\") (global.set $fuel (i32.const %u)))", FUEL));
+}
+
+static void declare_elements(generator *g, const char *opening) {
+    node *elements = plain(g, 'm', opening);
+    for (uint32_t slot = 0; slot < g->signature_count * SLOTS_OF_A_SIGNATURE; slot++) {
+        uint32_t function = function_with_signature(g, slot / SLOTS_OF_A_SIGNATURE);
+        append(g, elements, plain(g, 'r', format(g, "(ref.func $f%u)", function)));
+    }
+    append_text(g, elements, ")");
+    append(g, g->program->module, elements);
+}
+
+static void declare_tables(generator *g) {
+    uint32_t slots = g->signature_count * SLOTS_OF_A_SIGNATURE;
+    for (uint32_t i = 0; i < g->signature_count; i++)
+        declare(g, format(g, "(type $t%u (func (param%s) (result%s)))", i, type_names(g, g->signatures[i].params),
+                          type_names(g, g->signatures[i].results)));
+    declare(g, format(g, "(table $fixed %u %u funcref)", slots, slots));
+    declare(g, format(g, "(table $changing %u %u funcref)", slots, slots + 4));
+    declare(g, "(table $externs 2 externref)");
+    declare_elements(g, "(elem (table $fixed) (i32.const 0) funcref ");
+    declare_elements(g, "(elem (table $changing) (i32.const 0) funcref ");
+    declare_elements(g, "(elem $functions funcref ");
+}
+
+/* ---- Functions. */
+
+/* Each starts with a value that the compiler cannot know, so that it needs a register. */
+static void start_locals(generator *g, node *body, uint32_t count) {
+    for (uint32_t i = 0; i < POINTERS; i++) {
+        append(g, g->scope.declarations, plain(g, 'm', format(g, "(local $p%u i32)", i)));
+        const char *source = chance(g, 50) ? "(i32.load @a)" : "@i";
+        append(g, body, expand(g, 's', 'i', format(g, "(local.set $p%u (i32.and %s (i32.const 0xfc)))", i, source)));
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        char kind = any_kind(g);
+        uint32_t offset = 4 * below(g, 32), local = add_local(g, kind);
+        if (chance(g, 90))
+            append(
+                g, body,
+                expand(g, 's', kind, format(g, "(local.set $l%u (#.load offset=%u (local.get $p0)))", local, offset)));
+    }
+}
+
+/* Stores most locals where no other code does, which keeps them live throughout and shows their last values. */
+static void finish_locals(generator *g, node *body) {
+    uint32_t place = 1024 + 16 * MOST_LOCALS * g->scope.function;
+    for (uint32_t local = 0; g->scope.locals[local]; local++, place += 16) {
+        char kind = g->scope.locals[local];
+        if (kind == 'r' || chance(g, 15)) continue;
+        node *store = plain(g, 's', format(g, "(%s.store (i32.const %u) ", wj_type_name(type_of(kind)), place));
+        append(g, store, plain(g, exact_kind(kind), exact_local(g, local)));
+        append_text(g, store, ")");
+        append(g, body, store);
+    }
+}
+
+static node *make_body(generator *g, bool is_small) {
+    scope *here = &g->scope;
+    node *body = plain(g, 's', "");
+    uint32_t room = MOST_LOCALS - MOST_PARAMS - KINDS;
+    start_locals(g, body, is_small ? below(g, 2) : chance(g, 50) ? 2 + below(g, 6) : below(g, room));
+    here->depth = is_small ? 3 : 4 + below(g, MOST_DEPTH - 4);
+    here->budget = (int32_t)(is_small ? below(g, 8) : chance(g, 85) ? 20 + below(g, 150) : 500);
+    while (here->budget > 0) append(g, body, !is_small && chance(g, 20) ? loop(g) : statement(g));
+    if (!is_small) finish_locals(g, body);
+    here->budget = 4;
+    return body;
+}
+
+static void define_function(generator *g, uint32_t function) {
+    const signature *type = &g->signatures[g->signature_of[function]];
+    bool is_small = function < g->small_count;
+    g->scope = (scope){.function = function, .declarations = plain(g, 'k', ""), .repeats = 1};
+    node *made = plain(g, 'm', format(g, "(func $f%u (export \"f%u\")", function, function));
+    for (uint32_t i = 0; type->params[i]; i++) {
+        g->scope.locals[i] = type->params[i];
+        append_text(g, made, format(g, " (param $l%u %s)", i, wj_type_name(type_of(type->params[i]))));
+    }
+    append_text(g, made, format(g, " (result%s)", type_names(g, type->results)));
+    append(g, made, g->scope.declarations);
+    node *body = make_body(g, is_small);
+    node *results = expand(g, 'k', 'i', format(g, "\n %s", holes(g, type->results)));
+    if (!is_small) {
+        const char *constants = "";
+        for (const char *kind = type->results; *kind; kind++)
+            constants = format(g, "%s %s", constants, constant_text(g, *kind));
+        append_text(g, made,
+                    format(g,
+                           "\n  (if (i32.le_s (global.get $fuel) (i32.const 0)) (then (return%s)))"
+                           "\n  (global.set $fuel (i32.sub (global.get $fuel) (i32.const %u)))",
+                           constants, g->scope.cost / 2 + COST_OF_A_CALL));
+    }
+    append(g, made, body);
+    append(g, made, results);
+    append_text(g, made, ")");
+    append(g, g->program->module, made);
+}
+
+/* Most go to one function, so that it climbs through the tiers. */
+static void choose_calls(generator *g) {
+    program *made = g->program;
+    for (made->call_count = 0; made->call_count < MOST_CALLS; made->call_count++) {
+        call *next = &made->calls[made->call_count];
+        next->function = chance(g, 40) ? g->function_count - 1 : below(g, g->function_count);
+        const char *kinds = g->signatures[g->signature_of[next->function]].params;
+        for (; kinds[next->argument_count]; next->argument_count++)
+            next->arguments[next->argument_count] = random_value(g, kinds[next->argument_count]);
+    }
+}
+
+typedef struct generation {
+    generator generator;
+    bool with_vectors;
+} generation;
+
+static void generate(void *data) {
+    generation *job = data;
+    generator *g = &job->generator;
+    g->program->module = plain(g, 'k', "(module");
+    choose_taste(g, job->with_vectors);
+    choose_signatures(g);
+    declare_memory(g);
+    declare_globals(g);
+    declare_tables(g);
+    for (uint32_t function = 0; function < g->function_count; function++) define_function(g, function);
+    declare(g, CHECKSUM);
+    append_text(g, g->program->module, ")\n");
+    choose_calls(g);
+}
+
+bool generate_program(program *made, uint64_t seed, bool with_vectors) {
+    *made = (program){.seed = seed};
+    generation job = {{.program = made, .arena = &made->arena, .random = next_random(&seed)}, with_vectors};
+    return wj_arena_run(&made->arena, generate, &job);
+}

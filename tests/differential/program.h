@@ -1,0 +1,66 @@
+/* A generated test: a module, as a tree of text, and the calls to make.
+ *
+ * Each node has a kind, one letter. Putting any other node of its kind in its place keeps the module terminating and
+ * its results deterministic, though perhaps not valid. That is all that the shrinker needs to know.
+ *
+ *   i l v r   an i32, i64, v128 or funcref
+ *   F D       an f32 or f64 whose bits every engine must agree on
+ *   f d       an f32 or f64 that may be any NaN, and so is made canonical before its bits are seen
+ *   x y       an f32x4 or f64x2 whose lanes may be any NaN
+ *   s         statements, which leave the stack as it was
+ *   m         a declaration, which may go if nothing refers to it
+ *   k         anything else, which is kept */
+#ifndef WJIT_DIFFERENTIAL_PROGRAM_H
+#define WJIT_DIFFERENTIAL_PROGRAM_H
+
+#include <stdio.h>
+
+#include <wjit/arena.h>
+#include <wjit/wjit.h>
+
+enum { MOST_PARAMS = 20, MOST_RESULTS = 4, MOST_CALLS = 16, MOST_GLOBALS = 8 };
+
+typedef struct node {
+    char kind;
+    const char *text; /* each @ stands for the next child */
+    WJ_ARRAY(struct node *) children;
+} node;
+
+/* Of the export "f" and the function's number. The export "refuel" is called before each. */
+typedef struct call {
+    uint32_t function, argument_count;
+    wj_val arguments[MOST_PARAMS];
+} call;
+
+/* The module also exports "memory", "checksum" of that, and its globals as "g" and a number, unless shrunk away. */
+typedef struct program {
+    wj_arena arena;
+    uint64_t seed;
+    node *module;
+    call calls[MOST_CALLS];
+    uint32_t call_count;
+} program;
+
+/* The same seed gives the same program. Returns false without memory. The caller frees the arena either way. */
+bool generate_program(program *made, uint64_t seed, bool with_vectors);
+
+void print_module(FILE *file, const program *printed);
+/* As a constant of the text format, with every bit. */
+void print_value(FILE *file, wj_val value);
+
+/* What the export "checksum" computes: for each 64-bit word, sum = rotl(sum, 5) * CHECKSUM_FACTOR + word. */
+#define CHECKSUM_FACTOR 0x100000001b3
+
+static inline uint32_t value_bytes(wj_type type) {
+    return type == WJ_V128 ? 16 : type == WJ_I32 || type == WJ_F32 ? 4 : 8;
+}
+
+/* SplitMix64. */
+static inline uint64_t next_random(uint64_t *state) {
+    uint64_t bits = *state += 0x9e3779b97f4a7c15;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return bits ^ bits >> 31;
+}
+
+#endif

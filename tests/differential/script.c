@@ -1,0 +1,73 @@
+/* A program as a script, for people, for `wjit wast` and for wabt. */
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "compare.h"
+
+static void print_values(FILE *file, const wj_val *values, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        (void)fputc(' ', file);
+        print_value(file, values[i]);
+    }
+    (void)fputc(')', file);
+}
+
+static void print_call(FILE *file, const call *made, const observation *expected) {
+    (void)fprintf(file, "(assert_%s (invoke \"f%u\"", expected->trap ? "trap" : "return", made->function);
+    print_values(file, made->arguments, made->argument_count);
+    if (expected->trap) (void)fprintf(file, " \"%s\"", expected->trap_message);
+    print_values(file, expected->results, expected->result_count);
+    (void)fputc('\n', file);
+}
+
+static void print_state(FILE *file, const observation *expected, bool has_checksum) {
+    for (uint32_t i = 0; i < MOST_GLOBALS; i++) {
+        if (expected->globals[i].type == WJ_VOID) continue;
+        (void)fprintf(file, "(assert_return (get \"g%u\")", i);
+        print_values(file, &expected->globals[i], 1);
+        (void)fputc('\n', file);
+    }
+    if (has_checksum)
+        (void)fprintf(file, "(assert_return (invoke \"checksum\") (i64.const %lld))\n", (long long)expected->checksum);
+}
+
+void print_script(FILE *file, const program *tested, const findings *found, bool checks_every_state) {
+    print_module(file, tested);
+    for (uint32_t i = 0; i < tested->call_count; i++) {
+        if (found->has_fuel) (void)fputs("(invoke \"refuel\")\n", file);
+        print_call(file, &tested->calls[i], &found->expected[i]);
+        if (checks_every_state || i + 1 == tested->call_count)
+            print_state(file, &found->expected[i], found->has_checksum);
+    }
+}
+
+static bool run_quietly(char *const *words) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    pid_t child = 0;
+    int status = 0;
+    bool ran =
+        posix_spawnp(&child, words[0], &actions, NULL, words, environ) == 0 && waitpid(child, &status, 0) == child;
+    posix_spawn_file_actions_destroy(&actions);
+    if (!ran) (void)fprintf(stderr, "cannot run %s, which comes with wabt\n", words[0]);
+    return ran && status == 0;
+}
+
+bool wabt_agrees(const program *tested, const findings *found) {
+    enum { SCRIPT, JSON, BINARY, FILE_COUNT };
+    static const char *const names[FILE_COUNT] = {"test.wast", "test.json", "test.0.wasm"};
+    char folder[] = "/tmp/wjit-differential-XXXXXX", paths[FILE_COUNT][sizeof folder + 16];
+    if (!mkdtemp(folder)) return false;
+    for (int i = 0; i < FILE_COUNT; i++) (void)snprintf(paths[i], sizeof paths[i], "%s/%s", folder, names[i]);
+    FILE *file = fopen(paths[SCRIPT], "we");
+    if (file) print_script(file, tested, found, true);
+    bool agreed = file && fclose(file) == 0 &&
+                  run_quietly((char *[]){"wast2json", paths[SCRIPT], "-o", paths[JSON], NULL}) &&
+                  run_quietly((char *[]){"spectest-interp", paths[JSON], NULL});
+    for (int i = 0; i < FILE_COUNT; i++) (void)unlink(paths[i]);
+    (void)rmdir(folder);
+    return agreed;
+}

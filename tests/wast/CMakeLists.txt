@@ -1,0 +1,37 @@
+add_executable(wat-translate translate.c)
+target_link_libraries(wat-translate PRIVATE wjit_static)
+
+function(add_script_test name)
+    add_test(NAME wast/${name} COMMAND ${ARGN})
+    set_tests_properties(wast/${name} PROPERTIES LABELS wast TIMEOUT ${WJIT_TEST_TIMEOUT} SKIP_RETURN_CODE 77)
+endfunction()
+
+# Generated scripts are written when the tests run, so that they cost a plain build nothing.
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
+set(generated ${CMAKE_CURRENT_BINARY_DIR})
+add_script_test(operations/generate ${PYTHON} -B ${here}/operations.py ${PROJECT_SOURCE_DIR}/core/include/wjit/ops.def
+                ${generated}/operations)
+add_script_test(shapes/generate ${PYTHON} -B ${here}/shapes.py ${generated}/shapes)
+foreach(suite operations shapes)
+    set_tests_properties(wast/${suite}/generate PROPERTIES FIXTURES_SETUP ${suite})
+endforeach()
+
+# Runs every suite with these flags.
+function(add_way way)
+    set(flags --verify ${ARGN})
+    add_script_test(official/${way} ${here}/official.sh $<TARGET_FILE:wjit> ${flags})
+    add_script_test(pitfalls/${way} wjit wast ${flags} ${here}/pitfalls)
+    foreach(suite operations shapes)
+        add_script_test(${suite}/${way} wjit wast ${flags} ${generated}/${suite})
+        set_tests_properties(wast/${suite}/${way} PROPERTIES FIXTURES_REQUIRED ${suite})
+    endforeach()
+endfunction()
+
+add_way(default)
+add_way(tier0 --only tier0)
+add_way(instrumented --only instrumented)
+add_way(tier1 --only tier1)
+add_way(eager --sync-compile --call-threshold 1 --osr-threshold 1)
+add_way(explicit-bounds --only tier1 --bounds explicit)
+add_way(cpu-v2 --only tier1 --backend-option x64.cpu=v2)
+add_way(few-registers --only tier1 --backend-option x64.registers=few)

@@ -136,7 +136,9 @@ static void read_memory_index(wj_reader *reader) {
 static void read_address(wj_reader *reader, wj_instruction *instruction) {
     uint32_t flags = wj_read_u32(reader);
     if (flags >= MEMORY_INDEX_FLAG && flags < 2 * MEMORY_INDEX_FLAG) wj_refuse_feature(reader, WJ_FEATURE_MULTI_MEMORY);
-    if (flags >= ALIGNMENT_LIMIT) wj_malformed(reader, "malformed memop flags");
+    /* Later versions leave every alignment below the flag to validation. */
+    if (flags >= (reader->only_2_0 ? ALIGNMENT_LIMIT : MEMORY_INDEX_FLAG))
+        wj_malformed(reader, "malformed memop flags");
     instruction->alignment = flags;
     instruction->imm = wj_read_u32(reader);
 }

@@ -134,6 +134,28 @@ static void instantiate(wast_script *script, wj_module *module) {
     if (!script->outcome) script->subject->instance = instance;
 }
 
+/* A skipped module would have written its segments to the tables and memories that it imports, or run its start
+ * function. The modules that provide those are now not as the script expects, so they count as skipped too. */
+static void skip_providers(wast_script *script, uint32_t start) {
+    wat_reader *reader = &script->reader;
+    WJ_ARRAY(wast_binding *) providers = {0};
+    bool writes = false;
+    wat_token resume = reader->token;
+    for (wat_seek(reader, start); reader->token.position < resume.position;) {
+        writes |= wat_at_form(reader, "data") || wat_at_form(reader, "elem") || wat_at_form(reader, "start");
+        if (wat_accept_form(reader, "import") && reader->token.kind == WAT_STRING)
+            WJ_PUSH(&reader->arena, providers, find_binding(script, WAST_REGISTERED, wat_read_name(reader)));
+        else if (reader->token.position < resume.position)
+            wat_advance(reader);
+    }
+    for (uint32_t i = 0; writes && i < providers.count; i++) {
+        wast_module *provider = providers.items[i] ? providers.items[i]->module : NULL;
+        if (!provider || provider->lacks[0]) continue;
+        provider->line = script->line;
+        (void)snprintf(provider->lacks, sizeof provider->lacks, "%s", wj_error_message(script->outcome));
+    }
+}
+
 /* After (module instance. With one name, that is the definition's. */
 static void instantiate_definition(wast_script *script, bool is_command) {
     wat_reader *reader = &script->reader;
@@ -160,10 +182,11 @@ static void run_module(wast_script *script, bool is_command, bool wants_instance
     if (is_command) bind_as_latest(script, WAST_DEFINITIONS, name);
     if (is_command && wants_instance) bind_as_latest(script, WAST_INSTANCES, name);
     load(script, start);
-    if (script->outcome)
-        script->subject->module = NULL;
-    else if (wants_instance)
+    if (script->outcome) script->subject->module = NULL;
+    if (wants_instance && !script->outcome)
         instantiate(script, script->subject->module);
+    else if (wants_instance && wj_error_get_kind(script->outcome) == WJ_ERROR_UNSUPPORTED)
+        skip_providers(script, start);
 }
 
 void wast_run_module(wast_script *script) {

@@ -12,7 +12,7 @@ enum { WAST_SHOWN_FEATURE = 160 };
 
 /* What a module command left. With neither a module nor an instance, it failed or was skipped. */
 typedef struct wast_module {
-    uint32_t line;
+    uint32_t line; /* its own, or that of the skipped module that would have changed it */
     wj_module *module;
     wj_instance *instance;
     char lacks[WAST_SHOWN_FEATURE]; /* why it was skipped, or empty */

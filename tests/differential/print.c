@@ -6,7 +6,7 @@
 
 /* NOLINTNEXTLINE(misc-no-recursion): the generator bounds a tree's depth. */
 static void print_node(FILE *file, const node *printed, int depth) {
-    if ((printed->kind == 's' || printed->kind == 'm') && printed->text[0] == '(')
+    if ((printed->kind == 's' || printed->kind == 'm') && printed->text[strspn(printed->text, " ")] == '(')
         (void)fprintf(file, "\n%*s", depth, "");
     node *const *child = printed->children.items;
     for (const char *text = printed->text; *text; text++) {

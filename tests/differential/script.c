@@ -47,6 +47,7 @@ static bool run_quietly(char *const *words) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
     pid_t child = 0;
     int status = 0;
     bool ran =
@@ -54,6 +55,21 @@ static bool run_quietly(char *const *words) {
     posix_spawn_file_actions_destroy(&actions);
     if (!ran) (void)fprintf(stderr, "cannot run %s, which comes with wabt\n", words[0]);
     return ran && status == 0;
+}
+
+/* wast2json 1.0.32 leaves out the commas between the result types of a call that traps. Each "}{" has a space in the
+ * same type, which can make room for one. */
+static bool mend_json(const char *path) {
+    static const char broken[] = "}{\"type\": ", mended[] = "},{\"type\":";
+    FILE *file = fopen(path, "r+e");
+    if (!file) return false;
+    char *json = NULL;
+    size_t capacity = 0;
+    bool done = getdelim(&json, &capacity, '\0', file) > 0;
+    for (char *at = json; done && (at = strstr(at, broken)) != NULL;) memcpy(at, mended, sizeof mended - 1);
+    done = done && fseek(file, 0, SEEK_SET) == 0 && fputs(json, file) >= 0;
+    free(json);
+    return fclose(file) == 0 && done;
 }
 
 bool wabt_agrees(const program *tested, const findings *found) {
@@ -66,7 +82,7 @@ bool wabt_agrees(const program *tested, const findings *found) {
     if (file) print_script(file, tested, found, true);
     bool agreed = file && fclose(file) == 0 &&
                   run_quietly((char *[]){"wast2json", paths[SCRIPT], "-o", paths[JSON], NULL}) &&
-                  run_quietly((char *[]){"spectest-interp", paths[JSON], NULL});
+                  mend_json(paths[JSON]) && run_quietly((char *[]){"spectest-interp", paths[JSON], NULL});
     for (int i = 0; i < FILE_COUNT; i++) (void)unlink(paths[i]);
     (void)rmdir(folder);
     return agreed;

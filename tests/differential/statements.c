@@ -139,8 +139,8 @@ static node *block(generator *g) {
     const char *values = holes(g, kinds), *types = type_names(g, kinds), *taken = take_values(g, kinds);
     if (chance(g, 50) && kinds[0])
         return expand(g, 's', 'i',
-                      format(g, "(if (param%s) (result%s)%s @c (then%s @s%s) (else @s))%s", types, types, values, taken,
-                             values, taken));
+                      format(g, "%s (if (param%s) (result%s) @c (then%s @s%s) (else @s))%s", values, types, types,
+                             taken, values, taken));
     uint32_t name = push_label(g, kinds);
     const char *type = kinds[0] ? format(g, " (result%s)", types) : "";
     node *made = expand(g, 's', 'i', format(g, "(block $b%u%s @s @s%s)%s", name, type, values, taken));

@@ -27,7 +27,7 @@ CASES_OF_STORED_VALUE = 3
 # Each case is tried in the commonest shapes. Where there are many cases, the other shapes share them out.
 MOST_TURNS = 8
 FEWEST_CASES_OF_A_SHAPE = 20
-KEEPS_BITS = re.compile(r"abs|neg|copysign|pmin|pmax|splat|lane|reinterpret|load|store|select")
+EXACT = re.compile(r"abs|neg|copysign|pmin|pmax|splat|lane|reinterpret|load|store|\.(eq|ne|[lg][te])$")
 
 Operands = tuple[int, ...]
 Outcome = Union[int, str]  # a result's bits, or a trap's cause
@@ -46,7 +46,7 @@ def escaped(data: bytes) -> str:
     return "".join(f"\\{byte:02x}" for byte in data)
 
 
-# Loads read the two ends of the memory. Stores change them, so those tests first put them back.
+# Loads read the two ends of the memory. A store's test clears them first, and reads them afterwards.
 ENDS = bytes((0x81 + 0x35 * i) % 256 for i in range(32))
 PRELUDE = f"""(memory 1) (global $taken (mut i32) (i32.const 0))
   (data (i32.const 0) "{escaped(ENDS[:16])}") (data (i32.const {PAGE - 16}) "{escaped(ENDS[16:])}")"""
@@ -146,7 +146,7 @@ def judge(operations: list[Operation]) -> Iterator[Outcome]:
 def expected_text(operation: Operation, case: Operands, bits: int) -> str:
     """Where arithmetic gives a NaN, any NaN of its class is right. It must be canonical if no operand is another."""
     kind = operation.result
-    if not operation.name.startswith("f") or kind[0] == "i" or KEEPS_BITS.search(operation.name):
+    if not operation.name.startswith("f") or kind[0] == "i" or EXACT.search(operation.name):
         return constant(kind, bits)
     width = int(operation.name[1:3])
     source = int(re.findall(r"[if](32|64)", operation.name)[-1])
@@ -271,7 +271,8 @@ def write_script(operation: Operation, outcomes: Iterator[Outcome]) -> str:
 
 
 def main(definitions: str, folder: str) -> None:
-    operations = list(read_operations(Path(definitions).read_text()))
+    # wabt runs every case on one instance, so the stores must come after the loads.
+    operations = sorted(read_operations(Path(definitions).read_text()), key=lambda operation: "store" in operation.name)
     outcomes = judge(operations)
     Path(folder).mkdir(parents=True, exist_ok=True)
     for name, variants in itertools.groupby(operations, lambda operation: operation.name):

@@ -9,3 +9,10 @@ foreach(case ${cases})
     add_test(NAME ir/${name} COMMAND ir_check ${case})
     set_tests_properties(ir/${name} PROPERTIES LABELS ir TIMEOUT ${WJIT_TEST_TIMEOUT})
 endforeach()
+
+# For real programs, which the repository does not hold: bin/ir_corpus MODULE...
+add_executable(ir_corpus corpus.c)
+target_include_directories(ir_corpus PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(ir_corpus PRIVATE wjit_static wjit_headers m)
+add_test(NAME ir/corpus COMMAND ir_corpus --variants ${PROJECT_BINARY_DIR}/hello.wasm)
+set_tests_properties(ir/corpus PROPERTIES LABELS ir TIMEOUT ${WJIT_TEST_TIMEOUT})

@@ -30,3 +30,15 @@ void compiler_note(compiler *c, const char *format, ...) {
     va_end(arguments);
     c->request->host->note(c->request, note);
 }
+
+void compiler_explain(compiler *c, uint32_t offset, const char *verdict, uint32_t callee, const char *format, ...) {
+    if (!(c->request->flags & WJ_REQUEST_EXPLAIN)) return;
+    const wj_host *host = c->request->host;
+    char line[2 * MESSAGE_SIZE];
+    int used = snprintf(line, MESSAGE_SIZE, "%s %.300s: ", verdict, host->function_name(c->request, callee));
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line + used, MESSAGE_SIZE, format, arguments);
+    va_end(arguments);
+    host->explain(c->request, offset, line);
+}

@@ -29,4 +29,8 @@ void compiler_poll(compiler *c);
 /* Adds a phrase to the verbose summary. */
 __attribute__((format(printf, 2, 3))) void compiler_note(compiler *c, const char *format, ...);
 
+/* Tells of a decision about a call: "VERDICT CALLEE: REASON". */
+__attribute__((format(printf, 5, 6))) void compiler_explain(compiler *c, uint32_t offset, const char *verdict,
+                                                            uint32_t callee, const char *format, ...);
+
 #endif

@@ -48,6 +48,7 @@ static uint32_t request_flags(const compilation *work) {
     if (work->job->from) flags |= WJ_REQUEST_LOOP_VARIANT;
     if (config->verify) flags |= WJ_REQUEST_VERIFY;
     if (config->on_compile) flags |= WJ_REQUEST_NOTES;
+    if (config->on_compile && config->explain) flags |= WJ_REQUEST_EXPLAIN;
     if (config->dump_ir && is_dumped(work)) flags |= WJ_REQUEST_DUMP_IR;
     if (config->dump_asm && is_dumped(work)) flags |= WJ_REQUEST_DUMP_ASM;
     return flags;
@@ -110,7 +111,8 @@ static void report(const compilation *work, const char *declined) {
         .backend = wj_name_escape((wj_name){work->backend_name, strlen(work->backend_name)}, backend, sizeof backend),
         .cause = cause,
         .declined = declined,
-        .notes = work->request.notes ? work->request.notes : "",
+        .notes = work->request.notes.text ? work->request.notes.text : "",
+        .decisions = work->request.decisions.text ? work->request.decisions.text : "",
         .start_ns = work->start_ns - work->module->engine->created_ns,
         .duration_ns = wj_now_ns() - work->start_ns,
         .wasm_bytes = job->function->body_size,

@@ -77,19 +77,33 @@ static bool publish(wj_request *request, const wj_machine_code *machine_code) {
     return true;
 }
 
-static void note(wj_request *request, const char *text) {
-    wj_core_request *core = core_of(request);
-    if (!(request->flags & WJ_REQUEST_NOTES) || core->notes_size > MAX_NOTES) return;
+static void add_remark(wj_remarks *remarks, const char *separator, const char *text) {
+    if (remarks->size > MAX_NOTES) return;
     char shown[MAX_NOTE];
     wj_name_escape((wj_name){text, strlen(text)}, shown, sizeof shown);
-    char *notes = realloc(core->notes, core->notes_size + strlen(shown) + sizeof "; ; ...");
-    if (!notes) return;
-    char *end = notes + core->notes_size;
-    if (core->notes) end = stpcpy(end, "; ");
+    char *joined = realloc(remarks->text, remarks->size + strlen(shown) + 2 * strlen(separator) + sizeof "...");
+    if (!joined) return;
+    char *end = joined + remarks->size;
+    if (remarks->text) end = stpcpy(end, separator);
     end = stpcpy(end, shown);
-    if (end - notes > MAX_NOTES) end = stpcpy(end, "; ...");
-    core->notes = notes;
-    core->notes_size = (size_t)(end - notes);
+    if (end - joined > MAX_NOTES) end = stpcpy(stpcpy(end, separator), "...");
+    *remarks = (wj_remarks){joined, (size_t)(end - joined)};
+}
+
+static void note(wj_request *request, const char *text) {
+    if (request->flags & WJ_REQUEST_NOTES) add_remark(&core_of(request)->notes, "; ", text);
+}
+
+static void explain(wj_request *request, uint32_t offset, const char *text) {
+    if (!(request->flags & WJ_REQUEST_EXPLAIN)) return;
+    char line[MAX_NOTE];
+    snprintf(line, sizeof line, "0x%x: %s", offset, text);
+    add_remark(&core_of(request)->decisions, "\n", line);
+}
+
+static const char *function_name(wj_request *request, uint32_t index) {
+    if (index >= request->module->function_count) return "";
+    return wj_function_name(request->module->functions[index], core_of(request)->name);
 }
 
 static const char *option(wj_request *request, const char *name) {
@@ -133,7 +147,8 @@ void wj_request_finish(wj_core_request *request) {
         entry = next;
     }
     wj_error_free(request->verdict);
-    free(request->notes);
+    free(request->notes.text);
+    free(request->decisions.text);
 }
 
 static const wj_code *calls_ran_out(wj_thread *thread, const wj_code *code) {
@@ -167,4 +182,6 @@ const wj_host wj_services = {
     .calls_ran_out = calls_ran_out,
     .loops_ran_out = loops_ran_out,
     .hand_over = wj_hand_over,
+    .function_name = function_name,
+    .explain = explain,
 };

@@ -8,14 +8,20 @@ typedef struct wj_snapshot_entry wj_snapshot_entry;
 
 enum { WJ_REASON_CAPACITY = 512 };
 
+/* What a backend has said, joined into one text. */
+typedef struct wj_remarks {
+    char *text; /* or NULL */
+    size_t size;
+} wj_remarks;
+
 typedef struct wj_core_request {
     wj_request shared;
     wj_engine *engine;
     uint32_t code_bytes;
     wj_snapshot_entry *snapshots;
     wj_error *verdict; /* from the latest verify_ir */
-    char *notes;
-    size_t notes_size;
+    wj_remarks notes, decisions;
+    char name[WJ_NAME_CAPACITY];     /* from the latest function_name */
     char reason[WJ_REASON_CAPACITY]; /* for declining; empty if none was given */
 } wj_core_request;
 

@@ -21,12 +21,15 @@ typedef struct candidate {
     float priority;
 } candidate;
 
+typedef WJ_ARRAY(uint32_t) function_list;
+
 typedef struct inliner {
     graph *graph;
     compiler *compiler;
     WJ_ARRAY(candidate) heap; /* highest priority first */
     WJ_ARRAY(const estimate *) estimates;
     uint32_t budget, guard_count;
+    function_list inlined, devirtualized; /* for the summary */
 } inliner;
 
 static void push_candidate(inliner *in, candidate added) {
@@ -64,12 +67,38 @@ static bool is_too_deep(const graph *g, const node *call) {
     return depth >= MOST_DEPTH;
 }
 
-static void consider(inliner *in, node *call) {
-    if (call->index < in->compiler->module->imported_function_count) return;
+static void explain(inliner *in, const node *call, const char *verdict, const char *reason) {
+    compiler_explain(in->compiler, call->offset, verdict, call->index, "%s (%u bytes, %.3g calls in each run)", reason,
+                     size_of(in, call->index), call->block->weight);
+}
+
+/* Lists a function in the summary, the first time that this is done to it. */
+static void note_once(inliner *in, function_list *noted, const char *verb, uint32_t function) {
+    wj_request *request = in->compiler->request;
+    if (!(request->flags & WJ_REQUEST_NOTES)) return;
+    for (uint32_t i = 0; i < noted->count; i++)
+        if (noted->items[i] == function) return;
+    WJ_PUSH(in->graph->arena, *noted, function);
+    compiler_note(in->compiler, "%s %s", verb, request->host->function_name(request, function));
+}
+
+/* What speaks against inlining a call before its callee's IR is looked at, or NULL. */
+static const char *first_objection(const inliner *in, const node *call) {
     uint32_t size = size_of(in, call->index);
     float weight = call->block->weight;
-    if (size > LARGEST_SIZE || weight < COLDEST_CALL || (float)size > TINY_SIZE + weight * BYTES_PER_CALL) return;
-    if (!is_too_deep(in->graph, call)) push_candidate(in, (candidate){call, weight / (float)(size + 1)});
+    if (size > LARGEST_SIZE) return "it is too large";
+    if (weight < COLDEST_CALL || (float)size > TINY_SIZE + weight * BYTES_PER_CALL)
+        return "it is too rare for its size";
+    return is_too_deep(in->graph, call) ? "it is nested too deep" : NULL;
+}
+
+static void consider(inliner *in, node *call) {
+    if (call->index < in->compiler->module->imported_function_count) return;
+    const char *objection = first_objection(in, call);
+    if (objection)
+        explain(in, call, "did not inline", objection);
+    else
+        push_candidate(in, (candidate){call, call->block->weight / (float)(size_of(in, call->index) + 1)});
 }
 
 /* Takes a call out of its block, which is left with no end. What followed it moves to the block returned, whose
@@ -147,7 +176,7 @@ static node *guard_call(inliner *in, node *call, node *guard, uint32_t target, f
     indirect->index = call->index;
     indirect->imm = call->imm;
     in->guard_count++;
-    compiler_note(in->compiler, "devirtualized func[%u]", target);
+    note_once(in, &in->devirtualized, "devirtualized", target);
     return indirect;
 }
 
@@ -160,7 +189,11 @@ static void devirtualize(inliner *in, node *call, wj_call_site site) {
         for (int i = 1; i < WJ_CALL_SITE_TARGETS; i++)
             if (site.counts[i] > site.counts[best]) best = i;
         double count = (double)site.counts[best];
-        if (count == 0 || count < LEAST_GUARD_SHARE * total) return;
+        if (count == 0) return;
+        bool is_common = count >= LEAST_GUARD_SHARE * total;
+        compiler_explain(in->compiler, call->offset, is_common ? "devirtualized" : "did not devirtualize",
+                         site.targets[best], "it took %.0f%% of %.0f calls", 100 * count / total, total);
+        if (!is_common) return;
         site.counts[best] = 0;
         node *guard = make_guard(in, call, site.targets[best]);
         if (!guard) continue;
@@ -192,18 +225,26 @@ static const estimate *find_estimate(inliner *in, uint32_t function) {
     return found;
 }
 
-static void try_inlining(inliner *in, node *call) {
-    graph *g = in->graph;
-    uint32_t size = size_of(in, call->index);
-    if (size >= in->budget) return;
+static const char *last_objection(inliner *in, const node *call) {
+    if (size_of(in, call->index) >= in->budget) return "the budget is spent";
     const estimate *callee = find_estimate(in, call->index);
-    if (!callee || callee->ir->slot_count > 0 || callee->work > MOST_WORK) return;
-    in->budget -= size + 1;
+    if (!callee || callee->ir->slot_count > 0) return "its IR cannot be copied";
+    return callee->work > MOST_WORK ? "it runs long enough to dwarf the call" : NULL;
+}
 
+static void try_inlining(inliner *in, node *call) {
+    const char *objection = last_objection(in, call);
+    explain(in, call, objection ? "did not inline" : "inlined",
+            objection ? objection : "it is small for how often it is called");
+    if (objection) return;
+    in->budget -= size_of(in, call->index) + 1;
+
+    graph *g = in->graph;
+    const estimate *callee = find_estimate(in, call->index);
     block *before = call->block;
 import job = {callee->ir, callee, before->weight, g->inlined.count, split_at_call(g, call), NULL, { 0 } };
     WJ_PUSH(g->arena, g->inlined, (wj_inlined){call->index, call->offset, call->inlined});
-    compiler_note(in->compiler, "inlined func[%u]", call->index);
+    note_once(in, &in->inlined, "inlined", call->index);
     import_and_consider(in, &job);
     graph_end(g, before, WJ_OP_JUMP, NULL, call);
     graph_connect(g, before, job.entry, before->weight)->args = call->args;

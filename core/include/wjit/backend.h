@@ -27,6 +27,7 @@ enum {
     WJ_REQUEST_NOTES = 1 << 5,        /* somebody reads wj_host.note */
     WJ_REQUEST_DUMP_IR = 1 << 6,      /* dump the IR after optimization */
     WJ_REQUEST_DUMP_ASM = 1 << 7,
+    WJ_REQUEST_EXPLAIN = 1 << 8, /* somebody reads wj_host.explain */
 };
 
 /* One compilation. The core owns it, and it is gone when compile returns. */
@@ -98,6 +99,13 @@ struct wj_host {
     /* Lets `code` finish the current call in place of the running frame. Returns room for its arguments, outside the
      * slot stack: fill it, unlink the frame, and return WJ_HANDED_OVER. Returns NULL after raising a trap. */
     wj_slot *(*hand_over)(wj_thread *thread, const wj_code *code);
+
+    /* While compiling, again. */
+
+    /* A function's name as safe text, valid until the next call of this. */
+    const char *(*function_name)(wj_request *request, uint32_t function);
+    /* States, in a copied line, what was decided about the instruction at this offset in the module, and why. */
+    void (*explain)(wj_request *request, uint32_t offset, const char *text);
 };
 
 typedef struct wj_backend {

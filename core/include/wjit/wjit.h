@@ -85,6 +85,7 @@ typedef struct wj_compile_event {
     const char *notes;              /* what the backend said of its work; may be empty */
     uint64_t start_ns, duration_ns; /* since the engine was made */
     uint32_t wasm_bytes, ir_instructions, code_bytes;
+    const char *decisions; /* under wj_config.explain: lines of a module offset in hex, a colon and a reason */
 } wj_compile_event;
 
 typedef enum wj_features { WJ_FEATURES_ALL = 0, WJ_FEATURES_2_0 = 1 } wj_features;
@@ -117,6 +118,7 @@ typedef struct wj_config {
     void (*on_compile)(void *data, const wj_compile_event *event);
     void (*on_dump)(void *data, const char *text);
     void *callback_data;
+    bool explain; /* asks backends for wj_compile_event.decisions */
 } wj_config;
 
 #define WJ_CONFIG_INIT                                                                                                 \

@@ -68,7 +68,8 @@ class InstallTest(WjitTest):
 
     def check_symbols(self):
         header = (self.prefix / "include/wjit/wjit.h").read_text()
-        self.assertEqual(self.exported(self.prefix / "lib/libwjit.so"), set(re.findall(r"WJ_EXPORT .*?(\w+)\(", header)))
+        declared = set(re.findall(r"WJ_EXPORT .*?(\w+)\(", header))
+        self.assertEqual(self.exported(self.prefix / "lib/libwjit.so"), declared)
         for path in self.prefix.glob("lib/wjit/*/*.so"):
             self.assertEqual(self.exported(path), {"wjit_" + path.parent.name.removesuffix("s")})
 

@@ -169,7 +169,8 @@ typedef struct wanted {
 static bool take_if_named(void *data, const char *path, wj_library *library, const wj_error *error) {
     (void)path;
     wanted *search = data;
-    if (error || strcmp(library->table->name, search->name) != 0) return false;
+    (void)error;
+    if (!library->table || strcmp(library->table->name, search->name) != 0) return false;
     *search->found = *library;
     *library = (wj_library){0};
     return true;

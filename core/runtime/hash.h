@@ -3,7 +3,10 @@
 #ifndef WJIT_CORE_HASH_H
 #define WJIT_CORE_HASH_H
 
+/* The analyzer would follow each call into xxHash, and there forget that a NULL key must be empty. */
+#ifndef __clang_analyzer__
 #define XXH_INLINE_ALL
+#endif
 #include <xxhash.h>
 
 #define HASH_NONFATAL_OOM 1

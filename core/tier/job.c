@@ -143,7 +143,8 @@ static void install(compilation *work, wj_core_code *code) {
         code->variant = work->own_ir;
         work->own_ir = NULL;
     } else {
-        wj_code_space_set_entry(job->function, code->native.entry ? code->native.entry : wj_native_adapter);
+        wj_code_space_set_entry(job->function,
+                                code->native.entry ? code->native.entry : (const void *)wj_native_adapter);
         __atomic_store_n(&job->function->code, &code->shared, __ATOMIC_RELEASE);
         if (job->tier == WJ_TIER1) __atomic_store_n(&history->promoted_ns, wj_now_ns(), __ATOMIC_RELAXED);
     }

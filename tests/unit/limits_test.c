@@ -9,7 +9,7 @@
 
 enum { MILLISECOND = 1000000 };
 
-static wj_config only(wj_tier tier) { return CONFIG(.only = true, .only_tier = tier); }
+#define ONLY(tier) CONFIG(.only = true, .only_tier = (tier))
 
 /* ThreadSanitizer holds a signal back until the C library is next called, so it cannot stop machine code. */
 static const wj_tier interruptible_tiers = THREAD_SANITIZER ? WJ_TIER1 : WJ_TIER_COUNT;
@@ -23,7 +23,7 @@ static wj_error *block_for_ever(void *data, wj_instance *caller, wj_slot *slots)
 }
 
 static void open_spinner(world *here, wj_tier tier) {
-    open_world(here, only(tier));
+    open_world(here, ONLY(tier));
     expect_success(wj_define_function(here->store, "host", "block", ":", block_for_ever, NULL));
     add_instance(here, "(module (import \"host\" \"block\" (func $block)) (memory 100)"
                        "(func (export \"spin\") (param i32) (result i32) (loop (br_if 0 (local.get 0))) local.get 0)"
@@ -101,7 +101,7 @@ static bool runs_in_a_gigabyte(void) {
     struct rlimit limit = {1000000 << 10, 1000000 << 10};
     if (setrlimit(RLIMIT_AS, &limit) != 0) return false;
     world here;
-    open_world(&here, only(WJ_TIER1));
+    open_world(&here, ONLY(WJ_TIER1));
     bool right = !add_instance(&here, GROWER("1"))->module->guarded && call(&here, "grow", 4000) == 1 &&
                  call(&here, "grow", 40000) == -1 && call(&here, "load", 9) == 'x' &&
                  call(&here, "load", 4001 * WJ_PAGE_SIZE - 1) == 0 &&
@@ -140,11 +140,11 @@ static void open_descender(world *here, wj_config config) {
 static void the_default_stack_takes_50000_calls(void **state) {
     (void)state;
     if (THREAD_SANITIZER) skip(); /* it keeps a call stack of its own, which is smaller */
-    wj_config configs[] = {only(WJ_TIER0), only(WJ_TIER_INSTRUMENTED), only(WJ_TIER1), CONFIG(),
-                           CONFIG(.call_threshold = 10000)};
+    const wj_config *configs[] = {&ONLY(WJ_TIER0), &ONLY(WJ_TIER_INSTRUMENTED), &ONLY(WJ_TIER1), &CONFIG(),
+                                  &CONFIG(.call_threshold = 10000)};
     for (size_t i = 0; i < COUNT(configs); i++) {
         world here;
-        open_descender(&here, configs[i]);
+        open_descender(&here, *configs[i]);
         assert_int_equal(call(&here, "even", 50000), 50000);
         expect_trap(try_call(&here, "even", -1, NULL), WJ_TRAP_STACK_OVERFLOW);
         close_world(&here);
@@ -162,7 +162,7 @@ static void the_default_stack_takes_50000_calls(void **state) {
 static void max_stack_moves_the_limit(void **state) {
     (void)state;
     for (wj_tier tier = WJ_TIER0; tier < WJ_TIER_COUNT; tier++) {
-        wj_config config = only(tier);
+        wj_config config = ONLY(tier);
         config.max_stack = 100000;
         world here;
         open_descender(&here, config);
@@ -194,17 +194,18 @@ static wj_error *deep_trap(wj_config config) {
 
 static void a_backtrace_is_the_same_in_every_tier(void **state) {
     (void)state;
-    wj_error *model = deep_trap(only(WJ_TIER0));
+    wj_error *model = deep_trap(ONLY(WJ_TIER0));
     const wj_trace *expected = wj_error_trace(model);
     assert_int_equal(expected->count + expected->omitted, 40);
     assert_true(expected->omitted > 0 && expected->gap < expected->count);
     assert_string_equal(expected->frames[0].function, "leaf");
     assert_string_equal(expected->frames[expected->count - 2].function, "middle");
     assert_string_equal(expected->frames[expected->count - 1].function, "top");
-    wj_config configs[] = {only(WJ_TIER_INSTRUMENTED), only(WJ_TIER1), CONFIG(.sync_compile = true, .verify = true),
-                           CONFIG(.sync_compile = true, .verify = true, .bounds = WJ_BOUNDS_EXPLICIT)};
+    const wj_config *configs[] = {&ONLY(WJ_TIER_INSTRUMENTED), &ONLY(WJ_TIER1),
+                                  &CONFIG(.sync_compile = true, .verify = true),
+                                  &CONFIG(.sync_compile = true, .verify = true, .bounds = WJ_BOUNDS_EXPLICIT)};
     for (size_t i = 0; i < COUNT(configs); i++) {
-        wj_error *error = deep_trap(configs[i]);
+        wj_error *error = deep_trap(*configs[i]);
         const wj_trace *trace = wj_error_trace(error);
         assert_int_equal(trace->count, expected->count);
         assert_int_equal(trace->omitted, expected->omitted);

@@ -151,9 +151,13 @@ static void assert_exception(wast_script *script) {
               wj_error_message(error));
 }
 
-static void skip_threads(wast_script *script) { wat_fail_proposal(&script->reader, WJ_NONE, "threads"); }
+static void skip_threads(wast_script *script) {
+    wat_fail(&script->reader, WJ_ERROR_UNSUPPORTED, WJ_NONE, "the command needs threads, which wjit does not support");
+}
 
-static void skip_custom(wast_script *script) { wat_fail_proposal(&script->reader, WJ_NONE, "custom annotations"); }
+static void skip_custom(wast_script *script) {
+    wat_fail(&script->reader, WJ_ERROR_UNSUPPORTED, WJ_NONE, "the command needs custom annotations, which wjit skips");
+}
 
 void wast_run_command(wast_script *script) {
     static const struct {

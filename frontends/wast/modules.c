@@ -63,8 +63,7 @@ static wast_module *find_module(wast_script *script, wast_space space, wj_name n
 static void skip_if_skipped(wast_script *script, const wast_module *used) {
     if (!used->lacks[0]) return;
     if (script->subject) memcpy(script->subject->lacks, used->lacks, sizeof used->lacks);
-    wat_fail(&script->reader, WJ_ERROR_UNSUPPORTED, WJ_NONE, "needs the module at line %u: %s", used->line,
-             used->lacks);
+    wat_fail(&script->reader, WJ_ERROR_UNSUPPORTED, WJ_NONE, "depends on line %u, where %s", used->line, used->lacks);
 }
 
 static void require_usable(wast_script *script, const wast_module *used, bool is_usable) {

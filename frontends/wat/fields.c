@@ -244,12 +244,6 @@ static void parse_function(wat_parser *parser, entity function) {
     parse_locals(parser, &parser->piece);
     wat_parse_expression(parser, &parser->piece);
     wat_move_sized(begin_entry(parser, WAT_CODE_SECTION, function.position), &parser->piece);
-    if (parser->own_local_names.count > 0) {
-        parser->local_names.count++;
-        wat_put_unsigned(&parser->local_names, function.index);
-        wat_move_vector(&parser->local_names, &parser->own_local_names);
-    }
-    wat_reset_locals(parser);
 }
 
 /* ---- Imports and exports. */
@@ -266,6 +260,16 @@ static entity begin_entity(wat_parser *parser, wat_space space, uint32_t positio
     return begun;
 }
 
+/* Keeps the names of a function's parameters and locals. */
+static void finish_entity(wat_parser *parser, entity finished) {
+    if (parser->own_local_names.count > 0) {
+        parser->local_names.count++;
+        wat_put_unsigned(&parser->local_names, finished.index);
+        wat_move_vector(&parser->local_names, &parser->own_local_names);
+    }
+    wat_reset_locals(parser);
+}
+
 static void parse_import_names(wat_parser *parser, uint32_t position) {
     wat_output *output = begin_entry(parser, WAT_IMPORT_SECTION, position);
     wat_put_name(output, wat_read_name(&parser->reader));
@@ -277,7 +281,7 @@ static void parse_import_type(wat_parser *parser, wat_space space) {
     wat_put_byte(output, space);
     if (space == WAT_TABLES || space == WAT_MEMORIES) accept_address_type(parser);
     switch (space) {
-    case WAT_FUNCTIONS: wat_put_unsigned(output, wat_read_type_use(parser, WAT_PARAMS_IGNORED)); break;
+    case WAT_FUNCTIONS: wat_put_unsigned(output, wat_read_type_use(parser, WAT_PARAMS_AS_LOCALS)); break;
     case WAT_TABLES: parse_table_type(parser, output); break;
     case WAT_MEMORIES: put_limits(output, read_limits(parser)); break;
     default: parse_global_type(parser, output);
@@ -286,7 +290,9 @@ static void parse_import_type(wat_parser *parser, wat_space space) {
 
 static void parse_import(wat_parser *parser, uint32_t position) {
     parse_import_names(parser, position);
-    parse_import_type(parser, begin_entity(parser, read_entity_kind(parser), position).space);
+    entity imported = begin_entity(parser, read_entity_kind(parser), position);
+    parse_import_type(parser, imported.space);
+    finish_entity(parser, imported);
     wat_expect_close(&parser->reader);
 }
 
@@ -319,6 +325,7 @@ static void parse_entity(wat_parser *parser, entity defined) {
     } else {
         define[defined.space](parser, defined);
     }
+    finish_entity(parser, defined);
 }
 
 static void parse_start(wat_parser *parser, uint32_t position) {

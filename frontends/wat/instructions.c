@@ -79,7 +79,7 @@ static void accept_memory(wat_parser *parser) {
     if (!wat_is_index(parser, reader->token)) return;
     uint32_t position = reader->token.position;
     if (reader->lexer.only_2_0 || wat_read_index(parser, WAT_MEMORIES) != 0)
-        wat_fail_proposal(reader, position, "multiple memories");
+        wat_fail_proposal(reader, position, "multiple memories (multi-memory)");
 }
 
 static bool starts_with(const wat_parser *parser, wat_token token, const char *prefix) {

@@ -34,7 +34,8 @@ static void note_import(first_pass *pass, uint32_t position) {
 /* A table or memory may hold a segment, which takes the next number. */
 static void skip_table_or_memory(wat_parser *parser, uint32_t start) {
     wat_reader *reader = &parser->reader;
-    if (wat_at(reader, "i64")) wat_fail_proposal(reader, reader->token.position, "64-bit memories and tables");
+    if (wat_at(reader, "i64"))
+        wat_fail_proposal(reader, reader->token.position, "64-bit memories or tables (memory64)");
     while (reader->token.kind != WAT_CLOSE && reader->token.kind != WAT_END) {
         parser->counts[WAT_ELEMENTS] += wat_at_form(reader, "elem");
         parser->counts[WAT_DATAS] += wat_at_form(reader, "data");

@@ -9,12 +9,12 @@ static const struct {
     {"typed function references", "ref call_ref return_call_ref ref.as_non_null br_on_null br_on_non_null"},
     {"exception handling",
      "tag throw throw_ref try_table try catch catch_all delegate rethrow exn noexn exnref nullexnref"},
-    {"garbage collection",
+    {"garbage collection (GC)",
      "rec sub struct array any eq i31 none nofunc noextern anyref eqref i31ref structref arrayref nullref nullfuncref "
      "nullexternref struct.* array.* i31.* ref.i31 ref.eq ref.test ref.cast ref.struct ref.array ref.any ref.host "
      "br_on_cast br_on_cast_fail any.convert_extern extern.convert_any"},
     {"relaxed SIMD", "i8x16.relaxed_* i16x8.relaxed_* i32x4.relaxed_* i64x2.relaxed_* f32x4.relaxed_* f64x2.relaxed_*"},
-    {"threads", "shared atomic.fence memory.atomic.* i32.atomic.* i64.atomic.*"},
+    {"threads (shared memory and atomics)", "shared atomic.fence memory.atomic.* i32.atomic.* i64.atomic.*"},
     {"wide arithmetic", "i64.add128 i64.sub128 i64.mul_wide_s i64.mul_wide_u"},
     {"custom page sizes", "pagesize"},
     {"stack switching", "cont cont.* resume resume_throw suspend"},
@@ -35,7 +35,7 @@ static bool is_listed(const char *keywords, wj_name word) {
 void wat_fail_proposal(wat_reader *reader, uint32_t position, const char *proposal) {
     if (reader->lexer.only_2_0)
         wat_fail(reader, WJ_ERROR_MALFORMED, position, "not part of WebAssembly 2.0: %s", proposal);
-    wat_fail(reader, WJ_ERROR_UNSUPPORTED, position, "unsupported feature: %s", proposal);
+    wat_fail(reader, WJ_ERROR_UNSUPPORTED, position, "the module needs %s, which wjit does not support", proposal);
 }
 
 void wat_refuse_proposals(wat_reader *reader) {

@@ -102,7 +102,7 @@ static const char *call_for_value(generator *g, char kind) {
         const char *results = g->signatures[g->signature_of[function]].results;
         if (results[0] != exact_kind(kind)) continue;
         const char *text = call_template(g, function);
-        for (results++; *results; results++) text = format(g, "%s (drop)", text);
+        for (results++; *results; results++) text = format(g, "(drop %s)", text);
         return text;
     }
     return NULL;
@@ -161,12 +161,15 @@ static node *computation(generator *g, char kind) {
 
 static node *block_with_value(generator *g, char kind) {
     /* The condition of an `if` lies outside its label. */
-    node *made = expand(g, kind, kind, chance(g, 50) ? "@c " : "");
+    node *test = chance(g, 50) ? expand(g, 'k', kind, "@c") : NULL;
     uint32_t name = push_label(g, (char[]){kind, '\0'});
-    const char *text = made->children.count > 0 ? format(g, "(if $b%u (result #) (then @s @t) (else @t))", name)
-                       : chance(g, 50)          ? format(g, "(block $b%u (result #) @s @t)", name)
-                                       : format(g, "(block $b%u (result #) (drop (br_if $b%u @t @c)) @t)", name, name);
-    append(g, made, expand(g, 'k', kind, text));
+    node *made =
+        plain(g, kind, format(g, "(%s $b%u (result %s) ", test ? "if" : "block", name, wj_type_name(type_of(kind))));
+    if (test) append(g, made, test);
+    const char *inside = test            ? " (then @s @t) (else @t))"
+                         : chance(g, 50) ? "@s @t)"
+                                         : format(g, "(drop (br_if $b%u @t @c)) @t)", name);
+    append(g, made, expand(g, 'k', kind, inside));
     g->scope.label_count--;
     return made;
 }

@@ -1,0 +1,48 @@
+"""The differential tester reaches every operation and Tier1, and finds and shrinks a planted bug."""
+import re
+import unittest
+
+from support import BUILD, ROOT, WjitTest
+
+TESTER = BUILD / "bin" / "wjit-differential"
+SABOTEUR = BUILD / "tests" / "differential" / "saboteur.so"
+
+
+class Differential(WjitTest):
+    def test_every_operation_is_generated(self):
+        definitions = (ROOT / "core" / "include" / "wjit" / "ops.def").read_text()
+        numbered = re.findall(r'^OP\(\w+, +(\w+), "(.+?)"', definitions, re.MULTILINE)
+        names = {name for number, name in numbered if int(number, 16) >= 0x25}
+        self.assertGreater(len(names), 400)
+        generated = set(re.findall(r"\(([\w.]+)", self.command(TESTER, "--print", "--count", 500).stdout))
+        self.assertEqual(names - generated, set())
+
+    def test_a_seed_always_gives_the_same_module(self):
+        third = self.command(TESTER, "--print", "--seed", 3, "--count", 1).stdout
+        self.assertTrue(self.command(TESTER, "--print", "--count", 3).stdout.endswith(third))
+        self.assertNotEqual(self.command(TESTER, "--print", "--count", 1).stdout, third)
+
+    def test_tiering_reaches_tier1_at_calls_and_at_loops(self):
+        report = self.command(TESTER, "--count", 20, "--ways", "reference,eager,profiled,wrong-profile").stdout
+        self.assertEqual(len(re.findall(r"Tier1 compiled [1-9]\d* functions and [1-9]\d* loop entries", report)), 3)
+
+    def find_planted_bug(self, cause, env):
+        """Returns the script that the failure was shrunk to."""
+        report = self.command(TESTER, "--ways", "reference,tier1", "--tier1", SABOTEUR, status=1, env=env).stdout
+        script = "seed-" + re.match(rf"seed (\d+), tier1: {cause}", report)[1] + ".wast"
+        text = (self.folder / script).read_text()
+        self.assertIn("i32.rotl", text)
+        self.assertLess(text.count("\n"), 50)
+        self.wjit("wast", "--only", "tier0", script)
+        return script
+
+    def test_a_wrong_result_is_found_and_shrunk(self):
+        script = self.find_planted_bug("(?!crashed)", {})
+        self.wjit("wast", "--only", "tier1", "--tier1", SABOTEUR, script, status=1)
+
+    def test_a_crash_is_found_and_shrunk(self):
+        self.find_planted_bug("crashed: Aborted", {"SABOTEUR_CRASHES": "1"})
+
+
+if __name__ == "__main__":
+    unittest.main()

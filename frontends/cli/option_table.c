@@ -245,7 +245,7 @@ const cli_option cli_option_table[] = {
 
     {.help = "Looking inside"},
     {"--jit-summary", "[=verbose]", set_summary, ANY, .help = "Print a line for each compilation"},
-    {"--dump-ir", "[=FUNC]", set_dump_ir, ANY, .help = "Print the IR before and after optimization"},
+    {"--dump-ir", "[=FUNC]", set_dump_ir, ANY, .help = "Print Tier1's IR before and after optimization"},
     {"--dump-asm", "[=FUNC]", set_dump_asm, ANY, .help = "Print the machine code"},
     {"--profile", "perfmap", set_profile, ANY, .help = "Name the machine code for perf"},
     {"--verify", NULL, set_verify, ANY, .help = "Have the compilers check their own work"},

@@ -12,7 +12,7 @@ add_compile_options(-march=x86-64-v2 -fcf-protection=none)
 add_library(interp_vector OBJECT vector.c)
 target_link_libraries(interp_vector PRIVATE wjit_headers)
 
-set(sources assemble.c backend.c driver.c loop.c moves.c operands.c select.c select_control.c select_memory.c
+set(sources assemble.c backend.c driver.c loop.c moves.c select.c select_control.c select_memory.c
             select_numeric.c $<TARGET_OBJECTS:interp_vector>)
 wjit_add_loadable(interp backends ${sources})
 wjit_add_loadable(interp-probes backends ${sources})

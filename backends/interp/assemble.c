@@ -57,7 +57,9 @@ static void write_steps(const translator *t, const uint32_t *positions, routine 
         if (item->offset != WJ_NONE) *sites++ = (site){positions[i], item->offset};
         if (has_handler(item)) pc = put_handler(pc, handlers, item->id);
         uint32_t end = i + 1 < t->steps.count ? item[1].first_word : t->words.count;
-        for (uint32_t j = item->first_word; j < end; j++) *pc++ = t->words.items[j];
+        /* Copying too much is quicker than a loop. Both arrays have room for it. */
+        memcpy(pc, &t->words.items[item->first_word], MAX_STEP_WORDS * sizeof(word));
+        pc += end - item->first_word;
         if (item->flags & STEP_JUMPS) {
             const word *target = code->words + positions[t->labels.items[pc[-1]].step];
             pc[-1] = (word)((target - (pc - 1)) * sizeof(word));
@@ -74,6 +76,7 @@ routine *assemble(translator *t) {
     size_t word_count = lay_out(t, positions, &site_count);
     if (word_count > MAX_WORDS) refuse(t, "the function is too large to interpret");
 
+    word_count += MAX_STEP_WORDS;
     routine *code = malloc(sizeof *code + word_count * sizeof(word) + site_count * sizeof(site));
     if (!code) wj_arena_abandon(&t->arena);
     const wj_request *request = t->request;

@@ -1,5 +1,5 @@
 /* Counts uses, lays out the frame, and selects steps for each instruction in turn. */
-#include "translator.h"
+#include "operands.h"
 #include "vector.h"
 
 void refuse(translator *t, const char *reason) {
@@ -10,9 +10,10 @@ void refuse(translator *t, const char *reason) {
 static void count_uses(translator *t) {
     const wj_ir *ir = t->ir;
     for (uint32_t i = 0; i < ir->inst_count; i++) {
-        const wj_value *operands = wj_inst_operands(ir, &ir->insts[i]);
-        uint32_t count = wj_inst_operand_count(&ir->insts[i]);
-        for (uint32_t j = 0; j < count; j++) t->values[operands[j]].uses++;
+        const wj_inst *inst = &ir->insts[i];
+        const wj_value *operands = wj_inst_operands(ir, inst);
+        uint32_t most = wj_op_has_list(inst->op) ? inst->list.count : 3;
+        for (uint32_t j = 0; j < most && operands[j] != WJ_NONE; j++) t->values[operands[j]].uses++;
     }
     for (uint32_t i = 0; i < ir->edge_count; i++) {
         const wj_edge *edge = &ir->edges[i];
@@ -158,10 +159,13 @@ void select_steps(translator *t) {
     t->blocks = WJ_NEW_ZEROED(&t->arena, block_info, ir->block_count);
     t->slot_states = WJ_NEW_ZEROED(&t->arena, slot_state, t->outgoing);
     /* Enough as a rule, so that the arrays seldom move. */
-    WJ_RESERVE(&t->arena, t->steps, ir->inst_count);
-    WJ_RESERVE(&t->arena, t->words, (PROBES ? 4 : 3) * (size_t)ir->inst_count);
-    WJ_RESERVE(&t->arena, t->labels, ir->block_count + ir->block_count / 4);
-    for (uint32_t i = 0; i < ir->block_count; i++) WJ_PUSH(&t->arena, t->labels, (label){0});
+    t->steps.capacity = ir->inst_count + ir->inst_count / 4;
+    t->steps.items = WJ_NEW(&t->arena, step, t->steps.capacity);
+    t->words.capacity = (PROBES ? 4 : 3) * ir->inst_count + 2 * MAX_STEP_WORDS;
+    t->words.items = WJ_NEW(&t->arena, word, t->words.capacity);
+    t->labels.count = ir->block_count;
+    t->labels.capacity = ir->block_count + ir->block_count / 4;
+    t->labels.items = WJ_NEW_ZEROED(&t->arena, label, t->labels.capacity);
     count_uses(t);
     for (uint32_t i = 0; i < ir->block_count; i++) select_block(t, i);
 }

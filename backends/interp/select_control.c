@@ -1,5 +1,5 @@
 /* Selects steps for calls and terminators, with the counters and probes that the request asks for. */
-#include "translator.h"
+#include "operands.h"
 
 static bool wants(const translator *t, uint32_t flag) { return (t->request->flags & flag) != 0; }
 

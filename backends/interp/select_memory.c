@@ -1,5 +1,5 @@
 /* Selects steps for loads and stores, and for globals and tables. */
-#include "translator.h"
+#include "operands.h"
 
 /* How a load or store is done: by a scalar step, and for most vector ones a vector operation after or before it. */
 typedef struct access {
@@ -7,7 +7,7 @@ typedef struct access {
     uint16_t vector_op;
 } access;
 
-static access access_of(uint32_t op) {
+static inline access access_of(uint32_t op) {
     switch (op) {
     case WJ_OP_I32_LOAD8_U:
     case WJ_OP_I64_LOAD8_U: return (access){STEP_LOAD_U8_S, 0};
@@ -58,15 +58,14 @@ static access access_of(uint32_t op) {
     }
 }
 
-static uint32_t width_of(const wj_inst *inst) { return wj_op_describe(inst->op)->bytes; }
+static uint32_t width_of(const wj_inst *inst) { return wj_op_table[inst->op].bytes; }
 
 /* Whether the access needs NARROW_MEMORY. */
-static bool is_far(const translator *t, const wj_inst *inst) {
+static inline bool is_far(const translator *t, const wj_inst *inst) {
     return inst->index != 0 || inst->imm > UINT32_MAX - width_of(inst) || inst_of(t, inst->args[0])->type != WJ_I32;
 }
 
-static operand find_address(translator *t, const wj_inst *inst) {
-    if (!is_far(t, inst)) return find_operand(t, inst->args[0], INTEGER_BANK);
+static operand narrow_memory(translator *t, const wj_inst *inst) {
     uint32_t slot = find_slot(t, inst->args[0], 0);
     begin_step(t, STEP_NARROW_MEMORY);
     put_word(t, inst->index);
@@ -77,7 +76,11 @@ static operand find_address(translator *t, const wj_inst *inst) {
     return (operand){IMMEDIATE, 0};
 }
 
-static void begin_access(translator *t, uint32_t id, const wj_inst *inst, operand address) {
+static inline operand find_address(translator *t, const wj_inst *inst) {
+    return is_far(t, inst) ? narrow_memory(t, inst) : find_operand(t, inst->args[0], INTEGER_BANK);
+}
+
+static inline void begin_access(translator *t, uint32_t id, const wj_inst *inst, operand address) {
     begin_step(t, id);
     put_operand(t, address, WJ_I32);
     put_word(t, (is_far(t, inst) ? 0 : (word)inst->imm) + width_of(inst) - 1);

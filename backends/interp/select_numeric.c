@@ -1,5 +1,5 @@
 /* Selects steps for the operations of meanings.def, and for the tests that branches make. */
-#include "translator.h"
+#include "operands.h"
 
 typedef enum family { NOT_NUMERIC, ONE_OPERAND, TWO_OPERANDS, COMPARISON } family;
 

@@ -15,6 +15,9 @@ enum { SCRATCH_PLACES = 4, SCRATCH_SLOTS = 2 * SCRATCH_PLACES, TEMPORARY = SCRAT
 /* The distance between two forms of a step that each have a _KEEP twin. */
 enum { KEEPS = 2 };
 
+/* No step has more operand words. The longest, a comparison of an i64 that repeats a loop and has probes, has 11. */
+enum { MAX_STEP_WORDS = 12 };
+
 /* The accumulators. */
 typedef enum bank { INTEGER_BANK, F32_BANK, F64_BANK, BANK_COUNT } bank;
 
@@ -88,6 +91,7 @@ typedef struct operand {
 } operand;
 
 static inline void begin_step(translator *t, uint32_t id) {
+    WJ_RESERVE(&t->arena, t->words, MAX_STEP_WORDS);
     WJ_PUSH(&t->arena, t->steps, (step){(uint16_t)id, 0, t->words.count, t->offset});
     t->fresh = WJ_NONE;
     t->comparison = 0;
@@ -95,7 +99,7 @@ static inline void begin_step(translator *t, uint32_t id) {
 
 static inline step *last_step(const translator *t) { return &t->steps.items[t->steps.count - 1]; }
 
-static inline void put_word(translator *t, word bits) { WJ_PUSH(&t->arena, t->words, bits); }
+static inline void put_word(translator *t, word bits) { t->words.items[t->words.count++] = bits; }
 
 static inline void put_wide(translator *t, uint64_t bits) {
     put_word(t, (word)bits);
@@ -132,23 +136,6 @@ static inline bool is_pending(const translator *t, wj_value value) {
 }
 
 static inline operand in_slot(uint32_t slot) { return (operand){SLOT, slot}; }
-
-/* operands.c. Finding an operand may change the last step or add one, so find them all before beginning a step. */
-
-/* A scalar in its best form, for a step that reads the accumulator `from`. */
-operand find_operand(translator *t, wj_value value, bank from);
-/* The same, but never in an accumulator. */
-operand find_stored(const translator *t, wj_value value);
-/* The same, but never an immediate. */
-operand find_variable(translator *t, wj_value value, bank from, uint32_t scratch_place);
-/* A slot that holds any value. A constant without a home goes to scratch. */
-uint32_t find_slot(translator *t, wj_value value, uint32_t scratch_place);
-/* An immediate takes two words if `type` is 64 bits wide. */
-void put_operand(translator *t, operand source, wj_type type);
-/* The rest of an operand that take_position reads. */
-void put_position_width(translator *t, wj_value position);
-/* Makes the last step its _KEEP twin, which gives `value` in the accumulator `to`. */
-void put_result(translator *t, wj_value value, bank to);
 
 /* moves.c */
 

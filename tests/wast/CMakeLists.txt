@@ -35,3 +35,14 @@ add_way(eager --sync-compile --call-threshold 1 --osr-threshold 1)
 add_way(explicit-bounds --only tier1 --bounds explicit)
 add_way(cpu-v2 --only tier1 --backend-option x64.cpu=v2)
 add_way(few-registers --only tier1 --backend-option x64.registers=few)
+
+# The example backends: the reference alone, and each of them in each of its tiers among the stock backends.
+set(examples --backend-path ${PROJECT_BINARY_DIR}/examples)
+set(eager --sync-compile --call-threshold 1 --osr-threshold 1)
+add_way(reference ${examples} --only tier0 --tier0 reference)
+foreach(tier tier0 instrumented tier1)
+    add_way(reference-${tier} ${examples} ${eager} --${tier} reference)
+endforeach()
+add_way(mini-jit-tier0 ${examples} ${eager} --tier0 mini-jit)
+# Without --verify, which makes an error of whatever Tier1 declines.
+add_script_test(official/mini-jit-tier1 ${here}/official.sh $<TARGET_FILE:wjit> ${examples} ${eager} --tier1 mini-jit)

@@ -3,3 +3,8 @@ wjit_add_loadable(x64 backends ${sources})
 target_include_directories(x64 PRIVATE .)
 target_include_directories(x64 SYSTEM PRIVATE ${ZYDIS_INCLUDE_DIR})
 target_link_libraries(x64 PRIVATE ${CMAKE_DL_LIBS})
+
+# Its small functions are spread over many files, and its speed is part of every run's. clang would need its own linker.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+    set_target_properties(x64 PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON INTERPROCEDURAL_OPTIMIZATION_RELWITHDEBINFO ON)
+endif()

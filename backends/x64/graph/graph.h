@@ -64,6 +64,7 @@ typedef struct graph {
     uint32_t constant_count, constant_capacity;
     WJ_ARRAY(wj_v128) vectors;
     WJ_ARRAY(wj_inlined) inlined;
+    bool has_new_constants; /* a parameter has turned out to be constant since values were last numbered */
 } graph;
 
 /* graph.c */

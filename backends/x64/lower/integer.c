@@ -129,7 +129,10 @@ vreg lower_integer(lowerer *l, const node *n) {
         return lower_binary(l, n, X_SUB);
     case WJ_OP_I32_MUL: return lower_multiply(l, n);
     case WJ_OP_I32_AND: return lower_and(l, n);
-    case WJ_OP_I32_OR: return lower_binary(l, n, X_OR);
+    case WJ_OP_I32_OR: {
+        const node *swapped = find_swapped_value(n);
+        return swapped ? integer_immediate(l, X_BSWAP, size, use_low(l, swapped), 0) : lower_binary(l, n, X_OR);
+    }
     case WJ_OP_I32_XOR:
         return is_complement(n) ? integer_immediate(l, X_NOT, size, use_low(l, n->args[0]), 0)
                                 : lower_binary(l, n, X_XOR);

@@ -1,5 +1,6 @@
 /* Walks the graph backward, sends each node to its family's code, and then puts the instructions in order. */
 #include "lower/lower.h"
+#include "passes/passes.h"
 
 static const float LEAST_WEIGHT = 1e-12F; /* weights are divided by */
 
@@ -30,7 +31,11 @@ static void lower_end(lowerer *l, const node *end) {
         put(l, X_BRANCH, 0, NO_VREG, (source){0})->condition = cc;
         break;
     }
-    case WJ_OP_SWITCH: compute(l, CLASS_INTEGER, X_SWITCH, 0, use(l, end->args[0]), (source){0}, 0); break;
+    case WJ_OP_SWITCH: {
+        bool may_default = possible_bits(end->args[0]) >= end->block->case_count - 1;
+        compute(l, CLASS_INTEGER, X_SWITCH, 0, use(l, end->args[0]), (source){0}, may_default);
+        break;
+    }
     case WJ_OP_RETURN: lower_return(l, end); break;
     default: put_immediate(l, X_TRAP, 0, (source){.origin = end}, (int32_t)end->index); break;
     }

@@ -107,6 +107,9 @@ void lower_return(lowerer *l, const node *n);
  * be one of the two float conditions. */
 condition lower_condition(lowerer *l, const node *n, bool for_branch);
 
+/* byte_swap.c: the value whose bytes this `or` reverses, or NULL. */
+const node *find_swapped_value(const node *root);
+
 /* float.c: Wasm's min or max, in each lane. */
 vreg lower_min_max(lowerer *l, value_class class, bool is_double, bool is_max, vreg a, vreg b);
 

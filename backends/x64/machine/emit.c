@@ -45,8 +45,10 @@ static void emit_switch(emitter *e, const piece *p, const instr *in) {
     label *table = &e->table_labels[p->block->order];
     if (*table == WJ_NONE) *table = asm_label(as);
     uint32_t scratch = in->reg[RESULT];
-    asm_op_immediate(as, X_CMP_IMM, 4, in_register(in->reg[A]), (int32_t)source->case_count - 1);
-    asm_jump(as, CC_ABOVE_EQUAL, p->targets[source->cases[source->case_count - 1]]);
+    if (in->immediate) {
+        asm_op_immediate(as, X_CMP_IMM, 4, in_register(in->reg[A]), (int32_t)source->case_count - 1);
+        asm_jump(as, CC_ABOVE_EQUAL, p->targets[source->cases[source->case_count - 1]]);
+    }
     asm_op(as, X_LEA, 8, scratch, at_label(*table, 0));
     asm_op(as, X_ADD, 8, scratch, (operand){OPERAND_MEMORY, scratch, in->reg[A], 3, 0, 0});
     asm_op(as, X_JMP_AT, 4, 0, in_register(scratch));

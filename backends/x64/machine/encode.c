@@ -130,8 +130,8 @@ void asm_encode(assembler *as, const encoding *e) {
         put_vex(as, info, rex_bits(e, &f), f.extra);
     else
         put_prefixes(as, e, info, &f);
-    put(as, code);
-    put_operands(as, &f);
+    put(as, info->flags & IN_OPCODE ? code + (f.rm.base & 7) : code);
+    if (!(info->flags & IN_OPCODE)) put_operands(as, &f);
     put_number(as, (uint32_t)e->immediate, immediate_bytes);
     if (f.rm.kind == OPERAND_LABEL) asm_mark(as, MARK_RELATIVE, f.rm.label, immediate_bytes);
 }

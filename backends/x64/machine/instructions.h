@@ -69,6 +69,7 @@ enum {
     CONDITIONAL = 1 << 2, /* a condition is added to the opcode */
     BYTE_SOURCE = 1 << 3,
     NO_MEMORY = 1 << 4, /* the source must be a register */
+    IN_OPCODE = 1 << 5, /* its one register is added to the opcode */
 };
 
 typedef struct opcode_info {

@@ -1,6 +1,7 @@
 /* Block layout, as in Pettis and Hansen, "Profile Guided Code Positioning": the heaviest edges become fall-throughs,
  * which also rotates loops, and cold code goes last. */
 #include "machine/layout.h"
+#include "sort.h"
 
 static const float COLD_WEIGHT = 0.02F;
 static const float JUMP_BONUS = 1.2F;      /* falling through in place of a jump also saves the instruction */
@@ -24,6 +25,7 @@ typedef struct planner {
     layout layout;
     const bool *framed;
     WJ_ARRAY(link) links;
+    keyed_list by_weight;
     chain_node *chains;
 } planner;
 
@@ -42,6 +44,7 @@ static uint32_t skip_empty(const planner *p, const machine_block *b) {
 }
 
 static void add_link(planner *p, uint32_t from, uint32_t to, float weight) {
+    WJ_PUSH(p->machine->arena, p->by_weight, (keyed){heaviest_first(weight), p->links.count});
     WJ_PUSH(p->machine->arena, p->links, (link){from, to, weight});
 }
 
@@ -75,20 +78,13 @@ static void make_pieces(planner *p) {
     }
 }
 
-static int heavier_first(const void *left, const void *right) {
-    const link *a = left;
-    const link *b = right;
-    if (a->weight != b->weight) return a->weight > b->weight ? -1 : 1;
-    return a->from != b->from ? (a->from < b->from ? -1 : 1) : (a->to > b->to) - (a->to < b->to);
-}
-
 static void form_chains(planner *p) {
     chain_node *chains = p->chains = WJ_NEW(p->machine->arena, chain_node, p->layout.pieces.count);
     for (uint32_t i = 0; i < p->layout.pieces.count; i++) chains[i] = (chain_node){WJ_NONE, WJ_NONE, i};
-    if (p->links.count > 1) qsort(p->links.items, p->links.count, sizeof(link), heavier_first);
+    sort_by_key(p->machine->arena, &p->by_weight);
     for (uint32_t i = 0; i < p->links.count; i++) {
-        uint32_t from = p->links.items[i].from;
-        uint32_t to = p->links.items[i].to;
+        uint32_t from = p->links.items[p->by_weight.items[i].item].from;
+        uint32_t to = p->links.items[p->by_weight.items[i].item].to;
         if (chains[from].next != WJ_NONE || chains[to].previous != WJ_NONE || chains[from].other_end == to) continue;
         uint32_t head = chains[from].other_end;
         uint32_t tail = chains[to].other_end;

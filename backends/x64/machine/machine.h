@@ -12,7 +12,7 @@
  *   FLOAT_CMOV    like CMOV
  *   SATURATESS/SD a saturating conversion to a signed integer
  *   BRANCH        takes edge 0 if the condition holds, else edge 1
- *   SWITCH        on `a`, using its result as scratch */
+ *   SWITCH        on `a`, using its result as scratch; `immediate` is 0 if it cannot reach the default */
 #ifndef X64_MACHINE_H
 #define X64_MACHINE_H
 

@@ -26,6 +26,7 @@ static bool replace_needless_params(graph *g) {
             node *param = b->params.items[k];
             if (param->replacement) continue;
             param->replacement = only_argument(b, k);
+            g->has_new_constants |= param->replacement && is_constant(param->replacement);
             look_again |= param->replacement && is_retreating(b->in.items[b->in.count - 1]);
         }
     }

@@ -215,6 +215,7 @@ static void enter_block(numberer *nb, const block *b) {
 }
 
 bool pass_number_values(graph *g) {
+    g->has_new_constants = false;
     graph_find_dominators(g);
     size_t node_count = 0;
     for (uint32_t i = 0; i < g->blocks.count; i++) node_count += g->blocks.items[i]->body.count;
@@ -231,3 +232,5 @@ bool pass_number_values(graph *g) {
     }
     return true;
 }
+
+bool pass_number_values_again(graph *g) { return g->has_new_constants && pass_number_values(g); }

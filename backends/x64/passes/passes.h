@@ -11,6 +11,8 @@ graph *optimize(compiler *c);
 bool pass_inline(graph *g);
 bool pass_number_values(graph *g);
 bool pass_thread_jumps(graph *g);
+bool pass_number_values_again(graph *g); /* only if there is something new to fold */
+bool pass_peel_switches(graph *g);
 
 /* Leaves the graph ordered, with no replaced, dead or needless node or block, and with its uses counted. */
 void graph_clean(graph *g);

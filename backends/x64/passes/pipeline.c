@@ -8,6 +8,8 @@ static const struct {
     {"inline", pass_inline},
     {"number-values", pass_number_values},
     {"thread-jumps", pass_thread_jumps},
+    {"number-values-again", pass_number_values_again},
+    {"peel-switches", pass_peel_switches},
 };
 
 static void verify(graph *g, const char *pass) {

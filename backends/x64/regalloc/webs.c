@@ -1,6 +1,7 @@
 /* Coalescing: joins each block parameter with its arguments where their lives do not overlap, along the heaviest edges
  * first. Also measures each life. Times are finer than positions: instruction i reads at 2i, and writes at 2i + 1. */
 #include "regalloc/liveness.h"
+#include "sort.h"
 
 enum { MOST_SPANS = 20000 }; /* in one web, since adding to it costs its size */
 
@@ -124,12 +125,6 @@ static void try_joining(web_finder *w, vreg param, vreg arg) {
     cover(&w->values[large], w->values[small].first, w->values[small].last);
 }
 
-static int heavier_first(const void *left, const void *right) {
-    const machine_edge *a = *(machine_edge *const *)left;
-    const machine_edge *b = *(machine_edge *const *)right;
-    return (a->weight < b->weight) - (a->weight > b->weight);
-}
-
 static void want_spans(web_finder *w, vreg v) {
     if (!w->spans[v] && is_allocated(w->machine, v) && !w->values[v].is_untracked)
         w->spans[v] = WJ_NEW_ZEROED(w->machine->arena, span_list, 1);
@@ -140,9 +135,11 @@ void find_webs(const machine *m, liveness *live) {
     w.open_until = WJ_NEW_ZEROED(m->arena, uint32_t, m->vregs.count);
     w.spans = WJ_NEW_ZEROED(m->arena, span_list *, m->vregs.count);
     WJ_ARRAY(const machine_edge *) edges = {0};
+    keyed_list by_weight = {0};
     for (const machine_block *b = m->blocks; b < m->blocks + m->block_count; b++) {
         for (uint32_t i = 0; i < b->param_count; i++) want_spans(&w, b->params[i]);
         for (uint32_t k = 0; k < b->in_count && b->param_count > 0; k++) {
+            WJ_PUSH(m->arena, by_weight, (keyed){heaviest_first(b->in[k]->weight), edges.count});
             WJ_PUSH(m->arena, edges, b->in[k]);
             for (uint32_t i = 0; i < b->param_count; i++) want_spans(&w, b->in[k]->args[i]);
         }
@@ -150,10 +147,11 @@ void find_webs(const machine *m, liveness *live) {
     sum_call_weights(&w);
     for (uint32_t i = m->block_count; i-- > 0;) scan_block(&w, &m->blocks[i]);
 
-    if (edges.count > 1) qsort(edges.items, edges.count, sizeof(machine_edge *), heavier_first);
-    for (uint32_t k = 0; k < edges.count; k++)
-        for (uint32_t i = 0; i < edges.items[k]->to->param_count; i++)
-            try_joining(&w, edges.items[k]->to->params[i], edges.items[k]->args[i]);
+    sort_by_key(m->arena, &by_weight);
+    for (uint32_t k = 0; k < edges.count; k++) {
+        const machine_edge *e = edges.items[by_weight.items[k].item];
+        for (uint32_t i = 0; i < e->to->param_count; i++) try_joining(&w, e->to->params[i], e->args[i]);
+    }
     for (vreg v = 0; v < m->vregs.count; v++) {
         vreg web = live->values[v].web = find_web(live->values, v);
         if (web != v) live->values[v].family = live->values[web].family = web; /* a lone value has no family yet */

@@ -55,7 +55,7 @@ static inline void wj_arena_free(wj_arena *arena) {
     arena->room = 0;
 }
 
-__attribute__((cold)) static inline void wj_arena_add_chunk(wj_arena *arena, size_t needed) {
+__attribute__((noinline, unused)) static void wj_arena_add_chunk(wj_arena *arena, size_t needed) {
     size_t size = arena->chunk ? 2 * arena->chunk->size : (size_t)WJ_ARENA_FIRST_CHUNK;
     if (size > WJ_ARENA_LARGEST_CHUNK) size = WJ_ARENA_LARGEST_CHUNK;
     if (size < needed) size = needed;
@@ -85,8 +85,8 @@ static inline void *wj_arena_filled(wj_arena *arena, size_t count, size_t item_s
 }
 
 /* Moves `count` items to room for at least `needed`, and updates `capacity`. */
-__attribute__((cold)) static inline void *wj_arena_grow(wj_arena *arena, const void *items, size_t item_size,
-                                                        uint32_t count, uint32_t *capacity, size_t needed) {
+__attribute__((noinline, unused)) static void *wj_arena_grow(wj_arena *arena, const void *items, size_t item_size,
+                                                             uint32_t count, uint32_t *capacity, size_t needed) {
     size_t larger = *capacity ? 2 * (size_t)*capacity : 4;
     if (larger < needed) larger = needed;
     if (larger >= WJ_NONE) wj_arena_abandon(arena);
@@ -110,7 +110,7 @@ __attribute__((cold)) static inline void *wj_arena_grow(wj_arena *arena, const v
 
 /* Makes room for `extra` more items. `array` is evaluated more than once. */
 #define WJ_RESERVE(arena, array, extra)                                                                                \
-    ((array).capacity - (array).count < (size_t)(extra)                                                                \
+    (__builtin_expect((array).capacity - (array).count < (size_t)(extra), 0)                                           \
          ? (void)((array).items = wj_arena_grow(arena, (array).items, sizeof(__typeof__(*(array).items)),              \
                                                 (array).count, &(array).capacity, (array).count + (size_t)(extra)))    \
          : (void)0)

@@ -1,0 +1,66 @@
+"""The profile at work: one module, warmed with different inputs, is compiled differently, and stays right."""
+import re
+
+from support import WjitTest
+
+# `run` makes 200 calls with one input, which is enough to reach Tier1, and then one with each input.
+MODULE = """(module $M
+  (type $unary (func (param i32) (result i32)))
+  (table funcref (elem $triple $negate))
+  (func $triple (type $unary) (i32.mul (local.get 0) (i32.const 3)))
+  (func $negate (type $unary) (i32.sub (i32.const 0) (local.get 0)))
+  (func $choose (param $which i32) (result i32)
+    (if (result i32) (local.get $which)
+      (then (i32.xor (local.get $which) (i32.const 0x1111)))
+      (else (i32.or (local.get $which) (i32.const 0x2222)))))
+  (func $dispatch (param $which i32) (result i32) (call_indirect (type $unary) (i32.const 7) (local.get $which)))
+  (func $swap (export "swap") (param $x i32) (result i32)
+    (i32.or (i32.rotr (i32.and (local.get $x) (i32.const 0x00ff00ff)) (i32.const 8))
+            (i32.and (i32.rotl (local.get $x) (i32.const 8)) (i32.const 0x00ff00ff))))
+  (func (export "run") (param $warm i32) (result i32 i32 i32 i32) (local $calls i32)
+    (loop $again
+      (drop (call $choose (local.get $warm)))
+      (drop (call $dispatch (local.get $warm)))
+      (br_if $again (i32.lt_u (local.tee $calls (i32.add (local.get $calls) (i32.const 1))) (i32.const 200))))
+    (call $choose (i32.const 0)) (call $choose (i32.const 1))
+    (call $dispatch (i32.const 0)) (call $dispatch (i32.const 1))))"""
+
+
+class ProfileTest(WjitTest):
+    def run_warmed(self, warm, *flags):
+        result = self.wjit(self.write("m.wat", MODULE), "--invoke", "run", "--sync-compile", *flags, warm)
+        self.assertEqual(result.stdout.split(), [str(0x2222), str(0x1110), "21", "-7"])
+        return result.stderr
+
+    def sides_in_order(self, warm, *flags):
+        return re.findall(r"0x(1111|2222)\b", self.run_warmed(warm, "--dump-asm=choose", *flags))
+
+    def tier1_line(self, warm, *flags):
+        lines = self.run_warmed(warm, "--jit-summary=verbose", *flags).splitlines()
+        [line] = [line for line in lines if line.startswith("M:dispatch(i32) [Tier1]")]
+        return line
+
+    def test_the_hot_side_of_a_branch_comes_first(self):
+        self.assertEqual(self.sides_in_order(1), ["1111", "2222"])
+        self.assertEqual(self.sides_in_order(0), ["2222", "1111"])
+
+    def test_the_common_target_is_inlined(self):
+        self.assertTrue(self.tier1_line(0).endswith("; devirtualized triple; inlined triple"))
+        self.assertTrue(self.tier1_line(1).endswith("; devirtualized negate; inlined negate"))
+
+    def test_without_a_profile_the_inputs_change_nothing(self):
+        self.assertEqual(sorted(self.sides_in_order(0, "--no-pgo")), ["1111", "2222"])
+        self.assertEqual(self.sides_in_order(0, "--no-pgo"), self.sides_in_order(1, "--no-pgo"))
+        self.assertNotIn("devirtualized", self.tier1_line(0, "--no-pgo"))
+
+
+class SelectionTest(WjitTest):
+    def test_a_byte_swap_is_one_instruction(self):
+        result = self.wjit(self.write("m.wat", MODULE), "--invoke", "swap", "--only", "tier1", "--dump-asm", "0x11223344")
+        self.assertEqual(result.stdout, f"{0x44332211}\n")
+        self.assertEqual([line.split()[1] for line in result.stderr.splitlines()[1:]], ["mov", "bswap", "ret"])
+
+    def test_an_option_with_an_unknown_value_is_refused(self):
+        result = self.wjit(self.write("m.wat", MODULE), "--invoke", "swap", "--only", "tier1",
+                           "--backend-option", "x64.cpu=v9", "1", status=1)
+        self.assertIn("x64.cpu can only be v2", result.stderr)

@@ -82,7 +82,8 @@ struct wj_host {
 
     /* While running, on the guest's thread, with the caller's wj_frame up to date. */
 
-    /* Calls a function, or a given compilation of one, by the generic convention. Never returns WJ_HANDED_OVER. */
+    /* Calls a function, or a given compilation of one, by the generic convention. Never returns WJ_HANDED_OVER or
+     * WJ_TAIL_CALLED. */
     wj_status (*call)(wj_thread *thread, const wj_func *callee, wj_slot *slots);
     wj_status (*call_code)(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots);
     /* Performs a WJ_BY_CORE operation with an instruction's immediates. The operands are in `slots`, and any result
@@ -106,6 +107,10 @@ struct wj_host {
     const char *(*function_name)(wj_request *request, uint32_t function);
     /* States, in a copied line, what was decided about the instruction at this offset in the module, and why. */
     void (*explain)(wj_request *request, uint32_t offset, const char *text);
+
+    /* While running, again. Like hand_over, for a tail call: fill the room with the arguments, unlink the frame, and
+     * return WJ_TAIL_CALLED. */
+    wj_slot *(*tail_call)(wj_thread *thread, const wj_func *callee);
 };
 
 typedef struct wj_backend {

@@ -16,6 +16,18 @@
  *   call_indirect LIST type `index` through table `imm`; the element's position is the last operand
  *   table.holds i      whether table `imm` has an element i that is this instance's function `index`. Optimizers
  *                      make it; the core never hands it to a backend
+ *   call_ref LIST      type `index`; the funcref, which may be null, is the last operand
+ *   func.is r          whether a funcref is this instance's function `index`. Like table.holds, only optimizers make it
+ *   ref.as_non_null r  r, or a trap if it is null
+ *   exception.get x    the value at slot `index` of an exception's payload
+ *   exception.set x, y fills that slot, in an exception that exception.new has just made for tag `index`
+ *   exception.is x     whether an exception, which is not null, has this instance's tag `index`
+ *   throw x            ends as a call that threw x does. A catch or a trap follows it
+ *   exception.caught   takes the exception that is in flight. It is the first instruction of the block, after its
+ *                      parameters, that edge 1 of a catch leads to; no other kind of edge leads there
+ *   catch              follows a call with its results, or a throw. Takes edge 0 if that returned, and edge 1 if it
+ *                      threw; the results are not used on that path. Without a catch, an exception leaves the function
+ *   return_call LIST, return_call_indirect LIST, return_call_ref LIST   like the calls, in place of this frame
  *   jump               takes the block's one edge
  *   branch c           takes edge 0 if c is not zero, else edge 1
  *   switch i           takes edge i, or the last edge if i, unsigned, is past it
@@ -44,7 +56,7 @@ typedef struct wj_inst {
         wj_value args[3];
         struct {
             uint32_t first, count; /* in wj_ir.operands */
-            uint32_t site;         /* call_indirect: its record in wj_profile.call_sites */
+            uint32_t site;         /* an indirect call or a call_ref: its record in wj_profile.call_sites */
         } list;
     };
     uint32_t index;
@@ -69,7 +81,10 @@ typedef struct wj_edge {
     uint32_t flags;
 } wj_edge;
 
-enum { WJ_EDGE_BACK = 1 }; /* repeats a Wasm loop; every cycle in the graph has such an edge */
+enum {
+    WJ_EDGE_BACK = 1,     /* repeats a Wasm loop; every cycle in the graph has such an edge */
+    WJ_EDGE_UNLIKELY = 2, /* by a branch hint */
+};
 
 /* Frozen. */
 typedef struct wj_frame_slot {
@@ -92,7 +107,8 @@ typedef struct wj_ir {
 } wj_ir;
 
 static inline bool wj_op_has_list(uint32_t op) {
-    return op == WJ_OP_CALL || op == WJ_OP_CALL_INDIRECT || op == WJ_OP_RETURN;
+    return op == WJ_OP_CALL || op == WJ_OP_CALL_INDIRECT || op == WJ_OP_RETURN ||
+           (op >= WJ_OP_RETURN_CALL && op <= WJ_OP_RETURN_CALL_REF); /* call_ref lies between these */
 }
 
 static inline bool wj_inst_is_constant(const wj_inst *inst) {

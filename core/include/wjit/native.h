@@ -18,6 +18,15 @@
  *
  * Calling another instance, through a wj_func: load r14 and r15 for it, and load them again afterwards.
  *
+ * Tail calls. Leave the registers and the stack as if the caller had called the callee: its arguments end where this
+ * function's did, with the return address below them. Then jump: to the callee's entry or by a WJ_RELOC_CALL if it is
+ * of this instance, or else to tail_stub with its wj_func in rax, and r14 and r15 unchanged.
+ *
+ * Exceptions. A function pushes the preserved registers that it uses, and r14 if it ever changes it, in the order of
+ * their numbers, just below its return address; and has them there at every call. When a call that has a wj_landing
+ * throws, the core resumes at the landing pad, with rsp and the preserved registers, r14 and r15 as a return would have
+ * left them.
+ *
  * Traps. Run ud2 at a site that names the cause. The core unwinds; machine code never sees a failed call return.
  *
  * Stubs, called through the instance by this convention:
@@ -103,13 +112,22 @@ typedef struct wj_inlined {
 } wj_inlined;
 
 /* Instructions from `code_offset` up to the next step start with the return address at rsp + size. Before the first
- * step the size is 0. An interrupt can come at any instruction, so every change of rsp needs a step. Frozen. */
+ * step the size is 0. An interrupt can come at any instruction, so every change of rsp needs a step; where the
+ * return address is on the move the size is WJ_NONE, and the interrupt waits. At the address that a call returns to,
+ * the size is as the callee's return leaves it, with its stack arguments popped. Frozen. */
 typedef struct wj_frame_step {
     uint32_t code_offset;
     uint32_t size;
 } wj_frame_step;
 
-/* Position-independent code whose entry is its first byte, with any constants after it. Sites and steps are sorted. */
+/* Frozen. */
+typedef struct wj_landing {
+    uint32_t return_offset; /* of the address that a call returns to */
+    uint32_t pad_offset;
+} wj_landing;
+
+/* Position-independent code whose entry is its first byte, with any constants after it. Sites, steps and landings are
+ * sorted. */
 typedef struct wj_machine_code {
     uint32_t size; /* of this struct */
     uint32_t byte_count, reloc_count, site_count, inlined_count, step_count;
@@ -118,6 +136,9 @@ typedef struct wj_machine_code {
     const wj_site *sites;
     const wj_inlined *inlined;
     const wj_frame_step *steps;
+    const wj_landing *landings;
+    uint32_t landing_count;
+    uint32_t saved_registers; /* a bit for each that it pushes, by the machine's numbering */
 } wj_machine_code;
 
 #endif

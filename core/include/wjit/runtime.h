@@ -76,6 +76,12 @@ struct wj_table {
     uint64_t size;
 };
 
+/* What an exnref points to. The core frees it once no guest stack, global, table or other exception may refer to it. */
+struct wj_exception {
+    const wj_tag *tag;
+    wj_slot payload[];
+};
+
 struct wj_instance {
     wj_memory *memory; /* memory 0, or an empty one */
     wj_table *table;   /* table 0, or an empty one */
@@ -85,12 +91,16 @@ struct wj_instance {
     wj_func *funcs;    /* by function index; an import's is bound to the instance that it came from */
     const wj_module_info *module;
     const void *perform_stub, *copy_stub, *fill_stub; /* for machine code: see native.h */
+    const void *tail_stub;
+    wj_tag **tags;
 };
 
 typedef enum wj_status {
     WJ_RETURNED = 0,
     WJ_TRAPPED = 1,     /* the core holds the cause; unlink the frame and pass the status on */
     WJ_HANDED_OVER = 2, /* see wj_host.hand_over; only a generic entry returns this, and only to the core */
+    WJ_THREW = 3, /* the core holds the exception; take a catch's edge 1, or unlink the frame and pass the status on */
+    WJ_TAIL_CALLED = 4, /* see wj_host.tail_call; only a generic entry returns this, and only to the core */
 } wj_status;
 
 /* The generic convention. `slots` holds the arguments, takes the results in their place, and has room for both. */

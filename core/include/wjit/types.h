@@ -28,13 +28,26 @@ typedef struct wj_func wj_func;
 typedef struct wj_table wj_table;
 typedef struct wj_memory wj_memory;
 typedef struct wj_global wj_global;
+typedef struct wj_tag wj_tag;
+typedef struct wj_exception wj_exception;
 typedef struct wj_error wj_error;
 
 typedef uint8_t wj_type;
-enum { WJ_VOID = 0, WJ_I32 = 1, WJ_I64 = 2, WJ_F32 = 3, WJ_F64 = 4, WJ_V128 = 5, WJ_FUNCREF = 6, WJ_EXTERNREF = 7 };
+enum {
+    WJ_VOID = 0,
+    WJ_I32 = 1,
+    WJ_I64 = 2,
+    WJ_F32 = 3,
+    WJ_F64 = 4,
+    WJ_V128 = 5,
+    WJ_FUNCREF = 6,
+    WJ_EXTERNREF = 7,
+    WJ_EXNREF = 8
+};
 
 /* One untyped 64-bit cell. A v128 takes two, low half first. Above an i32 or an f32 the bits are unspecified. A null
- * reference is NULL, a funcref is a wj_func *, and an externref is whatever pointer the host chose. */
+ * reference is NULL, a funcref is a wj_func *, an exnref is a wj_exception *, and an externref is whatever pointer the
+ * host chose. */
 typedef union wj_slot {
     uint32_t i32;
     uint64_t i64;
@@ -102,6 +115,9 @@ typedef enum wj_trap {
     WJ_TRAP_INTERRUPTED = 11,
     WJ_TRAP_TIMEOUT = 12,
     WJ_TRAP_HOST = 13, /* raised by a host function, with a message of its own */
+    WJ_TRAP_NULL_REFERENCE = 14,
+    WJ_TRAP_NULL_FUNCTION = 15,  /* call_ref of null */
+    WJ_TRAP_NULL_EXCEPTION = 16, /* throw of null */
 } wj_trap;
 
 typedef enum wj_tier { WJ_TIER0 = 0, WJ_TIER_INSTRUMENTED = 1, WJ_TIER1 = 2, WJ_TIER_COUNT = 3 } wj_tier;
@@ -116,7 +132,7 @@ static inline bool wj_type_is_ref(wj_type type) { return type >= WJ_FUNCREF; }
 static inline uint32_t wj_type_slots(wj_type type) { return type == WJ_V128 ? 2 : 1; }
 
 static inline const char *wj_type_name(wj_type type) {
-    static const char *const names[] = {"void", "i32", "i64", "f32", "f64", "v128", "funcref", "externref"};
+    static const char *const names[] = {"void", "i32", "i64", "f32", "f64", "v128", "funcref", "externref", "exnref"};
     return type < sizeof names / sizeof names[0] ? names[type] : "unknown";
 }
 

@@ -6,7 +6,7 @@ static const float LEAST_VARIANT_LOOP_WEIGHT = 100;
 
 typedef struct importer {
     graph *graph;
-    import *job;
+    import_job *job;
     const wj_ir *ir;
     float scale;
     node **values;
@@ -101,7 +101,7 @@ static void import_end(importer *im, block *b, const wj_block *source) {
     for (uint32_t i = 0; i < source->edge_count; i++) import_edge(im, b, &edges[i]);
 }
 
-static float find_scale(const import *job) {
+static float find_scale(const import_job *job) {
     const wj_ir *ir = job->ir;
     if (ir->edge_count == 0 || ir->edges[ir->blocks[0].first_edge].site != WJ_NONE) return job->calls;
     uint32_t header = ir->edges[ir->blocks[0].first_edge].target;
@@ -126,7 +126,7 @@ static void make_blocks(importer *im) {
         im->blocks[ir->edges[i].target]->weight += edge_weight(im, &ir->edges[i]);
 }
 
-void graph_import(graph *g, import *job) {
+void graph_import(graph *g, import_job *job) {
     const wj_ir *ir = job->ir;
     importer im = {
         .graph = g,

@@ -10,7 +10,7 @@ typedef struct imported_call {
     const wj_call_site *targets; /* of an indirect call, if it was profiled */
 } imported_call;
 
-typedef struct import {
+typedef struct import_job {
     const wj_ir *ir;
     const estimate *estimate; /* of the same function */
     float calls;              /* the weight of its entry */
@@ -19,8 +19,8 @@ typedef struct import {
 
     block *entry;                  /* set by graph_import */
     WJ_ARRAY(imported_call) found; /* likewise */
-} import;
+} import_job;
 
-void graph_import(graph *g, import *job);
+void graph_import(graph *g, import_job *job);
 
 #endif

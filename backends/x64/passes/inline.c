@@ -203,7 +203,7 @@ static void devirtualize(inliner *in, node *call, wj_call_site site) {
     }
 }
 
-static void import_and_consider(inliner *in, import *job) {
+static void import_and_consider(inliner *in, import_job *job) {
     graph_import(in->graph, job);
     for (uint32_t i = 0; i < job->found.count; i++) {
         imported_call found = job->found.items[i];
@@ -242,7 +242,7 @@ static void try_inlining(inliner *in, node *call) {
     graph *g = in->graph;
     const estimate *callee = find_estimate(in, call->index);
     block *before = call->block;
-import job = {callee->ir, callee, before->weight, g->inlined.count, split_at_call(g, call), NULL, { 0 } };
+    import_job job = {callee->ir, callee, before->weight, g->inlined.count, split_at_call(g, call), NULL, {0}};
     WJ_PUSH(g->arena, g->inlined, (wj_inlined){call->index, call->offset, call->inlined});
     note_once(in, &in->inlined, "inlined", call->index);
     import_and_consider(in, &job);
@@ -254,7 +254,7 @@ bool pass_inline(graph *g) {
     inliner in = {.graph = g, .compiler = g->compiler};
     in.budget = BASE_BUDGET + size_of(&in, g->source->function) / 2;
     if (in.budget > MOST_BUDGET) in.budget = MOST_BUDGET;
-import job = {g->source, find_estimate(& in, g->source->function), 1, WJ_NONE, NULL, NULL, { 0 } };
+    import_job job = {g->source, find_estimate(&in, g->source->function), 1, WJ_NONE, NULL, NULL, {0}};
     if (!job.estimate) compiler_decline(g->compiler, "the function's own IR could not be built");
     import_and_consider(&in, &job);
     while (in.heap.count > 0) try_inlining(&in, pop_candidate(&in));

@@ -25,7 +25,7 @@ static void find_loop_ends_and_traps(estimator *e) {
     const wj_ir *ir = e->ir;
     for (uint32_t b = ir->block_count; b-- > 0;) {
         const wj_block *block = &ir->blocks[b];
-        e->doomed[b] = wj_block_terminator(ir, block)->op != WJ_OP_RETURN;
+        e->doomed[b] = block->edge_count > 0 || wj_block_terminator(ir, block)->op == WJ_OP_TRAP;
         for (uint32_t i = 0; i < block->edge_count; i++) {
             uint32_t target = ir->edges[block->first_edge + i].target;
             if (target <= b && e->loop_end[target] < b) e->loop_end[target] = b;
@@ -58,6 +58,8 @@ static double static_odds(const estimator *e, uint32_t from, uint32_t ordinal) {
     double odds = e->doomed[target] ? 1e-3 : 1;
     if (loop != WJ_NONE && (target > e->loop_end[loop] || target < loop)) odds /= 8;
     const wj_inst *end = wj_block_terminator(e->ir, block);
+    if (end->op == WJ_OP_CATCH && ordinal == 1) return odds * 1e-3;
+    if (e->ir->edges[block->first_edge + ordinal].flags & WJ_EDGE_UNLIKELY) return odds / 50;
     if (end->op != WJ_OP_BRANCH) return odds;
     uint32_t test = e->ir->insts[end->args[0]].op;
     bool tests_equal = test == WJ_OP_I32_EQ || test == WJ_OP_I64_EQ;
@@ -79,6 +81,7 @@ static void find_probabilities(estimator *e, uint32_t from) {
         odds += probability[i] = static_odds(e, from, i);
         samples += samples_of(e, block->first_edge + i);
     }
+    if (wj_block_terminator(e->ir, block)->op == WJ_OP_CATCH) samples = 0; /* it has no probes */
     double trusted = samples < MOST_SAMPLES ? samples : MOST_SAMPLES;
     for (uint32_t i = 0; i < block->edge_count; i++) {
         double measured = samples > 0 ? samples_of(e, block->first_edge + i) / samples : 0;

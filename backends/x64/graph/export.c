@@ -40,7 +40,7 @@ static void export_node(exporter *x, const node *n) {
     if (wj_op_has_list(n->op)) {
         inst.list.first = export_list(x, n->args, n->arg_count);
         inst.list.count = n->arg_count;
-        inst.list.site = n->op == WJ_OP_CALL_INDIRECT ? x->call_sites++ : 0;
+        inst.list.site = is_indirect(n->op) ? x->call_sites++ : 0;
     } else {
         for (uint32_t i = 0; i < n->arg_count; i++) inst.args[i] = x->values[n->args[i]->id];
     }

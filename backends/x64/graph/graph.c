@@ -116,6 +116,29 @@ void graph_move_end(block *from, block *to) {
     from->out = (edge_list){0};
 }
 
+block *graph_split(graph *g, block *b, uint32_t position) {
+    block *after = graph_block(g, b->weight);
+    uint32_t moved = b->body.count - position;
+    after->body = (node_list){b->body.items + position, moved, moved};
+    for (uint32_t i = 0; i < moved; i++) after->body.items[i]->block = after;
+    b->body.count = b->body.capacity = position;
+    graph_move_end(b, after);
+    return after;
+}
+
+void graph_end_with_call(graph *g, block *b, node *call, block *after) {
+    call->type = after->params.count == 1 ? after->params.items[0]->type : WJ_VOID;
+    graph_append(g, b, call);
+    graph_end(g, b, WJ_OP_JUMP, NULL, call);
+    edge *e = graph_connect(g, b, after, b->weight);
+    if (call->type != WJ_VOID) e->args[0] = call;
+    for (uint32_t i = 0; call->type == WJ_VOID && i < after->params.count; i++) {
+        e->args[i] = graph_node(g, WJ_OP_RESULT, after->params.items[i]->type, 0, call);
+        e->args[i]->index = i;
+        graph_append(g, b, e->args[i]);
+    }
+}
+
 edge *block_edge_for(const block *b, uint32_t selector) {
     if (b->end->op == WJ_OP_BRANCH) return b->out.items[selector ? 0 : 1];
     return b->out.items[b->cases[selector < b->case_count ? selector : b->case_count - 1]];

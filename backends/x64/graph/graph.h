@@ -28,6 +28,7 @@ struct node {
     uint64_t imm;
     block *block;
     node *replacement;
+    const edge *handler; /* while inlining: where a call or throw goes with an exception, in place of a catch */
     node *args[];
 };
 
@@ -77,6 +78,8 @@ node *graph_vector(graph *g, wj_v128 bits);
 block *graph_block(graph *g, float weight);
 node *graph_param(graph *g, block *b, wj_type type);
 void graph_append(graph *g, block *b, node *n);
+/* Appends a call and its results, which a jump then passes to `after`. */
+void graph_end_with_call(graph *g, block *b, node *call, block *after);
 /* Ends a block with a terminator that has at most one operand, and with no edges yet. */
 void graph_end(graph *g, block *b, uint32_t op, node *operand, const node *origin);
 /* Adds an edge, whose arguments are unset. */
@@ -85,6 +88,8 @@ edge *graph_connect(graph *g, block *from, block *to, float weight);
 void graph_keep_edge(graph *g, block *b, edge *kept);
 /* Gives the terminator and the edges of `from` to `to`. */
 void graph_move_end(block *from, block *to);
+/* Moves the nodes from `position` on, and the end, to a new block. */
+block *graph_split(graph *g, block *b, uint32_t position);
 /* The edge that a branch or switch takes for this value of its operand. */
 edge *block_edge_for(const block *b, uint32_t selector);
 
@@ -124,6 +129,23 @@ static inline uint32_t effects_of(const node *n) { return wj_op_describe(n->op)-
 
 /* Whether a node has to run even if nothing uses its value. */
 static inline bool is_needed_unused(const node *n) { return effects_of(n) & (WJ_WRITES | WJ_MAY_TRAP); }
+
+static inline bool may_throw(const node *n) { return effects_of(n) & WJ_RUNS_CODE || n->op == WJ_OP_THROW; }
+
+/* The call that a tail call makes; any other operation is left as it is. */
+static inline uint32_t plain_call(uint32_t op) {
+    if (op == WJ_OP_RETURN_CALL) return WJ_OP_CALL;
+    return op == WJ_OP_RETURN_CALL_INDIRECT ? WJ_OP_CALL_INDIRECT : op == WJ_OP_RETURN_CALL_REF ? WJ_OP_CALL_REF : op;
+}
+
+/* Whether it is a call whose last operand picks the callee. */
+static inline bool is_indirect(uint32_t op) {
+    return plain_call(op) == WJ_OP_CALL_INDIRECT || plain_call(op) == WJ_OP_CALL_REF;
+}
+
+static inline const wj_functype *callee_type(const wj_module_info *module, const node *call) {
+    return is_indirect(call->op) ? module->types[call->index] : module->functions[call->index]->type;
+}
 
 static inline bool dominates(const block *above, const block *below) {
     return below->tree_first - above->tree_first < above->tree_size;

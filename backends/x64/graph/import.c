@@ -35,7 +35,7 @@ static node *import_node(importer *im, const wj_inst *inst) {
 
 static void record_call(importer *im, const wj_inst *inst, node *call) {
     const wj_profile *profile = im->job->estimate->profile;
-    bool profiled = inst->op == WJ_OP_CALL_INDIRECT && profile && inst->list.site < profile->call_site_count;
+    bool profiled = is_indirect(inst->op) && profile && inst->list.site < profile->call_site_count;
     WJ_PUSH(im->graph->arena, im->job->found,
             (imported_call){call, profiled ? &profile->call_sites[inst->list.site] : NULL});
 }
@@ -46,6 +46,7 @@ static node *import_inst(importer *im, block *b, const wj_inst *inst) {
     if (!wj_op_describe(inst->op)->text[0]) compiler_decline(im->graph->compiler, "unknown operation %u", inst->op);
     node *n = import_node(im, inst);
     graph_append(im->graph, b, n);
+    if (may_throw(n)) n->handler = im->job->handler;
     if (effects_of(n) & WJ_RUNS_CODE) record_call(im, inst, n);
     return n;
 }
@@ -84,11 +85,32 @@ static void import_cases(importer *im, block *b, const wj_edge *cases, uint32_t 
     }
 }
 
+/* An inlined function's tail call is a plain call, made from where that function was called. */
+static void import_inlined_tail_call(importer *im, block *b, node *call) {
+    wj_inlined outer = im->graph->inlined.items[im->job->inlined];
+    call->op = plain_call(call->op);
+    call->offset = outer.offset;
+    call->inlined = outer.parent;
+    call->handler = im->job->handler;
+    graph_end_with_call(im->graph, b, call, im->job->continuation);
+}
+
+static void defer_catch(block *b) {
+    uint32_t position = b->body.count - 1;
+    while (b->body.items[position]->op == WJ_OP_RESULT) position--;
+    b->body.items[position]->handler = b->out.items[--b->out.count];
+    b->end->op = WJ_OP_JUMP;
+}
+
 static void import_end(importer *im, block *b, const wj_block *source) {
     node *end = import_node(im, wj_block_terminator(im->ir, source));
     if (end->op == WJ_OP_RETURN && im->job->continuation) {
         graph_end(im->graph, b, WJ_OP_JUMP, NULL, end);
         graph_connect(im->graph, b, im->job->continuation, b->weight)->args = end->args;
+        return;
+    }
+    if (may_throw(end) && im->job->continuation) {
+        import_inlined_tail_call(im, b, end);
         return;
     }
     b->end = end;
@@ -99,6 +121,7 @@ static void import_end(importer *im, block *b, const wj_block *source) {
         return;
     }
     for (uint32_t i = 0; i < source->edge_count; i++) import_edge(im, b, &edges[i]);
+    if (end->op == WJ_OP_CATCH) defer_catch(b);
 }
 
 static float find_scale(const import_job *job) {
@@ -146,4 +169,21 @@ void graph_import(graph *g, import_job *job) {
         import_end(&im, im.blocks[i], source);
     }
     job->entry = im.blocks[0];
+}
+
+static void restore_catch(graph *g, block *b, uint32_t position) {
+    const node *call = b->body.items[position++];
+    while (position < b->body.count && b->body.items[position]->op == WJ_OP_RESULT) position++;
+    block *after = graph_split(g, b, position);
+    graph_end(g, b, WJ_OP_CATCH, NULL, call);
+    graph_connect(g, b, after, b->weight);
+    block *handler = call->handler->to;
+    edge *thrown = graph_connect(g, b, handler, call->handler->weight);
+    for (uint32_t i = 0; i < handler->params.count; i++) thrown->args[i] = call->handler->args[i];
+}
+
+void graph_restore_catches(graph *g) {
+    for (uint32_t i = g->blocks.count; i-- > 0;)
+        for (uint32_t position = g->blocks.items[i]->body.count; position-- > 0;)
+            if (g->blocks.items[i]->body.items[position]->handler) restore_catch(g, g->blocks.items[i], position);
 }

@@ -16,11 +16,16 @@ typedef struct import_job {
     float calls;              /* the weight of its entry */
     uint32_t inlined;         /* for its nodes */
     block *continuation;      /* if set, returns jump here */
+    const edge *handler;      /* for the exceptions that it does not catch itself, or NULL */
 
     block *entry;                  /* set by graph_import */
     WJ_ARRAY(imported_call) found; /* likewise */
 } import_job;
 
+/* Leaves each catch as a jump, with the exception's edge in node.handler. */
 void graph_import(graph *g, import_job *job);
+
+/* Turns the handlers back into catches. */
+void graph_restore_catches(graph *g);
 
 #endif

@@ -32,6 +32,7 @@ static location place_next(placer *p, wj_type type) {
 
 void lower_entry(lowerer *l, const block *entry) {
     fixed_operands *fixed = put_fixed(l, X_ENTRY, 0, 0, 0);
+    l->machine->incoming_size = argument_bytes(l->graph->source->type);
     placer p = place_arguments(AT_INCOMING);
     for (uint32_t i = 0; i < entry->params.count; i++) {
         const node *param = entry->params.items[i];
@@ -42,7 +43,6 @@ void lower_entry(lowerer *l, const block *entry) {
 void lower_return(lowerer *l, const node *n) {
     const wj_functype *type = l->graph->source->type;
     fixed_operands *fixed = put_fixed(l, X_RETURN, 0, 0, 0);
-    fixed->popped = argument_bytes(type);
     placer p = place_results(AT_INCOMING, type);
     for (uint32_t i = 0; i < n->arg_count; i++)
         fixed_use(l, fixed, value_of(l, n->args[i]), place_next(&p, type->results[i]));
@@ -59,55 +59,63 @@ static bool is_own_table(lowerer *l, uint32_t index) {
     return l->table_is_own = is_own;
 }
 
-static vreg find_indirect_callee(lowerer *l, const node *n) {
-    vreg position = use(l, n->args[n->arg_count - 1]);
-    vreg func = integer_load(l, X_MOV, 8, element_of(l, (uint32_t)n->imm, position, WJ_TRAP_UNDEFINED_ELEMENT));
-    put_immediate(l, X_CMP_IMM, 8, from_register(func), 0);
-    trap_if(l, CC_EQUAL, WJ_TRAP_UNINITIALIZED_ELEMENT);
+/* The wj_func that a call reaches, once it has passed its checks. */
+static vreg find_callee(lowerer *l, const node *n) {
+    if (!is_indirect(n->op)) return func_of(l, n->index);
+    vreg picked = use(l, n->args[n->arg_count - 1]);
+    if (plain_call(n->op) == WJ_OP_CALL_REF) {
+        trap_if_null(l, picked, WJ_TRAP_NULL_FUNCTION);
+        return picked;
+    }
+    vreg func = integer_load(l, X_MOV, 8, element_of(l, (uint32_t)n->imm, picked, WJ_TRAP_UNDEFINED_ELEMENT));
+    trap_if_null(l, func, WJ_TRAP_UNINITIALIZED_ELEMENT);
     put_immediate(l, X_CMP_TYPE_ID, 4, from_memory(func, offsetof(wj_func, type_id)), (int32_t)n->index);
     trap_if(l, CC_NOT_EQUAL, WJ_TRAP_CALL_TYPE_MISMATCH);
     return func;
 }
 
-static fixed_operands *put_call(lowerer *l, const node *n) {
-    bool is_direct = n->op == WJ_OP_CALL;
-    if (is_direct && n->index >= l->module->imported_function_count)
-        return put_fixed(l, X_CALL, 0, (int32_t)n->index, LOST_IN_CALLS);
-    vreg func = is_direct ? func_of(l, n->index) : find_indirect_callee(l, n);
-    bool is_foreign = is_direct || !is_own_table(l, (uint32_t)n->imm);
-    machine *m = l->machine;
-    if (is_foreign && m->instance_offset == WJ_NONE) {
-        m->instance_offset = m->area_size;
-        m->area_size += sizeof(wj_instance *);
+/* `direct` is X_CALL or X_TAIL_CALL, each of which its other two forms follow. */
+static fixed_operands *put_call(lowerer *l, const node *n, opcode direct) {
+    fixed_operands *fixed = NULL;
+    if (!is_indirect(n->op) && n->index >= l->module->imported_function_count) {
+        fixed = put_fixed(l, direct, 0, (int32_t)n->index, LOST_IN_CALLS);
+    } else {
+        vreg func = find_callee(l, n);
+        bool is_own = plain_call(n->op) == WJ_OP_CALL_INDIRECT && is_own_table(l, (uint32_t)n->imm);
+        opcode op = direct - X_CALL + (is_own ? X_CALL_FUNC : X_CALL_FOREIGN);
+        l->machine->changes_instance |= op == X_CALL_FOREIGN;
+        fixed = put_fixed(l, op, 0, 0, LOST_IN_CALLS);
+        fixed_use(l, fixed, func, at_register(RAX));
     }
-    fixed_operands *fixed = put_fixed(l, is_foreign ? X_CALL_FOREIGN : X_CALL_FUNC, 0, 0, LOST_IN_CALLS);
-    fixed_use(l, fixed, func, at_register(RAX));
+    const wj_functype *type = callee_type(l->module, n);
+    placer p = place_arguments(AT_OUTGOING);
+    for (uint32_t i = 0; i < type->param_count; i++)
+        fixed_use(l, fixed, value_of(l, n->args[i]), place_next(&p, type->params[i]));
+    fixed->popped = argument_bytes(type);
+    uint32_t outgoing = fixed->popped + wj_stack_area(wj_place_results(), type->results, type->result_count);
+    if (outgoing > l->machine->outgoing_size) l->machine->outgoing_size = outgoing;
     return fixed;
 }
 
 void lower_call(lowerer *l, node *const *place) {
     const node *n = *place;
-    const wj_functype *type = n->op == WJ_OP_CALL ? l->module->functions[n->index]->type : l->module->types[n->index];
-    fixed_operands *fixed = put_call(l, n);
-    placer p = place_arguments(AT_OUTGOING);
-    for (uint32_t i = 0; i < type->param_count; i++)
-        fixed_use(l, fixed, value_of(l, n->args[i]), place_next(&p, type->params[i]));
-    p = place_results(AT_OUTGOING, type);
+    fixed_operands *fixed = put_call(l, n, X_CALL);
+    const wj_functype *type = callee_type(l->module, n);
+    placer p = place_results(AT_OUTGOING, type);
     for (uint32_t i = 0; i < type->result_count; i++)
         fixed_result(l, fixed, value_of(l, type->result_count == 1 ? n : place[1 + i]),
                      place_next(&p, type->results[i]));
-
-    fixed->popped = p.stack_offset;
-    uint32_t outgoing = fixed->popped + wj_stack_area(wj_place_results(), type->results, type->result_count);
-    if (outgoing > l->machine->outgoing_size) l->machine->outgoing_size = outgoing;
 }
+
+void lower_tail_call(lowerer *l, const node *n) { put_call(l, n, X_TAIL_CALL); }
 
 static void pass_constant(lowerer *l, fixed_operands *fixed, uint64_t bits, uint32_t reg) {
     fixed_use(l, fixed, value_of(l, graph_constant(l->graph, WJ_I64, bits)), at_register(reg));
 }
 
 vreg lower_runtime(lowerer *l, const node *n) {
-    bool is_quick = (n->op == WJ_OP_MEMORY_COPY || n->op == WJ_OP_MEMORY_FILL) && n->index == 0 && n->imm == 0;
+    bool is_quick = (n->op == WJ_OP_MEMORY_COPY || n->op == WJ_OP_MEMORY_FILL) && n->index == 0 && n->imm == 0 &&
+                    n->args[0]->type == WJ_I32;
     size_t stub = !is_quick                    ? offsetof(wj_instance, perform_stub)
                   : n->op == WJ_OP_MEMORY_COPY ? offsetof(wj_instance, copy_stub)
                                                : offsetof(wj_instance, fill_stub);

@@ -81,11 +81,16 @@ static condition compare_floats(lowerer *l, const node *n) {
 }
 
 static condition compare(lowerer *l, const node *n) {
+    if (is_reference_test(n)) {
+        test_reference(l, n);
+        return CC_EQUAL;
+    }
     return is_integer_comparison(n->op) ? compare_integers(l, n) : compare_floats(l, n);
 }
 
 /* Repeating a comparison from another block keeps its operands alive in place of its result. */
 static bool is_worth_repeating(const lowerer *l, const node *n) {
+    if (is_reference_test(n)) return can_absorb(l, n) && l->epoch[n->id] == l->epoch[l->current->id];
     return is_comparison(n->op) && (n->block == l->current->block || is_constant(n->args[1]));
 }
 

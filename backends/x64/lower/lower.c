@@ -14,7 +14,7 @@ static vreg lower_node(lowerer *l, const node *n) {
     if (is_between(op, WJ_OP_I32_DIV_S, WJ_OP_I32_REM_U)) return lower_division(l, n);
     if (is_between(op, WJ_OP_I32_CLZ, WJ_OP_I32_ROTR)) return lower_integer(l, n);
     if (accesses_memory(n)) return lower_access(l, n);
-    if (is_comparison(op)) return lower_comparison(l, n);
+    if (is_comparison(op) || is_reference_test(n)) return lower_comparison(l, n);
     if (op == WJ_OP_SELECT) return lower_select(l, n);
     if (is_between(op, WJ_OP_F32_ABS, WJ_OP_F64_COPYSIGN)) return lower_float(l, n);
     if (is_between(op, WJ_OP_I32_WRAP_I64, WJ_OP_I64_EXTEND32_S) ||
@@ -37,7 +37,9 @@ static void lower_end(lowerer *l, const node *end) {
         break;
     }
     case WJ_OP_RETURN: lower_return(l, end); break;
-    default: put_immediate(l, X_TRAP, 0, (source){.origin = end}, (int32_t)end->index); break;
+    case WJ_OP_CATCH: put(l, X_CATCH, 0, NO_VREG, (source){0}); break;
+    case WJ_OP_TRAP: put_immediate(l, X_TRAP, 0, (source){.origin = end}, (int32_t)end->index); break;
+    default: lower_tail_call(l, end); break;
     }
 }
 
@@ -159,7 +161,7 @@ machine *lower(graph *g) {
     *m = (machine){.compiler = g->compiler, .arena = g->arena, .graph = g, .block_count = g->blocks.count};
     m->blocks = WJ_NEW(g->arena, machine_block, g->blocks.count);
     m->area_size = g->source->slot_count * sizeof(wj_v128);
-    m->instance_offset = WJ_NONE;
+
     lowerer l = {
         .machine = m,
         .graph = g,

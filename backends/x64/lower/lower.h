@@ -100,6 +100,7 @@ vreg lower_vector(lowerer *l, const node *n);     /* vector.c */
 vreg lower_runtime(lowerer *l, const node *n);    /* calls.c */
 /* `place` is where the call stands in its block, with any results after it. */
 void lower_call(lowerer *l, node *const *place);
+void lower_tail_call(lowerer *l, const node *n);
 void lower_entry(lowerer *l, const block *entry);
 void lower_return(lowerer *l, const node *n);
 
@@ -121,8 +122,14 @@ source fuse(lowerer *l, const node *load);
 vreg load_whole(lowerer *l, wj_type type, source from);
 void store_whole(lowerer *l, const node *value, source to);
 
-/* state.c: a function's wj_func, and a table's element, which is checked to be in bounds. */
+/* state.c: a wj_memory, a function's wj_func, and a table's element, which is checked to be in bounds. */
+vreg memory_of(lowerer *l, uint32_t memory);
 vreg func_of(lowerer *l, uint32_t function);
 source element_of(lowerer *l, uint32_t table, vreg position, wj_trap if_outside);
+
+/* For the operations that test a reference: sets the flags to "equal" when it holds. */
+bool is_reference_test(const node *n);
+void test_reference(lowerer *l, const node *n);
+void trap_if_null(lowerer *l, vreg reference, wj_trap cause);
 
 #endif

@@ -1,46 +1,62 @@
-/* Scalar loads and stores, and addresses. An address is the memory's base, plus an i32, plus the offset, in 64 bits. */
+/* Scalar loads and stores, and addresses. An address is the memory's base, plus an operand, plus the offset, in 64
+ * bits. */
 #include "lower/lower.h"
 #include "passes/passes.h"
 
-static void check_bounds(lowerer *l, source at, uint32_t bytes) {
-    source end = from_indexed(at.index, NO_VREG, 0, at.displacement + (int32_t)bytes);
-    vreg extent = integer_load(l, X_LEA, 8, end);
-    vreg memory = integer_load(l, X_MOV, 8, from_memory(INSTANCE, offsetof(wj_instance, memory)));
+enum { LARGEST_DISPLACEMENT = INT32_MAX - sizeof(wj_v128) };
+
+static bool needs_check(const lowerer *l, const node *access) {
+    return !l->module->guarded || access->args[0]->type == WJ_I64;
+}
+
+/* `at` has no base yet, and does not overflow. */
+static void check_bounds(lowerer *l, vreg memory, source at, uint32_t bytes) {
+    vreg extent = integer_load(l, X_LEA, 8, from_indexed(at.index, NO_VREG, 0, at.displacement + (int32_t)bytes));
     put(l, X_CMP, 8, extent, from_memory(memory, offsetof(wj_memory, size)));
     trap_if(l, CC_ABOVE, WJ_TRAP_MEMORY_BOUNDS);
 }
 
+static source add_offset(lowerer *l, vreg address, uint64_t offset) {
+    if (offset <= LARGEST_DISPLACEMENT) return from_indexed(NO_VREG, address, 0, (int32_t)offset);
+    return from_indexed(NO_VREG, integer_op(l, X_ADD, 8, integer_constant(l, offset), address), 0, 0);
+}
+
 /* i32 arithmetic wraps and an address does not, so arithmetic joins the address only where it cannot wrap. */
-static source fold_address(lowerer *l, const node *x, uint64_t offset) {
-    enum { LARGEST_OFFSET = INT32_MAX - sizeof(wj_v128) };
+static source narrow_address(lowerer *l, const node *x, uint64_t offset) {
     if (x->op == WJ_OP_I32_ADD && is_constant(x->args[1]) &&
         possible_bits(x->args[0]) + x->args[1]->imm <= UINT32_MAX) {
         offset += x->args[1]->imm;
         x = x->args[0];
     }
-    if (is_constant(x) && x->imm + offset <= LARGEST_OFFSET) return from_memory(MEMORY_BASE, x->imm + offset);
-    if (offset > LARGEST_OFFSET) {
-        vreg far = integer_constant(l, offset);
-        return from_indexed(MEMORY_BASE, integer_op(l, X_ADD, 8, far, use(l, x)), 0, 0);
-    }
+    if (is_constant(x) && x->imm + offset <= LARGEST_DISPLACEMENT) return from_memory(NO_VREG, x->imm + offset);
     bool is_scaled = x->op == WJ_OP_I32_SHL && is_constant(x->args[1]) && x->args[1]->imm <= 3 && l->module->guarded &&
-                     possible_bits(x->args[0]) << x->args[1]->imm <= UINT32_MAX;
-    return from_indexed(MEMORY_BASE, use(l, is_scaled ? x->args[0] : x), is_scaled ? x->args[1]->imm : 0,
-                        (int32_t)offset);
+                     offset <= LARGEST_DISPLACEMENT && possible_bits(x->args[0]) << x->args[1]->imm <= UINT32_MAX;
+    if (is_scaled) return from_indexed(NO_VREG, use(l, x->args[0]), x->args[1]->imm, (int32_t)offset);
+    return add_offset(l, use(l, x), offset);
+}
+
+/* An address inside the memory, plus an offset that is cut down to one still far outside any, cannot overflow. */
+static source wide_address(lowerer *l, vreg memory, const node *x, uint64_t offset) {
+    vreg address = use(l, x);
+    put(l, X_CMP, 8, address, from_memory(memory, offsetof(wj_memory, size)));
+    trap_if(l, CC_ABOVE_EQUAL, WJ_TRAP_MEMORY_BOUNDS);
+    return add_offset(l, address, offset < INT64_MAX ? offset : INT64_MAX);
 }
 
 source address_of(lowerer *l, const node *access) {
-    if (access->index != 0 || access->args[0]->type != WJ_I32)
-        compiler_decline(l->machine->compiler, "only one 32-bit memory is supported");
-    source at = fold_address(l, access->args[0], access->imm);
-    if (!l->module->guarded) check_bounds(l, at, wj_op_describe(access->op)->bytes);
+    const node *x = access->args[0];
+    vreg memory = access->index != 0 || needs_check(l, access) ? memory_of(l, access->index) : NO_VREG;
+    source at = x->type == WJ_I32 ? narrow_address(l, x, access->imm) : wide_address(l, memory, x, access->imm);
+    if (needs_check(l, access)) check_bounds(l, memory, at, wj_op_describe(access->op)->bytes);
+    at.reg =
+        access->index == 0 ? MEMORY_BASE : integer_load(l, X_MOV, 8, from_memory(memory, offsetof(wj_memory, base)));
     at.origin = access;
     return at;
 }
 
 /* The load moves past other loads and nothing else. If two are out of bounds, either may be the one that traps. */
 bool can_fuse(const lowerer *l, const node *load) {
-    return l->module->guarded && accesses_memory(load) && can_absorb(l, load) &&
+    return accesses_memory(load) && !needs_check(l, load) && can_absorb(l, load) &&
            l->epoch[load->id] == l->epoch[l->current->id];
 }
 
@@ -70,7 +86,7 @@ void store_whole(lowerer *l, const node *value, source to) {
 
 static bool is_loaded_from(const lowerer *l, const node *load, const node *store) {
     return can_fuse(l, load) && load->args[0] == store->args[0] && load->imm == store->imm &&
-           wj_op_describe(load->op)->bytes == wj_op_describe(store->op)->bytes;
+           load->index == store->index && wj_op_describe(load->op)->bytes == wj_op_describe(store->op)->bytes;
 }
 
 /* One of X_ADD to X_XOR, or OPCODE_COUNT. */

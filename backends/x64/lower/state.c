@@ -1,4 +1,4 @@
-/* What an instance holds apart from its memory's bytes: globals, tables and references; and frame slots. */
+/* What an instance holds apart from its memory's bytes: globals, tables, references and exceptions; and frame slots. */
 #include "lower/lower.h"
 
 static vreg load_pointer(lowerer *l, vreg base, size_t offset) {
@@ -10,6 +10,11 @@ static source cell_of(lowerer *l, uint32_t global) {
     if (offset) return from_memory(INSTANCE, offset);
     vreg cells = load_pointer(l, INSTANCE, offsetof(wj_instance, globals));
     return from_memory(load_pointer(l, cells, global * sizeof(wj_slot *)), 0);
+}
+
+vreg memory_of(lowerer *l, uint32_t memory) {
+    if (memory == 0) return load_pointer(l, INSTANCE, offsetof(wj_instance, memory));
+    return load_pointer(l, load_pointer(l, INSTANCE, offsetof(wj_instance, memories)), memory * sizeof(wj_memory *));
 }
 
 static vreg table_of(lowerer *l, uint32_t table) {
@@ -29,7 +34,7 @@ vreg func_of(lowerer *l, uint32_t function) {
 }
 
 /* Out of bounds it reads the table's own record instead, whose first word is no function. */
-static vreg lower_table_holds(lowerer *l, const node *n) {
+static void test_table_holds(lowerer *l, const node *n) {
     vreg position = use(l, n->args[0]);
     vreg record = table_of(l, (uint32_t)n->imm);
     vreg elements = load_pointer(l, record, offsetof(wj_table, elements));
@@ -37,12 +42,39 @@ static vreg lower_table_holds(lowerer *l, const node *n) {
     put(l, X_CMP, 8, position, from_memory(record, offsetof(wj_table, size)));
     element = conditional_move(l, CLASS_INTEGER, 8, CC_ABOVE_EQUAL, element, from_register(record));
     put(l, X_CMP, 8, func_of(l, n->index), from_memory(element, 0));
-    return set_bit(l, CC_EQUAL);
+}
+
+bool is_reference_test(const node *n) {
+    return n->op == WJ_OP_TABLE_HOLDS || n->op == WJ_OP_FUNC_IS || n->op == WJ_OP_REF_IS_NULL ||
+           n->op == WJ_OP_EXCEPTION_IS;
+}
+
+void test_reference(lowerer *l, const node *n) {
+    if (n->op == WJ_OP_TABLE_HOLDS) {
+        test_table_holds(l, n);
+        return;
+    }
+    vreg reference = use(l, n->args[0]);
+    if (n->op == WJ_OP_REF_IS_NULL) {
+        put_immediate(l, X_CMP_IMM, 8, from_register(reference), 0);
+    } else if (n->op == WJ_OP_FUNC_IS) {
+        put(l, X_CMP, 8, func_of(l, n->index), from_register(reference));
+    } else {
+        vreg tag = load_pointer(l, load_pointer(l, INSTANCE, offsetof(wj_instance, tags)), n->index * sizeof(wj_tag *));
+        put(l, X_CMP, 8, tag, from_memory(reference, offsetof(wj_exception, tag)));
+    }
+}
+
+void trap_if_null(lowerer *l, vreg reference, wj_trap cause) {
+    put_immediate(l, X_CMP_IMM, 8, from_register(reference), 0);
+    trap_if(l, CC_EQUAL, cause);
 }
 
 static source place_of(lowerer *l, const node *n) {
     if (n->op == WJ_OP_SLOT_GET || n->op == WJ_OP_SLOT_SET) return from_memory(FRAME_AREA, n->index * sizeof(wj_v128));
     if (n->op == WJ_OP_GLOBAL_GET || n->op == WJ_OP_GLOBAL_SET) return cell_of(l, n->index);
+    if (n->op == WJ_OP_EXCEPTION_GET || n->op == WJ_OP_EXCEPTION_SET)
+        return from_memory(use(l, n->args[0]), offsetof(wj_exception, payload) + n->index * sizeof(wj_slot));
     return element_of(l, n->index, use(l, n->args[0]), WJ_TRAP_TABLE_BOUNDS);
 }
 
@@ -50,22 +82,25 @@ vreg lower_state(lowerer *l, const node *n) {
     switch (n->op) {
     case WJ_OP_SLOT_GET:
     case WJ_OP_GLOBAL_GET:
+    case WJ_OP_EXCEPTION_GET:
     case WJ_OP_TABLE_GET: return load_whole(l, n->type, place_of(l, n));
     case WJ_OP_SLOT_SET:
     case WJ_OP_GLOBAL_SET:
+    case WJ_OP_EXCEPTION_SET:
     case WJ_OP_TABLE_SET: store_whole(l, n->args[n->arg_count - 1], place_of(l, n)); return NO_VREG;
     case WJ_OP_TABLE_SIZE:
-        return integer_load(l, X_MOV, 4, from_memory(table_of(l, n->index), offsetof(wj_table, size)));
-    case WJ_OP_TABLE_HOLDS: return lower_table_holds(l, n);
+        return integer_load(l, X_MOV, size_of(n->type), from_memory(table_of(l, n->index), offsetof(wj_table, size)));
+
     case WJ_OP_MEMORY_SIZE: {
-        vreg size =
-            load_pointer(l, load_pointer(l, INSTANCE, offsetof(wj_instance, memory)), offsetof(wj_memory, size));
+        vreg size = load_pointer(l, memory_of(l, n->index), offsetof(wj_memory, size));
         return integer_immediate(l, X_SHR_IMM, 8, size, __builtin_ctz(WJ_PAGE_SIZE));
     }
     case WJ_OP_REF_FUNC: return func_of(l, n->index);
-    case WJ_OP_REF_IS_NULL:
-        put_immediate(l, X_CMP_IMM, 8, from_register(use(l, n->args[0])), 0);
-        return set_bit(l, CC_EQUAL);
+    case WJ_OP_REF_AS_NON_NULL: {
+        vreg reference = use(l, n->args[0]);
+        trap_if_null(l, reference, WJ_TRAP_NULL_REFERENCE);
+        return reference;
+    }
     default: compiler_decline(l->machine->compiler, "no instructions for %s", wj_op_describe(n->op)->text);
     }
 }

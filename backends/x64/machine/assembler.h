@@ -30,7 +30,8 @@ typedef struct encoding {
 typedef enum mark_kind {
     MARK_LABEL,       /* value: the label */
     MARK_JUMP,        /* value: its target; detail: the condition */
-    MARK_CALL,        /* value: the function */
+    MARK_CALL,        /* value: the function; detail: whether it is only a jump */
+    MARK_LANDING,     /* ends a call; value: the label of its landing pad */
     MARK_ALIGN,       /* value: the alignment; detail: the most padding that is worth it */
     MARK_RELATIVE,    /* ends an instruction that addresses label `value`; detail: bytes after the displacement */
     MARK_TYPE_ID,     /* ends an instruction whose immediate is the id of type `value` */
@@ -87,7 +88,7 @@ void asm_bind(assembler *as, label here);
 void asm_jump(assembler *as, condition cc, label target);
 /* Says where the code from here on came from. */
 void asm_site(assembler *as, uint32_t offset, uint32_t inlined, wj_trap trap);
-/* Fills in all of `code` but its inlined calls. */
+/* Fills in all of `code` but its inlined calls and saved registers. */
 void asm_finish(assembler *as, wj_machine_code *code);
 
 #endif

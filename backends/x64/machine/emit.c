@@ -11,7 +11,7 @@ static void plan_frame(emitter *e) {
     bool is_aligned = false; /* calls need it, and so do vectors in slots */
     for (uint32_t i = 0; i < m->instrs.count && !is_aligned; i++) is_aligned = is_call(&m->instrs.items[i]);
     is_aligned |= m->spill_size > 0;
-    e->saved = m->used_registers & PRESERVED;
+    e->saved = (m->used_registers & PRESERVED) | (m->changes_instance ? BIT(INSTANCE) : 0);
     e->local_size = area_offset(m) + m->area_size;
     if (is_aligned && whole_frame_size(e) % 16 == 0) e->local_size += 8;
 }
@@ -54,17 +54,8 @@ static void emit_switch(emitter *e, const piece *p, const instr *in) {
     asm_op(as, X_JMP_AT, 4, 0, in_register(scratch));
 }
 
-static void emit_return(emitter *e, uint32_t popped) {
-    set_frame(e, false);
-    if (popped > UINT16_MAX) { /* too many for ret: the return address moves up past them */
-        asm_op(&e->as, X_MOV, 8, RCX, in_memory(RSP, 0));
-        asm_op(&e->as, X_MOV_TO, 8, RCX, in_memory(RSP, (int32_t)popped));
-        asm_op_immediate(&e->as, X_ADD_IMM, 8, in_register(RSP), (int32_t)popped);
-    }
-    asm_return(&e->as, popped > UINT16_MAX ? 0 : popped);
-}
-
 static uint32_t emit_edge(emitter *e, const piece *p) {
+    if (is_landing(p->edge)) emit_after_call(e, &e->machine->instrs.items[p->edge->from->end - 2]);
     if (edge_needs_frame(e->machine, p->edge)) set_frame(e, true);
     emit_moves(e, p->edge->first_move, p->edge->moves_end);
     set_frame(e, e->layout.pieces.items[p->targets[0]].has_frame);
@@ -78,6 +69,7 @@ static uint32_t emit_piece(emitter *e, const piece *p, uint32_t next) {
     const instr *end = &e->machine->instrs.items[p->block->end - 1];
     emit_moves(e, p->block->first_move, in->moves_end);
     for (; in != end; in++) {
+        e->landing = in[1].op == X_CATCH ? p->targets[1] : WJ_NONE;
         emit_instr(e, in);
         emit_moves(e, in->moves_end, in[1].moves_end);
     }
@@ -86,8 +78,10 @@ static uint32_t emit_piece(emitter *e, const piece *p, uint32_t next) {
     case X_JUMP: return emit_edge(e, p);
     case X_BRANCH: return emit_branch(e, p, end->condition, next);
     case X_SWITCH: emit_switch(e, p, end); return WJ_NONE;
-    case X_RETURN: emit_return(e, end->fixed->popped); return WJ_NONE;
-    default: emit_trap(e, end); return WJ_NONE;
+    case X_CATCH: return p->targets[0];
+    case X_RETURN: emit_return(e); return WJ_NONE;
+    case X_TRAP: emit_trap(e, end); return WJ_NONE;
+    default: emit_tail_call(e, end); return WJ_NONE;
     }
 }
 
@@ -163,6 +157,7 @@ bool emit(const machine *m) {
 
     wj_machine_code code;
     asm_finish(&e.as, &code);
+    code.saved_registers = e.saved;
     code.inlined = m->graph->inlined.items;
     code.inlined_count = m->graph->inlined.count;
     if (c->request->flags & WJ_REQUEST_DUMP_ASM) dump_machine_code(c, &code, e.as.labels.items[data]);

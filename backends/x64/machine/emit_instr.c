@@ -60,32 +60,6 @@ static void emit_saturation(emitter *e, const instr *in) {
     start_detour(e, in, CC_OVERFLOW);
 }
 
-static void load_instance(assembler *as, operand from) {
-    asm_op(as, X_MOV, 8, INSTANCE, from);
-    asm_op(as, X_MOV, 8, MEMORY_BASE, in_memory(INSTANCE, offsetof(wj_instance, memory)));
-    asm_op(as, X_MOV, 8, MEMORY_BASE, in_memory(MEMORY_BASE, offsetof(wj_memory, base)));
-}
-
-static void emit_call(emitter *e, const instr *in) {
-    assembler *as = &e->as;
-    operand own_instance = in_memory(RSP, area_offset(e->machine) + (int32_t)e->machine->instance_offset);
-    if (in->op == X_CALL_FOREIGN) {
-        asm_op(as, X_MOV_TO, 8, INSTANCE, own_instance);
-        load_instance(as, in_memory(RAX, offsetof(wj_func, instance)));
-    }
-    if (in->op == X_CALL) {
-        asm_mark(as, MARK_CALL, in->immediate, 0);
-    } else if (in->op == X_CALL_STUB) {
-        asm_op(as, X_CALL_AT, 4, 0, in_memory(INSTANCE, in->immediate));
-    } else {
-        asm_op(as, X_MOV, 8, RAX, in_memory(RAX, offsetof(wj_func, function)));
-        asm_op(as, X_CALL_AT, 4, 0, in_memory(RAX, offsetof(wj_function, entry)));
-    }
-    set_frame_size(e, e->frame_size - in->fixed->popped);
-    grow_stack(e, (int32_t)in->fixed->popped);
-    if (in->op == X_CALL_FOREIGN) load_instance(as, own_instance);
-}
-
 /* Shifts by cl work on rax, and wide multiplications and divisions take rcx. */
 static void emit_fixed(emitter *e, const instr *in) {
     if (in->op == X_DIV) asm_move_immediate(&e->as, RDX, 0);

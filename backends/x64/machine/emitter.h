@@ -27,6 +27,7 @@ typedef struct emitter {
     uint32_t saved;      /* registers */
     uint32_t local_size; /* bytes of frame below the saved registers */
     uint32_t frame_size; /* now: bytes between rsp and the return address */
+    label landing;       /* for the next call, or WJ_NONE */
     const node *origin;  /* of the last site */
     label *pool_labels;  /* by node id */
     label *table_labels; /* by block */
@@ -41,6 +42,14 @@ typedef struct emitter {
 void emit_instr(emitter *e, const instr *in);
 void emit_detour(emitter *e, const detour *d);
 void emit_trap(emitter *e, const instr *in);
+
+/* emit_call.c */
+
+void emit_call(emitter *e, const instr *in);
+/* Puts back what a call has changed. It also opens the call's landing pad. */
+void emit_after_call(emitter *e, const instr *in);
+void emit_tail_call(emitter *e, const instr *in);
+void emit_return(emitter *e);
 
 /* emit_move.c */
 

@@ -30,7 +30,7 @@ typedef struct planner {
 } planner;
 
 static bool needs_code(const planner *p, const machine_edge *e) {
-    return e->first_move != e->moves_end || p->framed[e->from->order] != p->framed[e->to->order];
+    return is_landing(e) || e->first_move != e->moves_end || p->framed[e->from->order] != p->framed[e->to->order];
 }
 
 static bool is_empty(const planner *p, const machine_block *b) {
@@ -71,7 +71,8 @@ static void make_pieces(planner *p) {
         for (uint32_t i = 0; i < b->out_count; i++) {
             targets[i] = target_of(p, &b->out[i]);
             float bias = (op == WJ_OP_JUMP ? JUMP_BONUS : 1) * (targets[i] <= b->order ? BACK_EDGE_BIAS : 1);
-            if (op != WJ_OP_SWITCH && !is_empty(p, b)) add_link(p, b->order, targets[i], b->out[i].weight * bias);
+            if (op != WJ_OP_SWITCH && !is_landing(&b->out[i]) && !is_empty(p, b))
+                add_link(p, b->order, targets[i], b->out[i].weight * bias);
         }
         p->layout.pieces.items[b->order] =
             (piece){b, op == WJ_OP_JUMP ? b->out : NULL, targets, b->out_count, b->weight, p->framed[b->order], false};

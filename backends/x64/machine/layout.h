@@ -25,6 +25,10 @@ bool *place_frame(const machine *m);
 /* Whether an edge's moves need the frame. */
 bool edge_needs_frame(const machine *m, const machine_edge *e);
 
+static inline bool is_landing(const machine_edge *e) {
+    return e->from->source->end->op == WJ_OP_CATCH && e == &e->from->out[1];
+}
+
 /* layout.c */
 layout lay_out(const machine *m);
 

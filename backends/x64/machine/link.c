@@ -89,7 +89,7 @@ static void write_jump(uint8_t *at, const mark *m, int32_t distance) {
 static void write_call(uint8_t *at, const mark *m) {
     memset(at, 0, m->size);
     memset(at, 0x2e, m->size - CALL_SIZE);
-    at[m->size - CALL_SIZE] = 0xe8;
+    at[m->size - CALL_SIZE] = m->detail ? 0xe9 : 0xe8;
 }
 
 static void add_to_displacement(uint8_t *at, int32_t distance) {
@@ -105,6 +105,7 @@ typedef struct linker {
     uint32_t last_label; /* its offset */
     WJ_ARRAY(wj_reloc) relocs;
     WJ_ARRAY(wj_frame_step) steps;
+    WJ_ARRAY(wj_landing) landings;
 } linker;
 
 static void add_step(linker *l, wj_frame_step step) {
@@ -122,6 +123,7 @@ static void settle(linker *l, const mark *m, uint32_t offset) {
         write_call(at, m);
         WJ_PUSH(l->as->arena, l->relocs, (wj_reloc){offset + m->size - 4, WJ_RELOC_CALL, m->value});
         break;
+    case MARK_LANDING: WJ_PUSH(l->as->arena, l->landings, (wj_landing){offset, labels[m->value]}); break;
     case MARK_ALIGN: write_padding(at, m->size); break;
     case MARK_RELATIVE: add_to_displacement(at - m->detail - 4, (int32_t)(labels[m->value] - offset)); break;
     case MARK_TYPE_ID: WJ_PUSH(l->as->arena, l->relocs, (wj_reloc){offset - 4, WJ_RELOC_TYPE_ID, m->value}); break;
@@ -155,5 +157,7 @@ void asm_finish(assembler *as, wj_machine_code *code) {
         .sites = as->sites.items,
         .step_count = l.steps.count,
         .steps = l.steps.items,
+        .landing_count = l.landings.count,
+        .landings = l.landings.items,
     };
 }

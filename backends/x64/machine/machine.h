@@ -12,7 +12,9 @@
  *   FLOAT_CMOV    like CMOV
  *   SATURATESS/SD a saturating conversion to a signed integer
  *   BRANCH        takes edge 0 if the condition holds, else edge 1
- *   SWITCH        on `a`, using its result as scratch; `immediate` is 0 if it cannot reach the default */
+ *   CATCH         takes edge 1 if the call before it threw
+ *   TAIL_CALL...  like the first three calls; stack arguments wait in the outgoing area
+ *   SWITCH         on `a`, using its result as scratch; `immediate` is 0 if it cannot reach the default */
 #ifndef X64_MACHINE_H
 #define X64_MACHINE_H
 
@@ -130,8 +132,8 @@ typedef struct machine {
     machine_block *blocks; /* in reverse postorder */
     WJ_ARRAY(instr) instrs;
     WJ_ARRAY(vreg_info) vregs;
-    uint32_t outgoing_size, area_size; /* bytes */
-    uint32_t instance_offset;          /* in the frame area: where CALL_FOREIGN keeps the instance */
+    uint32_t incoming_size, outgoing_size, area_size; /* bytes */
+    bool changes_instance;
 
     /* From the allocator. */
     WJ_ARRAY(move) moves;

@@ -199,6 +199,15 @@ static node *fold_indirect_call(graph *g, node *n) {
     return n;
 }
 
+static node *fold_call_ref(node *n) {
+    const node *callee = n->args[n->arg_count - 1];
+    if (callee->op != WJ_OP_REF_FUNC) return n;
+    n->op = WJ_OP_CALL;
+    n->index = callee->index;
+    n->arg_count--;
+    return n;
+}
+
 static node *fold_other(graph *g, node *n) {
     switch (n->op) {
     case WJ_OP_I32_EQZ:
@@ -206,6 +215,7 @@ static node *fold_other(graph *g, node *n) {
     case WJ_OP_SELECT: return fold_select(n);
     case WJ_OP_GLOBAL_GET: return fold_global(g, n);
     case WJ_OP_CALL_INDIRECT: return fold_indirect_call(g, n);
+    case WJ_OP_CALL_REF: return fold_call_ref(n);
     case WJ_OP_I32_WRAP_I64: {
         bool was_extended = n->args[0]->op == WJ_OP_I64_EXTEND_I32_U || n->args[0]->op == WJ_OP_I64_EXTEND_I32_S;
         return was_extended ? n->args[0]->args[0] : n;

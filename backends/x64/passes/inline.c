@@ -105,18 +105,16 @@ static void consider(inliner *in, node *call) {
  * parameters take the place of the call's results. */
 static block *split_at_call(graph *g, node *call) {
     block *before = call->block;
-    block *after = graph_block(g, before->weight);
     uint32_t position = before->body.count - 1;
     while (before->body.items[position] != call) position--;
     uint32_t next = position + 1;
-    if (call->type != WJ_VOID) call->replacement = graph_param(g, after, call->type);
-    for (; next < before->body.count && before->body.items[next]->op == WJ_OP_RESULT; next++)
-        before->body.items[next]->replacement = graph_param(g, after, before->body.items[next]->type);
-    uint32_t moved = before->body.count - next;
-    after->body = (node_list){before->body.items + next, moved, moved};
-    for (uint32_t i = 0; i < moved; i++) after->body.items[i]->block = after;
-    before->body.count = before->body.capacity = position;
-    graph_move_end(before, after);
+    while (next < before->body.count && before->body.items[next]->op == WJ_OP_RESULT) next++;
+    block *after = graph_split(g, before, next);
+    for (uint32_t i = position; i < next; i++) {
+        node *result = before->body.items[i];
+        if (result->type != WJ_VOID) result->replacement = graph_param(g, after, result->type);
+    }
+    before->body.count = position;
     return after;
 }
 
@@ -124,15 +122,8 @@ static block *split_at_call(graph *g, node *call) {
 static node *end_with_call(graph *g, block *b, const node *model, uint32_t op, uint32_t arg_count, block *after) {
     node *call = graph_node(g, op, model->type, arg_count, model);
     memcpy(call->args, model->args, arg_count * sizeof(node *));
-    graph_append(g, b, call);
-    graph_end(g, b, WJ_OP_JUMP, NULL, model);
-    edge *e = graph_connect(g, b, after, b->weight);
-    if (call->type != WJ_VOID) e->args[0] = call;
-    for (uint32_t i = 0; call->type == WJ_VOID && i < after->params.count; i++) {
-        e->args[i] = graph_node(g, WJ_OP_RESULT, after->params.items[i]->type, 0, model);
-        e->args[i]->index = i;
-        graph_append(g, b, e->args[i]);
-    }
+    call->handler = model->handler;
+    graph_end_with_call(g, b, call, after);
     return call;
 }
 
@@ -143,9 +134,10 @@ static node *make_guard(inliner *in, const node *call, uint32_t target) {
     if (module->functions[target]->type != module->types[call->index]) return NULL;
     graph *g = in->graph;
     node *position = call->args[call->arg_count - 1];
-    const wj_table_info *table = &module->tables[call->imm];
-    if (!table->constant_elements) {
-        node *guard = graph_node(g, WJ_OP_TABLE_HOLDS, WJ_I32, 1, call);
+    const wj_table_info *table = call->op == WJ_OP_CALL_REF ? NULL : &module->tables[call->imm];
+    if (table && table->limits.is_64) return NULL;
+    if (!table || !table->constant_elements) {
+        node *guard = graph_node(g, table ? WJ_OP_TABLE_HOLDS : WJ_OP_FUNC_IS, WJ_I32, 1, call);
         guard->args[0] = position;
         guard->index = target;
         guard->imm = call->imm;
@@ -172,7 +164,7 @@ static node *guard_call(inliner *in, node *call, node *guard, uint32_t target, f
     node *direct = end_with_call(g, hit, call, WJ_OP_CALL, call->arg_count - 1, after);
     direct->index = target;
     consider(in, direct);
-    node *indirect = end_with_call(g, miss, call, WJ_OP_CALL_INDIRECT, call->arg_count, after);
+    node *indirect = end_with_call(g, miss, call, call->op, call->arg_count, after);
     indirect->index = call->index;
     indirect->imm = call->imm;
     in->guard_count++;
@@ -242,7 +234,8 @@ static void try_inlining(inliner *in, node *call) {
     graph *g = in->graph;
     const estimate *callee = find_estimate(in, call->index);
     block *before = call->block;
-    import_job job = {callee->ir, callee, before->weight, g->inlined.count, split_at_call(g, call), NULL, {0}};
+    import_job job = {callee->ir, callee, before->weight, g->inlined.count, split_at_call(g, call), call->handler,
+                      NULL,       {0}};
     WJ_PUSH(g->arena, g->inlined, (wj_inlined){call->index, call->offset, call->inlined});
     note_once(in, &in->inlined, "inlined", call->index);
     import_and_consider(in, &job);
@@ -254,9 +247,10 @@ bool pass_inline(graph *g) {
     inliner in = {.graph = g, .compiler = g->compiler};
     in.budget = BASE_BUDGET + size_of(&in, g->source->function) / 2;
     if (in.budget > MOST_BUDGET) in.budget = MOST_BUDGET;
-    import_job job = {g->source, find_estimate(&in, g->source->function), 1, WJ_NONE, NULL, NULL, {0}};
+    import_job job = {g->source, find_estimate(&in, g->source->function), 1, WJ_NONE, NULL, NULL, NULL, {0}};
     if (!job.estimate) compiler_decline(g->compiler, "the function's own IR could not be built");
     import_and_consider(&in, &job);
     while (in.heap.count > 0) try_inlining(&in, pop_candidate(&in));
+    graph_restore_catches(g);
     return true;
 }

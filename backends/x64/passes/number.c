@@ -125,7 +125,8 @@ static void note_write(numberer *nb, const node *n) {
 /* One instruction makes these again, which costs less than holding a register across blocks and calls. */
 static bool is_cheap(const node *n) {
     uint32_t op = narrow_op(n->op);
-    if (is_comparison(op) || op == WJ_OP_I32_WRAP_I64 || op == WJ_OP_I64_EXTEND_I32_U) return true;
+    if (is_comparison(op) || op == WJ_OP_REF_FUNC || op == WJ_OP_I32_WRAP_I64 || op == WJ_OP_I64_EXTEND_I32_U)
+        return true;
     return (op == WJ_OP_I32_ADD || op == WJ_OP_I32_AND || op == WJ_OP_I32_SHL) && is_constant(n->args[1]);
 }
 

@@ -15,7 +15,7 @@ static uint32_t count_own(const block *b, node *const *uses, uint32_t count) {
 
 /* Whether a block has at most a comparison for its terminator, and no other block uses its values. */
 static bool is_junction(const block *b) {
-    if (b->out.count == 0 || b->body.count > 1) return false;
+    if (b->out.count == 0 || b->end->op == WJ_OP_CATCH || b->body.count > 1) return false;
     uint32_t uses = 0;
     uint32_t own_uses = count_own(b, b->end->args, b->end->arg_count);
     if (b->body.count == 1) {

@@ -27,12 +27,15 @@ typedef struct wj_table_def {
     wj_limits limits;
     wj_type type;
     bool may_change; /* some instruction may write or grow it */
+    wj_refinement refinement;
+    wj_const_expr init; /* of every element; empty for null, and for an import */
 } wj_table_def;
 
 typedef struct wj_global_def {
     wj_type type;
     bool is_mutable;
     wj_const_expr init; /* empty for an import */
+    wj_refinement refinement;
 } wj_global_def;
 
 typedef enum wj_segment_mode { WJ_SEGMENT_ACTIVE, WJ_SEGMENT_PASSIVE, WJ_SEGMENT_DECLARED } wj_segment_mode;
@@ -40,6 +43,7 @@ typedef enum wj_segment_mode { WJ_SEGMENT_ACTIVE, WJ_SEGMENT_PASSIVE, WJ_SEGMENT
 typedef struct wj_element_def {
     wj_segment_mode mode;
     wj_type type;
+    wj_refinement refinement;
     uint32_t table;
     wj_const_expr offset;
     uint32_t count;
@@ -58,6 +62,7 @@ typedef struct wj_definition wj_definition;
 struct wj_definition {
     uint32_t type_count, function_count, table_count, memory_count, global_count;
     uint32_t imported_function_count, imported_table_count, imported_memory_count, imported_global_count;
+    uint32_t tag_count, imported_tag_count;
     uint32_t import_count, export_count, element_count, data_count;
     uint32_t start;                  /* a function, or WJ_NONE */
     const wj_functype *const *types; /* from wj_engine_intern_type */
@@ -65,6 +70,7 @@ struct wj_definition {
     const wj_table_def *tables;
     const wj_limits *memories;
     const wj_global_def *globals;
+    const wj_functype *const *tags; /* a payload is laid out in slots as the parameters are */
     const wj_extern_info *imports, *exports;
     const wj_element_def *elements;
     const wj_data_def *datas;
@@ -91,6 +97,12 @@ const wj_config *wj_engine_config(const wj_engine *engine);
 /* The engine's one copy of a signature, or NULL without memory. Any thread may call it. */
 const wj_functype *wj_engine_intern_type(wj_engine *engine, const wj_type *params, uint32_t param_count,
                                          const wj_type *results, uint32_t result_count);
+
+/* The same, with the refinements of the parameters and then the results, or NULL. Signatures that differ in these are
+ * different; refinements that are all zero are the same as none. */
+const wj_functype *wj_engine_intern_refined_type(wj_engine *engine, const wj_type *params, uint32_t param_count,
+                                                 const wj_type *results, uint32_t result_count,
+                                                 const wj_refinement *refinements);
 
 /* Makes a module, which takes the definition even if this fails. `path` is as for wj_module_load. */
 wj_error *wj_module_new(wj_engine *engine, wj_definition *definition, const char *path, wj_module **module);

@@ -83,13 +83,22 @@ typedef struct wj_val {
     };
 } wj_val;
 
+/* What a reference type says beyond its wj_type, as (ref $t) does beyond funcref. It is all zero for funcref,
+ * externref, exnref and every type that is no reference. Frozen. */
+typedef struct wj_refinement {
+    const struct wj_functype *signature; /* that the function has, or NULL for any */
+    bool non_null;
+    bool only_null; /* the heap type is nofunc, noextern or noexn */
+} wj_refinement;
+
 /* A function's signature. The engine keeps one of each until it is freed, so equal signatures have equal addresses. */
 typedef struct wj_functype {
     const wj_type *params;
     const wj_type *results;
     uint32_t param_count, result_count;
     uint32_t param_slots, result_slots;
-    uint32_t id; /* distinct for each signature in an engine */
+    uint32_t id;                      /* distinct for each signature in an engine */
+    const wj_refinement *refinements; /* of the parameters and then the results; NULL if they would all be zero */
 } wj_functype;
 
 /* The size of a table in elements, or of a memory in pages. Frozen. */
@@ -128,6 +137,12 @@ typedef enum wj_tier { WJ_TIER0 = 0, WJ_TIER_INSTRUMENTED = 1, WJ_TIER1 = 2, WJ_
 typedef wj_error *(*wj_host_function)(void *data, wj_instance *caller, wj_slot *slots);
 
 static inline bool wj_type_is_ref(wj_type type) { return type >= WJ_FUNCREF; }
+
+/* For two types with one wj_type: whether the first is a subtype of the second. */
+static inline bool wj_refines(wj_refinement sub, wj_refinement super) {
+    if (super.non_null && !sub.non_null) return false;
+    return sub.only_null || (!super.only_null && (!super.signature || super.signature == sub.signature));
+}
 
 static inline uint32_t wj_type_slots(wj_type type) { return type == WJ_V128 ? 2 : 1; }
 

@@ -149,6 +149,7 @@ typedef enum wj_extern_kind {
     WJ_EXTERN_TABLE = 1,
     WJ_EXTERN_MEMORY = 2,
     WJ_EXTERN_GLOBAL = 3,
+    WJ_EXTERN_TAG = 4,
 } wj_extern_kind;
 
 /* An import or an export. It lives as long as its module. */
@@ -157,7 +158,7 @@ typedef struct wj_extern_info {
     wj_name name;
     wj_extern_kind kind;
     uint32_t index;
-    const wj_functype *functype; /* of a function */
+    const wj_functype *functype; /* of a function or a tag */
 } wj_extern_info;
 
 /* Loads binary or text, told apart by content. `path` names the source in messages, and its stem names a module that
@@ -186,6 +187,7 @@ typedef struct wj_extern {
         wj_table *table;
         wj_memory *memory;
         wj_global *global;
+        wj_tag *tag;
     };
 } wj_extern;
 

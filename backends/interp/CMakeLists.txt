@@ -1,12 +1,7 @@
-# At -O2 gcc merges the ends of handlers, puts their common paths out of line, and takes twice as long. -O1 keeps them as
-# written, and -fexpensive-optimizations gives each its own dispatch jump.
+# loop.c explains why.
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
-    set(loop_options $<$<NOT:$<CONFIG:Debug>>:-O1> -fexpensive-optimizations -fpeephole2 -fno-tree-sink -fno-tree-fre
-                     -fno-var-tracking)
-else()
-    set(loop_options -fno-slp-vectorize)
+    set_source_files_properties(loop.c PROPERTIES COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O1>;-g1")
 endif()
-set_source_files_properties(loop.c PROPERTIES COMPILE_OPTIONS "${loop_options}")
 add_compile_options(-march=x86-64-v2 -fcf-protection=none)
 
 add_library(interp_vector OBJECT vector.c)

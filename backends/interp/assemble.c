@@ -43,7 +43,7 @@ static size_t lay_out(translator *t, uint32_t *positions, uint32_t *site_count) 
 }
 
 static word *put_handler(word *pc, handler_table handlers, uint32_t id) {
-    const void *address = handlers.base + handlers.offsets[id];
+    uintptr_t address = handlers.base + handlers.offsets[id];
     memcpy(pc, &address, sizeof address);
     return pc + POINTER_WORDS;
 }

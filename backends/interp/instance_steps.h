@@ -19,7 +19,7 @@ INLINE void *bytes_ending_at(const registers *r, uint64_t last_byte, size_t coun
 
 #define DEFINE_LOAD(name, in_memory, type)                                                                             \
     INLINE outcome name(registers *r, form address) {                                                                  \
-        typedef in_memory __attribute__((aligned(1))) unaligned;                                                       \
+        typedef __typeof__(in_memory) __attribute__((aligned(1))) unaligned;                                           \
         uint64_t last = take_last_byte(r, address);                                                                    \
         if (is_outside(r, last)) return trap(r, WJ_TRAP_MEMORY_BOUNDS);                                                \
         return give_##type(r, *(const unaligned *)bytes_ending_at(r, last, sizeof(unaligned)));                        \
@@ -37,7 +37,7 @@ DEFINE_LOAD(load_f64, double, f64)
 
 #define DEFINE_STORE(name, in_memory, type)                                                                            \
     INLINE outcome name(registers *r, form address, form value) {                                                      \
-        typedef in_memory __attribute__((aligned(1))) unaligned;                                                       \
+        typedef __typeof__(in_memory) __attribute__((aligned(1))) unaligned;                                           \
         uint64_t last = take_last_byte(r, address);                                                                    \
         if (is_outside(r, last)) return trap(r, WJ_TRAP_MEMORY_BOUNDS);                                                \
         *(unaligned *)bytes_ending_at(r, last, sizeof(unaligned)) = take_##type(r, value);                             \

@@ -77,8 +77,8 @@ typedef struct activation {
 
 /* The handler of step i is at base + offsets[i]. Offsets need no relocation when the library is loaded. */
 typedef struct handler_table {
-    const char *base;
-    const int32_t *offsets;
+    uintptr_t base;
+    const intptr_t *offsets;
 } handler_table;
 
 static inline frame_header *header_of(wj_slot *frame) { return (frame_header *)frame - 1; }

@@ -171,7 +171,7 @@ void select_table(translator *t, wj_value value);
 /* select_control.c */
 
 void select_call(translator *t, wj_value value);
-void select_terminator(translator *t, uint32_t block);
+void select_terminator(translator *t, uint32_t index);
 
 /* assemble.c: returns a routine to be freed with free. */
 routine *assemble(translator *t);

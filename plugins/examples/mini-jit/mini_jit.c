@@ -137,8 +137,9 @@ static void compile_division(compiler *c, const wj_inst *inst) {
 }
 
 static void compile_operation(compiler *c, const wj_inst *inst) {
-    static const int registers[3] = {RAX, RCX, RDX};
-    for (uint32_t i = 0; i < wj_inst_operand_count(inst); i++) load(c, registers[i], inst->args[i]);
+    if (inst->args[0] != WJ_NONE) load(c, RAX, inst->args[0]);
+    if (inst->args[1] != WJ_NONE) load(c, RCX, inst->args[1]);
+    if (inst->args[2] != WJ_NONE) load(c, RDX, inst->args[2]);
     switch (inst->op) {
     case BOTH(CONST):
         emit_bytes(c, "\x48\xb8"); /* mov rax, imm */

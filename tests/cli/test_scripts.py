@@ -104,7 +104,8 @@ class Scripts(WjitTest):
     def test_a_failed_module_is_not_replaced_by_an_earlier_one(self):
         report = self.run_script(MODULE + '(module\n  (func drop))\n(invoke "one")\n(invoke $M "one")', 2, 2)
         self.assertRegex(report[0], r"^t\.wast:3:9: expected success, got an invalid module: type mismatch")
-        self.assertEqual(report[1:], ["  (func drop))", "        ^", "t.wast:4: needs the module at line 2, which failed"])
+        self.assertEqual(report[1:],
+                         ["  (func drop))", "        ^", "t.wast:4: needs the module at line 2, which failed"])
 
     def test_a_malformed_command_fails_alone(self):
         for command in ['(assert_retrun (invoke "one"))', '(invoke "f32" (f32.const nan:canonical))', "stray words )",
@@ -133,7 +134,8 @@ class Scripts(WjitTest):
                     (register "a")
                     (module (import "a" "m" (memory 1)) (data (i32.const 0) "\\07") (tag))
                     (assert_return (invoke $A "read") (i32.const 7))"""
-        self.assertIn("depends on line 3, where the module needs exception handling", self.run_script(script, 2, skipped=2)[1])
+        self.assertIn("depends on line 3, where the module needs exception handling",
+                      self.run_script(script, 2, skipped=2)[1])
 
     def test_a_later_feature_is_malformed_in_2_0(self):
         self.run_script('(assert_malformed (module quote "(tag)") "x")', 1, flags=("--features", "2.0"))

@@ -24,7 +24,8 @@ class AgainstWabt(WjitTest):
 
     def assert_same_module(self, text):
         self.both(text)
-        ours, theirs = (self.command("wasm2wat", "--no-debug-names", f"{who}.wasm").stdout for who in ("ours", "theirs"))
+        ours, theirs = (self.command("wasm2wat", "--no-debug-names", f"{who}.wasm").stdout
+                        for who in ("ours", "theirs"))
         self.assertEqual(ours, theirs)
 
     def test_fixtures(self):
@@ -173,11 +174,13 @@ class Reading(WjitTest):
 
     def test_deep_nesting(self):
         depth = 100000
-        for body in ["(i32.eqz " * depth + "(i32.const 1)" + ")" * depth,
-                     "(block $outer (result i32)" + "(block $b (drop (br_if $outer (i32.const 1) (i32.const 0)))" * depth
-                     + ")" * depth + "(i32.const 1))",
-                     "(if (result i32) (i32.const 1) (then " * depth + "(i32.const 1)" + ") (else unreachable))" * depth,
-                     "(;" * depth + ";)" * depth + "(@a" * depth + ")" * depth + "i32.const 1"]:
+        leave = "(drop (br_if $outer (i32.const 1) (i32.const 0)))"
+        for body in [
+            "(i32.eqz " * depth + "(i32.const 1)" + ")" * depth,
+            "(block $outer (result i32)" + f"(block $b {leave}" * depth + ")" * depth + "(i32.const 1))",
+            "(if (result i32) (i32.const 1) (then " * depth + "(i32.const 1)" + ") (else unreachable))" * depth,
+            "(;" * depth + ";)" * depth + "(@a" * depth + ")" * depth + "i32.const 1",
+        ]:
             self.assertEqual(self.result(f'(func (export "f") (result i32) {body})'), "1\n")
 
     def test_floats_round_once(self):
@@ -187,7 +190,8 @@ class Reading(WjitTest):
             for _ in range(150):
                 exponent = generator.choice([0, 0, 1, generator.randrange((1 << width - fraction_bits - 1) - 2)])
                 bits = exponent << fraction_bits | generator.getrandbits(fraction_bits)
-                low, high = (Fraction(struct.unpack(code, b.to_bytes(width // 8, "little"))[0]) for b in (bits, bits + 1))
+                low, high = (Fraction(struct.unpack(code, b.to_bytes(width // 8, "little"))[0])
+                             for b in (bits, bits + 1))
                 for offset in (0, Fraction(1, 4), Fraction(-1, 4), Fraction(1, 2**200), Fraction(-1, 2**200)):
                     value = low + (high - low) * (Fraction(1, 2) + offset)
                     expected = bits + (offset > 0 or (offset == 0 and bits % 2))

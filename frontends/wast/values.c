@@ -50,7 +50,7 @@ static bool accept_number(wat_reader *reader, pattern *read, bool is_result) {
                                            [WJ_F32] = "f32.const",
                                            [WJ_F64] = "f64.const",
                                            [WJ_V128] = "v128.const"};
-    for (wj_type type = WJ_I32; type <= WJ_V128; type++) {
+    for (wj_type type = WJ_I32; type <= (wj_type)WJ_V128; type++) {
         if (!wat_accept_form(reader, keywords[type])) continue;
         read->value.type = type;
         read->shape = type == WJ_V128 ? wat_read_shape(reader) : wat_scalar_shape(type);

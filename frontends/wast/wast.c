@@ -103,6 +103,8 @@ static wj_error *run_text(runner *run, const char *bytes, size_t size, const cha
     if (!error) {
         error = wj_define_plugin(script->store, "spectest", NULL);
         if (!error) run_commands(run);
+        /* An empty file is more likely a failed export than a test that passes. */
+        if (!error && script->line == 0) error = wj_error_new(WJ_ERROR_USAGE, "the script has no commands");
         wj_store_free(script->store);
     }
     if (error) wj_error_reword(error, "%s: %s", run->path, wj_error_message(error));

@@ -114,12 +114,13 @@ wj_name wat_read_name(wat_reader *reader) {
 
 wj_name wat_read_strings(wat_reader *reader) {
     WJ_ARRAY(char) bytes = {0};
+    WJ_RESERVE(&reader->arena, bytes, 1);
     for (; reader->token.kind == WAT_STRING; wat_advance(reader)) {
         WJ_RESERVE(&reader->arena, bytes, reader->token.size);
         bytes.count +=
             wat_unescape(wat_text(reader, reader->token).bytes, reader->token.size, bytes.items + bytes.count);
     }
-    return (wj_name){bytes.items ? bytes.items : "", bytes.count};
+    return (wj_name){bytes.items, bytes.count};
 }
 
 /* ---- Numbers. */

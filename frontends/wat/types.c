@@ -10,7 +10,7 @@ uint32_t wat_type_code(wj_type type) {
 
 static wj_type read_type_from(wat_parser *parser, wj_type first, const char *expected) {
     wat_reader *reader = &parser->reader;
-    for (wj_type type = first; type <= WJ_EXTERNREF; type++)
+    for (wj_type type = first; type <= (wj_type)WJ_EXTERNREF; type++)
         if (wat_accept(reader, wj_type_name(type))) return type;
     /* (ref null func) is a later spelling of funcref. */
     uint32_t position = reader->token.position;

@@ -158,6 +158,9 @@ class Scripts(WjitTest):
         self.assertEqual(result.stdout, "0 passed, 2 failed, 0 skipped\n")
         self.assertRegex(result.stderr, r"missing\.wast: .*No such file.*\nbinary\.wast: this is a binary module")
 
+    def test_an_empty_script_does_not_pass(self):
+        self.assertEqual(self.run_script(";; nothing\n", 0, 1), ["t.wast: the script has no commands"])
+
     def test_spectest(self):
         script = """(module (import "spectest" "print_i32_f32" (func $print (param i32 f32)))
                             (import "spectest" "global_i32" (global $number i32))

@@ -127,7 +127,7 @@ static bool run_calls(findings *found, wj_instance *instance, const program *tes
     found->has_checksum = wj_instance_func(instance, "checksum") != NULL;
     found->has_fuel = wj_instance_func(instance, "refuel") != NULL;
     for (found->call = 0; found->call < tested->call_count; found->call++) {
-        observation seen, *expected = &found->expected[found->call];
+        observation seen = {0}, *expected = &found->expected[found->call];
         if (!observe_call(found, instance, &tested->calls[found->call], found->way == 0 ? expected : &seen))
             return false;
         if (found->way > 0 && !same_observation(found, expected, &seen)) return false;

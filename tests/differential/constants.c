@@ -37,7 +37,7 @@ wj_val random_value(generator *g, char kind) {
     wj_val value = {.type = type_of(kind), .v128 = {{0}}};
     bool is_float = strchr("fFdDxy", kind) != NULL;
     uint32_t size = value_bytes(value.type);
-    uint32_t lane_size = kind == 'v' ? 1U << below(g, 4) : kind == 'x' ? 4 : kind == 'y' ? 8 : size;
+    uint32_t lane_size = kind == 'v' ? 1U << below(g, 4) : kind == 'x' ? 4 : size < 8 ? 4 : 8;
     bool is_splat = chance(g, 25);
     uint64_t bits = 0;
     for (uint32_t at = 0; at < size; at += lane_size) {

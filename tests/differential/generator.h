@@ -135,7 +135,7 @@ const char *exact_local(generator *g, uint32_t local);
 const char *call_template(generator *g, uint32_t function);
 /* One that may be called from here, or WJ_NONE. */
 uint32_t any_callee(generator *g);
-uint32_t function_with_signature(generator *g, uint32_t signature);
+uint32_t function_with_signature(generator *g, uint32_t wanted);
 
 /* ---- statements.c */
 

@@ -234,14 +234,14 @@ class Script:
         return "\n".join([head, *functions, ")", *self.assertions, ""])
 
 
-def other_shapes(operation: Operation) -> list[tuple[Sequence[str], str]]:
+def other_shapes(operation: Operation) -> list[tuple[list[str], str]]:
     """The shapes that take turns with the cases."""
     count = len(operation.params)
     registers = ["register"] * count
     mixes = [registers[:i] + [source] + registers[i + 1:] for i in range(count) for source in ("loaded", "constant")]
     mixes += [["loaded"] * count, ["loaded"] + ["constant"] * (count - 1)] if count > 1 else []
     mixes += [["wrapped"] * count] if "i32" in operation.params else []
-    shapes: list[tuple[Sequence[str], str]] = [(sources, "returned") for sources in mixes] + [(registers, "kept")]
+    shapes = [(sources, "returned") for sources in mixes] + [(registers, "kept")]
     if operation.result in ("i32", "i64"):
         shapes += [(registers, use) for use in CONDITIONS] + [(sources, "branch") for sources in mixes]
     if operation.result == "i32":

@@ -5,7 +5,7 @@ frame larger than any guard page. Python computes the expected values.
 """
 import sys
 from pathlib import Path
-from typing import Iterable
+from typing import Callable, Iterable
 
 WORD = 1 << 32
 STEP = "(local.set $x (i32.add (i32.mul (local.get $x) (i32.const 3)) (i32.const {})))"
@@ -64,7 +64,8 @@ def large_frame(count: int = 5000) -> str:
 
 def main(folder: str) -> None:
     Path(folder).mkdir(parents=True, exist_ok=True)
-    for shape in (chained_blocks, empty_loops, huge_table, nested_blocks, large_frame):
+    shapes: list[Callable[[], str]] = [chained_blocks, empty_loops, huge_table, nested_blocks, large_frame]
+    for shape in shapes:
         (Path(folder) / f"{shape.__name__.replace('_', '-')}.wast").write_text(shape())
 
 

@@ -56,7 +56,8 @@ typedef struct wj_write {
 
 typedef struct wj_builder {
     wj_arena *arena;
-    uint32_t offset; /* given to each new instruction */
+    uint32_t offset;         /* given to each new instruction */
+    bool threads_dispatches; /* see dispatch.c; never in a loop variant, whose edges must stay those of its function */
     WJ_ARRAY(wj_draft_inst) insts;
     WJ_ARRAY(wj_draft_block) blocks;
     WJ_ARRAY(wj_draft_edge) edges;

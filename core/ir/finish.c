@@ -4,6 +4,7 @@
  * its target, and the target gets a parameter where the snapshots differ. An edge that retreats comes too late for
  * that, so its target also gets a parameter for each live variable that may change on the way round. */
 #include "core/ir/builder.h"
+#include "core/ir/dispatch.h"
 #include "core/ir/liveness.h"
 
 typedef struct block_state {
@@ -290,6 +291,8 @@ wj_ir wj_builder_finish(wj_builder *builder) {
     for (uint32_t block = 1; block < f.block_count; block++)
         for (uint32_t edge = f.drafts[block].incoming.first; edge != WJ_NONE; edge = edges[edge].next)
             edges[edge].edge.target = block;
+
+    if (builder->threads_dispatches) wj_thread_dispatches(builder);
 
     f.liveness = wj_find_liveness(builder, f.block_count);
     allocate_tables(&f);

@@ -233,6 +233,7 @@ static void translate_body(void *data) {
     WJ_PUSH(&t->arena, t->labels, (wj_label){.type = type, .op = WJ_WASM_BLOCK, .edges = WJ_NO_EDGES});
     while (t->labels.count > 0) translate_instruction(t);
 
+    t->builder.threads_dispatches = true;
     wj_ir parts = wj_builder_finish(&t->builder);
     parts.type = type;
     parts.function = function;

@@ -19,6 +19,14 @@ static uint64_t page_limit(wj_limits limits) {
     return limits.has_max && limits.max < pages ? limits.max : pages;
 }
 
+/* Huge pages spare a large memory most of its page faults. A small one is better off without, and so is the far end of
+ * a vast one, which is seldom filled. */
+static void advise_huge_pages(const wj_core_memory *memory, uint64_t size) {
+    enum { FIRST_HUGE_BYTE = 2 << 20, LAST_HUGE_BYTE = 256 << 20, LEAST_SIZE = 6 << 20 };
+    if (memory->guarded && memory->shared.size < LEAST_SIZE && size >= LEAST_SIZE)
+        madvise(memory->shared.base + FIRST_HUGE_BYTE, LAST_HUGE_BYTE - FIRST_HUGE_BYTE, MADV_HUGEPAGE);
+}
+
 static bool resize(wj_core_memory *memory, uint64_t size) {
     wj_memory *shared = &memory->shared;
     if (memory->guarded && size > shared->size) {
@@ -29,6 +37,7 @@ static bool resize(wj_core_memory *memory, uint64_t size) {
         shared->base = moved;
         memory->mapped = size;
     }
+    advise_huge_pages(memory, size);
     shared->size = size;
     return true;
 }

@@ -1,6 +1,7 @@
 /* The wjit command: reads the options, makes an engine, runs one command, and leaves at once. */
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -48,7 +49,17 @@ static int flush_output(int status) {
     return status;
 }
 
+/* Each compilation takes and frees an arena. By default malloc gives that back to the system, and the next compilation
+ * pays for the page faults again. This is a choice for the whole process, so the library does not make it. */
+static void keep_freed_memory(void) {
+    enum { LARGEST_KEPT_BLOCK = 16 << 20, MOST_KEPT = 64 << 20, GROWTH_STEP = 1 << 20 };
+    mallopt(M_MMAP_THRESHOLD, LARGEST_KEPT_BLOCK);
+    mallopt(M_TRIM_THRESHOLD, MOST_KEPT);
+    mallopt(M_TOP_PAD, GROWTH_STEP);
+}
+
 int main(int count, char **words) {
+    keep_freed_memory();
     hold_closed_streams();
     setvbuf(stderr, NULL, _IOLBF, 0);
     if (count < 2) {

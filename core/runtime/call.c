@@ -115,9 +115,14 @@ __attribute__((cold)) static wj_error *argument_misfit(const wj_val *args, uint3
 
 static wj_error *pass_arguments(const wj_store *store, const wj_functype *type, const wj_val *args, wj_slot *slots) {
     for (uint32_t i = 0; i < type->param_count; i++) {
-        if (!wj_value_fits(store, &args[i], type->params[i])) return argument_misfit(args, i, type->params[i]);
+        wj_type wanted = type->params[i];
+        if (wanted == WJ_I32 && args[i].type == WJ_I32) { /* by far the commonest */
+            slots++->i64 = (uint32_t)args[i].i32;
+            continue;
+        }
+        if (!wj_value_fits(store, &args[i], wanted)) return argument_misfit(args, i, wanted);
         wj_value_to_slots(&args[i], slots);
-        slots += wj_type_slots(args[i].type);
+        slots += wj_type_slots(wanted);
     }
     return NULL;
 }

@@ -47,15 +47,16 @@ __attribute__((always_inline)) static inline void move_values(direction way, wj_
     }
 }
 
-/* The signal handler has left the cause and the backtrace. */
-__attribute__((cold)) static void raise_fault(wj_store *store) {
+/* Machine code was unwound. If the signal handler did that, it could only leave the cause and the backtrace. */
+__attribute__((cold)) static wj_status unwound(wj_store *store) {
+    if (store->fault == WJ_TRAP_NONE) return WJ_TRAPPED;
     wj_error *error = wj_error_of_trap(store->fault);
     store->fault = WJ_TRAP_NONE;
     wj_trace_attach(&store->trace, error);
-    wj_raise(&store->thread, error);
+    return wj_raise(&store->thread, error);
 }
 
-wj_status wj_native_generic(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots) {
+static wj_status enter_with_any_types(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots) {
     if (!wj_signals_thread_is_ready && !wj_signals_prepare_thread()) return wj_raise(thread, wj_error_out_of_memory());
     wj_store *store = wj_store_of(thread);
     const wj_native_target *target = code->data;
@@ -71,13 +72,44 @@ wj_status wj_native_generic(wj_thread *thread, wj_instance *instance, const wj_c
         registers.stack = alloca(stack_bytes);
     }
     move_values(TO_NATIVE, wj_place_arguments(), type->params, type->param_count, slots, &registers, 0);
-    if (wj_native_enter(thread, instance, target->entry, &registers) != WJ_RETURNED) {
-        if (store->fault != WJ_TRAP_NONE) raise_fault(store);
-        return WJ_TRAPPED;
-    }
+    if (wj_native_enter(thread, instance, target->entry, &registers) != WJ_RETURNED) return unwound(store);
     move_values(TO_SLOTS, wj_place_results(), type->results, type->result_count, slots, &registers,
                 registers.argument_bytes);
     return WJ_RETURNED;
+}
+
+/* Most functions take and give only a few integers, and then slot number N is register number N. */
+static wj_status enter_with_integers(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots) {
+    if (!wj_signals_thread_is_ready) return enter_with_any_types(thread, instance, code, slots);
+    const wj_native_target *target = code->data;
+    const wj_functype *type = code->type;
+    wj_registers registers;
+    registers.argument_bytes = registers.result_bytes = 0;
+    for (size_t i = 0; i < type->param_count; i++)
+        registers.integers[i] = type->params[i] == WJ_I32 ? slots[i].i32 : slots[i].i64;
+    if (wj_native_enter(thread, instance, target->entry, &registers) != WJ_RETURNED)
+        return unwound(wj_store_of(thread));
+    if (type->result_count) slots[0].i64 = registers.integers[0];
+    return WJ_RETURNED;
+}
+
+static bool fits_integer_registers(wj_placer placer, const wj_type *types, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) wj_place_next(&placer, types[i]);
+    return placer.integers == count;
+}
+
+void wj_native_bind(wj_code *code, wj_native_target *target, const void *entry) {
+    const wj_functype *type = code->type;
+    *target = (wj_native_target){
+        .entry = entry,
+        .argument_bytes = wj_stack_area(wj_place_arguments(), type->params, type->param_count),
+        .result_bytes = wj_stack_area(wj_place_results(), type->results, type->result_count),
+    };
+    bool is_plain = fits_integer_registers(wj_place_arguments(), type->params, type->param_count) &&
+                    fits_integer_registers(wj_place_results(), type->results, type->result_count) &&
+                    type->result_count <= 1;
+    code->generic = is_plain ? enter_with_integers : enter_with_any_types;
+    code->data = target;
 }
 
 /* Stands in the chain of frame records for a run of machine code that has called C. */

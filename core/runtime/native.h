@@ -18,8 +18,8 @@ typedef struct wj_native_target {
     uint32_t argument_bytes, result_bytes;
 } wj_native_target;
 
-/* The generic entry of all machine code. */
-wj_status wj_native_generic(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots);
+/* Gives `code` a generic entry that calls the machine code at `entry`. `target` must live as long as the code. */
+void wj_native_bind(wj_code *code, wj_native_target *target, const void *entry);
 
 /* Writes the 12 bytes that call a function through its entry cell. */
 void wj_native_write_entry_stub(uint8_t *bytes, const wj_function *function);

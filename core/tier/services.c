@@ -62,17 +62,10 @@ static bool decline(wj_request *request, const char *reason) {
 
 static bool publish(wj_request *request, const wj_machine_code *machine_code) {
     wj_core_code *code = wj_core_code_of(request->code);
-    const wj_functype *type = code->shared.type;
     const char *problem = NULL;
     const wj_routine *routine = wj_code_space_publish(code->shared.function, machine_code, &problem);
     if (!routine) return decline(request, problem);
-    code->native = (wj_native_target){
-        .entry = (const void *)routine->start,
-        .argument_bytes = wj_stack_area(wj_place_arguments(), type->params, type->param_count),
-        .result_bytes = wj_stack_area(wj_place_results(), type->results, type->result_count),
-    };
-    code->shared.generic = wj_native_generic;
-    code->shared.data = &code->native;
+    wj_native_bind(&code->shared, &code->native, (const void *)routine->start);
     core_of(request)->code_bytes = routine->size;
     return true;
 }

@@ -139,7 +139,7 @@ static void open_descender(world *here, wj_config config) {
 
 static void the_default_stack_takes_50000_calls(void **state) {
     (void)state;
-    if (THREAD_SANITIZER) skip(); /* it keeps a call stack of its own, which is smaller */
+    if (SANITIZED) skip(); /* a sanitizer makes frames several times larger */
     const wj_config *configs[] = {&ONLY(WJ_TIER0), &ONLY(WJ_TIER_INSTRUMENTED), &ONLY(WJ_TIER1), &CONFIG(),
                                   &CONFIG(.call_threshold = 10000)};
     for (size_t i = 0; i < COUNT(configs); i++) {

@@ -63,6 +63,7 @@ static bool publish_choice(wj_request *request) {
 static void open_native(world *here, wj_config config) {
     fill_blank(0, publish_choice);
     config.backends[WJ_TIER0] = BLANK_PATH;
+    config.call_threshold = UINT32_MAX; /* Tier1 would inline the bodies that the routines replace */
     open_world(here, config);
 }
 

@@ -11,7 +11,7 @@
 #include <wjit/arena.h>
 #include <wjit/ir.h>
 
-/* A placeholder for the value that variable `index` had when the block began. */
+/* A placeholder for the value that a variable had when the block began. */
 enum { WJ_DRAFT_READ = WJ_OP_INVALID };
 
 typedef struct wj_draft_inst {
@@ -48,11 +48,11 @@ typedef struct wj_variable {
     wj_type type;
 } wj_variable;
 
-/* The last value that a block gave to a variable. */
-typedef struct wj_write {
-    uint32_t variable;
+/* A block's placeholder for a variable, or the last value that it gave to one. */
+typedef struct wj_access {
+    uint32_t variable, block;
     wj_value value;
-} wj_write;
+} wj_access;
 
 typedef struct wj_builder {
     wj_arena *arena;
@@ -65,8 +65,7 @@ typedef struct wj_builder {
     WJ_ARRAY(wj_v128) vectors;
     WJ_ARRAY(wj_frame_slot) slots;
     WJ_ARRAY(wj_variable) variables;
-    WJ_ARRAY(uint32_t) reads; /* the variable of each placeholder */
-    WJ_ARRAY(wj_write) writes;
+    WJ_ARRAY(wj_access) reads, writes;
 } wj_builder;
 
 /* Begins the entry block, with room for about `expected_insts` instructions in all. */
@@ -112,11 +111,11 @@ static inline uint32_t wj_builder_add_variable(wj_builder *builder, wj_type type
 static inline wj_value wj_builder_get(wj_builder *builder, uint32_t index) {
     wj_variable *variable = &builder->variables.items[index];
     if (variable->block == wj_builder_current_block(builder)) return variable->value;
-    wj_builder_emit(builder, WJ_DRAFT_READ, variable->type, variable->home)->index = index;
-    WJ_PUSH(builder->arena, builder->reads, index);
+    wj_builder_emit(builder, WJ_DRAFT_READ, variable->type, variable->home);
     variable->read_count++;
     variable->block = wj_builder_current_block(builder);
     variable->value = wj_builder_last_value(builder);
+    WJ_PUSH(builder->arena, builder->reads, (wj_access){index, variable->block, variable->value});
     return variable->value;
 }
 
@@ -131,7 +130,7 @@ static inline void wj_builder_set(wj_builder *builder, uint32_t index, wj_value 
     }
     variable->write = builder->writes.count;
     variable->write_count++;
-    WJ_PUSH(builder->arena, builder->writes, (wj_write){index, value});
+    WJ_PUSH(builder->arena, builder->writes, (wj_access){index, variable->block, value});
 }
 
 #endif

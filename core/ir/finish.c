@@ -10,7 +10,8 @@
 typedef struct block_state {
     uint32_t latest_edge; /* the last edge to it that has its own arguments, or WJ_NONE */
     uint32_t added_count; /* parameters for variables, which follow the declared ones */
-    const uint32_t *added_bits;
+    uint32_t live_count;
+    uint32_t *bits; /* of the live variables, listed by the first edge; once a header has begun, of the added ones */
 } block_state;
 
 typedef struct finisher {
@@ -25,8 +26,7 @@ typedef struct finisher {
     block_state *states;  /* by block */
     wj_value **snapshots; /* by edge, or NULL */
     uint32_t *shared;     /* by edge: the edge whose arguments it uses, which may be itself */
-    uint32_t *live_bits;  /* scratch: one block's live variables, */
-    uint32_t *positions;  /* and which of those need a parameter */
+    uint32_t *positions;  /* scratch: which live variables of a block need a parameter */
     WJ_ARRAY(wj_inst) insts;
     WJ_ARRAY(uint32_t) homes;
     WJ_ARRAY(wj_value) operands;
@@ -42,7 +42,7 @@ static void reserve_insts(finisher *f, uint32_t count) {
     WJ_RESERVE(f->arena, f->homes, count);
 }
 
-static wj_value append(finisher *f, wj_inst inst, uint32_t home) {
+static inline wj_value append(finisher *f, wj_inst inst, uint32_t home) {
     WJ_PUSH(f->arena, f->insts, inst);
     WJ_PUSH(f->arena, f->homes, home);
     return f->insts.count - 1;
@@ -77,22 +77,24 @@ static void append_slot_set(finisher *f, uint32_t slot, wj_value value, uint32_t
     append(f, set, WJ_NONE);
 }
 
-/* Returns how many. */
-static uint32_t list_live_bits(const finisher *f, uint32_t block, uint32_t *bits) {
+static void list_live_bits(const finisher *f, uint32_t block) {
     uint32_t count = 0, words = f->liveness.words;
     const uint64_t *live = f->liveness.live + (size_t)block * words;
+    for (uint32_t word = 0; word < words; word++) count += __builtin_popcountll(live[word]);
+    uint32_t *bits = f->states[block].bits = WJ_NEW(f->arena, uint32_t, count);
+    f->states[block].live_count = count;
     for (uint32_t word = 0; word < words; word++)
-        for (uint64_t rest = live[word]; rest; rest &= rest - 1) bits[count++] = word * 64 + __builtin_ctzll(rest);
-    return count;
+        for (uint64_t rest = live[word]; rest; rest &= rest - 1) *bits++ = word * 64 + __builtin_ctzll(rest);
 }
 
 /* Gives a zero to each variable that may be read before it is set, and a slot to each that needs one. */
 static void start_variables(finisher *f) {
     wj_builder *builder = f->builder;
-    uint32_t count = list_live_bits(f, 0, f->live_bits);
-    for (uint32_t i = 0; i < count; i++) {
-        const wj_variable *variable = &builder->variables.items[f->liveness.variables[f->live_bits[i]]];
-        f->current[f->live_bits[i]] = append_zero(f, variable->type, variable->home);
+    list_live_bits(f, 0);
+    const uint32_t *bits = f->states[0].bits;
+    for (uint32_t i = 0; i < f->states[0].live_count; i++) {
+        const wj_variable *variable = &builder->variables.items[f->liveness.variables[bits[i]]];
+        f->current[bits[i]] = append_zero(f, variable->type, variable->home);
     }
     for (uint32_t i = 0; i < builder->variables.count; i++) {
         const wj_variable *variable = &builder->variables.items[i];
@@ -134,13 +136,13 @@ static void compare_snapshots(const finisher *f, uint32_t block, wj_value *merge
 }
 
 static void merge_variables(finisher *f, uint32_t block) {
-    uint32_t count = list_live_bits(f, block, f->live_bits), added = 0;
+    uint32_t *bits = f->states[block].bits, count = f->states[block].live_count, added = 0;
     bool is_header = f->liveness.last_source[block] >= block;
     const uint64_t *changing = f->liveness.changing + (size_t)block * f->liveness.words;
     uint32_t *positions = f->positions; /* it overwrites the merged values as they are used */
     compare_snapshots(f, block, positions, count);
     for (uint32_t i = 0; i < count; i++) {
-        uint32_t bit = f->live_bits[i];
+        uint32_t bit = bits[i];
         wj_value value = positions[i];
         if (value == WJ_NONE || (is_header && changing[bit / 64] >> bit % 64 & 1)) {
             const wj_variable *variable = &f->builder->variables.items[f->liveness.variables[bit]];
@@ -153,10 +155,8 @@ static void merge_variables(finisher *f, uint32_t block) {
     for (uint32_t edge = f->drafts[block].incoming.first; edge != WJ_NONE; edge = edges[edge].next)
         if (f->snapshots[edge]) pass_arguments(f, edge, f->snapshots[edge], positions, added);
     f->states[block].added_count = added;
-    if (!is_header) return;
-    uint32_t *bits = WJ_NEW(f->arena, uint32_t, added);
-    for (uint32_t i = 0; i < added; i++) bits[i] = f->live_bits[positions[i]];
-    f->states[block].added_bits = bits;
+    if (is_header)
+        for (uint32_t i = 0; i < added; i++) bits[i] = bits[positions[i]];
 }
 
 static void leave_by_edge(finisher *f, uint32_t block, uint32_t edge) {
@@ -174,12 +174,13 @@ static void leave_by_edge(finisher *f, uint32_t block, uint32_t edge) {
     }
     f->shared[edge] = state->latest_edge = edge;
     if (target <= block || is_fallen_into(f, target)) {
-        pass_arguments(f, edge, f->current, state->added_bits, state->added_count);
+        pass_arguments(f, edge, f->current, state->bits, state->added_count);
         return;
     }
-    uint32_t count = list_live_bits(f, target, f->live_bits);
+    if (!state->bits) list_live_bits(f, target);
+    const uint32_t *bits = state->bits, count = state->live_count;
     wj_value *snapshot = f->snapshots[edge] = WJ_NEW(f->arena, wj_value, count);
-    for (uint32_t i = 0; i < count; i++) snapshot[i] = f->current[f->live_bits[i]];
+    for (uint32_t i = 0; i < count; i++) snapshot[i] = f->current[bits[i]];
 }
 
 static void copy_list(finisher *f, wj_inst *inst) {
@@ -190,41 +191,61 @@ static void copy_list(finisher *f, wj_inst *inst) {
         f->operands.items[f->operands.count++] = final_value(f, f->builder->operands.items[first + i]);
 }
 
-/* Copies the draft instructions from `first` up to `end`, and resolves their placeholders. */
+/* Turns the block's placeholders into the current values, or into reads of slots. */
+static void resolve_reads(const finisher *f, uint32_t block) {
+    const wj_access *reads = f->builder->reads.items;
+    for (uint32_t i = f->drafts[block].first_read; i < f->drafts[block + 1].first_read; i++) {
+        uint32_t bit = f->liveness.bits[reads[i].variable];
+        if (bit != WJ_NONE) {
+            f->renamed[reads[i].value + 1] = f->current[bit];
+            continue;
+        }
+        wj_inst *get = &f->builder->insts.items[reads[i].value].inst;
+        get->op = WJ_OP_SLOT_GET;
+        get->index = f->slots[reads[i].variable]; /* NOLINT(clang-analyzer-core.NullDereference): it has no bit */
+    }
+}
+
+/* Copies the draft instructions from `first` up to `end`. Where placeholders come is hard to predict, so each is copied
+ * like the rest, and then overwritten. */
 static void copy_insts(finisher *f, uint32_t first, uint32_t end) {
     reserve_insts(f, end - first);
     const wj_draft_inst *drafts = f->builder->insts.items;
     uint32_t count = f->insts.count;
     for (uint32_t i = first; i < end; i++) {
         const wj_inst *draft = &drafts[i].inst;
-        if (draft->op == WJ_DRAFT_READ && f->liveness.bits[draft->index] != WJ_NONE) {
-            f->renamed[i + 1] = f->current[f->liveness.bits[draft->index]];
-            continue;
-        }
         wj_inst *inst = &f->insts.items[count];
         *inst = *draft;
-        if (draft->op == WJ_DRAFT_READ) {
-            inst->op = WJ_OP_SLOT_GET;
-            inst->index = f->slots[draft->index]; /* NOLINT(clang-analyzer-core.NullDereference): it has no bit */
-        } else if (wj_op_has_list(draft->op)) {
+        if (wj_op_has_list(draft->op)) {
             copy_list(f, inst);
         } else {
-            for (int arg = 0; arg < 3; arg++) inst->args[arg] = final_value(f, draft->args[arg]);
+            inst->args[0] = final_value(f, draft->args[0]);
+            inst->args[1] = final_value(f, draft->args[1]);
+            inst->args[2] = final_value(f, draft->args[2]);
         }
         f->homes.items[count] = drafts[i].home;
-        f->renamed[i + 1] = count++;
+        uint32_t is_kept = draft->op != WJ_DRAFT_READ;
+        f->renamed[i + 1] |= count * is_kept;
+        count += is_kept;
     }
     f->insts.count = f->homes.count = count;
 }
 
-static void apply_writes(finisher *f, uint32_t block, uint32_t offset) {
+static void set_slot_before_terminator(finisher *f, uint32_t slot, wj_value value) {
+    wj_inst terminator = f->insts.items[--f->insts.count];
+    f->homes.count--;
+    append_slot_set(f, slot, value, terminator.offset);
+    append(f, terminator, WJ_NONE);
+}
+
+static void apply_writes(finisher *f, uint32_t block) {
     for (uint32_t i = f->drafts[block].first_write; i < f->drafts[block + 1].first_write; i++) {
-        wj_write write = f->builder->writes.items[i];
+        wj_access write = f->builder->writes.items[i];
         uint32_t bit = f->liveness.bits[write.variable];
         if (bit != WJ_NONE)
             f->current[bit] = final_value(f, write.value);
         else if (f->slots && f->slots[write.variable] != WJ_NONE)
-            append_slot_set(f, f->slots[write.variable], final_value(f, write.value), offset);
+            set_slot_before_terminator(f, f->slots[write.variable], final_value(f, write.value));
     }
 }
 
@@ -237,12 +258,10 @@ static void finish_block(finisher *f, uint32_t index) {
     if (index > 0 && !is_fallen_into(f, index)) merge_variables(f, index);
     block->param_count = f->insts.count - block->first_inst;
     if (index == 0) start_variables(f);
+    resolve_reads(f, index);
 
-    /* The writes come after the terminator has its operands, but a slot.set has to stand before it. */
     copy_insts(f, body, terminator + 1);
-    wj_inst last = f->insts.items[f->homes.count = --f->insts.count];
-    apply_writes(f, index, last.offset);
-    append(f, last, WJ_NONE);
+    apply_writes(f, index);
 
     block->inst_count = f->insts.count - block->first_inst;
     block->first_edge = draft->first_edge;
@@ -255,7 +274,7 @@ static uint32_t place_slots(const finisher *f) {
     uint32_t size = 0;
     for (uint32_t i = 0; i < f->insts.count; i++) {
         uint32_t home = f->homes.items[i];
-        uint32_t end = home == WJ_NONE ? 0 : home + wj_type_slots(f->insts.items[i].type);
+        uint32_t end = (home + wj_type_slots(f->insts.items[i].type)) * (home != WJ_NONE);
         size = end > size ? end : size;
     }
     for (uint32_t i = 0; i < f->builder->slots.count; i++) {
@@ -268,10 +287,9 @@ static uint32_t place_slots(const finisher *f) {
 
 static void allocate_tables(finisher *f) {
     const wj_builder *builder = f->builder;
-    f->renamed = WJ_NEW(f->arena, wj_value, (size_t)builder->insts.count + 1);
+    f->renamed = WJ_NEW_ZEROED(f->arena, wj_value, (size_t)builder->insts.count + 1);
     f->renamed[0] = WJ_NONE;
     f->current = WJ_NEW(f->arena, wj_value, f->liveness.count);
-    f->live_bits = WJ_NEW(f->arena, uint32_t, f->liveness.count);
     f->positions = WJ_NEW(f->arena, uint32_t, f->liveness.count);
     f->states = WJ_NEW(f->arena, block_state, f->block_count);
     for (uint32_t i = 0; i < f->block_count; i++) f->states[i] = (block_state){.latest_edge = WJ_NONE};

@@ -13,7 +13,6 @@ enum {
 
 typedef struct analysis {
     const wj_builder *builder;
-    const wj_draft_block *blocks;
     uint32_t block_count;
     uint32_t *first_source; /* by block */
     bool has_loops;
@@ -71,37 +70,34 @@ static void fill_sets(analysis *a) {
     result->words = (result->count + 63) / 64;
     result->live = WJ_NEW_ZEROED(builder->arena, uint64_t, (size_t)a->block_count * result->words);
     result->changing = WJ_NEW_ZEROED(builder->arena, uint64_t, (size_t)a->block_count * result->words);
-    for (uint32_t block = 0; block < a->block_count; block++) {
-        for (uint32_t i = a->blocks[block].first_read; i < a->blocks[block + 1].first_read; i++)
-            add_variable(a, set_of(a, result->live, block), builder->reads.items[i]);
-        for (uint32_t i = a->blocks[block].first_write; i < a->blocks[block + 1].first_write; i++)
-            add_variable(a, set_of(a, result->changing, block), builder->writes.items[i].variable);
-    }
+    for (const wj_access *read = builder->reads.items; read < builder->reads.items + builder->reads.count; read++)
+        add_variable(a, set_of(a, result->live, read->block), read->variable);
+    for (const wj_access *write = builder->writes.items; write < builder->writes.items + builder->writes.count; write++)
+        add_variable(a, set_of(a, result->changing, write->block), write->variable);
 }
 
-/* Returns whether the block's set grew. */
-static bool inherit_from_successors(const analysis *a, uint32_t block) {
-    uint64_t *live = set_of(a, a->result.live, block);
-    const uint64_t *written = set_of(a, a->result.changing, block);
-    uint64_t grown = 0;
-    for (uint32_t edge = a->blocks[block].first_edge; edge < a->blocks[block + 1].first_edge; edge++) {
-        const uint64_t *after = set_of(a, a->result.live, a->builder->edges.items[edge].edge.target);
-        for (uint32_t word = 0; word < a->result.words; word++) {
-            uint64_t added = after[word] & ~written[word] & ~live[word];
-            live[word] |= added;
+/* One pass over the edges, last first. Returns whether a set grew that the pass had already used. */
+static inline __attribute__((always_inline)) bool flow_backwards(const analysis *a, size_t words) {
+    uint64_t *live = a->result.live, again = 0;
+    const uint64_t *written = a->result.changing;
+    const wj_draft_edge *edges = a->builder->edges.items;
+    for (uint32_t i = a->builder->edges.count; i-- > 0;) {
+        size_t source = edges[i].source, before = source * words, after = edges[i].edge.target * words;
+        uint64_t grown = 0;
+        for (size_t word = 0; word < words; word++) {
+            uint64_t added = live[after + word] & ~written[before + word] & ~live[before + word];
+            live[before + word] |= added;
             grown |= added;
         }
+        again |= grown * (a->result.last_source[source] >= source && source > 0);
     }
-    return grown != 0;
+    return again != 0;
 }
 
 static bool propagate(const analysis *a) {
-    for (uint32_t pass = 0; pass < MAX_PASSES; pass++) {
-        bool again = false;
-        for (uint32_t block = a->block_count; block-- > 0;)
-            again |= inherit_from_successors(a, block) && block > 0 && a->result.last_source[block] >= block;
-        if (!again) return true;
-    }
+    /* Most functions need one word, and get a copy of the pass with no inner loop. */
+    for (uint32_t pass = 0; pass < MAX_PASSES; pass++)
+        if (!(a->result.words == 1 ? flow_backwards(a, 1) : flow_backwards(a, a->result.words))) return true;
     return false;
 }
 
@@ -114,8 +110,9 @@ static void drop_single_definitions(const analysis *a) {
         uint32_t zeros = result->live[bit / 64] >> bit % 64 & 1;
         if (a->builder->variables.items[variable].write_count + zeros > 1) add_variable(a, merged, variable);
     }
-    for (uint32_t block = 1; block < a->block_count; block++)
-        for (uint32_t word = 0; word < result->words; word++) set_of(a, result->live, block)[word] &= merged[word];
+    uint64_t *live = result->live;
+    for (size_t block = 1, words = result->words, end = a->block_count; block < end; block++)
+        for (size_t word = 0; word < words; word++) live[block * words + word] &= merged[word];
 }
 
 /* Whether the live variables of all edges fit. A switch's edges to one target count once. */
@@ -162,7 +159,7 @@ static void find_changing(const analysis *a) {
 }
 
 wj_liveness wj_find_liveness(const wj_builder *builder, uint32_t block_count) {
-    analysis a = {.builder = builder, .blocks = builder->blocks.items, .block_count = block_count};
+    analysis a = {.builder = builder, .block_count = block_count};
     find_sources(&a);
     list_candidates(&a);
     uint64_t items = (uint64_t)builder->insts.count + builder->edges.count;

@@ -17,7 +17,7 @@ typedef struct wj_liveness {
     uint32_t *last_source; /* by block: its last predecessor in the order of the blocks */
 } wj_liveness;
 
-/* The draft's edges must have their targets, and a spare block must close the last one's runs. */
+/* The draft's edges must have their targets. */
 wj_liveness wj_find_liveness(const wj_builder *builder, uint32_t block_count);
 
 #endif

@@ -177,6 +177,9 @@ INLINE bool accept_branch(cursor *c, bool is_conditional) {
 }
 
 INLINE bool accept(cursor *c) {
+    /* These are nearly half of all instructions, and a branch is predicted better than the switch's jump. */
+    if (c->at[0] == WJ_WASM_LOCAL_GET) return accept_local(c, WJ_WASM_LOCAL_GET);
+    if (c->at[0] == WJ_OP_I32_CONST) return accept_i32_const(c);
     switch (c->at[0]) {
     case WJ_WASM_UNREACHABLE: return make_unreachable(c, c->at + 1);
     case WJ_WASM_NOP: return commit(c, 0, WJ_VOID, c->at + 1);
@@ -190,14 +193,12 @@ INLINE bool accept(cursor *c) {
     case WJ_WASM_CALL_INDIRECT: return accept_call_indirect(c);
     case WJ_WASM_DROP: return c->top[-1] != WJ_FLOOR && commit(c, 1, WJ_VOID, c->at + 1);
     case WJ_WASM_SELECT: return accept_select(c);
-    case WJ_WASM_LOCAL_GET: return accept_local(c, WJ_WASM_LOCAL_GET);
     case WJ_WASM_LOCAL_SET: return accept_local(c, WJ_WASM_LOCAL_SET);
     case WJ_WASM_LOCAL_TEE: return accept_local(c, WJ_WASM_LOCAL_TEE);
     case WJ_WASM_GLOBAL_GET: return accept_global(c, WJ_WASM_GLOBAL_GET);
     case WJ_WASM_GLOBAL_SET: return accept_global(c, WJ_WASM_GLOBAL_SET);
     case WJ_OP_I32_LOAD ... WJ_OP_I64_LOAD32_U: return accept_access(c, false);
     case WJ_OP_I32_STORE ... WJ_OP_I64_STORE32: return accept_access(c, true);
-    case WJ_OP_I32_CONST: return accept_i32_const(c);
     case WJ_OP_I64_CONST: return accept_i64_const(c);
     case WJ_OP_F32_CONST: return commit_value(c, 0, WJ_F32, c->at + 1 + sizeof(float));
     case WJ_OP_F64_CONST: return commit_value(c, 0, WJ_F64, c->at + 1 + sizeof(double));

@@ -45,7 +45,7 @@ void wj_copy_aliases(wj_translator *t, uint32_t local) {
 }
 
 static inline void push_alias(wj_translator *t, uint32_t local, wj_value value) {
-    if (t->stack.count < t->first_alias) t->first_alias = t->stack.count;
+    t->first_alias = t->stack.count < t->first_alias ? t->stack.count : t->first_alias;
     wj_push_operand(t, value, t->builder.variables.items[local].type, local);
 }
 
@@ -155,8 +155,8 @@ static void translate_by_signature(wj_translator *t, const wj_instruction *instr
     }
 }
 
-/* Anything that translate_instruction has no short cut for. */
 static void translate_decoded(wj_translator *t) {
+    t->reader.at = t->reader.start + t->builder.offset;
     wj_instruction instruction = wj_read_instruction(&t->reader);
     switch (instruction.op) {
     case WJ_WASM_UNREACHABLE ... WJ_WASM_RETURN: wj_translate_control(t, &instruction); break;
@@ -184,11 +184,16 @@ static inline uint32_t next_offset(wj_translator *t) {
     return next_index(t);
 }
 
-static inline void translate_instruction(wj_translator *t) {
-    t->builder.offset = t->reader.at - t->reader.start;
+/* Decodes the usual instructions on the spot. Returns false for any other. */
+static inline bool translate_usual(wj_translator *t) {
     uint32_t op = *t->reader.at++, index = 0;
     const wj_op_types *types = &wj_op_types_table[op];
     switch (op) {
+    case WJ_WASM_BLOCK ... WJ_WASM_IF:
+        if (*t->reader.at != WJ_WASM_EMPTY_BLOCK_TYPE) return false;
+        t->reader.at++;
+        wj_translate_control(t, &(wj_instruction){.op = op, .index = WJ_NONE});
+        break;
     case WJ_WASM_END: wj_translate_control(t, &(wj_instruction){.op = op}); break;
     case WJ_WASM_BR:
     case WJ_WASM_BR_IF: wj_translate_control(t, &(wj_instruction){.op = op, .index = next_index(t)}); break;
@@ -218,8 +223,9 @@ static inline void translate_instruction(wj_translator *t) {
         else
             emit(t, op, 2, types->result);
         break;
-    default: t->reader.at--; translate_decoded(t);
+    default: return false;
     }
+    return true;
 }
 
 static void translate_body(void *data) {
@@ -231,7 +237,10 @@ static void translate_body(void *data) {
     t->builder.offset = body->body_offset;
     declare_locals(t, type);
     WJ_PUSH(&t->arena, t->labels, (wj_label){.type = type, .op = WJ_WASM_BLOCK, .edges = WJ_NO_EDGES});
-    while (t->labels.count > 0) translate_instruction(t);
+    while (t->labels.count > 0) {
+        t->builder.offset = t->reader.at - t->reader.start;
+        if (!translate_usual(t)) translate_decoded(t);
+    }
 
     t->builder.threads_dispatches = true;
     wj_ir parts = wj_builder_finish(&t->builder);

@@ -52,7 +52,7 @@ static void translate(subject *s, const char *last) {
     expect_success(wj_module_load(s->engine, s->text, s->size, NULL, &s->module));
     const wj_definition *definition = s->module->definition;
     expect_success(definition->build_ir(definition, 0, &s->ir));
-    expect_success(check_ir(s->ir, &s->module->info));
+    expect_success(wj_ir_verify(s->ir, &s->module->info));
     assert_in_range(s->ir->inst_count + s->ir->operand_count, 1,
                     FREE_ITEMS + ITEMS_PER_BYTE * definition->functions[0].body_size);
 }

@@ -140,13 +140,31 @@ const char *exact_local(generator *g, uint32_t local) {
     return kind == exact_kind(kind) ? value : canonical(g, kind, value, name);
 }
 
+/* Operations with constants, one upon another, and few enough constants that a fold's special cases come up. */
+static node *constant_chain(generator *g, char kind) {
+    static const char *const shifts[] = {"shl", "shl", "shr_s", "shr_u", "rotl"};
+    static const char *const others[] = {"add", "sub",   "mul",   "and",   "and",  "or",
+                                         "xor", "div_s", "div_u", "rem_s", "rem_u"};
+    static const int counts[] = {1, 2, 8, 16, 16, 24, 24, 31, 32, 48, 56, 63};
+    static const int numbers[] = {1, 2, 3, 4, 8, 31, 63, 0xff, 0x100, 0xff00, 0xffff, 0x7fffffff, -2, -4, -256};
+    const char *text = "@t";
+    for (uint32_t length = 2 + below(g, 2); length > 0; length--) {
+        bool is_shift = chance(g, 55);
+        const char *name = is_shift ? ONE_OF(g, shifts) : ONE_OF(g, others);
+        text = format(g, "(#.%s %s (#.const %d))", name, text, is_shift ? ONE_OF(g, counts) : ONE_OF(g, numbers));
+    }
+    return expand(g, kind, kind, text);
+}
+
 static node *computation(generator *g, char kind) {
     switch (kind) {
     case 'i':
         if (chance(g, 3)) return expand(g, kind, kind, ONE_OF(g, STATE_QUERIES));
         if (chance(g, 5)) return condition(g);
         __attribute__((fallthrough));
-    case 'l': return chance(g, 45) ? expand(g, kind, kind, ONE_OF(g, INTEGER_IDIOMS)) : operation(g, kind);
+    case 'l':
+        if (chance(g, 18)) return constant_chain(g, kind);
+        return chance(g, 45) ? expand(g, kind, kind, ONE_OF(g, INTEGER_IDIOMS)) : operation(g, kind);
     case 'f':
     case 'd': return chance(g, 35) ? expand(g, kind, kind, ONE_OF(g, FLOAT_IDIOMS)) : operation(g, kind);
     case 'F':

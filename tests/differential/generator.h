@@ -26,6 +26,7 @@ enum {
     SLOTS_OF_A_SIGNATURE = 4, /* in each table, side by side */
     DATA_BYTES = 320,         /* at the start of memory, where most accesses go so that they overlap */
     POINTERS = 2,             /* locals $p0 and so on, which always hold an address there */
+    SUM_ADDRESS = 1000,       /* past those accesses */
     REMEMBERED = 4,
 };
 

@@ -62,6 +62,40 @@ static node *load_operate_store(generator *g) {
     return expand(g, 's', chance(g, 60) ? 'i' : 'l', text);
 }
 
+/* Something that may or may not change the bytes at `offset` from `place`. */
+static const char *nearby_write(generator *g, const char *place, uint32_t offset) {
+    static const char *const stores[] = {"#.store", "#.store", "#.store8", "#.store16"};
+    uint32_t near = offset - 8 + below(g, 17);
+    const char *store = ONE_OF(g, stores);
+    switch (below(g, 8)) {
+    case 0: return "@s";
+    case 1: return format(g, "(memory.fill (i32.add %s (i32.const %u)) @i (i32.const 5))", place, near);
+    case 2: return format(g, "(%s (i32.add %s (i32.const %u)) @t)", store, place, near);
+    case 3:
+    case 4: return format(g, "(%s offset=%u (i32.xor %s (i32.and @i (i32.const 4))) @t)", store, near, place);
+    default: return format(g, "(%s offset=%u %s @t)", store, near, place);
+    }
+}
+
+/* Reads a place again, with a write near it in between: in a row, on one path, or from round to round of a loop. */
+static node *aliasing(generator *g) {
+    static const char *const loads[] = {"", "", "", "8_u", "8_s", "16_u", "16_s"}, *const stores[] = {"", "", "8",
+                                                                                                      "16"};
+    uint32_t offset = 8 + below(g, 12), pointer = below(g, POINTERS);
+    const char *place = chance(g, 75) ? format(g, "(local.get $p%u)", pointer) : "(i32.const 40)";
+    const char *load = format(g, "(#.load%s offset=%u %s)", ONE_OF(g, loads), offset, place);
+    const char *first = chance(g, 50) ? format(g, "(local.set ^2 %s)", load)
+                                      : format(g, "(#.store%s offset=%u %s @t)", ONE_OF(g, stores), offset, place);
+    const char *write = nearby_write(g, place, offset);
+    if (chance(g, 25)) write = format(g, "(if @c (then %s))", write);
+    /* What was read is added to a sum in memory, where nothing hides it. */
+    const char *read =
+        format(g, "(#.store (i32.const %u) (#.add %s (#.load (i32.const %u))))", SUM_ADDRESS, load, SUM_ADDRESS);
+    if (chance(g, 50)) read = format(g, "(local.set ^1 (#.add (local.get ^1) %s))", load);
+    const char *text = chance(g, 80) ? format(g, "%s %s %s", first, write, read) : format(g, "%s %s", read, write);
+    return expand(g, 's', chance(g, 60) ? 'i' : 'l', text);
+}
+
 static node *bulk_memory(generator *g) {
     static const uint32_t sizes[] = {0, 1, 2, 3, 4, 7, 8, 12, 15, 16, 17, 24, 31, 32, 33, 48, 64, 65, 128, 200};
     const char *size = takes_risk(g)   ? "@i"
@@ -178,8 +212,9 @@ node *statement(generator *g) {
     if (g->scope.depth > 1 && g->scope.budget > 0 && chance(g, 25)) return compound(g);
     if (chance(g, g->call_rate)) return call_statement(g);
     uint32_t choice = below(g, 100);
-    if (choice < 45) return assignment(g);
-    if (choice < 62) return operation(g, 's');
+    if (choice < 40) return assignment(g);
+    if (choice < 50) return aliasing(g);
+    if (choice < 64) return operation(g, 's');
     if (choice < 72) return load_operate_store(g);
     if (choice < 80) return global_assignment(g);
     if (choice < 84) return bulk_memory(g);

@@ -132,3 +132,25 @@
 )
 (assert_return (invoke "rounds" (i32.const 100)) (i32.const 201))
 (assert_return (invoke "rounds" (i32.const 100)) (i32.const 401))
+
+;; Two imports may be one and the same global or table.
+(module $shared
+  (global (export "global") (mut i32) (i32.const 0))
+  (table (export "table") 1 externref)
+)
+(register "shared" $shared)
+(module
+  (import "shared" "global" (global $a (mut i32)))
+  (import "shared" "global" (global $b (mut i32)))
+  (import "shared" "table" (table $a 1 externref))
+  (import "shared" "table" (table $b 1 externref))
+  (func (export "globals") (result i32)
+    (global.set $a (i32.const 1)) (global.set $b (i32.const 2)) (global.get $a))
+  (func (export "tables") (param externref) (result i32 externref i32)
+    (ref.is_null (table.get $a (i32.const 0)))
+    (table.set $b (i32.const 0) (local.get 0))
+    (table.get $a (i32.const 0))
+    (drop (table.size $a)) (drop (table.grow $b (local.get 0) (i32.const 2))) (table.size $a))
+)
+(assert_return (invoke "globals") (i32.const 2))
+(assert_return (invoke "tables" (ref.extern 1)) (i32.const 1) (ref.extern 1) (i32.const 3))

@@ -1,8 +1,15 @@
 target_sources(wjit_objects PRIVATE
+    loader/demangler.c
     loader/library.c
     loader/loader.c
     loader/plugins.c
+    profile/file.c
+    profile/json.c
+    profile/match.c
+    profile/read.c
     profile/store.c
+    profile/use.c
+    profile/write.c
     runtime/bridge.S
     runtime/call.c
     runtime/code_space.c

@@ -35,10 +35,25 @@ static wj_profile lay_out(const wj_ir *ir, uint64_t *counters) {
                         .call_sites = (wj_call_site *)(counters + ir->edge_site_count)};
 }
 
-wj_profile *wj_profile_store_open(wj_profile_store *store, const wj_definition *definition, const wj_ir *ir) {
+static void copy_counts(wj_profile *copy, const wj_profile *profile) {
+    copy->calls = wj_read_count(&profile->calls);
+    for (uint32_t i = 0; i < profile->edge_count; i++) copy->edges[i] = wj_read_count(&profile->edges[i]);
+    for (uint32_t i = 0; i < profile->call_site_count; i++) {
+        const wj_call_site *site = &profile->call_sites[i];
+        for (int j = 0; j < WJ_CALL_SITE_TARGETS; j++) {
+            copy->call_sites[i].counts[j] = wj_read_count(&site->counts[j]);
+            copy->call_sites[i].targets[j] = __atomic_load_n(&site->targets[j], __ATOMIC_RELAXED);
+        }
+        copy->call_sites[i].others = wj_read_count(&site->others);
+    }
+}
+
+wj_profile *wj_profile_store_open(wj_profile_store *store, const wj_definition *definition, const wj_ir *ir,
+                                  const wj_profile *seed) {
     wj_profile_record *made = calloc(1, sizeof *made + counter_bytes(ir));
     if (!made) return NULL;
     made->profile = lay_out(ir, made->counters);
+    if (seed) copy_counts(&made->profile, seed);
     made->key.edge_count = ir->edge_site_count;
     made->key.call_site_count = ir->call_site_count;
 
@@ -66,23 +81,6 @@ void wj_profile_store_free(wj_profile_store *store) {
     }
 }
 
-static uint64_t read_count(const uint64_t *counter) { return __atomic_load_n(counter, __ATOMIC_RELAXED); }
-
-static uint64_t add_counts(uint64_t left, uint64_t right) { return left + right < left ? UINT64_MAX : left + right; }
-
-static void copy_counts(wj_profile *snapshot, const wj_profile *profile) {
-    snapshot->calls = read_count(&profile->calls);
-    for (uint32_t i = 0; i < profile->edge_count; i++) snapshot->edges[i] = read_count(&profile->edges[i]);
-    for (uint32_t i = 0; i < profile->call_site_count; i++) {
-        const wj_call_site *site = &profile->call_sites[i];
-        for (int j = 0; j < WJ_CALL_SITE_TARGETS; j++) {
-            snapshot->call_sites[i].counts[j] = read_count(&site->counts[j]);
-            snapshot->call_sites[i].targets[j] = __atomic_load_n(&site->targets[j], __ATOMIC_RELAXED);
-        }
-        snapshot->call_sites[i].others = read_count(&site->others);
-    }
-}
-
 /* The forward jump that ends a block, which a backend need not count; or NULL. */
 static const wj_edge *derived_edge(const wj_ir *ir, const wj_block *block) {
     if (wj_block_terminator(ir, block)->op != WJ_OP_JUMP) return NULL;
@@ -103,7 +101,7 @@ static void add_counted_edges(wj_profile *snapshot, const wj_ir *ir, uint32_t *w
         if (derived) waiting[derived->target]++;
         for (uint32_t j = 0; !derived && j < block->edge_count; j++) {
             const wj_edge *edge = &ir->edges[block->first_edge + j];
-            snapshot->blocks[edge->target] = add_counts(snapshot->blocks[edge->target], edge_count(snapshot, edge));
+            snapshot->blocks[edge->target] = wj_add_counts(snapshot->blocks[edge->target], edge_count(snapshot, edge));
         }
     }
 }
@@ -113,7 +111,7 @@ static uint64_t settle_block(wj_profile *snapshot, const wj_ir *ir, uint32_t ind
     const wj_block *block = &ir->blocks[index];
     uint64_t left = 0;
     for (uint32_t i = 0; i < block->edge_count; i++)
-        left = add_counts(left, edge_count(snapshot, &ir->edges[block->first_edge + i]));
+        left = wj_add_counts(left, edge_count(snapshot, &ir->edges[block->first_edge + i]));
     if (left > snapshot->blocks[index]) snapshot->blocks[index] = left;
     return snapshot->blocks[index];
 }
@@ -128,7 +126,7 @@ static void follow_jumps(wj_profile *snapshot, const wj_ir *ir, uint32_t *waitin
             if (!jump) break;
             if (jump->site < snapshot->edge_count) snapshot->edges[jump->site] = count;
             block = jump->target;
-            snapshot->blocks[block] = add_counts(snapshot->blocks[block], count);
+            snapshot->blocks[block] = wj_add_counts(snapshot->blocks[block], count);
             waiting[block]--;
         }
     }

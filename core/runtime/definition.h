@@ -72,10 +72,12 @@ struct wj_definition {
     const wj_v128 *vectors;
     wj_name name; /* from the name section; may be empty */
 
-    /* Any thread may call these two, several at once. */
+    /* Any thread may call these three, several at once. */
 
     /* From the name section; empty where there is none. */
     wj_name (*function_name)(const wj_definition *definition, uint32_t function);
+    /* A hash of a defined function that stays the same when its program is linked again. */
+    uint64_t (*function_shape)(const wj_definition *definition, uint32_t function);
     /* Builds a defined function's IR, the same each time, for the caller to pass to wj_ir_free. Under lazy validation
      * the error may be the function's own, with its place in the message. */
     wj_error *(*build_ir)(const wj_definition *definition, uint32_t function, wj_ir **ir);

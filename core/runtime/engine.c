@@ -108,6 +108,7 @@ void wj_engine_free(wj_engine *engine) {
     if (!engine) return;
     wj_queue_stop(&engine->queue);
     wj_loader_free(&engine->loader);
+    wj_library_close(&engine->demangler.library);
     wj_signatures_free(&engine->signatures);
     wj_error_free(engine->failure);
     free_strings(&engine->config);

@@ -4,6 +4,7 @@
 
 #include <time.h>
 
+#include "core/loader/demangler.h"
 #include "core/loader/loader.h"
 #include "core/runtime/signature.h"
 #include "core/tier/queue.h"
@@ -14,6 +15,7 @@ struct wj_engine {
     uint64_t created_ns;
     wj_signatures signatures;
     wj_loader loader;
+    wj_demangler demangler;
     wj_queue queue;
     pthread_mutex_t callback_lock;
     bool silenced;     /* under callback_lock */

@@ -160,13 +160,22 @@ const wj_extern_info *wj_module_find_export(const wj_module *module, wj_name nam
     return entry ? &module->definition->exports[entry - module->export_entries] : NULL;
 }
 
-char *wj_function_name(const wj_function *function, char buffer[WJ_NAME_CAPACITY]) {
+static char *show_name(const wj_function *function, bool demangle, char *buffer, size_t capacity) {
     const wj_module *module = wj_module_of(function->module);
     const wj_definition *definition = module->definition;
     wj_name name = definition->function_name(definition, function->index);
     uint32_t export = module->first_exports[function->index];
     if (name.size == 0 && export != 0) name = definition->exports[export - 1].name;
-    if (name.size != 0) return wj_name_escape(name, buffer, WJ_NAME_CAPACITY);
-    snprintf(buffer, WJ_NAME_CAPACITY, "func[%u]", function->index);
+    if (name.size != 0 && demangle) return wj_name_demangle(module->engine, name, buffer, capacity);
+    if (name.size != 0) return wj_name_escape(name, buffer, capacity);
+    snprintf(buffer, capacity, "func[%u]", function->index);
     return buffer;
+}
+
+char *wj_function_name(const wj_function *function, char buffer[WJ_NAME_CAPACITY]) {
+    return show_name(function, false, buffer, WJ_NAME_CAPACITY);
+}
+
+char *wj_function_plain_name(const wj_function *function, char *buffer, size_t capacity) {
+    return show_name(function, true, buffer, capacity);
 }

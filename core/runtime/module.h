@@ -11,6 +11,7 @@
 
 typedef struct wj_code_space wj_code_space;
 typedef struct wj_export_entry wj_export_entry;
+typedef struct wj_hint wj_hint;
 typedef struct wj_history wj_history;
 
 /* Each wj_core_X starts with the wj_X that backends see, and adds the core's own fields. */
@@ -44,5 +45,7 @@ const wj_extern_info *wj_module_find_export(const wj_module *module, wj_name nam
 
 /* Writes the name to show for a function, and returns `buffer`. */
 char *wj_function_name(const wj_function *function, char buffer[WJ_NAME_CAPACITY]);
+/* The same, demangled. */
+char *wj_function_plain_name(const wj_function *function, char *buffer, size_t capacity);
 
 #endif

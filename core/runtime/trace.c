@@ -38,7 +38,7 @@ void wj_trace_attach(const wj_raw_trace *trace, wj_error *error) {
         wj_raw_frame raw =
             i < WJ_TRACE_INNERMOST ? trace->innermost[i] : trace->outermost[(i + omitted) % WJ_TRACE_OUTERMOST];
         frames[i].module = memcpy(names, wj_module_of(raw.function->module)->name, WJ_NAME_CAPACITY);
-        frames[i].function = wj_function_name(raw.function, names + WJ_NAME_CAPACITY);
+        frames[i].function = wj_function_plain_name(raw.function, names + WJ_NAME_CAPACITY, WJ_NAME_CAPACITY);
         frames[i].function_index = raw.function->index;
         frames[i].offset = raw.offset;
         names += 2 * (size_t)WJ_NAME_CAPACITY;

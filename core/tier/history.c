@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/ir/ir.h"
+#include "core/profile/saved.h"
 #include "core/runtime/engine.h"
 #include "core/runtime/error.h"
 
@@ -62,12 +63,20 @@ wj_error *wj_history_keep_ir(const wj_function *function, const wj_ir **ir) {
     return NULL;
 }
 
+const wj_hint *wj_history_hint(const wj_history *history) {
+    const wj_hint *hint = __atomic_load_n(&history->hint, __ATOMIC_ACQUIRE);
+    const wj_ir *ir = __atomic_load_n(&history->ir, __ATOMIC_ACQUIRE);
+    return hint && (!ir || wj_hint_fits(hint, ir)) ? hint : NULL;
+}
+
 wj_profile *wj_history_open_profile(const wj_function *function) {
     const wj_ir *ir = NULL;
     wj_error_free(wj_history_keep_ir(function, &ir));
     if (!ir) return NULL;
     wj_module *module = wj_module_of(function->module);
-    wj_profile *profile = wj_profile_store_open(&module->profiles, module->definition, ir);
+    const wj_hint *hint = wj_history_hint(wj_history_of(function));
+    const wj_profile *seed = hint && hint->has_counts ? &hint->counts : NULL;
+    wj_profile *profile = wj_profile_store_open(&module->profiles, module->definition, ir, seed);
     if (profile) __atomic_store_n(&wj_history_of(function)->profile, profile, __ATOMIC_RELEASE);
     return profile;
 }
@@ -94,5 +103,6 @@ void wj_history_free(wj_history *history) {
         free_code(code);
     }
     if (history->ir) wj_ir_free(history->ir);
+    free(history->hint);
     free(history);
 }

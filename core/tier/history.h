@@ -23,8 +23,11 @@ struct wj_core_code {
 struct wj_history {
     wj_ir *ir;            /* atomic; NULL until it is worth keeping */
     wj_profile *profile;  /* atomic */
+    wj_hint *hint;        /* atomic: from a saved profile, or NULL */
     wj_core_code *codes;  /* atomic */
     uint64_t promoted_ns; /* atomic: when the function reached Tier1 */
+    /* Held while code is installed: with a saved profile, Tier1 can finish during the function's first compilation. */
+    pthread_mutex_t install_lock;
 
     /* Held by the guest's thread while it decides, and while it compiles in place. The background thread never takes
      * it, and no thread holds two. */
@@ -45,6 +48,9 @@ wj_error *wj_history_keep_ir(const wj_function *function, const wj_ir **ir);
 
 /* NULL without memory. */
 wj_profile *wj_history_open_profile(const wj_function *function);
+
+/* What a saved profile says of the function. NULL if nothing, or once its kept IR shows that the counts do not fit. */
+const wj_hint *wj_history_hint(const wj_history *history);
 
 /* Builds IR for the caller to free, and checks it under config.verify. */
 wj_error *wj_build_function_ir(const wj_function *function, wj_ir **ir);

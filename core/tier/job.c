@@ -88,6 +88,8 @@ static void describe_cause(const compilation *work, char *cause, size_t capacity
     const wj_ir *ir = work->request.shared.ir;
     if (job->from && ir)
         snprintf(cause, capacity, "hot loop at offset %#x", wj_block_terminator(ir, &ir->blocks[0])->offset);
+    else if (job->saved)
+        snprintf(cause, capacity, "saved profile");
     else if (job->call)
         snprintf(cause, capacity, "call %" PRIu64, job->call);
     else
@@ -118,6 +120,8 @@ static void report(const compilation *work, const char *declined) {
         .wasm_bytes = job->function->body_size,
         .ir_instructions = work->request.shared.ir ? work->request.shared.ir->inst_count : 0,
         .code_bytes = work->request.code_bytes,
+        .owner = work->module,
+        .machine_code = job->exit.code ? wj_core_code_of(job->exit.code)->native.entry : NULL,
     };
     wj_engine_report(work->module->engine, &event);
 }
@@ -134,6 +138,16 @@ static void name_for_perf(const compilation *work, const wj_core_code *code) {
     close(file);
 }
 
+static void make_current(wj_function *function, wj_history *history, wj_core_code *code) {
+    pthread_mutex_lock(&history->install_lock);
+    const wj_code *current = __atomic_load_n(&function->code, __ATOMIC_RELAXED);
+    if (!current || current->tier <= code->shared.tier) {
+        wj_code_space_set_entry(function, code->native.entry ? code->native.entry : (const void *)wj_native_adapter);
+        __atomic_store_n(&function->code, &code->shared, __ATOMIC_RELEASE);
+    }
+    pthread_mutex_unlock(&history->install_lock);
+}
+
 static void install(compilation *work, wj_core_code *code) {
     wj_job *job = work->job;
     wj_history *history = wj_history_of(job->function);
@@ -143,9 +157,7 @@ static void install(compilation *work, wj_core_code *code) {
         code->variant = work->own_ir;
         work->own_ir = NULL;
     } else {
-        wj_code_space_set_entry(job->function,
-                                code->native.entry ? code->native.entry : (const void *)wj_native_adapter);
-        __atomic_store_n(&job->function->code, &code->shared, __ATOMIC_RELEASE);
+        make_current(job->function, history, code);
         if (job->tier == WJ_TIER1) __atomic_store_n(&history->promoted_ns, wj_now_ns(), __ATOMIC_RELAXED);
     }
     if (work->config->perf_map && code->native.entry) name_for_perf(work, code);
@@ -208,7 +220,18 @@ wj_error *wj_job_compile(wj_job *job, int role) {
     return error;
 }
 
+/* Only the IR shows whether a saved profile fits, and building that is better left to the job's own thread. */
+static bool hint_holds(const wj_job *job) {
+    const wj_ir *ir = NULL;
+    wj_error_free(wj_history_keep_ir(job->function, &ir));
+    return ir && wj_history_hint(wj_history_of(job->function));
+}
+
 void wj_job_promote(wj_job *job) {
+    if (job->saved && !hint_holds(job)) {
+        __atomic_store_n(&job->state, WJ_JOB_IDLE, __ATOMIC_RELEASE);
+        return;
+    }
     wj_engine *engine = wj_module_of(job->function->module)->engine;
     wj_error *error = wj_job_compile(job, (int)job->tier);
     if (!error) return;

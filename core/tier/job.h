@@ -22,6 +22,7 @@ struct wj_job {
     const wj_core_code *from; /* for a loop variant, the code that is running the loop; else NULL */
     uint32_t header;          /* in that code's IR */
     uint64_t call;            /* the number of the call that asked, or 0 if a loop came into it */
+    bool saved;               /* a saved profile asked */
 
     wj_job_state state; /* atomic */
     uint32_t cancelled; /* atomic */

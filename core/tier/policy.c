@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "core/profile/saved.h"
 #include "core/runtime/engine.h"
 #include "core/runtime/error.h"
 #include "core/tier/history.h"
@@ -13,6 +14,7 @@ enum {
     LOOP_POLL = 61,       /* back edges likewise; a prime, so that polls do not fall in step with a nest of loops */
     STALE_NS = 2000000,   /* a queued variant that nobody has polled for this long is dropped */
     MAX_VARIANTS = 32,    /* of one function */
+    FIRST_CALL_HEAT = 2,  /* puts a function that has been called before those that a saved profile only expects */
     NEVER = INT32_MAX,
 };
 
@@ -21,8 +23,13 @@ static wj_engine *engine_of(const wj_function *function) { return wj_module_of(f
 /* NOLINTNEXTLINE(readability-non-const-parameter): the linter does not see the builtin's store. */
 static void refill(int32_t *counter, uint32_t count) { __atomic_store_n(counter, (int32_t)count, __ATOMIC_RELAXED); }
 
+static bool is_known_hot(const wj_history *history) {
+    const wj_hint *hint = wj_history_hint(history);
+    return hint && hint->hot;
+}
+
 static wj_tier tier_after(const wj_code *code, const wj_history *history) {
-    bool profiles = !engine_of(code->function)->config.no_pgo && !history->skips_middle;
+    bool profiles = !engine_of(code->function)->config.no_pgo && !history->skips_middle && !is_known_hot(history);
     return code->tier == WJ_TIER0 && profiles ? WJ_TIER_INSTRUMENTED : WJ_TIER1;
 }
 
@@ -30,6 +37,53 @@ static void start(wj_job *job) {
     wj_engine *engine = engine_of(job->function);
     bool in_place = job->tier != WJ_TIER1 || engine->config.sync_compile || job->function->body_size < IN_PLACE_BYTES;
     if (in_place || !wj_queue_add(&engine->queue, job)) wj_job_promote(job);
+}
+
+/* ---- Saved profiles. */
+
+void wj_policy_follow_hint(wj_function *function) {
+    wj_engine *engine = engine_of(function);
+    wj_history *history = wj_history_of(function);
+    if (engine->config.only || !is_known_hot(history)) return;
+    pthread_mutex_lock(&history->lock);
+    if (wj_job_get_state(&history->optimization) == WJ_JOB_IDLE) {
+        history->optimization = (wj_job){.function = function, .tier = WJ_TIER1, .saved = true};
+        if (!engine->config.sync_compile) wj_queue_add(&engine->queue, &history->optimization);
+    }
+    pthread_mutex_unlock(&history->lock);
+}
+
+/* The first call has come before the code that a saved profile asked for. A function with a hot loop waits for it:
+ * starting in Tier0 would only add the cost of a variant. */
+static void hurry_saved_job(wj_job *job, const wj_hint *hint) {
+    wj_queue *queue = &engine_of(job->function)->queue;
+    bool waits = hint->by_loop || job->function->body_size < IN_PLACE_BYTES;
+    if (wj_job_get_state(job) == WJ_JOB_IDLE || (waits && wj_queue_take(queue, job)))
+        wj_job_promote(job);
+    else
+        for (int i = 0; i < FIRST_CALL_HEAT; i++) wj_queue_heat(queue, job);
+}
+
+/* Under --only nothing asks for Tier1, but the counts show what would have. */
+static wj_verdict judge_counts(const wj_profile *profile, const wj_config *config) {
+    bool by_calls = wj_read_count(&profile->calls) > 2 * (uint64_t)config->call_threshold;
+    bool by_loop = false;
+    for (uint32_t i = 0; !by_calls && i < profile->edge_count; i++)
+        by_loop |= wj_read_count(&profile->edges[i]) > 2 * (uint64_t)config->osr_threshold;
+    return (wj_verdict){by_calls || by_loop, by_loop};
+}
+
+wj_verdict wj_policy_verdict(const wj_function *function) {
+    const wj_config *config = &engine_of(function)->config;
+    wj_history *history = wj_history_of(function);
+    if (is_known_hot(history)) return (wj_verdict){true, wj_history_hint(history)->by_loop};
+    const wj_profile *profile = __atomic_load_n(&history->profile, __ATOMIC_ACQUIRE);
+    if (config->only && profile) return judge_counts(profile, config);
+    pthread_mutex_lock(&history->lock);
+    bool by_loop = history->earned == WJ_TIER1 && history->optimization.call == 0;
+    bool hot = by_loop || wj_job_get_state(&history->optimization) != WJ_JOB_IDLE;
+    pthread_mutex_unlock(&history->lock);
+    return (wj_verdict){hot, by_loop};
 }
 
 /* ---- Calls. */
@@ -48,6 +102,8 @@ wj_error *wj_policy_first_call(wj_function *function) {
     wj_history *history = wj_history_of(function);
     if (!history) return wj_error_out_of_memory();
     pthread_mutex_lock(&history->lock);
+    const wj_hint *hint = wj_history_hint(history);
+    if (hint && history->optimization.saved) hurry_saved_job(&history->optimization, hint);
     wj_error *error = __atomic_load_n(&function->code, __ATOMIC_ACQUIRE) ? NULL : compile_first(function);
     pthread_mutex_unlock(&history->lock);
     return error;

@@ -78,6 +78,15 @@ void wj_queue_heat(wj_queue *queue, wj_job *job) {
     pthread_mutex_unlock(&queue->lock);
 }
 
+bool wj_queue_take(wj_queue *queue, wj_job *job) {
+    pthread_mutex_lock(&queue->lock);
+    while (queue->running == job) pthread_cond_wait(&queue->finished, &queue->lock);
+    bool taken = job->queued;
+    if (taken) dequeue(queue, job);
+    pthread_mutex_unlock(&queue->lock);
+    return taken;
+}
+
 void wj_queue_cancel(wj_queue *queue, const wj_module_info *module) {
     pthread_mutex_lock(&queue->lock);
     for (int level = 0; level < WJ_HEAT_LEVELS; level++) {

@@ -25,6 +25,9 @@ bool wj_queue_add(wj_queue *queue, wj_job *job);
 /* Notes that a pending job was asked for again. */
 void wj_queue_heat(wj_queue *queue, wj_job *job);
 
+/* Takes a job off the queue for the caller to do, and returns true. If it is being done, waits for that instead. */
+bool wj_queue_take(wj_queue *queue, wj_job *job);
+
 /* Removes a module's jobs, and waits for one that is running to notice. */
 void wj_queue_cancel(wj_queue *queue, const wj_module_info *module);
 

@@ -34,6 +34,7 @@ static wj_profile *take_snapshot(wj_request *request, uint32_t index) {
     const wj_core_function *function = (const wj_core_function *)defined_function(request->module, index);
     const wj_history *history = function ? __atomic_load_n(&function->history, __ATOMIC_ACQUIRE) : NULL;
     const wj_profile *profile = history ? __atomic_load_n(&history->profile, __ATOMIC_ACQUIRE) : NULL;
+    if (!profile && history && wj_history_hint(history)) profile = wj_history_open_profile(&function->shared);
     return profile ? wj_profile_snapshot(profile, function_ir(request, index)) : NULL;
 }
 
@@ -96,7 +97,7 @@ static void explain(wj_request *request, uint32_t offset, const char *text) {
 
 static const char *function_name(wj_request *request, uint32_t index) {
     if (index >= request->module->function_count) return "";
-    return wj_function_name(request->module->functions[index], core_of(request)->name);
+    return wj_function_plain_name(request->module->functions[index], core_of(request)->name, WJ_NAME_CAPACITY);
 }
 
 static const char *option(wj_request *request, const char *name) {

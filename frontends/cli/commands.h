@@ -8,5 +8,6 @@
 int cli_run(wj_engine *engine, const cli_options *options, wj_store **store);
 int cli_run_scripts(wj_engine *engine, const cli_options *options);
 int cli_list_backends(wj_engine *engine);
+int cli_print_profile(wj_engine *engine, const cli_options *options);
 
 #endif

@@ -20,6 +20,7 @@ static const char INTRODUCTION[] = "wjit runs WebAssembly, and optimizes what pr
                                    "       wjit MODULE --invoke NAME [OPTIONS] [VALUES...]\n"
                                    "       wjit wast [OPTIONS] FILE|DIR...       run test scripts\n"
                                    "       wjit backends [OPTIONS]               list the backends\n"
+                                   "       wjit profile FILE                     print a saved profile\n"
                                    "\n"
                                    "MODULE is binary or text, or - for standard input. ARGS go to the guest.\n";
 

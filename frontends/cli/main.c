@@ -39,6 +39,7 @@ static int run_command(const cli_options *options, wj_engine **engine, wj_store 
     if (error) return cli_report(error);
     if (options->command == CLI_WAST) return cli_run_scripts(*engine, options);
     if (options->command == CLI_BACKENDS) return cli_list_backends(*engine);
+    if (options->command == CLI_PROFILE) return cli_print_profile(*engine, options);
     return cli_run(*engine, options, store);
 }
 

@@ -29,6 +29,7 @@ SETTER(set_sync_compile, options->config.sync_compile = true)
 SETTER(set_tier0, options->config.backends[WJ_TIER0] = value)
 SETTER(set_instrumented, options->config.backends[WJ_TIER_INSTRUMENTED] = value)
 SETTER(set_tier1, options->config.backends[WJ_TIER1] = value)
+SETTER(set_profile_in, options->profile_in = value)
 SETTER(set_verify, options->config.verify = true)
 SETTER(set_help, options->command = CLI_HELP)
 SETTER(set_version, options->command = CLI_VERSION)
@@ -202,6 +203,19 @@ static const char *set_profile(cli_options *options, const char *value) {
     return NULL;
 }
 
+/* With the value forgotten, the module's own name would be taken for it. */
+static const char *set_output(const char **path, const char *value) {
+    const char *extension = strrchr(value, '.');
+    if (!*value || (extension && (strcasecmp(extension, ".wasm") == 0 || strcasecmp(extension, ".wat") == 0)))
+        return "a file to write";
+    *path = value;
+    return NULL;
+}
+
+static const char *set_profile_out(cli_options *options, const char *value) {
+    return set_output(&options->profile_out, value);
+}
+
 enum { RUN = CLI_RUN, ANY = CLI_RUN | CLI_WAST | CLI_BACKENDS };
 
 const cli_option cli_option_table[] = {
@@ -236,6 +250,8 @@ const cli_option cli_option_table[] = {
     {"--only", "TIER", set_only, ANY, .variable = "WJIT_TieredCompilation", .variable_off = "tier1",
      .help = "Run everything in tier0, instrumented or tier1"},
     {"--sync-compile", NULL, set_sync_compile, ANY, .help = "Use no background thread; promote at exact counts"},
+    {"--profile-out", "FILE", set_profile_out, RUN, .help = "Save the run's profile as JSON"},
+    {"--profile-in", "FILE", set_profile_in, RUN, .help = "Optimize at once what a saved profile calls hot"},
     {"--tier0", "BACKEND", set_tier0, ANY, .help = "Tier0's backend: a name, or a path to a .so"},
     {"--instrumented", "BACKEND", set_instrumented, ANY, .help = "Instrumented Tier0's backend"},
     {"--tier1", "BACKEND", set_tier1, ANY, .help = "Tier1's backend"},

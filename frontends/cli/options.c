@@ -103,7 +103,8 @@ static bool read_command(parser *state, const char *word) {
     static const struct {
         const char *name;
         cli_command command;
-    } commands[] = {{"run", CLI_RUN}, {"wast", CLI_WAST}, {"backends", CLI_BACKENDS}, {"help", CLI_HELP}};
+    } commands[] = {
+        {"run", CLI_RUN}, {"wast", CLI_WAST}, {"backends", CLI_BACKENDS}, {"profile", CLI_PROFILE}, {"help", CLI_HELP}};
     if (state->command || state->options_ended) return false;
     for (size_t position = 0; position < sizeof commands / sizeof commands[0]; position++) {
         if (strcmp(word, commands[position].name) != 0) continue;
@@ -151,6 +152,8 @@ static int settle_options(const parser *state) {
 static int check_operands(const cli_options *options) {
     if (options->command == CLI_BACKENDS)
         return options->input ? cli_fail(CLI_USAGE, "backends takes no '%s'", options->input) : CLI_SUCCESS;
+    if (options->command == CLI_PROFILE && (!options->input || options->words.count))
+        return cli_fail(CLI_USAGE, "profile needs one file, as --profile-out writes it");
     if (options->input) return CLI_SUCCESS;
     if (options->command == CLI_WAST) return cli_fail(CLI_USAGE, "wast needs a script, or a folder of scripts");
     return cli_fail(CLI_USAGE, "no module to run; `wjit --help` shows how to give one");

@@ -7,7 +7,14 @@
 #include <wjit/wjit.h>
 
 /* Bits, so that an option can list the commands that take it. */
-typedef enum cli_command { CLI_RUN = 1, CLI_WAST = 2, CLI_BACKENDS = 4, CLI_HELP = 8, CLI_VERSION = 16 } cli_command;
+typedef enum cli_command {
+    CLI_RUN = 1,
+    CLI_WAST = 2,
+    CLI_BACKENDS = 4,
+    CLI_HELP = 8,
+    CLI_VERSION = 16,
+    CLI_PROFILE = 32,
+} cli_command;
 
 /* Strings that the list owns, followed by NULL. `items` is NULL until one is added. */
 typedef struct cli_list {
@@ -17,10 +24,11 @@ typedef struct cli_list {
 
 typedef struct cli_options {
     cli_command command;
-    const char *input; /* the module, or the first script */
+    const char *input; /* the module, the first script, or a profile */
     cli_list words;    /* after the input: the guest's arguments, the export's values, or more scripts */
     wj_config config;
     const char *invoke, *argv0;
+    const char *profile_in, *profile_out;
     uint32_t repeat;
     uint64_t timeout_ns;
     bool trap_unknown_imports;

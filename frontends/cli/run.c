@@ -4,6 +4,7 @@
 
 #include "frontends/cli/commands.h"
 #include "frontends/cli/messages.h"
+#include "frontends/cli/profiles.h"
 #include "frontends/cli/values.h"
 
 enum { MOST_EXPORTS_LISTED = 100 };
@@ -192,13 +193,21 @@ static int execute(const run *state) {
     return count_callable(main_module(state)) ? refuse_missing_export(state) : CLI_SUCCESS;
 }
 
+/* What was learnt is worth saving however the guest ended. Its failure outranks one to save. */
+static int execute_and_save(const run *state) {
+    int status = execute(state);
+    int saved = cli_save_profile(state->options, main_module(state));
+    return status != CLI_SUCCESS ? status : saved;
+}
+
 int cli_run(wj_engine *engine, const cli_options *options, wj_store **store) {
     run state = {.engine = engine, .options = options};
     int status = load_modules(&state);
     if (status == CLI_SUCCESS) status = prepare_call(&state);
+    if (status == CLI_SUCCESS) status = cli_use_profile(options, main_module(&state));
     if (status == CLI_SUCCESS) status = cli_report(wj_store_new(engine, &state.store));
     if (status == CLI_SUCCESS) status = define_plugins(&state);
-    if (status == CLI_SUCCESS) status = execute(&state);
+    if (status == CLI_SUCCESS) status = execute_and_save(&state);
 
     /* The store keeps each module that it instantiated, so this waits for no compilation. */
     for (size_t position = 0; position < state.module_count; position++) wj_module_free(state.modules[position]);

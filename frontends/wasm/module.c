@@ -73,6 +73,7 @@ wj_error *wj_wasm_load(wj_engine *engine, wj_source source, const char *path, bo
     const wj_config *config = wj_engine_config(engine);
     *wasm = (wj_wasm_module){.definition = {.start = WJ_NONE,
                                             .function_name = wj_wasm_function_name,
+                                            .function_shape = wj_wasm_function_shape,
                                             .build_ir = build_ir,
                                             .destroy = destroy},
                              .source = source,

@@ -47,6 +47,7 @@ wj_error *wj_translate(const wj_wasm_module *module, uint32_t function, wj_ir **
 void wj_read_name_section(wj_wasm_module *module, const uint8_t *start, const uint8_t *end);
 
 wj_name wj_wasm_function_name(const wj_definition *definition, uint32_t function);
+uint64_t wj_wasm_function_shape(const wj_definition *definition, uint32_t function);
 
 static inline wj_reader wj_module_reader(const wj_wasm_module *module, wj_arena *arena, uint32_t offset) {
     const uint8_t *start = module->source.bytes;

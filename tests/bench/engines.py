@@ -1,4 +1,5 @@
 """The ways to run a case: natively, on wjit with various flags, and on each peer."""
+import functools
 import os
 import shutil
 import subprocess
@@ -8,6 +9,9 @@ from pathlib import Path
 
 from cases import BUILT, SOURCES, WJIT, Case
 
+# Among an engine's flags, this stands for a profile that one earlier run of the same case saved.
+PROFILE = "{profile}"
+
 VARIANTS: dict[str, list[str]] = {
     "wjit-no-pgo": ["--no-pgo"],
     "wjit-tier0": ["--only", "tier0"],
@@ -15,6 +19,7 @@ VARIANTS: dict[str, list[str]] = {
     "wjit-tier1": ["--only", "tier1"],
     "wjit-lazy": ["--lazy-validation"],
     "wjit-explicit": ["--bounds", "explicit"],
+    "wjit-profiled": ["--profile-in", PROFILE],
     "wjit-again": [],  # its ratio to wjit is the noise
 }
 
@@ -49,12 +54,24 @@ class Engine:
         return case.native is not None or self.kind in (Kind.WJIT, Kind.COLD)
 
     def command(self, case: Case) -> list[str]:
-        """What to time, in the folder of built workloads. This precompiles first, if that is still to do."""
+        """What to time, in the folder of built workloads. This precompiles or profiles first, if that is still to do."""
         if self.kind is Kind.NATIVE:
             return [f"./{case.native}", *case.arguments]
         assert self.program
         module = precompile(self.program, self.compiler, case) if self.kind is Kind.PRECOMPILED else case.module
-        return [self.program, *self.flags, module, *self.separator, *case.arguments]
+        flags = [save_profile(self.program, case) if flag == PROFILE else flag for flag in self.flags]
+        return [self.program, *flags, module, *self.separator, *case.arguments]
+
+
+@functools.cache
+def save_profile(program: str, case: Case) -> str:
+    name = f"{case.workload}.{case.length}.profile.json"
+    with open(BUILT / case.stdin if case.stdin else os.devnull, "rb") as stdin:
+        result = subprocess.run([program, "--dir", ".::/", "--profile-out", name, case.module, *case.arguments],
+                                cwd=BUILT, stdin=stdin, capture_output=True)
+    if result.returncode != 0:
+        raise Failure(f"cannot save a profile: {result.stderr.decode(errors='replace').strip()}")
+    return name
 
 
 def precompile(wasmer: str, compiler: str, case: Case) -> str:

@@ -132,8 +132,8 @@ static void a_snapshot_is_a_copy_and_survives_absurd_counts(void **state) {
     expect_success(wj_engine_new(NULL, &engine));
     wj_module *module = load_text(engine, BRANCHY);
     wj_ir *ir = ir_of(module, 0);
-    wj_profile *profile = wj_profile_store_open(&module->profiles, module->definition, ir);
-    assert_ptr_equal(wj_profile_store_open(&module->profiles, module->definition, ir), profile);
+    wj_profile *profile = wj_profile_store_open(&module->profiles, module->definition, ir, NULL);
+    assert_ptr_equal(wj_profile_store_open(&module->profiles, module->definition, ir, NULL), profile);
     memset(profile->edges, 0xfe, profile->edge_count * sizeof *profile->edges);
     wj_profile *snapshot = wj_profile_snapshot(profile, ir);
     profile->calls = 9;

@@ -42,7 +42,7 @@ typedef enum wj_error_kind {
     WJ_ERROR_EXIT = 6,     /* the guest asked to exit */
     WJ_ERROR_RESOURCE = 7, /* out of memory, or past a limit */
     WJ_ERROR_PLUGIN = 8,   /* a backend or plugin did not load, or no backend took a function */
-    WJ_ERROR_FILE = 9,     /* a file could not be read */
+    WJ_ERROR_FILE = 9,     /* a file could not be read or written */
 } wj_error_kind;
 
 /* One call in a backtrace. Frozen. */
@@ -86,6 +86,8 @@ typedef struct wj_compile_event {
     uint64_t start_ns, duration_ns; /* since the engine was made */
     uint32_t wasm_bytes, ir_instructions, code_bytes;
     const char *decisions; /* under wj_config.explain: lines of a module offset in hex, a colon and a reason */
+    const wj_module *owner;
+    const void *machine_code; /* where its `code_bytes` start, or NULL */
 } wj_compile_event;
 
 typedef enum wj_features { WJ_FEATURES_ALL = 0, WJ_FEATURES_2_0 = 1 } wj_features;
@@ -142,6 +144,9 @@ typedef struct wj_backend_info {
 WJ_EXPORT void wj_engine_list_backends(wj_engine *engine, void (*visit)(void *data, const wj_backend_info *backend),
                                        void *data);
 
+/* Like wj_name_escape, but first turns a symbol of C++ or Rust back into its name. */
+WJ_EXPORT char *wj_name_demangle(wj_engine *engine, wj_name name, char *buffer, size_t capacity);
+
 /* ---- Modules. */
 
 typedef enum wj_extern_kind {
@@ -175,6 +180,33 @@ WJ_EXPORT void wj_module_free(wj_module *module);
 /* NULL past the last. */
 WJ_EXPORT const wj_extern_info *wj_module_import(const wj_module *module, size_t position);
 WJ_EXPORT const wj_extern_info *wj_module_export(const wj_module *module, size_t position);
+
+/* ---- Saved profiles: JSON files, from which a later run knows at once what is hot. They change no result. */
+
+typedef struct wj_saved_profile wj_saved_profile;
+
+/* It lives as long as its profile. */
+typedef struct wj_saved_function_info {
+    const char *name; /* safe to print; may be empty */
+    uint64_t hash;
+    uint32_t index;           /* in the module that was profiled */
+    bool hot, by_loop;        /* whether it asked for Tier1, and whether a loop was the cause */
+    uint64_t calls, branches; /* counted in the middle tier */
+} wj_saved_function_info;
+
+/* Writes what the module has counted, added to any saved profile that it uses. The file is replaced atomically. */
+WJ_EXPORT wj_error *wj_module_save_profile(wj_module *module, const char *path);
+
+/* A file of a later version is WJ_ERROR_UNSUPPORTED. */
+WJ_EXPORT wj_error *wj_saved_profile_read(const char *path, wj_saved_profile **profile);
+/* Hottest first; NULL past the last. */
+WJ_EXPORT const wj_saved_function_info *wj_saved_profile_function(const wj_saved_profile *profile, size_t position);
+WJ_EXPORT void wj_saved_profile_free(wj_saved_profile *profile);
+
+/* Copies the counts of each function that the module has too, and starts compiling the hot ones for Tier1. Call it
+ * before the module runs; a function keeps the first counts that it gets. `matched`, unless it is NULL, gets the number
+ * of those functions. */
+WJ_EXPORT wj_error *wj_module_use_profile(wj_module *module, const wj_saved_profile *profile, size_t *matched);
 
 /* ---- Stores and instances. */
 

@@ -1,0 +1,52 @@
+/* A saved profile in memory. docs/profiles.md describes the file. */
+#ifndef WJIT_CORE_PROFILE_SAVED_H
+#define WJIT_CORE_PROFILE_SAVED_H
+
+#include <wjit/arena.h>
+#include <wjit/profile.h>
+
+#include "core/runtime/module.h"
+
+#define WJ_PROFILE_FORMAT "wjit-profile"
+enum { WJ_PROFILE_VERSION = 1 };
+
+/* What finds a function again in a later build of its module. The hash must agree; the rest breaks ties. */
+typedef struct wj_function_key {
+    uint64_t hash;    /* wj_definition.function_shape */
+    const char *name; /* from the name section, as safe text; may be empty */
+    uint32_t index;   /* in the module that was profiled */
+} wj_function_key;
+
+typedef struct wj_saved_function {
+    wj_saved_function_info info;
+    uint32_t key;      /* a position in `keys` */
+    bool has_counts;   /* without PGO a function gets hot with none */
+    wj_profile counts; /* as the middle tier left them, but its call targets are positions in `keys` */
+} wj_saved_function;
+
+struct wj_saved_profile {
+    wj_arena arena; /* holds all the rest */
+    WJ_ARRAY(wj_function_key) keys;
+    wj_saved_function *functions; /* hottest first */
+    uint32_t function_count;
+};
+
+/* What a saved profile says of one function of a module. One allocation. */
+struct wj_hint {
+    bool hot, by_loop, has_counts;
+    wj_profile counts;
+};
+
+/* Whether a hint's counts, if it has any, are for a graph with as many sites as this one. */
+static inline bool wj_hint_fits(const wj_hint *hint, const wj_ir *ir) {
+    return !hint->has_counts ||
+           (hint->counts.edge_count == ir->edge_site_count && hint->counts.call_site_count == ir->call_site_count);
+}
+
+/* A function's name as a key holds it. Returns `buffer`. */
+char *wj_key_name(const wj_definition *definition, uint32_t function, char buffer[WJ_NAME_CAPACITY]);
+
+/* For each key, the function that it names in this module, or WJ_NONE. All memory comes from `arena`. */
+uint32_t *wj_match_keys(wj_arena *arena, const wj_definition *definition, const wj_function_key *keys, uint32_t count);
+
+#endif

@@ -10,7 +10,8 @@
 #include "core/runtime/error.h"
 #include "core/tier/policy.h"
 
-enum { DEFAULT_MAX_STACK = 32 << 20 };
+/* 50,000 calls that each change tier need over 20 MiB in an optimized build, and more in any other. */
+enum { DEFAULT_MAX_STACK = 64 << 20 };
 
 /* Below this limit, reservations of 8 GiB for each memory would soon run out. */
 static const uint64_t ample_address_space = 1ULL << 40;

@@ -14,7 +14,7 @@ enum {
 INLINE void take_probe(registers *r) {
     if (!PROBES) return;
     uint64_t *counter = take_pointer(r);
-    if (counter) wj_profile_count(counter);
+    if (LIKELY(counter != NULL)) wj_profile_count(counter);
 }
 
 INLINE outcome jump(registers *r) {
@@ -29,7 +29,7 @@ INLINE outcome repeat(registers *r) {
     int32_t *counter = take_pointer(r);
     r->pc++;
     if (UNLIKELY(wj_is_interrupted(r->thread))) return trap(r, WJ_TRAP_INTERRUPTED);
-    if (counter && UNLIKELY(wj_count_down(counter))) return stop(r, STOP_LOOPS_RAN_OUT);
+    if (LIKELY(counter != NULL) && UNLIKELY(wj_count_down(counter))) return stop(r, STOP_LOOPS_RAN_OUT);
     return jump(r);
 }
 

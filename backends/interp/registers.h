@@ -8,12 +8,14 @@
 
 #include "routine.h"
 
-#ifdef __OPTIMIZE__
+/* Forcing a sanitizer's checks into every handler would only slow the build. */
+#if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 #define INLINE static inline __attribute__((always_inline, unused))
 #else
 #define INLINE static inline __attribute__((unused))
 #endif
 
+#define LIKELY(condition) __builtin_expect((condition), 1)
 #define UNLIKELY(condition) __builtin_expect((condition), 0)
 
 typedef struct registers {

@@ -32,22 +32,39 @@ __attribute__((constructor)) static void examine_processor(void) {
     processor.bmi = has_bmi && has_all(c, bit_LZCNT);
 }
 
-/* Whether an option is set to its one known value. */
-static bool has_option(compiler *c, const char *name, const char *value) {
+/* The position of an option's value in a list of words, counting from 1; or 0 if it is not set. */
+static int read_option(compiler *c, const char *name, const char *words) {
     const char *given = c->request->host->option(c->request, name);
-    if (given && strcmp(given, value) != 0) compiler_decline(c, "the option %s can only be %s", name, value);
-    return given != NULL;
+    if (!given) return 0;
+    int position = 1;
+    for (const char *word = words; *word; position++) {
+        size_t size = strcspn(word, "|");
+        if (strlen(given) == size && strncmp(word, given, size) == 0) return position;
+        word += size + (word[size] == '|');
+    }
+    compiler_decline(c, "the option %s can only be %s", name, words);
+}
+
+static void weigh_for(machine *m, graph *g, profile_use use) {
+    if (m->compiler->ignored == use)
+        guess_weights(m, g);
+    else
+        copy_weights(m);
 }
 
 static void run(void *data) {
     compiler *c = data;
     if (!is_v2) compiler_decline(c, "this processor is older than x86-64-v2");
-    if (!has_option(c, "x64.cpu", "v2")) c->cpu = processor;
-    c->few_registers = has_option(c, "x64.registers", "few");
+    if (!read_option(c, "x64.cpu", "v2")) c->cpu = processor;
+    c->few_registers = read_option(c, "x64.registers", "few");
+    c->ignored = read_option(c, "x64.ignore-profile", "spills|layout|inlining|devirtualization");
 
-    machine *m = lower(optimize(c));
+    graph *g = optimize(c);
+    machine *m = lower(g);
+    weigh_for(m, g, USE_SPILLS);
     allocate_registers(m);
     if (c->request->flags & WJ_REQUEST_VERIFY) check_allocation(m);
+    weigh_for(m, g, USE_LAYOUT);
     c->has_declined = !emit(m);
 }
 

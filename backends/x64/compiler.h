@@ -11,12 +11,16 @@ typedef struct cpu_features {
     bool bmi; /* BMI1, BMI2 and LZCNT */
 } cpu_features;
 
+/* The uses of the profile. One may be switched off, to measure its worth. */
+typedef enum profile_use { USE_NONE, USE_SPILLS, USE_LAYOUT, USE_INLINING, USE_DEVIRTUALIZATION } profile_use;
+
 typedef struct compiler {
     wj_arena *arena;
     wj_request *request;
     const wj_module_info *module;
     cpu_features cpu;
     bool few_registers; /* makes tests spill */
+    profile_use ignored;
     bool has_declined;
 } compiler;
 

@@ -1,7 +1,7 @@
 """The profile at work: one module, warmed with different inputs, is compiled differently, and stays right."""
 import re
 
-from support import WjitTest
+from support import ROOT, WjitTest
 
 # `run` makes 200 calls with one input, which is enough to reach Tier1, and then one with each input.
 MODULE = """(module $M
@@ -26,7 +26,7 @@ MODULE = """(module $M
     (call $dispatch (i32.const 0)) (call $dispatch (i32.const 1))))"""
 
 
-class ProfileTest(WjitTest):
+class ProfileTestCase(WjitTest):
     def run_warmed(self, warm, *flags):
         result = self.wjit(self.write("m.wat", MODULE), "--invoke", "run", "--sync-compile", *flags, warm)
         self.assertEqual(result.stdout.split(), [str(0x2222), str(0x1110), "21", "-7"])
@@ -40,6 +40,8 @@ class ProfileTest(WjitTest):
         [line] = [line for line in lines if line.startswith("M:dispatch(i32) [Tier1]")]
         return line
 
+
+class ProfileTest(ProfileTestCase):
     def test_the_hot_side_of_a_branch_comes_first(self):
         self.assertEqual(self.sides_in_order(1), ["1111", "2222"])
         self.assertEqual(self.sides_in_order(0), ["2222", "1111"])
@@ -54,11 +56,35 @@ class ProfileTest(WjitTest):
         self.assertNotIn("devirtualized", self.tier1_line(0, "--no-pgo"))
 
 
+class IgnoredProfileTest(ProfileTestCase):
+    def test_layout_alone_can_ignore_the_profile(self):
+        flags = ["--backend-option", "x64.ignore-profile=layout"]
+        self.assertEqual(self.sides_in_order(0, *flags), self.sides_in_order(1, *flags))
+        self.assertIn("devirtualized", self.tier1_line(0, *flags))
+
+    def test_devirtualization_alone_can_ignore_the_profile(self):
+        flags = ["--backend-option", "x64.ignore-profile=devirtualization"]
+        self.assertNotIn("devirtualized", self.tier1_line(0, *flags))
+        self.assertNotEqual(self.sides_in_order(0, *flags), self.sides_in_order(1, *flags))
+
+    def test_results_are_the_same_without_the_other_uses(self):
+        for use in ["spills", "inlining"]:
+            self.assertIn("inlined", self.tier1_line(0, "--verify", "--backend-option", f"x64.ignore-profile={use}"))
+
+
 class SelectionTest(WjitTest):
     def test_a_byte_swap_is_one_instruction(self):
         result = self.wjit(self.write("m.wat", MODULE), "--invoke", "swap", "--only", "tier1", "--dump-asm", "0x11223344")
         self.assertEqual(result.stdout, f"{0x44332211}\n")
         self.assertEqual([line.split()[1] for line in result.stderr.splitlines()[1:]], ["mov", "bswap", "ret"])
+
+    def test_constant_jumps_skip_their_dispatch(self):
+        script = ROOT / "tests" / "wast" / "pitfalls" / "dispatch-loops.wast"
+        dump = self.wjit("wast", "--only", "tier1", "--dump-ir", script).stderr.split("after optimization")[0]
+        blocks = re.split(r"^(?=b\d+)", dump, flags=re.MULTILINE)[1:]
+        [dispatch] = [block for block in blocks if "switch" in block]
+        self.assertNotIn("; loop", dispatch)
+        self.assertIn("; loop", dump)
 
     def test_an_option_with_an_unknown_value_is_refused(self):
         result = self.wjit(self.write("m.wat", MODULE), "--invoke", "swap", "--only", "tier1",

@@ -112,11 +112,10 @@ static void find_trips(estimator *e) {
     }
 }
 
-const estimate *estimate_function(compiler *c, const wj_ir *ir) {
-    wj_arena *arena = c->arena;
+const estimate *estimate_function(wj_arena *arena, const wj_ir *ir, const wj_profile *profile) {
     estimator e = {
         .ir = ir,
-        .profile = c->request->host->function_profile(c->request, ir->function),
+        .profile = profile,
         .loop_end = WJ_NEW_ZEROED(arena, uint32_t, ir->block_count),
         .loop_of = WJ_NEW(arena, uint32_t, ir->block_count),
         .height = WJ_NEW_ZEROED(arena, uint32_t, ir->block_count),

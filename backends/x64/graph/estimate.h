@@ -8,10 +8,11 @@ typedef struct estimate {
     const wj_ir *ir;           /* the function's own */
     const wj_profile *profile; /* or NULL */
     float *edge_weights;       /* by site: how often the edge is taken in one call */
-    float work;                /* instructions run in one call */
+
+    float work; /* instructions run in one call */
 } estimate;
 
-/* Blends the function's profile with static guesses. `ir` is its own IR, never a loop variant. */
-const estimate *estimate_function(compiler *c, const wj_ir *ir);
+/* Blends a profile, which may be NULL, with static guesses. `ir` is the function's own, never a loop variant. */
+const estimate *estimate_function(wj_arena *arena, const wj_ir *ir, const wj_profile *profile);
 
 #endif

@@ -37,7 +37,7 @@ static void record_call(importer *im, const wj_inst *inst, node *call) {
     const wj_profile *profile = im->job->estimate->profile;
     bool profiled = inst->op == WJ_OP_CALL_INDIRECT && profile && inst->list.site < profile->call_site_count;
     WJ_PUSH(im->graph->arena, im->job->found,
-            (imported_call){call, profiled ? &profile->call_sites[inst->list.site] : NULL});
+            (weighed_call){call, call->block->weight, profiled ? &profile->call_sites[inst->list.site] : NULL});
 }
 
 static node *import_inst(importer *im, block *b, const wj_inst *inst) {
@@ -50,14 +50,15 @@ static node *import_inst(importer *im, block *b, const wj_inst *inst) {
     return n;
 }
 
-static float edge_weight(const importer *im, const wj_edge *source) {
-    if (source->site == WJ_NONE) return im->job->calls;
+/* The jumps that lead a variant to its loop have no site. */
+static float edge_weight(const importer *im, const block *from, const wj_edge *source) {
+    if (source->site == WJ_NONE) return from->weight;
     return im->scale * im->job->estimate->edge_weights[source->site];
 }
 
 static edge *import_edge(importer *im, block *from, const wj_edge *source) {
     block *to = im->blocks[source->target];
-    edge *e = graph_connect(im->graph, from, to, edge_weight(im, source));
+    edge *e = graph_connect(im->graph, from, to, edge_weight(im, from, source));
     for (uint32_t i = 0; i < to->params.count; i++) e->args[i] = im->values[im->ir->operands[source->first_arg + i]];
     return e;
 }
@@ -75,7 +76,7 @@ static void import_cases(importer *im, block *b, const wj_edge *cases, uint32_t 
     for (uint32_t i = 0; i < count; i++) {
         uint32_t *latest = &im->latest_edge[cases[i].target];
         if (*latest < b->out.count && is_same_edge(im, b->out.items[*latest], &cases[i])) {
-            b->out.items[*latest]->weight += edge_weight(im, &cases[i]);
+            b->out.items[*latest]->weight += edge_weight(im, b, &cases[i]);
         } else {
             *latest = b->out.count;
             import_edge(im, b, &cases[i]);
@@ -103,8 +104,10 @@ static void import_end(importer *im, block *b, const wj_block *source) {
 
 static float find_scale(const import_job *job) {
     const wj_ir *ir = job->ir;
-    if (ir->edge_count == 0 || ir->edges[ir->blocks[0].first_edge].site != WJ_NONE) return job->calls;
-    uint32_t header = ir->edges[ir->blocks[0].first_edge].target;
+    uint32_t header = 0;
+    while (ir->blocks[header].edge_count == 1 && ir->edges[ir->blocks[header].first_edge].site == WJ_NONE)
+        header = ir->edges[ir->blocks[header].first_edge].target;
+    if (header == 0) return job->calls;
     float weight = 0;
     for (uint32_t i = 0; i < ir->edge_count; i++)
         if (ir->edges[i].target == header && ir->edges[i].site != WJ_NONE)
@@ -122,8 +125,16 @@ static void make_blocks(importer *im) {
         for (wj_value v = source->first_inst; v < source->first_inst + source->param_count; v++)
             im->values[v] = graph_param(im->graph, b, ir->insts[v].type);
     }
-    for (uint32_t i = 0; i < ir->edge_count; i++)
-        im->blocks[ir->edges[i].target]->weight += edge_weight(im, &ir->edges[i]);
+}
+
+static void weigh_blocks(importer *im, bool by_sites) {
+    const wj_ir *ir = im->ir;
+    for (uint32_t i = 0; i < ir->block_count; i++) {
+        const wj_edge *edges = ir->edges + ir->blocks[i].first_edge;
+        for (uint32_t k = 0; k < ir->blocks[i].edge_count; k++)
+            if ((edges[k].site != WJ_NONE) == by_sites)
+                im->blocks[edges[k].target]->weight += edge_weight(im, im->blocks[i], &edges[k]);
+    }
 }
 
 void graph_import(graph *g, import_job *job) {
@@ -138,6 +149,8 @@ void graph_import(graph *g, import_job *job) {
         .latest_edge = WJ_NEW_NONE(g->arena, uint32_t, ir->block_count),
     };
     make_blocks(&im);
+    weigh_blocks(&im, true);
+    weigh_blocks(&im, false);
     for (uint32_t i = 0; i < ir->block_count; i++) {
         const wj_block *source = &ir->blocks[i];
         wj_value last = source->first_inst + source->inst_count - 1;

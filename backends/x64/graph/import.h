@@ -5,10 +5,11 @@
 #include "graph/estimate.h"
 #include "graph/graph.h"
 
-typedef struct imported_call {
+typedef struct weighed_call {
     node *call;
+    float weight;
     const wj_call_site *targets; /* of an indirect call, if it was profiled */
-} imported_call;
+} weighed_call;
 
 typedef struct import_job {
     const wj_ir *ir;
@@ -17,8 +18,8 @@ typedef struct import_job {
     uint32_t inlined;         /* for its nodes */
     block *continuation;      /* if set, returns jump here */
 
-    block *entry;                  /* set by graph_import */
-    WJ_ARRAY(imported_call) found; /* likewise */
+    block *entry;                 /* set by graph_import */
+    WJ_ARRAY(weighed_call) found; /* likewise */
 } import_job;
 
 void graph_import(graph *g, import_job *job);

@@ -2,10 +2,6 @@
 #include "lower/lower.h"
 #include "passes/passes.h"
 
-static const float LEAST_WEIGHT = 1e-12F; /* weights are divided by */
-
-static float positive(float weight) { return weight > LEAST_WEIGHT ? weight : LEAST_WEIGHT; }
-
 static bool is_between(uint32_t op, uint32_t first, uint32_t last) { return op >= first && op <= last; }
 
 static vreg lower_node(lowerer *l, const node *n) {
@@ -80,14 +76,14 @@ static vreg *values_of(lowerer *l, node *const *nodes, uint32_t count) {
 static void lower_block(lowerer *l, const block *b) {
     machine *m = l->machine;
     machine_block *made = &m->blocks[b->order];
-    *made = (machine_block){.order = b->order, .end = m->instrs.count, .weight = positive(b->weight), .source = b};
+    *made = (machine_block){.order = b->order, .end = m->instrs.count, .source = b};
     made->in = WJ_NEW(m->arena, machine_edge *, b->in.count);
     made->out = WJ_NEW(m->arena, machine_edge, b->out.count);
     made->out_count = b->out.count;
     for (uint32_t i = 0; i < b->out.count; i++) {
         const edge *e = b->out.items[i];
         vreg *args = values_of(l, e->args, e->to->params.count);
-        made->out[i] = (machine_edge){made, &m->blocks[e->to->order], args, positive(e->weight), 0, 0};
+        made->out[i] = (machine_edge){made, &m->blocks[e->to->order], args, 0, 0, 0};
     }
     number_epochs(l, b);
     l->current = b->end;

@@ -147,6 +147,10 @@ void check_allocation(const machine *m);
 /* Returns false if the core did not take the code. */
 bool emit(const machine *m);
 
+/* weights.c: one of these comes before each stage that reads weights. */
+void copy_weights(machine *m);
+void guess_weights(machine *m, graph *g);
+
 static inline bool is_virtual(vreg v) { return v >= FIRST_VREG; }
 
 static inline location location_of(location_kind kind, uint32_t number) { return (location){kind, number}; }

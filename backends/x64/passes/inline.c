@@ -17,7 +17,7 @@ static const float MOST_WORK = 250;       /* in a callee that runs more instruct
 static const double LEAST_GUARD_SHARE = 0.3; /* of an indirect call's samples */
 
 typedef struct candidate {
-    node *call;
+    weighed_call call;
     float priority;
 } candidate;
 
@@ -40,9 +40,9 @@ static void push_candidate(inliner *in, candidate added) {
     heap[at] = added;
 }
 
-static node *pop_candidate(inliner *in) {
+static weighed_call pop_candidate(inliner *in) {
     candidate *heap = in->heap.items;
-    node *best = heap[0].call;
+    weighed_call best = heap[0].call;
     candidate last = heap[--in->heap.count];
     uint32_t at = 0;
     for (uint32_t child = 1; child < in->heap.count; child = 2 * at + 1) {
@@ -67,9 +67,9 @@ static bool is_too_deep(const graph *g, const node *call) {
     return depth >= MOST_DEPTH;
 }
 
-static void explain(inliner *in, const node *call, const char *verdict, const char *reason) {
-    compiler_explain(in->compiler, call->offset, verdict, call->index, "%s (%u bytes, %.3g calls in each run)", reason,
-                     size_of(in, call->index), call->block->weight);
+static void explain(inliner *in, weighed_call site, const char *verdict, const char *reason) {
+    compiler_explain(in->compiler, site.call->offset, verdict, site.call->index,
+                     "%s (%u bytes, %.3g calls in each run)", reason, size_of(in, site.call->index), site.weight);
 }
 
 /* Lists a function in the summary, the first time that this is done to it. */
@@ -83,22 +83,22 @@ static void note_once(inliner *in, function_list *noted, const char *verb, uint3
 }
 
 /* What speaks against inlining a call before its callee's IR is looked at, or NULL. */
-static const char *first_objection(const inliner *in, const node *call) {
+static const char *first_objection(const inliner *in, const node *call, float weight) {
     uint32_t size = size_of(in, call->index);
-    float weight = call->block->weight;
+
     if (size > LARGEST_SIZE) return "it is too large";
     if (weight < COLDEST_CALL || (float)size > TINY_SIZE + weight * BYTES_PER_CALL)
         return "it is too rare for its size";
     return is_too_deep(in->graph, call) ? "it is nested too deep" : NULL;
 }
 
-static void consider(inliner *in, node *call) {
-    if (call->index < in->compiler->module->imported_function_count) return;
-    const char *objection = first_objection(in, call);
+static void consider(inliner *in, weighed_call site) {
+    if (site.call->index < in->compiler->module->imported_function_count) return;
+    const char *objection = first_objection(in, site.call, site.weight);
     if (objection)
-        explain(in, call, "did not inline", objection);
+        explain(in, site, "did not inline", objection);
     else
-        push_candidate(in, (candidate){call, call->block->weight / (float)(size_of(in, call->index) + 1)});
+        push_candidate(in, (candidate){site, site.weight / (float)(size_of(in, site.call->index) + 1)});
 }
 
 /* Takes a call out of its block, which is left with no end. What followed it moves to the block returned, whose
@@ -158,8 +158,9 @@ static node *make_guard(inliner *in, const node *call, uint32_t target) {
 }
 
 /* Calls `target` directly where the guard holds. Returns the indirect call that remains for the other cases. */
-static node *guard_call(inliner *in, node *call, node *guard, uint32_t target, float probability) {
+static weighed_call guard_call(inliner *in, weighed_call site, node *guard, uint32_t target, float probability) {
     graph *g = in->graph;
+    node *call = site.call;
     block *before = call->block;
     block *after = split_at_call(g, call);
     block *hit = graph_block(g, before->weight * probability);
@@ -171,16 +172,17 @@ static node *guard_call(inliner *in, node *call, node *guard, uint32_t target, f
 
     node *direct = end_with_call(g, hit, call, WJ_OP_CALL, call->arg_count - 1, after);
     direct->index = target;
-    consider(in, direct);
+    consider(in, (weighed_call){direct, site.weight * probability, NULL});
     node *indirect = end_with_call(g, miss, call, WJ_OP_CALL_INDIRECT, call->arg_count, after);
     indirect->index = call->index;
     indirect->imm = call->imm;
     in->guard_count++;
     note_once(in, &in->devirtualized, "devirtualized", target);
-    return indirect;
+    return (weighed_call){indirect, site.weight * (1 - probability), NULL};
 }
 
-static void devirtualize(inliner *in, node *call, wj_call_site site) {
+static void devirtualize(inliner *in, weighed_call rest) {
+    wj_call_site site = *rest.targets;
     double total = (double)site.others;
     for (int i = 0; i < WJ_CALL_SITE_TARGETS; i++) total += (double)site.counts[i];
     double unguarded = total;
@@ -191,24 +193,36 @@ static void devirtualize(inliner *in, node *call, wj_call_site site) {
         double count = (double)site.counts[best];
         if (count == 0) return;
         bool is_common = count >= LEAST_GUARD_SHARE * total;
-        compiler_explain(in->compiler, call->offset, is_common ? "devirtualized" : "did not devirtualize",
+        compiler_explain(in->compiler, rest.call->offset, is_common ? "devirtualized" : "did not devirtualize",
                          site.targets[best], "it took %.0f%% of %.0f calls", 100 * count / total, total);
         if (!is_common) return;
         site.counts[best] = 0;
-        node *guard = make_guard(in, call, site.targets[best]);
+        node *guard = make_guard(in, rest.call, site.targets[best]);
         if (!guard) continue;
         double probability = count / (unguarded * 1.01 + 1); /* never certain */
-        call = guard_call(in, call, guard, site.targets[best], (float)probability);
+        rest = guard_call(in, rest, guard, site.targets[best], (float)probability);
         unguarded -= count;
     }
 }
 
-static void import_and_consider(inliner *in, import_job *job) {
+/* Imports a scratch copy with static weights, and has the calls judged by the weights of their twins there. */
+static void judge_without_profile(inliner *in, const import_job *job, float calls) {
+    graph scratch = {.compiler = in->compiler, .arena = in->graph->arena};
+    import_job guess = {.ir = job->ir, .calls = calls, .inlined = WJ_NONE};
+    guess.estimate = estimate_function(scratch.arena, job->estimate->ir, NULL);
+    graph_import(&scratch, &guess);
+    for (uint32_t i = 0; i < job->found.count; i++)
+        job->found.items[i].weight = guess.found.items[i].call->block->weight;
+}
+
+/* `calls` is the weight by which the imported function's own call was judged. */
+static void import_and_consider(inliner *in, import_job *job, float calls) {
     graph_import(in->graph, job);
+    if (in->compiler->ignored == USE_INLINING) judge_without_profile(in, job, calls);
     for (uint32_t i = 0; i < job->found.count; i++) {
-        imported_call found = job->found.items[i];
-        if (found.call->op == WJ_OP_CALL) consider(in, found.call);
-        if (found.targets) devirtualize(in, found.call, *found.targets);
+        weighed_call found = job->found.items[i];
+        if (found.call->op == WJ_OP_CALL) consider(in, found);
+        if (found.targets && in->compiler->ignored != USE_DEVIRTUALIZATION) devirtualize(in, found);
     }
 }
 
@@ -220,7 +234,7 @@ static const estimate *find_estimate(inliner *in, uint32_t function) {
     bool is_at_hand = function == request->ir->function && !(request->flags & WJ_REQUEST_LOOP_VARIANT);
     const wj_ir *ir = is_at_hand ? request->ir : request->host->function_ir(request, function);
     if (!ir) return NULL;
-    const estimate *found = estimate_function(in->compiler, ir);
+    const estimate *found = estimate_function(in->graph->arena, ir, request->host->function_profile(request, function));
     WJ_PUSH(in->graph->arena, in->estimates, found);
     return found;
 }
@@ -232,9 +246,10 @@ static const char *last_objection(inliner *in, const node *call) {
     return callee->work > MOST_WORK ? "it runs long enough to dwarf the call" : NULL;
 }
 
-static void try_inlining(inliner *in, node *call) {
+static void try_inlining(inliner *in, weighed_call site) {
+    node *call = site.call;
     const char *objection = last_objection(in, call);
-    explain(in, call, objection ? "did not inline" : "inlined",
+    explain(in, site, objection ? "did not inline" : "inlined",
             objection ? objection : "it is small for how often it is called");
     if (objection) return;
     in->budget -= size_of(in, call->index) + 1;
@@ -245,7 +260,7 @@ static void try_inlining(inliner *in, node *call) {
     import_job job = {callee->ir, callee, before->weight, g->inlined.count, split_at_call(g, call), NULL, {0}};
     WJ_PUSH(g->arena, g->inlined, (wj_inlined){call->index, call->offset, call->inlined});
     note_once(in, &in->inlined, "inlined", call->index);
-    import_and_consider(in, &job);
+    import_and_consider(in, &job, site.weight);
     graph_end(g, before, WJ_OP_JUMP, NULL, call);
     graph_connect(g, before, job.entry, before->weight)->args = call->args;
 }
@@ -256,7 +271,7 @@ bool pass_inline(graph *g) {
     if (in.budget > MOST_BUDGET) in.budget = MOST_BUDGET;
     import_job job = {g->source, find_estimate(&in, g->source->function), 1, WJ_NONE, NULL, NULL, {0}};
     if (!job.estimate) compiler_decline(g->compiler, "the function's own IR could not be built");
-    import_and_consider(&in, &job);
+    import_and_consider(&in, &job, 1);
     while (in.heap.count > 0) try_inlining(&in, pop_candidate(&in));
     return true;
 }

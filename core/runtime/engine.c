@@ -10,7 +10,8 @@
 #include "core/runtime/error.h"
 #include "core/tier/policy.h"
 
-enum { DEFAULT_MAX_STACK = 32 << 20 };
+/* 50,000 calls that each change tier need over 20 MiB in an optimized build, and more in any other. */
+enum { DEFAULT_MAX_STACK = 64 << 20 };
 
 /* Below this limit, reservations of 8 GiB for each memory would soon run out. */
 static const uint64_t ample_address_space = 1ULL << 40;
@@ -108,6 +109,7 @@ void wj_engine_free(wj_engine *engine) {
     if (!engine) return;
     wj_queue_stop(&engine->queue);
     wj_loader_free(&engine->loader);
+    wj_library_close(&engine->demangler.library);
     wj_signatures_free(&engine->signatures);
     wj_error_free(engine->failure);
     free_strings(&engine->config);

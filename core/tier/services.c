@@ -34,6 +34,7 @@ static wj_profile *take_snapshot(wj_request *request, uint32_t index) {
     const wj_core_function *function = (const wj_core_function *)defined_function(request->module, index);
     const wj_history *history = function ? __atomic_load_n(&function->history, __ATOMIC_ACQUIRE) : NULL;
     const wj_profile *profile = history ? __atomic_load_n(&history->profile, __ATOMIC_ACQUIRE) : NULL;
+    if (!profile && history && wj_history_hint(history)) profile = wj_history_open_profile(&function->shared);
     return profile ? wj_profile_snapshot(profile, function_ir(request, index)) : NULL;
 }
 
@@ -62,17 +63,10 @@ static bool decline(wj_request *request, const char *reason) {
 
 static bool publish(wj_request *request, const wj_machine_code *machine_code) {
     wj_core_code *code = wj_core_code_of(request->code);
-    const wj_functype *type = code->shared.type;
     const char *problem = NULL;
     const wj_routine *routine = wj_code_space_publish(code->shared.function, machine_code, &problem);
     if (!routine) return decline(request, problem);
-    code->native = (wj_native_target){
-        .entry = (const void *)routine->start,
-        .argument_bytes = wj_stack_area(wj_place_arguments(), type->params, type->param_count),
-        .result_bytes = wj_stack_area(wj_place_results(), type->results, type->result_count),
-    };
-    code->shared.generic = wj_native_generic;
-    code->shared.data = &code->native;
+    wj_native_bind(&code->shared, &code->native, (const void *)routine->start);
     core_of(request)->code_bytes = routine->size;
     return true;
 }
@@ -103,7 +97,7 @@ static void explain(wj_request *request, uint32_t offset, const char *text) {
 
 static const char *function_name(wj_request *request, uint32_t index) {
     if (index >= request->module->function_count) return "";
-    return wj_function_name(request->module->functions[index], core_of(request)->name);
+    return wj_function_plain_name(request->module->functions[index], core_of(request)->name, WJ_NAME_CAPACITY);
 }
 
 static const char *option(wj_request *request, const char *name) {

@@ -26,6 +26,7 @@ enum {
     SLOTS_OF_A_SIGNATURE = 4, /* in each table, side by side */
     DATA_BYTES = 320,         /* at the start of memory, where most accesses go so that they overlap */
     POINTERS = 2,             /* locals $p0 and so on, which always hold an address there */
+    SUM_ADDRESS = 1000,       /* past those accesses */
     REMEMBERED = 4,
 };
 
@@ -135,7 +136,7 @@ const char *exact_local(generator *g, uint32_t local);
 const char *call_template(generator *g, uint32_t function);
 /* One that may be called from here, or WJ_NONE. */
 uint32_t any_callee(generator *g);
-uint32_t function_with_signature(generator *g, uint32_t signature);
+uint32_t function_with_signature(generator *g, uint32_t wanted);
 
 /* ---- statements.c */
 

@@ -50,13 +50,16 @@ void lower_return(lowerer *l, const node *n) {
 
 /* Whether a table can only ever hold functions of this instance. */
 static bool is_own_table(lowerer *l, uint32_t index) {
-    if (l->checked_table == index) return l->table_is_own;
-    const wj_table_info *table = &l->module->tables[index];
-    bool is_own = table->constant_elements != NULL;
-    for (uint64_t i = 0; is_own && i < table->limits.min; i++)
-        is_own = table->constant_elements[i] >= l->module->imported_function_count;
-    l->checked_table = index;
-    return l->table_is_own = is_own;
+    enum { UNKNOWN, OWN, MIXED };
+    if (!l->table_kinds) l->table_kinds = WJ_NEW_ZEROED(l->machine->arena, uint8_t, l->module->table_count);
+    if (l->table_kinds[index] == UNKNOWN) {
+        const wj_table_info *table = &l->module->tables[index];
+        bool is_own = table->constant_elements != NULL;
+        for (uint64_t i = 0; is_own && i < table->limits.min; i++)
+            is_own = table->constant_elements[i] >= l->module->imported_function_count;
+        l->table_kinds[index] = is_own ? OWN : MIXED;
+    }
+    return l->table_kinds[index] == OWN;
 }
 
 /* The wj_func that a call reaches, once it has passed its checks. */

@@ -166,7 +166,7 @@ machine *lower(graph *g) {
         .vregs = WJ_NEW_ZEROED(g->arena, vreg, g->node_count),
         .epoch = WJ_NEW(g->arena, uint32_t, g->node_count),
         .is_fused = WJ_NEW_ZEROED(g->arena, bool, g->node_count),
-        .checked_table = WJ_NONE,
+
     };
     WJ_RESERVE(g->arena, m->instrs, g->node_count + 16);
     WJ_RESERVE(g->arena, m->vregs, 2 * (size_t)g->node_count + FIRST_VREG);

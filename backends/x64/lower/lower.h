@@ -16,8 +16,7 @@ typedef struct lowerer {
     bool *is_fused;          /* by node: a load that another instruction performs */
     WJ_ARRAY(instr) pending; /* the current node's instructions, in order */
     WJ_ARRAY(vreg) aliases;  /* by virtual register: the one that it turned out to be, or NO_VREG */
-    uint32_t checked_table;  /* the last table examined for imported functions */
-    bool table_is_own;
+    uint8_t *table_kinds;    /* by table, once an indirect call needs them: see is_own_table */
 } lowerer;
 
 /* An instruction's source operand. */

@@ -9,7 +9,9 @@ enum {
     BASE_BUDGET = 1500,  /* growth allowed to any function, on top of half its own size */
     MOST_BUDGET = 12000,
     MOST_DEPTH = 8,
-    MOST_GUARDS = 500, /* each splits a block, which costs that block's length */
+    MOST_CALLEES = 1000,      /* whose IR is looked at */
+    MOST_SPLITTING = 4 << 20, /* splitting a block at a call costs that block's length */
+    MOST_GUARDS = 500,
 };
 static const float BYTES_PER_CALL = 400;  /* growth that is worth one call saved in each run of the function */
 static const float COLDEST_CALL = 0.002F; /* below this weight not even a tiny callee is inlined */
@@ -29,6 +31,7 @@ typedef struct inliner {
     WJ_ARRAY(candidate) heap; /* highest priority first */
     WJ_ARRAY(const estimate *) estimates;
     uint32_t budget, guard_count;
+    size_t splitting;
     function_list inlined, devirtualized; /* for the summary */
 } inliner;
 
@@ -103,8 +106,10 @@ static void consider(inliner *in, weighed_call site) {
 
 /* Takes a call out of its block, which is left with no end. What followed it moves to the block returned, whose
  * parameters take the place of the call's results. */
-static block *split_at_call(graph *g, node *call) {
+static block *split_at_call(inliner *in, node *call) {
+    graph *g = in->graph;
     block *before = call->block;
+    in->splitting += before->body.count;
     uint32_t position = before->body.count - 1;
     while (before->body.items[position] != call) position--;
     uint32_t next = position + 1;
@@ -154,7 +159,7 @@ static weighed_call guard_call(inliner *in, weighed_call site, node *guard, uint
     graph *g = in->graph;
     node *call = site.call;
     block *before = call->block;
-    block *after = split_at_call(g, call);
+    block *after = split_at_call(in, call);
     block *hit = graph_block(g, before->weight * probability);
     block *miss = graph_block(g, before->weight * (1 - probability));
     graph_append(g, before, guard);
@@ -178,7 +183,7 @@ static void devirtualize(inliner *in, weighed_call rest) {
     double total = (double)site.others;
     for (int i = 0; i < WJ_CALL_SITE_TARGETS; i++) total += (double)site.counts[i];
     double unguarded = total;
-    while (in->guard_count < MOST_GUARDS) {
+    while (in->guard_count < MOST_GUARDS && in->splitting < MOST_SPLITTING) {
         int best = 0;
         for (int i = 1; i < WJ_CALL_SITE_TARGETS; i++)
             if (site.counts[i] > site.counts[best]) best = i;
@@ -232,7 +237,9 @@ static const estimate *find_estimate(inliner *in, uint32_t function) {
 }
 
 static const char *last_objection(inliner *in, const node *call) {
-    if (size_of(in, call->index) >= in->budget) return "the budget is spent";
+    if (size_of(in, call->index) >= in->budget || in->estimates.count >= MOST_CALLEES ||
+        in->splitting >= MOST_SPLITTING)
+        return "the budget is spent";
     const estimate *callee = find_estimate(in, call->index);
     if (!callee || callee->ir->slot_count > 0) return "its IR cannot be copied";
     return callee->work > MOST_WORK ? "it runs long enough to dwarf the call" : NULL;
@@ -249,7 +256,7 @@ static void try_inlining(inliner *in, weighed_call site) {
     graph *g = in->graph;
     const estimate *callee = find_estimate(in, call->index);
     block *before = call->block;
-    import_job job = {callee->ir, callee, before->weight, g->inlined.count, split_at_call(g, call), call->handler,
+    import_job job = {callee->ir, callee, before->weight, g->inlined.count, split_at_call(in, call), call->handler,
                       NULL,       {0}};
     WJ_PUSH(g->arena, g->inlined, (wj_inlined){call->index, call->offset, call->inlined});
     note_once(in, &in->inlined, "inlined", call->index);

@@ -13,10 +13,12 @@ target_sources(wjit_objects PRIVATE
     runtime/bridge.S
     runtime/call.c
     runtime/code_space.c
+    runtime/collect.c
     runtime/constant.c
     runtime/define.c
     runtime/engine.c
     runtime/error.c
+    runtime/exception.c
     runtime/instance.c
     runtime/interrupt.c
     runtime/link.c

@@ -67,6 +67,14 @@ static void write_steps(const translator *t, const uint32_t *positions, routine 
     }
 }
 
+static void write_landings(const translator *t, const uint32_t *positions, landing *landings) {
+    for (uint32_t i = 0; i < t->catches.count; i++) {
+        catch_point point = t->catches.items[i];
+        landings[i] =
+            (landing){positions[point.call_step + 1], positions[t->labels.items[point.label].step], point.probe};
+    }
+}
+
 routine *assemble(translator *t) {
     for (uint32_t i = 0; i < t->labels.count; i++) {
         if (t->labels.items[i].is_used) t->steps.items[t->labels.items[i].step].flags |= STEP_IS_TARGET;
@@ -77,20 +85,26 @@ routine *assemble(translator *t) {
     if (word_count > MAX_WORDS) refuse(t, "the function is too large to interpret");
 
     word_count += MAX_STEP_WORDS;
-    routine *code = malloc(sizeof *code + word_count * sizeof(word) + site_count * sizeof(site));
+    size_t landings_at = sizeof(routine) + word_count * sizeof(word) + site_count * sizeof(site);
+    landings_at += -landings_at % _Alignof(landing);
+    routine *code = malloc(landings_at + t->catches.count * sizeof(landing));
     if (!code) wj_arena_abandon(&t->arena);
     const wj_request *request = t->request;
     site *sites = (site *)(code->words + word_count);
+    landing *landings = (landing *)((char *)code + landings_at);
     *code = (routine){
         .host = request->host,
         .call_counter = request->flags & WJ_REQUEST_COUNT_CALLS ? &request->code->counters->calls : NULL,
         .call_probe = request->flags & WJ_REQUEST_PROBES ? &request->code->profile->calls : NULL,
         .sites = sites,
+        .landings = landings,
         .site_count = site_count,
+        .landing_count = t->catches.count,
         .flags = request->flags,
         .frame_size = t->frame_size,
     };
     sites[0] = (site){0, t->ir->insts[0].offset};
     write_steps(t, positions, code, sites + 1);
+    write_landings(t, positions, landings);
     return code;
 }

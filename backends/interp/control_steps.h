@@ -68,20 +68,28 @@ INLINE const wj_code *own_code(const wj_function *function) {
     return code && code->generic == interp_enter ? code : NULL;
 }
 
-INLINE outcome call_foreign(registers *r, const wj_func *callee) {
+typedef enum call_kind { PLAIN, TAIL } call_kind;
+
+INLINE outcome call_foreign(registers *r, const wj_func *callee, call_kind kind) {
     r->pc -= CALL_FRAME;
     r->state->callee = callee;
-    return stop(r, STOP_FOREIGN_CALL);
+    return stop(r, kind == TAIL ? STOP_FOREIGN_TAIL_CALL : STOP_FOREIGN_CALL);
 }
 
-/* Does for a call within the loop what interp_enter does for one from outside. The arguments are in place already. */
-INLINE outcome call_own(registers *r, const wj_code *code) {
+/* Does for a call within the loop what interp_enter does for one from outside. The arguments are in place already,
+ * unless the callee is to take over this frame. */
+INLINE outcome call_own(registers *r, const wj_code *code, call_kind kind) {
     const routine *callee = code->data;
     r->pc -= CALL_FRAME;
-    wj_slot *frame = r->frame + r->pc[CALL_FRAME];
+    wj_slot *frame = kind == TAIL ? r->frame : r->frame + r->pc[CALL_FRAME];
     if (UNLIKELY(callee->frame_size > r->thread->slots_end - frame)) return trap(r, WJ_TRAP_STACK_OVERFLOW);
     if (UNLIKELY(wj_is_interrupted(r->thread))) return trap(r, WJ_TRAP_INTERRUPTED);
-    *header_of(frame) = (frame_header){r->pc, r->frame, code};
+    if (kind == TAIL) {
+        header_of(frame)->code = code;
+        copy_slots(frame, frame + r->pc[CALL_FRAME], r->pc[TAIL_CALL_SLOTS]);
+    } else {
+        *header_of(frame) = (frame_header){r->pc, r->frame, code};
+    }
     r->frame = frame;
     r->pc = callee->words;
     if (callee->call_counter && UNLIKELY(wj_count_down(callee->call_counter))) return stop(r, STOP_CALLS_RAN_OUT);
@@ -89,24 +97,34 @@ INLINE outcome call_own(registers *r, const wj_code *code) {
     return JUMPED;
 }
 
-INLINE outcome call_direct(registers *r) {
+INLINE outcome call_direct(registers *r, call_kind kind) {
     const wj_function *function = take_pointer(r);
     const wj_code *code = own_code(function);
-    if (UNLIKELY(!code)) return call_foreign(r, &r->instance->funcs[function->index]);
-    return call_own(r, code);
+    if (UNLIKELY(!code)) return call_foreign(r, &r->instance->funcs[function->index], kind);
+    return call_own(r, code, kind);
 }
 
-INLINE outcome call_indirect(registers *r, form where) {
+INLINE outcome call_func(registers *r, const wj_func *callee, call_kind kind) {
+    wj_call_site *targets = PROBES ? take_pointer(r) : NULL;
+    if (targets) wj_profile_count_callee(targets, r->instance, callee);
+    const wj_code *code = own_code(callee->function);
+    if (UNLIKELY(!code || callee->instance != r->instance)) return call_foreign(r, callee, kind);
+    return call_own(r, code, kind);
+}
+
+INLINE outcome call_indirect(registers *r, form where, call_kind kind) {
     const wj_table *table = take_table(r);
     uint64_t position = take_position(r, where);
     const wj_func *callee = NULL;
     wj_trap cause = wj_resolve_indirect(table, position, take_word(r), &callee);
     if (UNLIKELY(cause != WJ_TRAP_NONE)) return trap(r, cause);
-    wj_call_site *targets = PROBES ? take_pointer(r) : NULL;
-    if (targets) wj_profile_count_callee(targets, r->instance, callee);
-    const wj_code *code = own_code(callee->function);
-    if (UNLIKELY(!code || callee->instance != r->instance)) return call_foreign(r, callee);
-    return call_own(r, code);
+    return call_func(r, callee, kind);
+}
+
+INLINE outcome call_reference(registers *r, form where, call_kind kind) {
+    const wj_func *callee = (const wj_func *)take_i64(r, where);
+    if (UNLIKELY(!callee)) return trap(r, WJ_TRAP_NULL_FUNCTION);
+    return call_func(r, callee, kind);
 }
 
 /* Leaves the results, if any, at the start of the callee's frame. */

@@ -1,4 +1,4 @@
-/* Enters the loop from the core, and does whatever it stops for: traps, calls to other code, and moving up a tier. */
+/* Enters the loop from the core, and does whatever it stops for: traps, exceptions, other code, moving up a tier. */
 #include "routine.h"
 
 static const routine *routine_of(wj_slot *frame) { return header_of(frame)->code->data; }
@@ -33,6 +33,7 @@ static void walk(const wj_frame *record, wj_frame_visitor visit, void *data) {
 static wj_slot *call_slots(const activation *state) { return state->frame + state->pc[CALL_FRAME]; }
 
 static wj_status deliver_result(activation *state, wj_status status) {
+    if (status != WJ_RETURNED) return status;
     state->integer = call_slots(state)->i64;
     state->frame[state->pc[CALL_RESULT]].i64 = state->integer;
     return status;
@@ -50,12 +51,56 @@ static wj_status perform(activation *state, const wj_host *host) {
         state, host->perform(state->thread, state->instance, operands.op, operands.index, operands.imm, slots));
 }
 
-/* Lets `code` finish the call of an inner frame, whose first slots hold its arguments. */
+/* Goes from an inner frame to the end of the call that made it. */
+static void pop_frame(activation *state) {
+    state->pc = header_of(state->frame)->return_pc;
+    state->frame = header_of(state->frame)->caller;
+}
+
+/* Lets `code` finish the call of the current frame, whose first slots hold its arguments. */
 static wj_status replace_frame(activation *state, const wj_host *host, const wj_code *code) {
-    wj_slot *slots = state->frame;
-    state->pc = header_of(slots)->return_pc;
-    state->frame = header_of(slots)->caller;
-    return deliver_result(state, host->call_code(state->thread, state->instance, code, slots));
+    if (state->frame == state->first_frame) return wj_leave_to_code(host, state->thread, code, state->frame);
+    pop_frame(state);
+    return deliver_result(state, host->call_code(state->thread, state->instance, code, call_slots(state)));
+}
+
+/* The stack stays bounded: the callee of an inner frame runs under the core, and hands further tail calls to that. */
+static wj_status tail_call(activation *state, const wj_host *host) {
+    if (state->frame == state->first_frame)
+        return wj_leave_by_tail_call(host, state->thread, state->callee, call_slots(state));
+    copy_slots(state->frame, call_slots(state), state->pc[TAIL_CALL_SLOTS]);
+    pop_frame(state);
+    return deliver_result(state, host->call(state->thread, state->callee, call_slots(state)));
+}
+
+/* The landing of the call that ends at `pc`, or NULL. */
+static const landing *find_landing(const routine *code, const word *pc) {
+    uint32_t position = (uint32_t)(pc - code->words);
+    uint32_t low = 0;
+    uint32_t high = code->landing_count;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (code->landings[middle].position == position) return &code->landings[middle];
+        if (code->landings[middle].position < position)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return NULL;
+}
+
+/* After the call that ends at pc has thrown, drops frames until one catches. */
+static wj_status unwind(activation *state) {
+    for (;; pop_frame(state)) {
+        const routine *code = routine_of(state->frame);
+        const landing *found = find_landing(code, state->pc);
+        if (found) {
+            if (found->probe) wj_profile_count(found->probe);
+            state->pc = code->words + found->pad;
+            return WJ_RETURNED;
+        }
+        if (state->frame == state->first_frame) return WJ_THREW;
+    }
 }
 
 static wj_status calls_ran_out(activation *state, const wj_host *host) {
@@ -97,17 +142,14 @@ static wj_status run(activation *state, const wj_host *host) {
         case STOP_FOREIGN_CALL:
             status = deliver_result(state, host->call(thread, state->callee, call_slots(state)));
             break;
+        case STOP_FOREIGN_TAIL_CALL: status = tail_call(state, host); break;
         case STOP_PERFORM: status = perform(state, host); break;
         case STOP_CALLS_RAN_OUT: status = calls_ran_out(state, host); break;
         case STOP_LOOPS_RAN_OUT: status = loops_ran_out(state, host); break;
         }
+        if (status == WJ_THREW) status = unwind(state);
     }
     return status;
-}
-
-/* There are so few, as a rule, that memcpy would cost more. */
-static void copy_slots(wj_slot *to, const wj_slot *from, uint32_t count) {
-    for (uint32_t i = 0; i < count; i++) ((volatile wj_slot *)to)[i].i64 = from[i].i64;
 }
 
 wj_status interp_enter(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots) {

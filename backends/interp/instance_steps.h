@@ -1,4 +1,4 @@
-/* The steps that reach an instance's memories, globals, tables and functions. */
+/* The steps that reach an instance's memories, globals, tables, functions and tags. */
 #ifndef INTERP_INSTANCE_STEPS_H
 #define INTERP_INSTANCE_STEPS_H
 
@@ -117,5 +117,36 @@ INLINE outcome table_set(registers *r) {
 }
 
 INLINE outcome ref_func(registers *r) { return give_i64(r, (uintptr_t)&r->instance->funcs[take_word(r)]); }
+
+INLINE outcome ref_as_non_null(registers *r) {
+    r->integer = take_i64(r, SLOT);
+    return UNLIKELY(!r->integer) ? trap(r, WJ_TRAP_NULL_REFERENCE) : WENT_ON;
+}
+
+INLINE outcome exception_is(registers *r) {
+    const wj_exception *exception = take_slot(r)->ref;
+    return give_i32(r, exception->tag == r->instance->tags[take_word(r)]);
+}
+
+INLINE wj_slot *take_payload(registers *r) {
+    wj_exception *exception = take_slot(r)->ref;
+    return &exception->payload[take_word(r)];
+}
+
+/* These two copy a value of any type: a place in a payload, a slot, and the number of slots. */
+
+INLINE outcome exception_get(registers *r) {
+    const wj_slot *from = take_payload(r);
+    wj_slot *to = take_slot(r);
+    copy_slots(to, from, take_word(r));
+    return WENT_ON;
+}
+
+INLINE outcome exception_set(registers *r) {
+    wj_slot *to = take_payload(r);
+    const wj_slot *from = take_slot(r);
+    copy_slots(to, from, take_word(r));
+    return WENT_ON;
+}
 
 #endif

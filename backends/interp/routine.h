@@ -26,13 +26,20 @@ typedef struct site {
     uint32_t position, offset;
 } site;
 
+/* Where a function goes on if the call that ends at `position` throws. */
+typedef struct landing {
+    uint32_t position, pad;
+    uint64_t *probe; /* or NULL */
+} landing;
+
 /* A translated function: what wj_code.data points to. */
 typedef struct routine {
     const wj_host *host;
     int32_t *call_counter; /* NULL unless calls are counted */
     uint64_t *call_probe;  /* NULL unless they are profiled */
     const site *sites;
-    uint32_t site_count;
+    const landing *landings; /* in order */
+    uint32_t site_count, landing_count;
     uint32_t flags;      /* of the request */
     uint32_t frame_size; /* in slots: the homes, scratch slots, and the header and arguments of any callee */
     /* What the first frame of an activation returns to: the slot for its result, and a FINISH instruction. */
@@ -49,17 +56,19 @@ typedef struct frame_header {
 
 enum { HEADER_SLOTS = sizeof(frame_header) / sizeof(wj_slot) };
 
-/* From the end of a call: where the callee's frame starts in the caller's, and the slot that takes its result. */
-enum { CALL_FRAME = -2, CALL_RESULT = -1 };
+/* From the end of a call: where the callee's frame starts in the caller's, and the slot that takes its result. A tail
+ * call gathers its arguments in the same place, and in place of a result has the number of slots that they fill. */
+enum { CALL_FRAME = -2, CALL_RESULT = -1, TAIL_CALL_SLOTS = CALL_RESULT };
 
 /* Why the loop stopped. It never calls the core itself, so its C frame is gone by the time that anything else runs. */
 typedef enum stop_reason {
     STOP_FINISHED,
     STOP_TRAPPED,
-    STOP_FOREIGN_CALL,  /* pc is at the end of the call */
-    STOP_PERFORM,       /* pc is at the operands of PERFORM */
-    STOP_CALLS_RAN_OUT, /* pc is at the start of the callee, whose frame is set up */
-    STOP_LOOPS_RAN_OUT, /* pc is at a jump's distance, which follows the loop's header block */
+    STOP_FOREIGN_CALL,      /* pc is at the end of the call */
+    STOP_FOREIGN_TAIL_CALL, /* likewise */
+    STOP_PERFORM,           /* pc is at the operands of PERFORM */
+    STOP_CALLS_RAN_OUT,     /* pc is at the start of the callee, whose frame is set up */
+    STOP_LOOPS_RAN_OUT,     /* pc is at a jump's distance, which follows the loop's header block */
 } stop_reason;
 
 /* One entry from the core, with all the guest calls that stay inside the interpreter. */
@@ -70,7 +79,7 @@ typedef struct activation {
     wj_slot *first_frame, *frame;
     const word *pc;        /* the word before it belongs to the current step */
     uint64_t integer;      /* the accumulator to resume with */
-    const wj_func *callee; /* for STOP_FOREIGN_CALL */
+    const wj_func *callee; /* for a foreign call */
     stop_reason reason;
     wj_trap trap; /* for STOP_TRAPPED */
 } activation;
@@ -85,6 +94,11 @@ static inline frame_header *header_of(wj_slot *frame) { return (frame_header *)f
 
 /* Where a jump goes whose distance, in bytes from itself, is the word at `pc`. */
 static inline const word *jump_target(const word *pc) { return (const word *)((const char *)pc + (int32_t)*pc); }
+
+/* There are so few, as a rule, that memcpy would cost more. `to` may overlap `from` from below. */
+__attribute__((always_inline)) static inline void copy_slots(wj_slot *to, const wj_slot *from, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) ((volatile wj_slot *)to)[i].i64 = from[i].i64;
+}
 
 /* loop.c */
 handler_table interp_handlers(void);

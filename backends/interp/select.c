@@ -133,6 +133,10 @@ static void select_instruction(translator *t, wj_value value) {
     case WJ_OP_TABLE_SIZE: select_indexed(t, STEP_TABLE_SIZE, value); break;
     case WJ_OP_MEMORY_SIZE: select_indexed(t, STEP_MEMORY_SIZE, value); break;
     case WJ_OP_REF_FUNC: select_indexed(t, STEP_REF_FUNC, value); break;
+    case WJ_OP_REF_AS_NON_NULL:
+    case WJ_OP_EXCEPTION_IS:
+    case WJ_OP_EXCEPTION_GET:
+    case WJ_OP_EXCEPTION_SET: select_reference(t, value); break;
     default: select_by_kind(t, value, info);
     }
 }

@@ -11,27 +11,42 @@ static void reserve_outgoing(translator *t, uint32_t slots) {
     if (t->frame_size < end) t->frame_size = end;
 }
 
-static const wj_functype *begin_direct_call(translator *t, const wj_inst *inst) {
+/* `family` is STEP_CALL or STEP_TAIL_CALL. */
+static const wj_functype *begin_direct_call(translator *t, const wj_inst *inst, step_id family) {
     const wj_function *function = t->request->module->functions[inst->index];
     emit_arguments(t, wj_inst_operands(t->ir, inst), inst->list.count);
-    begin_step(t, STEP_CALL);
+    begin_step(t, family);
     put_pointer(t, function);
     return function->type;
 }
 
-static const wj_functype *begin_indirect_call(translator *t, const wj_inst *inst) {
+static const wj_functype *begin_indirect_call(translator *t, const wj_inst *inst, step_id family) {
     const wj_functype *type = t->request->module->types[inst->index];
     const wj_value *operands = wj_inst_operands(t->ir, inst);
-    wj_value element = operands[type->param_count];
-    operand position = find_variable(t, element, INTEGER_BANK, 0);
+    wj_value last = operands[type->param_count];
+    operand picked = find_variable(t, last, INTEGER_BANK, 0);
     emit_arguments(t, operands, type->param_count);
-    begin_step(t, STEP_CALL_INDIRECT_S + position.form);
-    put_word(t, (word)inst->imm);
-    put_operand(t, position, WJ_I64);
-    put_position_width(t, element);
-    put_word(t, type->id);
+    if (inst->op == WJ_OP_CALL_REF || inst->op == WJ_OP_RETURN_CALL_REF) {
+        begin_step(t, family + (STEP_CALL_REF_S - STEP_CALL) + picked.form);
+        put_operand(t, picked, WJ_I64);
+    } else {
+        begin_step(t, family + (STEP_CALL_INDIRECT_S - STEP_CALL) + picked.form);
+        put_word(t, (word)inst->imm);
+        put_operand(t, picked, WJ_I64);
+        put_position_width(t, last);
+        put_word(t, type->id);
+    }
     if (PROBES)
         put_pointer(t, wants(t, WJ_REQUEST_PROBES) ? &t->request->code->profile->call_sites[inst->list.site] : NULL);
+    return type;
+}
+
+/* All of a call but its last two words. */
+static const wj_functype *begin_call(translator *t, const wj_inst *inst, step_id family) {
+    bool is_direct = inst->op == WJ_OP_CALL || inst->op == WJ_OP_RETURN_CALL;
+    const wj_functype *type = is_direct ? begin_direct_call(t, inst, family) : begin_indirect_call(t, inst, family);
+    reserve_outgoing(t, type->param_slots);
+    reserve_outgoing(t, type->result_slots);
     return type;
 }
 
@@ -56,13 +71,11 @@ static void move_results(translator *t, wj_value call) {
 
 void select_call(translator *t, wj_value value) {
     const wj_inst *inst = inst_of(t, value);
-    if (wj_op_has_list(inst->op)) {
-        const wj_functype *type = inst->op == WJ_OP_CALL ? begin_direct_call(t, inst) : begin_indirect_call(t, inst);
-        reserve_outgoing(t, type->param_slots);
-        reserve_outgoing(t, type->result_slots);
-    } else {
+    if (wj_op_has_list(inst->op))
+        begin_call(t, inst, STEP_CALL);
+    else
         begin_perform(t, inst);
-    }
+    t->call_step = t->steps.count - 1;
     put_word(t, t->outgoing);
     forget_accumulators(t);
     t->outgoing_free_from = t->words.count;
@@ -97,10 +110,13 @@ static void put_label(translator *t, uint32_t index) {
 }
 
 /* `edge` is NULL if it has been counted already. */
-static void put_probe(translator *t, const wj_edge *edge) {
-    if (!PROBES) return;
+static uint64_t *probe_of(const translator *t, const wj_edge *edge) {
     bool counts = edge && edge->site != WJ_NONE && wants(t, WJ_REQUEST_PROBES);
-    put_pointer(t, counts ? &t->request->code->profile->edges[edge->site] : NULL);
+    return counts ? &t->request->code->profile->edges[edge->site] : NULL;
+}
+
+static void put_probe(translator *t, const wj_edge *edge) {
+    if (PROBES) put_pointer(t, probe_of(t, edge));
 }
 
 static void put_loop(translator *t, const wj_edge *edge) {
@@ -194,10 +210,28 @@ static void select_return(translator *t, const wj_inst *inst) {
     put_operand(t, result, WJ_I64);
 }
 
+static void select_tail_call(translator *t, const wj_inst *inst) {
+    const wj_functype *type = begin_call(t, inst, STEP_TAIL_CALL);
+    put_word(t, t->outgoing);
+    put_word(t, type->param_slots);
+}
+
+/* A call that returns runs on as if there were no catch. For one that throws, the driver looks up a landing. */
+static void select_catch(translator *t, const wj_edge edges[2], uint32_t next) {
+    bool needs_stub = is_back(&edges[1]) || edge_has_moves(t, &edges[1]);
+    uint32_t pad = needs_stub ? new_label(t) : edges[1].target;
+    t->labels.items[pad].is_used = true;
+    WJ_PUSH(&t->arena, t->catches, (catch_point){t->call_step, pad, probe_of(t, &edges[1])});
+    emit_edge(t, &edges[0], false, needs_stub ? WJ_NONE : next);
+    if (!needs_stub) return;
+    place_label(t, pad);
+    emit_edge(t, &edges[1], true, next);
+}
+
 void select_terminator(translator *t, uint32_t index) {
     const wj_block *block = &t->ir->blocks[index];
     const wj_inst *inst = wj_block_terminator(t->ir, block);
-    bool needs_offset = inst->op == WJ_OP_TRAP;
+    bool needs_offset = inst->op == WJ_OP_TRAP || (wj_op_describe(inst->op)->effects & WJ_MAY_TRAP);
     for (uint32_t i = 0; i < block->edge_count; i++) needs_offset |= is_back(&t->ir->edges[block->first_edge + i]);
     t->offset = needs_offset ? inst->offset : WJ_NONE;
     t->falls_through = false;
@@ -206,6 +240,10 @@ void select_terminator(translator *t, uint32_t index) {
     case WJ_OP_BRANCH: select_branch(t, inst, &t->ir->edges[block->first_edge], index + 1); break;
     case WJ_OP_SWITCH: select_switch(t, inst, block); break;
     case WJ_OP_RETURN: select_return(t, inst); break;
+    case WJ_OP_RETURN_CALL:
+    case WJ_OP_RETURN_CALL_INDIRECT:
+    case WJ_OP_RETURN_CALL_REF: select_tail_call(t, inst); break;
+    case WJ_OP_CATCH: select_catch(t, &t->ir->edges[block->first_edge], index + 1); break;
     case WJ_OP_TRAP:
         begin_step(t, STEP_TRAP);
         put_word(t, inst->index);

@@ -1,4 +1,4 @@
-/* Selects steps for loads and stores, and for globals and tables. */
+/* Selects steps for loads and stores, and for globals, tables and what references point to. */
 #include "operands.h"
 
 /* How a load or store is done: by a scalar step, and for most vector ones a vector operation after or before it. */
@@ -175,4 +175,23 @@ void select_table(translator *t, wj_value value) {
         put_word(t, stored);
     else
         put_result(t, value, INTEGER_BANK);
+}
+
+void select_reference(translator *t, wj_value value) {
+    const wj_inst *inst = inst_of(t, value);
+    uint32_t reference = find_slot(t, inst->args[0], 0);
+    if (inst->op == WJ_OP_REF_AS_NON_NULL || inst->op == WJ_OP_EXCEPTION_IS) {
+        begin_step(t, inst->op == WJ_OP_EXCEPTION_IS ? STEP_EXCEPTION_IS : STEP_REF_AS_NON_NULL);
+        put_word(t, reference);
+        if (inst->op == WJ_OP_EXCEPTION_IS) put_word(t, inst->index);
+        put_result(t, value, INTEGER_BANK);
+        return;
+    }
+    bool sets = inst->op == WJ_OP_EXCEPTION_SET;
+    uint32_t slot = sets ? find_slot(t, inst->args[1], 1) : result_slot(t, value);
+    begin_step(t, sets ? STEP_EXCEPTION_SET : STEP_EXCEPTION_GET);
+    put_word(t, reference);
+    put_word(t, inst->index);
+    put_word(t, slot);
+    put_word(t, wj_type_slots(inst_of(t, sets ? inst->args[1] : value)->type));
 }

@@ -41,6 +41,12 @@ typedef struct label {
     bool is_used;
 } label;
 
+/* A landing, before steps have positions. */
+typedef struct catch_point {
+    uint32_t call_step, label;
+    uint64_t *probe;
+} catch_point;
+
 typedef struct value_info {
     uint32_t uses;
     uint32_t result_word; /* the word that names the slot that its step stores it in, or 0 */
@@ -75,10 +81,12 @@ typedef struct translator {
     WJ_ARRAY(step) steps;
     WJ_ARRAY(word) words;
     WJ_ARRAY(label) labels;
+    WJ_ARRAY(catch_point) catches;
 
     uint32_t scratch, outgoing, frame_size; /* in slots */
     uint32_t offset;                        /* for the steps being selected */
     uint32_t outgoing_free_from;            /* steps from this word on may write the arguments of the next call */
+    uint32_t call_step;                     /* the latest that calls, or has the core perform */
     wj_value held[BANK_COUNT];              /* what each accumulator holds, or WJ_NONE */
     wj_value fresh;                         /* the value that the last step keeps, or WJ_NONE */
     uint32_t comparison;                    /* the wj_op of the last step, if that compares integers; else 0 */
@@ -167,6 +175,7 @@ void negate_test(translator *t);
 void select_access(translator *t, wj_value value);
 void select_global(translator *t, wj_value value);
 void select_table(translator *t, wj_value value);
+void select_reference(translator *t, wj_value value);
 
 /* select_control.c */
 

@@ -81,9 +81,10 @@ void wj_profile_store_free(wj_profile_store *store) {
     }
 }
 
-/* The forward jump that ends a block, which a backend need not count; or NULL. */
+/* The forward edge of a jump, or of a catch whose call returns, which a backend need not count; or NULL. */
 static const wj_edge *derived_edge(const wj_ir *ir, const wj_block *block) {
-    if (wj_block_terminator(ir, block)->op != WJ_OP_JUMP) return NULL;
+    uint32_t op = wj_block_terminator(ir, block)->op;
+    if (op != WJ_OP_JUMP && op != WJ_OP_CATCH) return NULL;
     const wj_edge *edge = &ir->edges[block->first_edge];
     return edge->flags & WJ_EDGE_BACK ? NULL : edge;
 }
@@ -99,7 +100,7 @@ static void add_counted_edges(wj_profile *snapshot, const wj_ir *ir, uint32_t *w
         const wj_block *block = &ir->blocks[i];
         const wj_edge *derived = derived_edge(ir, block);
         if (derived) waiting[derived->target]++;
-        for (uint32_t j = 0; !derived && j < block->edge_count; j++) {
+        for (uint32_t j = derived ? 1 : 0; j < block->edge_count; j++) {
             const wj_edge *edge = &ir->edges[block->first_edge + j];
             snapshot->blocks[edge->target] = wj_add_counts(snapshot->blocks[edge->target], edge_count(snapshot, edge));
         }
@@ -124,6 +125,7 @@ static void follow_jumps(wj_profile *snapshot, const wj_ir *ir, uint32_t *waitin
             uint64_t count = settle_block(snapshot, ir, block);
             const wj_edge *jump = derived_edge(ir, &ir->blocks[block]);
             if (!jump) break;
+            if (ir->blocks[block].edge_count > 1) count -= edge_count(snapshot, jump + 1); /* those that threw */
             if (jump->site < snapshot->edge_count) snapshot->edges[jump->site] = count;
             block = jump->target;
             snapshot->blocks[block] = wj_add_counts(snapshot->blocks[block], count);

@@ -43,10 +43,10 @@
 .endm
 
 /* Loads the store into a register, and traps unless the reserve for C code is whole. */
-.macro check_stack store
+.macro check_stack store, overflow=.Lstub_overflow
     mov \store, [r14 + WJ_INSTANCE_STORE]
     cmp rsp, [\store + WJ_STORE_STACK_LIMIT]
-    jb wj_native_overflow
+    jb \overflow
 .endm
 
 .macro load_memory_base
@@ -123,6 +123,9 @@ routine wj_native_enter
     movups xmm\n, [rbx + WJ_REGISTERS_VECTORS + 16 * \n]
     .endr
     call rax
+    .globl wj_native_entered
+    .hidden wj_native_entered
+wj_native_entered:
     mov [rbx + WJ_REGISTERS_INTEGERS], rax
     mov [rbx + WJ_REGISTERS_INTEGERS + 8], rdx
     movups [rbx + WJ_REGISTERS_VECTORS], xmm0
@@ -158,26 +161,74 @@ routine wj_native_enter
     jmp .Lreturned
 end_routine wj_native_enter
 
-/* Drops every frame of machine code since the innermost wj_native_enter, and makes that return WJ_TRAPPED. The signal
- * handler comes in with rsp at the landing; a passage whose C has failed, with the store in r15. */
+/* Drops every frame of machine code since the innermost wj_native_enter, and makes that return a status. The signal
+ * handler comes in with rsp at the landing, for WJ_TRAPPED; a passage, with the status in eax and the store in r15. */
 routine wj_native_unwind
     .cfi_undefined rip
     mov eax, 1
     jmp .Lland
-.Lfailed:
+.Lleave_machine_code:
     mov rsp, [r15 + WJ_STORE_LANDING]
-    jmp wj_native_unwind
+    jmp .Lland
 end_routine wj_native_unwind
 
-/* There may be no stack left even to raise a trap. The signal handler has its own, and knows this address. */
+.macro each_preserved action
+    \action rbx, 3
+    \action rbp, 5
+    .irp number, 10, 11, 12, 13, 14
+    \action r\number, \number
+    .endr
+.endm
+
+.macro store_numbered register, number
+    mov [rsp + 8 * \number], \register
+.endm
+
+.macro load_numbered register, number
+    mov \register, [rsp + 8 * \number]
+.endm
+
+/* Where a passage goes in place of returning. eax: the status. rcx: the bytes of arguments that it would have popped.
+ * r15: the store. The frame is the sixteen registers, by number. */
+#define THROW_FRAME (16 * 8 + 8)
+routine wj_native_fail
+    cmp eax, WJ_NUMBER_OF_THREW
+    jne .Lleave_machine_code
+    mov rsi, [rsp]
+    lea rcx, [rsp + 8 + rcx]
+    reserve THROW_FRAME
+    each_preserved store_numbered
+    store_numbered rcx, 4
+    mov rdi, r15
+    mov rdx, rsp
+    call wj_unwind_to_landing
+    mov rcx, rax
+    mov eax, WJ_NUMBER_OF_THREW
+    test rcx, rcx
+    jz .Lleave_machine_code
+    each_preserved load_numbered
+    load_memory_base
+    load_numbered rsp, 4
+    .cfi_undefined rip
+    jmp rcx
+end_routine wj_native_fail
+
+/* There may be no stack left even to raise a trap. The signal handler has its own, and knows this address.
+ * rax: the wj_function whose arguments are on the stack, or NULL. */
 routine wj_native_overflow
     ud2
+.Lstub_overflow:
+    xor eax, eax
+    jmp wj_native_overflow
+.Ltail_overflow:
+    mov rax, [rax + WJ_FUNC_FUNCTION]
+    jmp wj_native_overflow
 end_routine wj_native_overflow
 
-/* From machine code to a function that has none. rax: the wj_function. The frame is a wj_registers, r10 and r11. */
+/* Has a C function make the call whose callee is in rax. The frame is a wj_registers, r10 and r11. */
 #define ADAPTER_FRAME (WJ_REGISTERS_SIZE + 16)
-routine wj_native_adapter
-    check_stack r15
+.macro call_by function, overflow
+    check_stack r15, \overflow
     reserve ADAPTER_FRAME
     mov [rsp + WJ_REGISTERS_INTEGERS], rdi
     mov [rsp + WJ_REGISTERS_INTEGERS + 8], rsi
@@ -195,24 +246,44 @@ routine wj_native_adapter
     mov rdi, r14
     mov rsi, rax
     mov rdx, rsp
-    call wj_native_call_out
+    call \function
     test eax, eax
-    jnz .Lfailed
-    mov rax, [rsp + WJ_REGISTERS_INTEGERS]
+    cmovz rax, [rsp + WJ_REGISTERS_INTEGERS]
     mov rdx, [rsp + WJ_REGISTERS_INTEGERS + 8]
     movups xmm0, [rsp + WJ_REGISTERS_VECTORS]
     movups xmm1, [rsp + WJ_REGISTERS_VECTORS + 16]
     mov r10, [rsp + WJ_REGISTERS_SIZE]
     mov r11, [rsp + WJ_REGISTERS_SIZE + 8]
     mov rcx, [rsp + WJ_REGISTERS_ARGUMENT_BYTES]
+    lea rsp, [rsp + ADAPTER_FRAME] /* keeps the flags */
+    .cfi_adjust_cfa_offset -ADAPTER_FRAME
+    jnz wj_native_fail
     load_memory_base
-    release ADAPTER_FRAME
     /* Pops the arguments by moving the return address over them, so that the return is still predicted. */
     mov rsi, [rsp]
     add rsp, rcx
     mov [rsp], rsi
     ret
+.endm
+
+/* From machine code to a function that has none. rax: the wj_function. */
+routine wj_native_adapter
+    call_by wj_native_call_out, wj_native_overflow
 end_routine wj_native_adapter
+
+/* A tail call to another instance. rax: the wj_func. A caller in machine code must get its r14 back, so the call is
+ * made from C. From then on the caller is wj_native_enter, which does not care, and so a jump will do. */
+routine wj_native_tail_stub
+    lea r15, [rip + wj_native_entered]
+    cmp r15, [rsp]
+    jne .Lkeep_instance
+    mov r14, [rax + WJ_FUNC_INSTANCE]
+    load_memory_base
+    mov rax, [rax + WJ_FUNC_FUNCTION]
+    jmp [rax]
+.Lkeep_instance:
+    call_by wj_native_tail_out, .Ltail_overflow
+end_routine wj_native_tail_stub
 
 /* The frame is three slots, r10 and r11. */
 routine wj_native_perform_stub
@@ -228,13 +299,15 @@ routine wj_native_perform_stub
     mov rdx, rsp
     lea r9, [rsp + 40]
     call wj_native_perform
-    test eax, eax
-    jnz .Lfailed
-    mov rax, [rsp]
+    mov rdx, [rsp]
     mov r10, [rsp + 24]
     mov r11, [rsp + 32]
-    load_memory_base
     release 40
+    xor ecx, ecx
+    test eax, eax
+    jnz wj_native_fail
+    mov rax, rdx
+    load_memory_base
     ret
 end_routine wj_native_perform_stub
 

@@ -49,29 +49,60 @@ const wj_loop_exit *wj_failing_exit(wj_thread *thread, const wj_code *code, wj_e
     return &store->failing_exit;
 }
 
-wj_slot *wj_hand_over(wj_thread *thread, const wj_code *code) {
-    wj_store *store = wj_store_of(thread);
-    size_t needed = (size_t)code->type->param_slots + 1;
+static wj_slot *room_for_arguments(wj_store *store, const wj_functype *type) {
+    size_t needed = (size_t)type->param_slots + 1;
     if (needed > store->next_capacity) {
         wj_slot *larger = reallocarray(store->next_arguments, 2 * needed, sizeof *larger);
         if (!larger) {
-            wj_raise(thread, wj_error_out_of_memory());
+            wj_raise(&store->thread, wj_error_out_of_memory());
             return NULL;
         }
         store->next_arguments = larger;
         store->next_capacity = 2 * needed;
     }
-    store->next_code = code;
     return store->next_arguments;
 }
 
-/* Runs each code that takes over a call in turn, in constant stack. */
-__attribute__((noinline)) static wj_status follow_hand_overs(wj_thread *thread, wj_instance *instance,
-                                                             wj_slot *results) {
+wj_slot *wj_hand_over(wj_thread *thread, const wj_code *code) {
+    wj_store_of(thread)->next_code = code;
+    return room_for_arguments(wj_store_of(thread), code->type);
+}
+
+wj_slot *wj_tail_call(wj_thread *thread, const wj_func *callee) {
+    wj_store_of(thread)->next_callee = *callee;
+    return room_for_arguments(wj_store_of(thread), callee->function->type);
+}
+
+__attribute__((noinline)) static const wj_code *compile_first(wj_thread *thread, wj_function *function) {
+    if (!wj_stack_has_room(&wj_store_of(thread)->stack, 0)) {
+        wj_raise_trap(thread, WJ_TRAP_STACK_OVERFLOW);
+        return NULL;
+    }
+    wj_error *error = wj_policy_first_call(function);
+    if (error) wj_raise(thread, error);
+    return error ? NULL : __atomic_load_n(&function->code, __ATOMIC_ACQUIRE);
+}
+
+/* What a new call runs, or NULL after raising an error. */
+static inline const wj_code *code_of(wj_thread *thread, wj_function *function) {
+    const wj_code *code = __atomic_load_n(&function->code, __ATOMIC_ACQUIRE);
+    return code ? code : compile_first(thread, function);
+}
+
+static bool is_passed_on(wj_status status) { return status == WJ_HANDED_OVER || status == WJ_TAIL_CALLED; }
+
+/* Runs in turn, in constant stack, each code that takes over a call by a hand-over or a tail call. */
+__attribute__((noinline)) static wj_status follow_call(wj_thread *thread, wj_instance *instance, wj_status status,
+                                                       wj_slot *results) {
     wj_store *store = wj_store_of(thread);
-    wj_status status = WJ_HANDED_OVER;
-    while (status == WJ_HANDED_OVER) {
+    while (is_passed_on(status)) {
         const wj_code *code = store->next_code;
+        if (status == WJ_TAIL_CALLED) {
+            if (wj_is_interrupted(thread)) return wj_raise_trap(thread, WJ_TRAP_INTERRUPTED);
+            instance = store->next_callee.instance;
+            code = code_of(thread, store->next_callee.function);
+            if (!code) return WJ_TRAPPED;
+        }
         wj_slot *slots = wj_push_slots(thread, wj_call_slots(code->type));
         if (!slots) return wj_raise_trap(thread, WJ_TRAP_STACK_OVERFLOW);
         memcpy(slots, store->next_arguments, code->type->param_slots * sizeof *slots);
@@ -86,32 +117,15 @@ wj_status wj_call_code(wj_thread *thread, wj_instance *instance, const wj_code *
     if (!wj_stack_has_room(&wj_store_of(thread)->stack, 0)) return wj_raise_trap(thread, WJ_TRAP_STACK_OVERFLOW);
     if (wj_is_interrupted(thread)) return wj_raise_trap(thread, WJ_TRAP_INTERRUPTED);
     wj_status status = code->generic(thread, instance, code, slots);
-    return status == WJ_HANDED_OVER ? follow_hand_overs(thread, instance, slots) : status;
-}
-
-__attribute__((noinline)) static const wj_code *compile_first(wj_thread *thread, wj_function *function) {
-    if (!wj_stack_has_room(&wj_store_of(thread)->stack, 0)) {
-        wj_raise_trap(thread, WJ_TRAP_STACK_OVERFLOW);
-        return NULL;
-    }
-    wj_error *error = wj_policy_first_call(function);
-    if (error) wj_raise(thread, error);
-    return error ? NULL : __atomic_load_n(&function->code, __ATOMIC_ACQUIRE);
+    return is_passed_on(status) ? follow_call(thread, instance, status, slots) : status;
 }
 
 wj_status wj_call_func(wj_thread *thread, const wj_func *callee, wj_slot *slots) {
-    const wj_code *code = __atomic_load_n(&callee->function->code, __ATOMIC_ACQUIRE);
-    if (!code) code = compile_first(thread, callee->function);
+    const wj_code *code = code_of(thread, callee->function);
     return code ? wj_call_code(thread, callee->instance, code, slots) : WJ_TRAPPED;
 }
 
 const wj_functype *wj_func_type(const wj_func *func) { return func->function->type; }
-
-__attribute__((cold)) static wj_error *argument_misfit(const wj_val *args, uint32_t position, wj_type type) {
-    char subject[32];
-    snprintf(subject, sizeof subject, "argument %u", position + 1);
-    return wj_value_misfit(subject, &args[position], type);
-}
 
 static wj_error *pass_arguments(const wj_store *store, const wj_functype *type, const wj_val *args, wj_slot *slots) {
     for (uint32_t i = 0; i < type->param_count; i++) {
@@ -120,7 +134,8 @@ static wj_error *pass_arguments(const wj_store *store, const wj_functype *type, 
             slots++->i64 = (uint32_t)args[i].i32;
             continue;
         }
-        if (!wj_value_fits(store, &args[i], wanted)) return argument_misfit(args, i, wanted);
+        if (!wj_value_fits(store, &args[i], wanted, wj_refinement_at(type, i)))
+            return wj_check_arguments(store, type, args);
         wj_value_to_slots(&args[i], slots);
         slots += wj_type_slots(wanted);
     }

@@ -9,13 +9,14 @@ static inline uint32_t wj_call_slots(const wj_functype *type) {
     return type->param_slots > type->result_slots ? type->param_slots : type->result_slots;
 }
 
-/* These are wj_host's call, call_code, perform, trap and hand_over. */
+/* These are wj_host's call, call_code, perform, trap, hand_over and tail_call. */
 wj_status wj_call_func(wj_thread *thread, const wj_func *callee, wj_slot *slots);
 wj_status wj_call_code(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots);
 wj_status wj_perform(wj_thread *thread, wj_instance *instance, uint32_t op, uint32_t index, uint64_t imm,
                      wj_slot *slots);
 wj_status wj_raise_trap(wj_thread *thread, wj_trap cause);
 wj_slot *wj_hand_over(wj_thread *thread, const wj_code *code);
+wj_slot *wj_tail_call(wj_thread *thread, const wj_func *callee);
 
 /* Ends the guest's call with `error`, and gives a trap its backtrace if it has none. Returns WJ_TRAPPED. */
 wj_status wj_raise(wj_thread *thread, wj_error *error);

@@ -195,18 +195,25 @@ static const void *append(char **next, const void *records, size_t size) {
     return copy;
 }
 
-static wj_routine *new_routine(const wj_function *function, const wj_machine_code *code) {
+static wj_routine *new_routine(const wj_code *owner, const wj_machine_code *code) {
     size_t sites = code->site_count * sizeof(wj_site);
     size_t steps = code->step_count * sizeof(wj_frame_step);
     size_t inlined = code->inlined_count * sizeof(wj_inlined);
-    wj_routine *routine = malloc(sizeof *routine + sites + steps + inlined);
+    size_t landings = code->landing_count * sizeof(wj_landing);
+    wj_routine *routine = malloc(sizeof *routine + sites + steps + inlined + landings);
     if (!routine) return NULL;
-    *routine = (wj_routine){
-        .size = code->byte_count, .site_count = code->site_count, .step_count = code->step_count, .function = function};
+    *routine = (wj_routine){.size = code->byte_count,
+                            .site_count = code->site_count,
+                            .step_count = code->step_count,
+                            .landing_count = code->landing_count,
+                            .argument_bytes = wj_argument_bytes(owner->type),
+                            .saved_registers = code->saved_registers,
+                            .function = owner->function};
     char *next = (char *)(routine + 1);
     routine->sites = append(&next, code->sites, sites);
     routine->steps = append(&next, code->steps, steps);
     routine->inlined = append(&next, code->inlined, inlined);
+    routine->landings = append(&next, code->landings, landings);
     return routine;
 }
 
@@ -222,8 +229,23 @@ static const char *check_reloc(const wj_module_info *module, const wj_reloc *rel
     return reloc->code_offset % 8 <= 4 ? NULL : "the rel32 of a direct call crosses a multiple of 8";
 }
 
+static const char *check_frames(const wj_machine_code *code) {
+    for (uint32_t i = 0; i < code->step_count; i++) {
+        const wj_frame_step *step = &code->steps[i];
+        if (i && step->code_offset < step[-1].code_offset) return "the frame steps are not sorted";
+        if (step->size % 8 != 0 && step->size != WJ_NONE) return "a frame's size is no multiple of 8";
+    }
+    for (uint32_t i = 0; i < code->landing_count; i++) {
+        const wj_landing *landing = &code->landings[i];
+        if (i && landing->return_offset <= landing[-1].return_offset) return "the landings are not sorted";
+        if (landing->pad_offset >= code->byte_count) return "a landing pad lies outside the code";
+    }
+    return code->saved_registers & ~WJ_PRESERVED_REGISTERS ? "a saved register is not one that calls preserve" : NULL;
+}
+
 static const char *check_description(const wj_module_info *module, const wj_machine_code *code) {
-    if (code->size < offsetof(wj_machine_code, steps) + sizeof(void *)) return "wj_machine_code.size is not set";
+    if (code->size < offsetof(wj_machine_code, saved_registers) + sizeof code->saved_registers)
+        return "wj_machine_code.size is not set";
     if (code->byte_count == 0) return "the machine code is empty";
     for (uint32_t i = 0; i < code->reloc_count; i++) {
         const char *problem = check_reloc(module, &code->relocs[i], code->byte_count);
@@ -240,12 +262,7 @@ static const char *check_description(const wj_module_info *module, const wj_mach
         if (!is_defined(module, call->function)) return "an inlined call names no function that the module defines";
         if (call->parent != WJ_NONE && call->parent >= i) return "an inlined call comes before its parent";
     }
-    for (uint32_t i = 0; i < code->step_count; i++) {
-        const wj_frame_step *step = &code->steps[i];
-        if (i && step->code_offset < step[-1].code_offset) return "the frame steps are not sorted";
-        if (step->size % 8 != 0) return "a frame's size is no multiple of 8";
-    }
-    return NULL;
+    return check_frames(code);
 }
 
 static const char *place(wj_module *module, wj_routine *routine, const wj_machine_code *code) {
@@ -259,12 +276,11 @@ static const char *place(wj_module *module, wj_routine *routine, const wj_machin
     return relocate(space, &module->info, code, start) && list_routine(space, routine) ? NULL : "no room for the code";
 }
 
-const wj_routine *wj_code_space_publish(const wj_function *function, const wj_machine_code *code,
-                                        const char **problem) {
-    wj_module *module = wj_module_of(function->module);
+const wj_routine *wj_code_space_publish(const wj_code *owner, const wj_machine_code *code, const char **problem) {
+    wj_module *module = wj_module_of(owner->function->module);
     *problem = check_description(&module->info, code);
     if (*problem) return NULL;
-    wj_routine *routine = new_routine(function, code);
+    wj_routine *routine = new_routine(owner, code);
     pthread_mutex_lock(&module->code_lock);
     *problem = routine ? place(module, routine, code) : "out of memory";
     pthread_mutex_unlock(&module->code_lock);

@@ -106,7 +106,8 @@ void wj_find_constant_tables(const wj_module *module, wj_table_info *tables) {
     }
     for (uint32_t i = definition->imported_table_count; i < definition->table_count; i++) {
         uint64_t size = tables[i].limits.min;
-        if (definition->tables[i].may_change || tables[i].type != WJ_FUNCREF || size == 0 || size > budget) continue;
+        const wj_table_def *table = &definition->tables[i];
+        if (table->may_change || table->init.count || table->type != WJ_FUNCREF || size == 0 || size > budget) continue;
         budget -= size;
         uint32_t *elements = malloc(size * sizeof *elements);
         if (elements) tables[i].constant_elements = memset(elements, 0xff, size * sizeof *elements);

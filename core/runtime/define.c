@@ -1,4 +1,4 @@
-/* What the host defines in a store: functions, globals, tables, memories, and other instances' exports. */
+/* What the host defines in a store: functions, globals, tables, memories, tags, and other instances' exports. */
 #include "core/runtime/call.h"
 #include "core/runtime/error.h"
 #include "core/runtime/module.h"
@@ -16,6 +16,14 @@ typedef struct host_function {
 
 static wj_name name_of(const char *text) { return (wj_name){text, strlen(text)}; }
 
+/* The guest can catch an exception of its own store. Any other error ends its call. */
+static wj_status pass_on(wj_thread *thread, wj_error *error) {
+    wj_exception *exception = wj_error_exception(error);
+    if (!exception || wj_header_of(exception)->store != wj_store_of(thread)) return wj_raise(thread, error);
+    wj_error_free(error);
+    return wj_throw(thread, exception);
+}
+
 static wj_status enter_host(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots) {
     /* The function may call back in, and that call must leave these slots alone. */
     wj_slot *top = thread->slots_top;
@@ -23,7 +31,7 @@ static wj_status enter_host(wj_thread *thread, wj_instance *instance, const wj_c
     if (end > (uintptr_t)top && end <= (uintptr_t)thread->slots_end) thread->slots_top = (wj_slot *)end;
     wj_error *error = ((const host_function *)code)->callback(code->data, instance, slots);
     thread->slots_top = top;
-    return error ? wj_raise(thread, error) : WJ_RETURNED;
+    return error ? pass_on(thread, error) : WJ_RETURNED;
 }
 
 static wj_error *define_function(wj_store *store, wj_name module, wj_name name, const wj_functype *type,
@@ -78,15 +86,19 @@ wj_error *wj_define_trapping_imports(wj_store *store, const wj_module *module) {
 }
 
 wj_error *wj_define_global(wj_store *store, const char *module, const char *name, wj_val value, bool is_mutable) {
-    if (value.type == WJ_VOID || value.type > WJ_EXTERNREF)
+    if (value.type == WJ_VOID || value.type > WJ_EXNREF)
         return wj_error_new(WJ_ERROR_USAGE, "a global cannot have type %s", wj_type_name(value.type));
-    if (!wj_value_fits(store, &value, value.type)) return wj_value_misfit("the value", &value, value.type);
+    wj_error *error = wj_check_value(store, "the value", &value, value.type, (wj_refinement){0});
+    if (error) return error;
     struct {
         wj_slot cell[2];
         wj_global global;
+        wj_root root;
     } *made = wj_store_allocate(store, sizeof *made);
     if (!made) return wj_error_out_of_memory();
-    made->global = (wj_global){made->cell, store, value.type, is_mutable};
+    made->global = (wj_global){made->cell, store, value.type, is_mutable, {0}};
+    made->root = (wj_root){made->cell, store->exceptions.roots};
+    if (value.type == WJ_EXNREF) store->exceptions.roots = &made->root;
     wj_value_to_slots(&value, made->cell);
     wj_extern global = {.kind = WJ_EXTERN_GLOBAL, .global = &made->global};
     return wj_store_bind(store, name_of(module), name_of(name), global);
@@ -98,11 +110,11 @@ static wj_error *check_limits(wj_limits limits) {
 }
 
 wj_error *wj_define_table(wj_store *store, const char *module, const char *name, wj_type type, wj_limits limits) {
-    if (type != WJ_FUNCREF && type != WJ_EXTERNREF)
+    if (!wj_type_is_ref(type) || type > WJ_EXNREF)
         return wj_error_new(WJ_ERROR_USAGE, "a table cannot hold %s", wj_type_name(type));
     wj_extern table = {.kind = WJ_EXTERN_TABLE};
     wj_error *error = check_limits(limits);
-    if (!error) error = wj_table_new(store, type, limits, &table.table);
+    if (!error) error = wj_table_new(store, type, (wj_refinement){0}, limits, NULL, &table.table);
     return error ? error : wj_store_bind(store, name_of(module), name_of(name), table);
 }
 
@@ -111,6 +123,17 @@ wj_error *wj_define_memory(wj_store *store, const char *module, const char *name
     wj_error *error = check_limits(limits);
     if (!error) error = wj_memory_new(store, limits, &memory.memory);
     return error ? error : wj_store_bind(store, name_of(module), name_of(name), memory);
+}
+
+wj_error *wj_define_tag(wj_store *store, const char *module, const char *name, const char *signature) {
+    const wj_functype *type = NULL;
+    wj_error *error = wj_signature_parse(store->engine, signature, &type);
+    if (error) return error;
+    if (type->result_count) return wj_error_new(WJ_ERROR_USAGE, "a tag cannot have results");
+    wj_tag *tag = wj_store_allocate(store, sizeof *tag);
+    if (!tag) return wj_error_out_of_memory();
+    *tag = (wj_tag){.type = type, .store = store};
+    return wj_store_bind(store, name_of(module), name_of(name), (wj_extern){.kind = WJ_EXTERN_TAG, .tag = tag});
 }
 
 wj_error *wj_define_instance(wj_store *store, wj_name module, wj_instance *instance) {

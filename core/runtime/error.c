@@ -11,6 +11,7 @@ struct wj_error {
     uint32_t exit_status;
     uint32_t offset, function;
     char *message;
+    wj_exception *exception;
     wj_trace trace; /* its frames and their names are one allocation */
 };
 
@@ -66,6 +67,9 @@ static const char *trap_text(wj_trap cause) {
     case WJ_TRAP_STACK_OVERFLOW: return "call stack exhausted";
     case WJ_TRAP_INTERRUPTED: return "interrupted";
     case WJ_TRAP_TIMEOUT: return "timeout: the time limit has passed";
+    case WJ_TRAP_NULL_REFERENCE: return "null reference";
+    case WJ_TRAP_NULL_FUNCTION: return "null function reference";
+    case WJ_TRAP_NULL_EXCEPTION: return "null exception reference";
     default: return "trap of an unknown cause";
     }
 }
@@ -88,6 +92,13 @@ wj_error *wj_error_exit(uint32_t status) {
     return error;
 }
 
+wj_error *wj_error_carry(wj_error *error, wj_exception *exception) {
+    if (error == &out_of_memory) return error;
+    wj_exception_keep(exception);
+    error->exception = exception;
+    return error;
+}
+
 void wj_error_set_trace(wj_error *error, wj_trace trace) {
     free((void *)error->trace.frames);
     error->trace = trace;
@@ -98,12 +109,14 @@ const char *wj_error_message(const wj_error *error) { return error->message; }
 wj_trap wj_error_trap(const wj_error *error) { return error->trap; }
 const wj_trace *wj_error_trace(const wj_error *error) { return &error->trace; }
 uint32_t wj_error_exit_status(const wj_error *error) { return error->exit_status; }
+wj_exception *wj_error_exception(const wj_error *error) { return error->exception; }
 uint32_t wj_error_offset(const wj_error *error) { return error->offset; }
 uint32_t wj_error_function(const wj_error *error) { return error->function; }
 
 void wj_error_free(wj_error *error) {
     if (!error || error == &out_of_memory) return;
     free((void *)error->trace.frames);
+    wj_exception_release(error->exception);
     free(error->message);
     free(error);
 }

@@ -17,6 +17,7 @@ void wj_instance_prepare(wj_core_instance *instance, wj_store *store) {
     instance->shared.perform_stub = wj_native_perform_stub;
     instance->shared.copy_stub = wj_native_copy_stub;
     instance->shared.fill_stub = wj_native_fill_stub;
+    instance->shared.tail_stub = wj_native_tail_stub;
 }
 
 static void *carve(char **next, size_t size) {
@@ -32,8 +33,10 @@ static wj_core_instance *allocate(wj_store *store, wj_module *module) {
     size_t tables = definition->table_count * sizeof(wj_table *);
     size_t cells = definition->global_count * sizeof(wj_slot *);
     size_t globals = definition->global_count * sizeof(wj_global);
+    size_t tags = definition->tag_count * sizeof(wj_tag *);
+    size_t own_tags = (definition->tag_count - definition->imported_tag_count) * sizeof(wj_tag);
     wj_core_instance *instance = calloc(1, module->info.funcs_offset + funcs + memories + tables + cells + globals +
-                                               definition->element_count + definition->data_count);
+                                               tags + own_tags + definition->element_count + definition->data_count);
     if (!instance) return NULL;
     wj_instance_prepare(instance, store);
     instance->shared.module = &module->info;
@@ -43,6 +46,8 @@ static wj_core_instance *allocate(wj_store *store, wj_module *module) {
     instance->shared.tables = carve(&next, tables);
     instance->shared.globals = carve(&next, cells);
     instance->globals = carve(&next, globals);
+    instance->shared.tags = carve(&next, tags);
+    instance->own_tags = carve(&next, own_tags);
     instance->dropped_elements = carve(&next, definition->element_count);
     instance->dropped_datas = carve(&next, definition->data_count);
     return instance;
@@ -54,10 +59,23 @@ static wj_error *create_globals(wj_instance *instance, const wj_definition *defi
         const wj_global_def *global = &definition->globals[i];
         wj_slot *cell = (wj_slot *)((char *)instance + instance->module->globals[i].offset);
         instance->globals[i] = cell;
-        core->globals[i] = (wj_global){cell, core->store, global->type, global->is_mutable};
+        core->globals[i] = (wj_global){cell, core->store, global->type, global->is_mutable, global->refinement};
         if (!wj_constant_value(instance, global->init, global->type, cell)) return wj_error_out_of_memory();
     }
     return NULL;
+}
+
+static void create_tags(wj_instance *instance, const wj_definition *definition) {
+    wj_core_instance *core = wj_core_instance_of(instance);
+    for (uint32_t i = definition->imported_tag_count; i < definition->tag_count; i++) {
+        instance->tags[i] = &core->own_tags[i - definition->imported_tag_count];
+        *instance->tags[i] = (wj_tag){definition->tags[i], core->store, wj_module_of(instance->module), i};
+    }
+}
+
+static wj_error *create_table(wj_instance *instance, const wj_table_def *table, wj_table **made) {
+    void *element = table->init.count ? wj_constant_reference(instance, table->init) : NULL;
+    return wj_table_new(wj_store_of_instance(instance), table->type, table->refinement, table->limits, element, made);
 }
 
 /* Makes all that the module defines itself. */
@@ -67,9 +85,10 @@ static wj_error *create(wj_instance *instance, const wj_definition *definition) 
         wj_function *function = instance->module->functions[i];
         instance->funcs[i] = (wj_func){function, instance, function->type->id};
     }
+    create_tags(instance, definition);
     wj_error *error = create_globals(instance, definition);
     for (uint32_t i = definition->imported_table_count; !error && i < definition->table_count; i++)
-        error = wj_table_new(store, definition->tables[i].type, definition->tables[i].limits, &instance->tables[i]);
+        error = create_table(instance, &definition->tables[i], &instance->tables[i]);
     for (uint32_t i = definition->imported_memory_count; !error && i < definition->memory_count; i++)
         error = wj_memory_new(store, definition->memories[i], &instance->memories[i]);
     if (error) return error;
@@ -167,6 +186,7 @@ wj_extern wj_instance_extern(wj_instance *instance, const wj_extern_info *export
     case WJ_EXTERN_TABLE: found.table = instance->tables[export->index]; break;
     case WJ_EXTERN_MEMORY: found.memory = instance->memories[export->index]; break;
     case WJ_EXTERN_GLOBAL: found.global = &wj_core_instance_of(instance)->globals[export->index]; break;
+    case WJ_EXTERN_TAG: found.tag = instance->tags[export->index]; break;
     }
     return found;
 }

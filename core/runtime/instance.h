@@ -10,6 +10,7 @@ struct wj_core_instance {
     wj_instance shared;
     wj_store *store;
     wj_global *globals;
+    wj_tag *own_tags;
     bool *dropped_elements, *dropped_datas; /* by segment */
     wj_core_instance *next;
 };

@@ -14,20 +14,24 @@ typedef struct extern_type {
     const wj_functype *functype;
     wj_limits limits;
     wj_type type;
+    wj_refinement refinement;
     bool is_mutable;
 } extern_type;
 
 static extern_type type_wanted(const wj_definition *definition, const wj_extern_info *import) {
     extern_type wanted = {.kind = import->kind};
     switch (import->kind) {
-    case WJ_EXTERN_FUNC: wanted.functype = import->functype; break;
+    case WJ_EXTERN_FUNC:
+    case WJ_EXTERN_TAG: wanted.functype = import->functype; break;
     case WJ_EXTERN_MEMORY: wanted.limits = definition->memories[import->index]; break;
     case WJ_EXTERN_TABLE:
         wanted.limits = definition->tables[import->index].limits;
         wanted.type = definition->tables[import->index].type;
+        wanted.refinement = definition->tables[import->index].refinement;
         break;
     case WJ_EXTERN_GLOBAL:
         wanted.type = definition->globals[import->index].type;
+        wanted.refinement = definition->globals[import->index].refinement;
         wanted.is_mutable = definition->globals[import->index].is_mutable;
         break;
     }
@@ -38,6 +42,7 @@ static extern_type type_offered(wj_extern found) {
     extern_type offered = {.kind = found.kind};
     switch (found.kind) {
     case WJ_EXTERN_FUNC: offered.functype = found.func->function->type; break;
+    case WJ_EXTERN_TAG: offered.functype = found.tag->type; break;
     case WJ_EXTERN_MEMORY:
         offered.limits = wj_core_memory_of(found.memory)->limits;
         offered.limits.min = found.memory->size / WJ_PAGE_SIZE;
@@ -46,9 +51,11 @@ static extern_type type_offered(wj_extern found) {
         offered.limits = wj_core_table_of(found.table)->limits;
         offered.limits.min = found.table->size;
         offered.type = wj_core_table_of(found.table)->type;
+        offered.refinement = wj_core_table_of(found.table)->refinement;
         break;
     case WJ_EXTERN_GLOBAL:
         offered.type = found.global->type;
+        offered.refinement = found.global->refinement;
         offered.is_mutable = found.global->is_mutable;
         break;
     }
@@ -60,9 +67,16 @@ static bool limits_match(wj_limits offered, wj_limits wanted) {
     return !wanted.has_max || (offered.has_max && offered.max <= wanted.max);
 }
 
+/* What the importer can write must have the very type. What it only reads may have a subtype. */
+static bool refinements_match(extern_type offered, extern_type wanted) {
+    if (wanted.kind == WJ_EXTERN_GLOBAL && !wanted.is_mutable) return wj_refines(offered.refinement, wanted.refinement);
+    return wj_refinements_equal(offered.refinement, wanted.refinement);
+}
+
 static bool types_match(extern_type offered, extern_type wanted) {
     return offered.kind == wanted.kind && offered.functype == wanted.functype && offered.type == wanted.type &&
-           offered.is_mutable == wanted.is_mutable && limits_match(offered.limits, wanted.limits);
+           offered.is_mutable == wanted.is_mutable && limits_match(offered.limits, wanted.limits) &&
+           refinements_match(offered, wanted);
 }
 
 static void print_limits(FILE *out, const char *kind, wj_limits limits) {
@@ -73,15 +87,20 @@ static void print_limits(FILE *out, const char *kind, wj_limits limits) {
 static void print_type(FILE *out, extern_type type) {
     switch (type.kind) {
     case WJ_EXTERN_FUNC:
-        fputs("func ", out);
+    case WJ_EXTERN_TAG:
+        fputs(type.kind == WJ_EXTERN_FUNC ? "func " : "tag ", out);
         wj_signature_print(out, type.functype);
         break;
     case WJ_EXTERN_TABLE:
         print_limits(out, "table", type.limits);
-        fprintf(out, " %s", wj_type_name(type.type));
+        fputc(' ', out);
+        wj_type_print(out, type.type, type.refinement);
         break;
     case WJ_EXTERN_MEMORY: print_limits(out, "memory", type.limits); break;
-    case WJ_EXTERN_GLOBAL: fprintf(out, "global %s%s", type.is_mutable ? "mut " : "", wj_type_name(type.type)); break;
+    case WJ_EXTERN_GLOBAL:
+        fputs(type.is_mutable ? "global mut " : "global ", out);
+        wj_type_print(out, type.type, type.refinement);
+        break;
     }
 }
 
@@ -129,6 +148,7 @@ static void bind_import(wj_instance *instance, uint32_t index, wj_extern found) 
         break;
     case WJ_EXTERN_TABLE: instance->tables[index] = found.table; break;
     case WJ_EXTERN_MEMORY: instance->memories[index] = found.memory; break;
+    case WJ_EXTERN_TAG: instance->tags[index] = found.tag; break;
     case WJ_EXTERN_GLOBAL:
         instance->globals[index] = found.global->cell;
         wj_core_instance_of(instance)->globals[index] = *found.global;

@@ -16,6 +16,8 @@ CHECK(WJ_STORE_LANDING, offsetof(wj_store, landing));
 CHECK(WJ_STORE_STACK_LIMIT, offsetof(wj_store, stack.limit));
 CHECK(WJ_INSTANCE_MEMORY, offsetof(wj_core_instance, shared.memory));
 CHECK(WJ_INSTANCE_STORE, offsetof(wj_core_instance, store));
+CHECK(WJ_FUNC_FUNCTION, offsetof(wj_func, function));
+CHECK(WJ_FUNC_INSTANCE, offsetof(wj_func, instance));
 CHECK(WJ_MEMORY_BASE, offsetof(wj_memory, base));
 CHECK(WJ_MEMORY_SIZE, offsetof(wj_memory, size));
 CHECK(WJ_REGISTERS_INTEGERS, offsetof(wj_registers, integers));
@@ -24,6 +26,7 @@ CHECK(WJ_REGISTERS_STACK, offsetof(wj_registers, stack));
 CHECK(WJ_REGISTERS_ARGUMENT_BYTES, offsetof(wj_registers, argument_bytes));
 CHECK(WJ_REGISTERS_RESULT_BYTES, offsetof(wj_registers, result_bytes));
 CHECK(WJ_REGISTERS_SIZE, sizeof(wj_registers));
+CHECK(WJ_NUMBER_OF_THREW, WJ_THREW);
 CHECK(WJ_NUMBER_OF_MEMORY_COPY, WJ_OP_MEMORY_COPY);
 CHECK(WJ_NUMBER_OF_MEMORY_FILL, WJ_OP_MEMORY_FILL);
 
@@ -48,8 +51,8 @@ __attribute__((always_inline)) static inline void move_values(direction way, wj_
 }
 
 /* Machine code was unwound. If the signal handler did that, it could only leave the cause and the backtrace. */
-__attribute__((cold)) static wj_status unwound(wj_store *store) {
-    if (store->fault == WJ_TRAP_NONE) return WJ_TRAPPED;
+__attribute__((cold)) static wj_status unwound(wj_store *store, wj_status status) {
+    if (store->fault == WJ_TRAP_NONE) return status;
     wj_error *error = wj_error_of_trap(store->fault);
     store->fault = WJ_TRAP_NONE;
     wj_trace_attach(&store->trace, error);
@@ -72,7 +75,8 @@ static wj_status enter_with_any_types(wj_thread *thread, wj_instance *instance, 
         registers.stack = alloca(stack_bytes);
     }
     move_values(TO_NATIVE, wj_place_arguments(), type->params, type->param_count, slots, &registers, 0);
-    if (wj_native_enter(thread, instance, target->entry, &registers) != WJ_RETURNED) return unwound(store);
+    wj_status status = wj_native_enter(thread, instance, target->entry, &registers);
+    if (status != WJ_RETURNED) return unwound(store, status);
     move_values(TO_SLOTS, wj_place_results(), type->results, type->result_count, slots, &registers,
                 registers.argument_bytes);
     return WJ_RETURNED;
@@ -87,8 +91,8 @@ static wj_status enter_with_integers(wj_thread *thread, wj_instance *instance, c
     registers.argument_bytes = registers.result_bytes = 0;
     for (size_t i = 0; i < type->param_count; i++)
         registers.integers[i] = type->params[i] == WJ_I32 ? slots[i].i32 : slots[i].i64;
-    if (wj_native_enter(thread, instance, target->entry, &registers) != WJ_RETURNED)
-        return unwound(wj_store_of(thread));
+    wj_status status = wj_native_enter(thread, instance, target->entry, &registers);
+    if (status != WJ_RETURNED) return unwound(wj_store_of(thread), status);
     if (type->result_count) slots[0].i64 = registers.integers[0];
     return WJ_RETURNED;
 }
@@ -117,28 +121,28 @@ typedef struct exit_frame {
     wj_frame frame;
     wj_thread *thread;
     const uintptr_t *return_address;
+    size_t argument_bytes; /* above the return address */
 } exit_frame;
 
 static void walk_exit(const wj_frame *frame, wj_frame_visitor visit, void *data) {
     const exit_frame *left = (const exit_frame *)frame;
-    wj_walk_callers(wj_store_of(left->thread), left->return_address, visit, data);
+    wj_walk_callers(wj_store_of(left->thread), left->return_address, left->argument_bytes, visit, data);
 }
 
-static wj_thread *link_exit(exit_frame *left, const wj_instance *instance, const uintptr_t *return_address) {
+static wj_thread *link_exit(exit_frame *left, const wj_instance *instance, const uintptr_t *return_address,
+                            size_t argument_bytes) {
     wj_thread *thread = &wj_store_of_instance(instance)->thread;
-    *left = (exit_frame){{.caller = thread->frame, .walk = walk_exit}, thread, return_address};
+    *left = (exit_frame){{.caller = thread->frame, .walk = walk_exit}, thread, return_address, argument_bytes};
     thread->frame = &left->frame;
     return thread;
 }
 
-static wj_status call_with_slots(wj_thread *thread, const wj_func *callee, wj_registers *registers) {
+__attribute__((always_inline)) static inline wj_status call_with_slots(wj_thread *thread, const wj_func *callee,
+                                                                       wj_registers *registers) {
     const wj_functype *type = callee->function->type;
     wj_slot *slots = wj_push_slots(thread, wj_call_slots(type));
     if (!slots) return wj_raise_trap(thread, WJ_TRAP_STACK_OVERFLOW);
     move_values(TO_SLOTS, wj_place_arguments(), type->params, type->param_count, slots, registers, 0);
-    registers->argument_bytes = type->param_count <= WJ_INTEGER_ARGUMENTS
-                                    ? 0
-                                    : wj_stack_area(wj_place_arguments(), type->params, type->param_count);
     wj_status status = wj_call_func(thread, callee, slots);
     if (status == WJ_RETURNED)
         move_values(TO_NATIVE, wj_place_results(), type->results, type->result_count, slots, registers,
@@ -147,19 +151,40 @@ static wj_status call_with_slots(wj_thread *thread, const wj_func *callee, wj_re
     return status;
 }
 
-wj_status wj_native_call_out(wj_instance *instance, wj_function *function, wj_registers *registers) {
+/* Gives a tail call to the loop in the core that entered the machine code, so that the stack does not grow. */
+__attribute__((noinline)) static wj_status hand_back(wj_thread *thread, const wj_func *callee,
+                                                     wj_registers *registers) {
+    const wj_functype *type = callee->function->type;
+    wj_slot *room = wj_tail_call(thread, callee);
+    if (!room) return WJ_TRAPPED;
+    move_values(TO_SLOTS, wj_place_arguments(), type->params, type->param_count, room, registers, 0);
+    return WJ_TAIL_CALLED;
+}
+
+static inline wj_status call_out(const wj_instance *instance, const wj_func *callee, wj_registers *registers) {
+    const uintptr_t *return_address = (const uintptr_t *)registers->stack - 1;
+    if (*return_address == (uintptr_t)wj_native_entered)
+        return hand_back(&wj_store_of_instance(instance)->thread, callee, registers);
+    registers->argument_bytes = wj_argument_bytes(callee->function->type);
     exit_frame left;
-    wj_thread *thread = link_exit(&left, instance, (const uintptr_t *)registers->stack - 1);
-    wj_func callee = {.function = function, .instance = instance};
-    wj_status status = call_with_slots(thread, &callee, registers);
+    wj_thread *thread = link_exit(&left, instance, return_address, registers->argument_bytes);
+    wj_status status = call_with_slots(thread, callee, registers);
     thread->frame = left.frame.caller;
     return status;
+}
+
+wj_status wj_native_call_out(wj_instance *instance, wj_function *function, wj_registers *registers) {
+    return call_out(instance, &(wj_func){.function = function, .instance = instance}, registers);
+}
+
+wj_status wj_native_tail_out(const wj_instance *instance, const wj_func *callee, wj_registers *registers) {
+    return call_out(instance, callee, registers);
 }
 
 wj_status wj_native_perform(wj_instance *instance, uint32_t op, wj_slot *slots, uint32_t index, uint64_t imm,
                             const uintptr_t *return_address) {
     exit_frame left;
-    wj_thread *thread = link_exit(&left, instance, return_address);
+    wj_thread *thread = link_exit(&left, instance, return_address, 0);
     wj_status status = wj_perform(thread, instance, op, index, imm, slots);
     thread->frame = left.frame.caller;
     return status;

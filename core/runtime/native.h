@@ -12,6 +12,15 @@ typedef struct wj_registers {
     uint64_t argument_bytes, result_bytes;
 } wj_registers;
 
+/* By the machine's numbering. Calls preserve rbx, rbp, and r10 to r14. */
+enum { WJ_RSP = 4, WJ_REGISTER_COUNT = 16, WJ_PRESERVED_REGISTERS = 1 << 3 | 1 << 5 | 0x1f << 10 };
+
+/* What a function of this type pops as it returns. */
+static inline uint32_t wj_argument_bytes(const wj_functype *type) {
+    if (type->param_count <= WJ_INTEGER_ARGUMENTS) return 0;
+    return wj_stack_area(wj_place_arguments(), type->params, type->param_count);
+}
+
 /* What wj_code.data points to for machine code. */
 typedef struct wj_native_target {
     const void *entry;
@@ -32,19 +41,23 @@ wj_status wj_native_switch_stack(wj_thread *thread, const wj_func *func, wj_slot
                                  wj_status (*call)(wj_thread *, const wj_func *, wj_slot *), void *stack,
                                  void **left_at);
 
+/* Any status but WJ_RETURNED means that the frames of machine code were dropped. */
 wj_status wj_native_enter(wj_thread *thread, wj_instance *instance, const void *entry, wj_registers *registers);
 
 /* Not for C to call. */
 void wj_native_adapter(void);
+void wj_native_tail_stub(void);
 void wj_native_perform_stub(void);
 void wj_native_copy_stub(void);
 void wj_native_fill_stub(void);
 void wj_native_unwind(void);
 void wj_native_overflow(void);
+void wj_native_entered(void); /* where the call in wj_native_enter returns to */
 
 /* ---- For bridge.S to call. */
 
 wj_status wj_native_call_out(wj_instance *instance, wj_function *function, wj_registers *registers);
+wj_status wj_native_tail_out(const wj_instance *instance, const wj_func *callee, wj_registers *registers);
 wj_status wj_native_perform(wj_instance *instance, uint32_t op, wj_slot *slots, uint32_t index, uint64_t imm,
                             const uintptr_t *return_address);
 

@@ -1,4 +1,5 @@
-/* The operations that the core performs for every backend: growing, and bulk work on memories and tables. */
+/* The operations that the core performs for every backend: growing, bulk work on memories and tables, and exceptions.
+ */
 #include <string.h>
 
 #include "core/runtime/bridge.h"
@@ -87,6 +88,16 @@ static wj_trap init_table(wj_instance *instance, uint32_t segment, uint32_t tabl
     return fits ? WJ_TRAP_NONE : WJ_TRAP_TABLE_BOUNDS;
 }
 
+static wj_status new_exception(wj_thread *thread, const wj_tag *tag, wj_slot *slots) {
+    slots[0].ref = wj_exception_allocate(tag);
+    return slots[0].ref ? WJ_RETURNED : wj_raise(thread, wj_error_out_of_memory());
+}
+
+static void take_exception(wj_exceptions *exceptions, wj_slot *slots) {
+    slots[0].ref = exceptions->thrown;
+    exceptions->thrown = NULL;
+}
+
 wj_status wj_perform(wj_thread *thread, wj_instance *instance, uint32_t op, uint32_t index, uint64_t imm,
                      wj_slot *slots) {
     if (wj_is_interrupted(thread)) return wj_raise_trap(thread, WJ_TRAP_INTERRUPTED);
@@ -104,6 +115,9 @@ wj_status wj_perform(wj_thread *thread, wj_instance *instance, uint32_t op, uint
     case WJ_OP_TABLE_FILL: trap = fill_table(instance->tables[index], slots); break;
     case WJ_OP_TABLE_INIT: trap = init_table(instance, index, (uint32_t)imm, slots); break;
     case WJ_OP_ELEM_DROP: wj_core_instance_of(instance)->dropped_elements[index] = true; break;
+    case WJ_OP_EXCEPTION_NEW: return new_exception(thread, instance->tags[index], slots);
+    case WJ_OP_EXCEPTION_CAUGHT: take_exception(&wj_store_of(thread)->exceptions, slots); break;
+    case WJ_OP_THROW: return wj_throw(thread, slots[0].ref);
     default: return wj_raise(thread, wj_error_new(WJ_ERROR_PLUGIN, "the core does not perform operation %#x", op));
     }
     return trap == WJ_TRAP_NONE ? WJ_RETURNED : wj_raise_trap(thread, trap);

@@ -62,8 +62,10 @@ static wj_trap cause_of(wj_store *store, int number, const siginfo_t *info, uint
     if (number == SIGILL && address == (uintptr_t)wj_native_overflow) return WJ_TRAP_STACK_OVERFLOW;
     const wj_routine *routine = wj_find_routine(store, address);
     if (!routine) return WJ_TRAP_NONE;
-    if (number == INTERRUPT_SIGNAL)
-        return wj_is_interrupted(&store->thread) ? wj_interrupt_cause(&store->thread) : WJ_TRAP_NONE;
+    if (number == INTERRUPT_SIGNAL) {
+        bool stops = wj_is_interrupted(&store->thread) && wj_can_unwind(routine, address);
+        return stops ? wj_interrupt_cause(&store->thread) : WJ_TRAP_NONE;
+    }
     if (info->si_code <= 0) return WJ_TRAP_NONE; /* sent by a process */
     if (number == SIGSEGV) return cause_of_access(store, (uintptr_t)info->si_addr);
     const wj_site *site = wj_find_site(routine, address);
@@ -80,10 +82,12 @@ static bool claim(int number, const siginfo_t *info, ucontext_t *context) {
 
     store->fault = cause;
     wj_trace_clear(&store->trace);
-    if (address == (uintptr_t)wj_native_overflow)
-        wj_walk_callers(store, stack, wj_trace_add, &store->trace);
-    else
+    if (address == (uintptr_t)wj_native_overflow) {
+        const wj_function *callee = (const wj_function *)registers[REG_RAX];
+        wj_walk_callers(store, stack, callee ? wj_argument_bytes(callee->type) : 0, wj_trace_add, &store->trace);
+    } else {
         wj_walk_machine_code(store, address, stack, wj_trace_add, &store->trace);
+    }
     wj_trace_add_frames(&store->trace, store->thread.frame);
     registers[REG_RSP] = (greg_t)store->landing;
     registers[REG_RIP] = (greg_t)wj_native_unwind;

@@ -20,6 +20,18 @@ void wj_signatures_free(wj_signatures *signatures);
 /* Interns a signature in the letters of wj_define_function. */
 wj_error *wj_signature_parse(wj_engine *engine, const char *text, const wj_functype **type);
 
+/* Of parameter `position`; the results follow the parameters. */
+static inline wj_refinement wj_refinement_at(const wj_functype *type, uint32_t position) {
+    return type->refinements ? type->refinements[position] : (wj_refinement){0};
+}
+
+static inline bool wj_refinements_equal(wj_refinement left, wj_refinement right) {
+    return left.signature == right.signature && left.non_null == right.non_null && left.only_null == right.only_null;
+}
+
+/* Writes "i32", or "(ref null func#3)" for a function with the signature whose id is 3. */
+void wj_type_print(FILE *out, wj_type type, wj_refinement refinement);
+
 /* Writes "(i32, f64) -> (i64)". */
 void wj_signature_print(FILE *out, const wj_functype *type);
 

@@ -70,8 +70,9 @@ __attribute__((cold, noinline)) static wj_status switch_watched(wj_store *store,
 }
 
 /* A host function of one store may call into another, and that back into the first. So the store that is being left
- * notes how far its stack is in use. */
+ * notes how far its stack is in use, and has all its registers there, for its exceptions' collector to find. */
 static wj_status switch_and_call(wj_store *store, const wj_func *func, wj_slot *slots) {
+    __builtin_unwind_init();
     wj_store *outer = wj_running_store;
     void *unused = NULL;
     void **left_at = outer ? &outer->stack.resume : &unused;
@@ -86,17 +87,14 @@ static wj_status switch_and_call(wj_store *store, const wj_func *func, wj_slot *
     return status;
 }
 
-static bool is_on(const wj_stack *stack) {
-    return (uintptr_t)__builtin_frame_address(0) - (uintptr_t)stack->base < stack->size;
-}
-
 wj_error *wj_stack_call(wj_store *store, const wj_func *func, wj_slot *slots) {
-    if (wj_running_store && !is_on(&wj_running_store->stack))
+    if (wj_running_store && !wj_stack_is_current(&wj_running_store->stack))
         return wj_error_new(WJ_ERROR_USAGE, "a host function can call back in only from the stack that it was given");
     bool outermost = wj_watchdog_enter(&store->watchdog);
+    if (outermost) store->exceptions.traces_taken = 0;
     wj_status status =
         wj_running_store == store ? wj_call_func(&store->thread, func, slots) : switch_and_call(store, func, slots);
-    wj_error *error = status == WJ_RETURNED ? NULL : wj_take_raised(store);
+    wj_error *error = status == WJ_RETURNED ? NULL : status == WJ_THREW ? wj_take_thrown(store) : wj_take_raised(store);
     if (outermost) wj_watchdog_leave(&store->watchdog, &store->thread, error);
     return error;
 }

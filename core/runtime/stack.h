@@ -27,6 +27,10 @@ void wj_stack_free(wj_stack *stack);
 /* Calls a function on its store's stack, from wherever the host is. */
 wj_error *wj_stack_call(wj_store *store, const wj_func *func, wj_slot *slots);
 
+static inline bool wj_stack_is_current(const wj_stack *stack) {
+    return (uintptr_t)__builtin_frame_address(0) - (uintptr_t)stack->base < stack->size;
+}
+
 /* Whether the caller, which is on the machine stack, can use this much more of it and still leave the reserve. */
 __attribute__((always_inline)) static inline bool wj_stack_has_room(const wj_stack *stack, size_t bytes) {
     uintptr_t pointer;

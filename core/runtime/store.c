@@ -53,6 +53,7 @@ void wj_store_free(wj_store *store) {
     wj_detach_plugins(store->attachments);
     for (wj_binding *module = store->bindings; module; module = module->hh.next) HASH_CLEAR(hh, module->fields);
     HASH_CLEAR(hh, store->bindings);
+    wj_exceptions_free(&store->exceptions);
     free_objects(store);
     wj_stack_free(&store->stack);
     wj_error_free(store->error);

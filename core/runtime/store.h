@@ -2,6 +2,7 @@
 #ifndef WJIT_CORE_STORE_H
 #define WJIT_CORE_STORE_H
 
+#include "core/runtime/exception.h"
 #include "core/runtime/instance.h"
 #include "core/runtime/interrupt.h"
 #include "core/runtime/memory.h"
@@ -29,8 +30,9 @@ struct wj_store {
     const wj_code_space *recent_spaces[WJ_RECENT_SPACES];
     wj_watchdog watchdog;
 
-    /* A hand-over that is under way. */
+    /* A hand-over, or a tail call, that is under way. */
     const wj_code *next_code;
+    wj_func next_callee;
     wj_slot *next_arguments;
     size_t next_capacity;
 
@@ -45,6 +47,7 @@ struct wj_store {
     wj_core_table *tables;
     wj_attachment *attachments;
     wj_owned *owned;
+    wj_exceptions exceptions;
 
     wj_memory no_memory;
     wj_table no_table;

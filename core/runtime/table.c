@@ -14,7 +14,8 @@ static uint64_t element_limit(wj_limits limits) {
     return limits.has_max && limits.max < MAX_ELEMENTS ? limits.max : MAX_ELEMENTS;
 }
 
-wj_error *wj_table_new(wj_store *store, wj_type type, wj_limits limits, wj_table **table) {
+wj_error *wj_table_new(wj_store *store, wj_type type, wj_refinement refinement, wj_limits limits, void *element,
+                       wj_table **table) {
     if (limits.min > element_limit(limits))
         return wj_error_new(WJ_ERROR_RESOURCE, "a table of %" PRIu64 " elements is past the limit of %" PRIu64,
                             limits.min, element_limit(limits));
@@ -25,7 +26,8 @@ wj_error *wj_table_new(wj_store *store, wj_type type, wj_limits limits, wj_table
         free(made);
         return wj_error_out_of_memory();
     }
-    *made = (wj_core_table){{elements, limits.min}, limits, type, capacity, store, store->tables};
+    for (uint64_t i = 0; element && i < limits.min; i++) elements[i] = element;
+    *made = (wj_core_table){{elements, limits.min}, limits, type, refinement, capacity, store, store->tables};
     store->tables = made;
     *table = &made->shared;
     return NULL;
@@ -63,7 +65,7 @@ static wj_error *check_position(const wj_table *table, uint64_t position) {
 
 static wj_error *check_element(const wj_table *table, const wj_val *value) {
     const wj_core_table *core = wj_core_table_of(table);
-    return wj_value_fits(core->store, value, core->type) ? NULL : wj_value_misfit("the element", value, core->type);
+    return wj_check_value(core->store, "the element", value, core->type, core->refinement);
 }
 
 wj_error *wj_table_get(const wj_table *table, uint64_t position, wj_val *value) {

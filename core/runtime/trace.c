@@ -28,7 +28,8 @@ void wj_trace_add_frames(wj_raw_trace *trace, const wj_frame *frame) {
 
 void wj_trace_attach(const wj_raw_trace *trace, wj_error *error) {
     enum { KEPT = WJ_TRACE_INNERMOST + WJ_TRACE_OUTERMOST };
-    if (trace->depth == 0 || wj_error_get_kind(error) != WJ_ERROR_TRAP) return;
+    wj_error_kind kind = wj_error_get_kind(error);
+    if (trace->depth == 0 || (kind != WJ_ERROR_TRAP && kind != WJ_ERROR_EXCEPTION)) return;
     size_t count = trace->depth < KEPT ? trace->depth : KEPT;
     size_t omitted = trace->depth - count;
     wj_trace_frame *frames = malloc(count * (sizeof *frames + 2 * (size_t)WJ_NAME_CAPACITY));

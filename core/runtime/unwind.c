@@ -1,6 +1,7 @@
 /* From an address in machine code to its routine, its place in the module, and its caller. */
 #include "core/runtime/unwind.h"
 
+#include "core/runtime/native.h"
 #include "core/runtime/store.h"
 
 /* A store may have thousands of instances, and a stack millions of frames; but a deep stack repeats a few modules. */
@@ -25,7 +26,7 @@ const wj_routine *wj_find_routine(wj_store *store, uintptr_t address) {
     return space ? wj_code_space_find(space, address) : NULL;
 }
 
-/* The last record at or before `offset`, or NULL. Sites and steps both start with their code offset. */
+/* The last record at or before `offset`, or NULL. Sites, steps and landings all start with a code offset. */
 static const void *find_record(const void *records, size_t record_size, uint32_t count, uintptr_t offset) {
     const char *first = records;
     uint32_t low = 0;
@@ -55,17 +56,61 @@ static void visit_site(const wj_routine *routine, const wj_site *site, wj_frame_
     visit(data, function, offset);
 }
 
+static uint32_t frame_size(const wj_routine *routine, uintptr_t address) {
+    const wj_frame_step *step =
+        find_record(routine->steps, sizeof *step, routine->step_count, address - routine->start);
+    return step ? step->size : 0;
+}
+
+bool wj_can_unwind(const wj_routine *routine, uintptr_t address) { return frame_size(routine, address) != WJ_NONE; }
+
+/* Where the routine's return address is, when it is at `address` with `stack` in rsp. Wrong steps in a backend should
+ * not cost the process, so this is NULL for a place outside the stack. */
+static const uintptr_t *find_return_address(const wj_store *store, const wj_routine *routine, uintptr_t address,
+                                            uintptr_t stack) {
+    uint32_t size = frame_size(routine, address);
+    uintptr_t position = stack + size - (uintptr_t)store->stack.base;
+    if (size == WJ_NONE || position < WJ_STACK_GUARD || position >= store->stack.size) return NULL;
+    return (const uintptr_t *)(stack + size);
+}
+
+/* After a tail call the arguments are not those that the caller passed, but they end in the same place. */
+static uintptr_t stack_after_return(const uintptr_t *return_address, size_t argument_bytes) {
+    return (uintptr_t)(return_address + 1) + argument_bytes;
+}
+
+void wj_walk_callers(wj_store *store, const uintptr_t *return_address, size_t argument_bytes, wj_frame_visitor visit,
+                     void *data) {
+    /* The byte before a return address is in the call instruction. */
+    for (const wj_routine *routine = NULL; return_address && (routine = wj_find_routine(store, *return_address - 1));) {
+        visit_site(routine, wj_find_site(routine, *return_address - 1), visit, data);
+        uintptr_t stack = stack_after_return(return_address, argument_bytes);
+        return_address = find_return_address(store, routine, *return_address, stack);
+        argument_bytes = routine->argument_bytes;
+    }
+}
+
 void wj_walk_machine_code(wj_store *store, uintptr_t address, const uintptr_t *stack, wj_frame_visitor visit,
                           void *data) {
-    uintptr_t stack_end = (uintptr_t)store->stack.base + store->stack.size;
-    for (const wj_routine *routine = NULL; (routine = wj_find_routine(store, address));) {
-        visit_site(routine, wj_find_site(routine, address), visit, data);
-        const wj_frame_step *step =
-            find_record(routine->steps, sizeof *step, routine->step_count, address - routine->start);
-        if (step) stack += step->size / sizeof *stack;
-        /* Wrong steps in a backend should cost the rest of the trace, not the process. */
-        if ((uintptr_t)stack < (uintptr_t)store->stack.base + WJ_STACK_GUARD || (uintptr_t)stack >= stack_end) return;
-        /* The byte before a return address is in the call instruction. */
-        address = *stack++ - 1;
+    const wj_routine *routine = wj_find_routine(store, address);
+    if (!routine) return;
+    visit_site(routine, wj_find_site(routine, address), visit, data);
+    const uintptr_t *return_address = find_return_address(store, routine, address, (uintptr_t)stack);
+    wj_walk_callers(store, return_address, routine->argument_bytes, visit, data);
+}
+
+uintptr_t wj_unwind_to_landing(wj_store *store, uintptr_t return_address, uintptr_t *registers) {
+    for (const wj_routine *routine = NULL; (routine = wj_find_routine(store, return_address - 1));) {
+        uintptr_t offset = return_address - routine->start;
+        const wj_landing *landing = find_record(routine->landings, sizeof *landing, routine->landing_count, offset);
+        if (landing && landing->return_offset == offset) return routine->start + landing->pad_offset;
+        const uintptr_t *top = find_return_address(store, routine, return_address, registers[WJ_RSP]);
+        if (!top) break;
+        const uintptr_t *saved = top;
+        for (uint32_t left = routine->saved_registers; left; left &= left - 1)
+            registers[__builtin_ctz(left)] = *--saved;
+        registers[WJ_RSP] = stack_after_return(top, routine->argument_bytes);
+        return_address = *top;
     }
+    return 0;
 }

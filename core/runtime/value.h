@@ -5,23 +5,30 @@
 #include <string.h>
 
 #include "core/runtime/instance.h"
+#include "core/runtime/signature.h"
 
 struct wj_global {
     wj_slot *cell;
     wj_store *store;
     wj_type type;
     bool is_mutable;
+    wj_refinement refinement;
 };
 
+/* Why a reference from the host may not be used in this store with this refinement, or NULL if it may. */
+const char *wj_reference_flaw(const wj_store *store, const wj_val *value, wj_refinement refinement);
+
 /* Whether a value from the host may be used as a `type` in this store. */
-static inline bool wj_value_fits(const wj_store *store, const wj_val *value, wj_type type) {
-    if (value->type != type) return false;
-    const wj_func *func = type == WJ_FUNCREF ? value->ref : NULL;
-    return !func || wj_store_of_instance(func->instance) == store;
+static inline bool wj_value_fits(const wj_store *store, const wj_val *value, wj_type type, wj_refinement refinement) {
+    return value->type == type && (!wj_type_is_ref(type) || !wj_reference_flaw(store, value, refinement));
 }
 
-/* Says why not. `subject` names the value. */
-wj_error *wj_value_misfit(const char *subject, const wj_val *value, wj_type type);
+/* The same, but says why not. `subject` names the value. */
+wj_error *wj_check_value(const wj_store *store, const char *subject, const wj_val *value, wj_type type,
+                         wj_refinement refinement);
+
+/* Checks a value for each parameter. */
+wj_error *wj_check_arguments(const wj_store *store, const wj_functype *type, const wj_val *args);
 
 static inline void wj_value_to_slots(const wj_val *value, wj_slot *slots) {
     if (value->type == WJ_I32 || value->type == WJ_F32)

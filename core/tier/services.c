@@ -64,7 +64,7 @@ static bool decline(wj_request *request, const char *reason) {
 static bool publish(wj_request *request, const wj_machine_code *machine_code) {
     wj_core_code *code = wj_core_code_of(request->code);
     const char *problem = NULL;
-    const wj_routine *routine = wj_code_space_publish(code->shared.function, machine_code, &problem);
+    const wj_routine *routine = wj_code_space_publish(&code->shared, machine_code, &problem);
     if (!routine) return decline(request, problem);
     wj_native_bind(&code->shared, &code->native, (const void *)routine->start);
     core_of(request)->code_bytes = routine->size;
@@ -178,4 +178,5 @@ const wj_host wj_services = {
     .hand_over = wj_hand_over,
     .function_name = function_name,
     .explain = explain,
+    .tail_call = wj_tail_call,
 };

@@ -44,6 +44,15 @@ static inline void wj_profile_count_callee(wj_call_site *site, const wj_instance
     wj_profile_count_target(site, is_own ? callee->function->index : WJ_NONE);
 }
 
+/* Lets the `code` that wj_host.calls_ran_out gave take the call. Return the status from the entry. */
+static inline wj_status wj_leave_to_code(const wj_host *host, wj_thread *thread, const wj_code *code,
+                                         const wj_slot *arguments) {
+    wj_slot *room = host->hand_over(thread, code);
+    if (!room) return WJ_TRAPPED;
+    memcpy(room, arguments, code->type->param_slots * sizeof *room);
+    return WJ_HANDED_OVER;
+}
+
 /* Does what a generic entry owes before it runs anything, given the `flags` of the request that compiled it: tests for
  * an interrupt, counts the call, passes it on if the core has better code, and else counts it in the profile. Returns
  * true to go on, or false to return `*status` at once. Call it before linking a frame. */
@@ -57,14 +66,21 @@ static inline bool wj_begin_call(const wj_host *host, wj_thread *thread, const w
     if ((flags & WJ_REQUEST_COUNT_CALLS) && wj_count_down(&code->counters->calls)) {
         const wj_code *better = host->calls_ran_out(thread, code);
         if (better) {
-            wj_slot *room = host->hand_over(thread, better);
-            if (room) memcpy(room, arguments, code->type->param_slots * sizeof *room);
-            *status = room ? WJ_HANDED_OVER : WJ_TRAPPED;
+            *status = wj_leave_to_code(host, thread, better, arguments);
             return false;
         }
     }
     if (flags & WJ_REQUEST_PROBES) wj_profile_count(&code->profile->calls);
     return true;
+}
+
+/* Ends the running call by a tail call to `callee`. Unlink the frame, and return the status from the entry. */
+static inline wj_status wj_leave_by_tail_call(const wj_host *host, wj_thread *thread, const wj_func *callee,
+                                              const wj_slot *arguments) {
+    wj_slot *room = host->tail_call(thread, callee);
+    if (!room) return WJ_TRAPPED;
+    for (uint32_t i = 0; i < callee->function->type->param_slots; i++) room[i] = arguments[i];
+    return WJ_TAIL_CALLED;
 }
 
 /* Tells where a running frame keeps one of its live values. */

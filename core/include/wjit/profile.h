@@ -19,8 +19,8 @@ typedef struct wj_call_site {
 typedef struct wj_profile {
     uint64_t calls;
     uint32_t edge_count, call_site_count, block_count;
-    /* By wj_edge.site. A backend counts each edge of a branch or switch, and each back edge. It may skip the other
-     * jumps: a snapshot derives them. */
+    /* By wj_edge.site. A backend counts each edge of a branch or switch, edge 1 of a catch, and each back edge. It
+     * may skip the others: a snapshot derives them. */
     uint64_t *edges;
     wj_call_site *call_sites; /* by wj_inst.list.site */
     uint64_t *blocks;         /* in a snapshot only: by block of the function's own IR, derived from the edges */

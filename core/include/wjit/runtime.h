@@ -76,7 +76,8 @@ struct wj_table {
     uint64_t size;
 };
 
-/* What an exnref points to. The core frees it once no guest stack, global, table or other exception may refer to it. */
+/* What an exnref points to. The core frees it once no guest stack, global, table or other exception may refer to it.
+ * So across a call to the core, a backend holds an exnref only in a register, on the C stack or on the slot stack. */
 struct wj_exception {
     const wj_tag *tag;
     wj_slot payload[];

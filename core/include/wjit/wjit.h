@@ -39,10 +39,11 @@ typedef enum wj_error_kind {
     WJ_ERROR_UNSUPPORTED = 3, /* needs a feature, which the message names, that wjit lacks */
     WJ_ERROR_UNLINKABLE = 4,
     WJ_ERROR_TRAP = 5,
-    WJ_ERROR_EXIT = 6,     /* the guest asked to exit */
-    WJ_ERROR_RESOURCE = 7, /* out of memory, or past a limit */
-    WJ_ERROR_PLUGIN = 8,   /* a backend or plugin did not load, or no backend took a function */
-    WJ_ERROR_FILE = 9,     /* a file could not be read or written */
+    WJ_ERROR_EXIT = 6,       /* the guest asked to exit */
+    WJ_ERROR_RESOURCE = 7,   /* out of memory, or past a limit */
+    WJ_ERROR_PLUGIN = 8,     /* a backend or plugin did not load, or no backend took a function */
+    WJ_ERROR_FILE = 9,       /* a file could not be read or written */
+    WJ_ERROR_EXCEPTION = 10, /* the guest threw, and nothing caught it */
 } wj_error_kind;
 
 /* One call in a backtrace. Frozen. */
@@ -64,11 +65,16 @@ WJ_EXPORT const char *wj_error_message(const wj_error *error);
 WJ_EXPORT wj_trap wj_error_trap(const wj_error *error);
 WJ_EXPORT const wj_trace *wj_error_trace(const wj_error *error); /* never NULL, but may be empty */
 WJ_EXPORT uint32_t wj_error_exit_status(const wj_error *error);
+/* What was thrown, which the error keeps; NULL for an error of another kind. */
+WJ_EXPORT wj_exception *wj_error_exception(const wj_error *error);
 WJ_EXPORT void wj_error_free(wj_error *error);
 
 /* For host functions to return: a WJ_TRAP_HOST with this message, and an exit. */
 WJ_EXPORT wj_error *wj_error_host(const char *message);
 WJ_EXPORT wj_error *wj_error_exit(uint32_t status);
+/* For a host function to throw an exception. Any WJ_ERROR_EXCEPTION that it returns is thrown in its caller, unless the
+ * exception is another store's: then nothing can catch it. */
+WJ_EXPORT wj_error *wj_error_throw(wj_exception *exception);
 
 /* ---- Engines. */
 
@@ -228,7 +234,8 @@ WJ_EXPORT wj_error *wj_store_new(wj_engine *engine, wj_store **store);
 WJ_EXPORT void wj_store_free(wj_store *store);
 
 /* These name what later instances may import; a later definition of a name replaces an earlier one. A signature is
- * parameters, a colon and results: i i32, l i64, f f32, d f64, v v128, r funcref, e externref. So "ii:l". */
+ * parameters, a colon and results: i i32, l i64, f f32, d f64, v v128, r funcref, e externref, x exnref. So
+ * "ii:l". A tag's has no results. */
 WJ_EXPORT wj_error *wj_define_function(wj_store *store, const char *module, const char *name, const char *signature,
                                        wj_host_function function, void *data);
 WJ_EXPORT wj_error *wj_define_global(wj_store *store, const char *module, const char *name, wj_val value,
@@ -236,6 +243,7 @@ WJ_EXPORT wj_error *wj_define_global(wj_store *store, const char *module, const 
 WJ_EXPORT wj_error *wj_define_table(wj_store *store, const char *module, const char *name, wj_type type,
                                     wj_limits limits);
 WJ_EXPORT wj_error *wj_define_memory(wj_store *store, const char *module, const char *name, wj_limits limits);
+WJ_EXPORT wj_error *wj_define_tag(wj_store *store, const char *module, const char *name, const char *signature);
 /* Defines each of an instance's exports. */
 WJ_EXPORT wj_error *wj_define_instance(wj_store *store, wj_name module, wj_instance *instance);
 /* Defines each function that `module` imports and the store lacks, as a stub that traps. */
@@ -280,6 +288,21 @@ WJ_EXPORT wj_error *wj_table_grow(wj_table *table, uint64_t count, wj_val value)
 
 WJ_EXPORT wj_val wj_global_get(const wj_global *global);
 WJ_EXPORT wj_error *wj_global_set(wj_global *global, wj_val value);
+
+/* ---- Tags and exceptions.
+ *
+ * A store frees an exception once its guest cannot reach it. So an exnref that the host holds is valid only until the
+ * store next runs guest code or makes an exception, unless the host keeps it. A host function's arguments last until
+ * it overwrites them or returns. */
+
+WJ_EXPORT const wj_functype *wj_tag_type(const wj_tag *tag);
+
+WJ_EXPORT wj_error *wj_exception_new(const wj_tag *tag, const wj_val *payload, size_t count, wj_exception **exception);
+WJ_EXPORT const wj_tag *wj_exception_tag(const wj_exception *exception);
+WJ_EXPORT wj_error *wj_exception_get(const wj_exception *exception, size_t position, wj_val *value);
+/* Each keep needs a release. Once its store is gone, an exception can only be released. */
+WJ_EXPORT void wj_exception_keep(wj_exception *exception);
+WJ_EXPORT void wj_exception_release(wj_exception *exception);
 
 #ifdef __cplusplus
 }

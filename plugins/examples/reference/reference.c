@@ -59,6 +59,8 @@ static uint64_t operand(const frame *f, const wj_inst *inst, uint32_t which) {
     return f->values[wj_inst_operands(f->ir, inst)[which]].u64[0];
 }
 
+static wj_exception *exception_of(const frame *f, const wj_inst *inst) { return (wj_exception *)operand(f, inst, 0); }
+
 static wj_status raise_trap(const frame *f, wj_trap cause) {
     return cause == WJ_TRAP_NONE ? WJ_RETURNED : f->host->trap(f->thread, cause);
 }
@@ -79,20 +81,37 @@ static void trace(const frame *f, wj_value value) {
 
 /* Instructions. Each returns WJ_RETURNED to go on. */
 
-/* A call, or an operation that the core performs. */
+/* Finds the callee of a call of any kind. */
+static wj_trap find_callee(const frame *f, const wj_inst *inst, const wj_func **callee) {
+    if (inst->op == WJ_OP_CALL || inst->op == WJ_OP_RETURN_CALL) {
+        *callee = &f->instance->funcs[inst->index];
+        return WJ_TRAP_NONE;
+    }
+    uint64_t last = operand(f, inst, inst->list.count - 1);
+    if (inst->op == WJ_OP_CALL_REF || inst->op == WJ_OP_RETURN_CALL_REF) {
+        *callee = (const wj_func *)last;
+        if (!*callee) return WJ_TRAP_NULL_FUNCTION;
+    } else {
+        uint32_t type_id = f->instance->module->types[inst->index]->id;
+        wj_trap trap = wj_resolve_indirect(f->instance->tables[inst->imm], last, type_id, callee);
+        if (trap != WJ_TRAP_NONE) return trap;
+    }
+    if (wants(f, WJ_REQUEST_PROBES))
+        wj_profile_count_callee(&f->record.code->profile->call_sites[inst->list.site], f->instance, *callee);
+    return WJ_TRAP_NONE;
+}
+
+/* A call, a tail call, or an operation that the core performs. */
 static wj_status call_out(const frame *f, wj_value value) {
     const wj_inst *inst = &f->ir->insts[value];
-    uint32_t count = wj_inst_operand_count(inst);
-    const wj_func *callee = inst->op == WJ_OP_CALL ? &f->instance->funcs[inst->index] : NULL;
-    if (inst->op == WJ_OP_CALL_INDIRECT) {
-        uint32_t type_id = f->instance->module->types[inst->index]->id;
-        wj_trap trap = wj_resolve_indirect(f->instance->tables[inst->imm], operand(f, inst, --count), type_id, &callee);
-        if (trap != WJ_TRAP_NONE) return raise_trap(f, trap);
-        if (wants(f, WJ_REQUEST_PROBES))
-            wj_profile_count_callee(&f->record.code->profile->call_sites[inst->list.site], f->instance, callee);
-    }
+    uint32_t effects = wj_op_describe(inst->op)->effects;
+    const wj_func *callee = NULL;
+    wj_trap trap = effects & WJ_RUNS_CODE ? find_callee(f, inst, &callee) : WJ_TRAP_NONE;
+    if (trap != WJ_TRAP_NONE) return raise_trap(f, trap);
     wj_slot *slots = (wj_slot *)f->buffer;
+    uint32_t count = callee ? callee->function->type->param_count : wj_inst_operand_count(inst);
     write_slots(f, wj_inst_operands(f->ir, inst), count, slots);
+    if (callee && effects & WJ_ENDS_BLOCK) return wj_leave_by_tail_call(f->host, f->thread, callee, slots);
     wj_status status = callee ? f->host->call(f->thread, callee, slots)
                               : f->host->perform(f->thread, f->instance, inst->op, inst->index, inst->imm, slots);
     if (status != WJ_RETURNED) return status;
@@ -166,6 +185,12 @@ static wj_status evaluate(const frame *f, wj_value value) {
     case WJ_OP_MEMORY_SIZE: *result = from_bits(instance->memories[inst->index]->size / WJ_PAGE_SIZE); break;
     case WJ_OP_REF_IS_NULL: *result = from_bits(operand(f, inst, 0) == 0); break;
     case WJ_OP_REF_FUNC: *result = from_bits((uintptr_t)&instance->funcs[inst->index]); break;
+    case WJ_OP_REF_AS_NON_NULL:
+        *result = f->values[inst->args[0]];
+        return raise_trap(f, operand(f, inst, 0) ? WJ_TRAP_NONE : WJ_TRAP_NULL_REFERENCE);
+    case WJ_OP_EXCEPTION_IS: *result = from_bits(exception_of(f, inst)->tag == instance->tags[inst->index]); break;
+    case WJ_OP_EXCEPTION_GET: read_slots(f, value, &exception_of(f, inst)->payload[inst->index]); break;
+    case WJ_OP_EXCEPTION_SET: write_slots(f, &inst->args[1], 1, &exception_of(f, inst)->payload[inst->index]); break;
     default: return raise_trap(f, compute(f, value));
     }
     return WJ_RETURNED;
@@ -173,8 +198,8 @@ static wj_status evaluate(const frame *f, wj_value value) {
 
 /* Control. */
 
-static const wj_edge *choose_edge(const frame *f, const wj_block *block, const wj_inst *inst) {
-    uint64_t choice = 0;
+static const wj_edge *choose_edge(const frame *f, const wj_block *block, const wj_inst *inst, bool threw) {
+    uint64_t choice = threw ? 1 : 0;
     if (inst->op == WJ_OP_BRANCH) choice = operand(f, inst, 0) ? 0 : 1;
     if (inst->op == WJ_OP_SWITCH) choice = operand(f, inst, 0);
     return &f->ir->edges[block->first_edge + (choice < block->edge_count ? choice : block->edge_count - 1)];
@@ -199,30 +224,40 @@ static wj_status take_edge(const frame *f, const wj_edge *edge) {
     return exit ? wj_leave_at_loop(f->host, f->thread, exit, find_live, f) : WJ_RETURNED;
 }
 
+/* Whether the instruction is the one whose exception the block's catch would take. */
+static bool is_guarded(const wj_inst *inst) {
+    do inst++;
+    while (inst->op == WJ_OP_RESULT);
+    return inst->op == WJ_OP_CATCH;
+}
+
 static wj_status run(frame *f, wj_slot *slots) {
     const wj_slot *next = slots;
     for (wj_value value = 0; value < f->ir->type->param_count; value++) next = read_slots(f, value, next);
     const wj_block *block = &f->ir->blocks[0];
-    for (wj_value value = 0;;) {
-        const wj_inst *inst = &f->ir->insts[value];
-        bool ends_block = inst == wj_block_terminator(f->ir, block);
-        f->record.offset = inst->offset;
-        wj_status status = ends_block ? WJ_RETURNED : evaluate(f, value);
-        if (status != WJ_RETURNED) return status;
-        if (f->program->traces) trace(f, value);
-        value++;
-        if (!ends_block) continue;
+    for (;;) {
+        wj_value last = block->first_inst + block->inst_count - 1;
+        wj_status status = WJ_RETURNED;
+        for (wj_value value = block->first_inst; value < last && status == WJ_RETURNED; value++) {
+            f->record.offset = f->ir->insts[value].offset;
+            status = evaluate(f, value);
+            if (status != WJ_RETURNED && (status != WJ_THREW || !is_guarded(&f->ir->insts[value]))) return status;
+            if (f->program->traces) trace(f, value);
+        }
 
+        const wj_inst *inst = &f->ir->insts[last];
+        f->record.offset = inst->offset;
+        if (f->program->traces) trace(f, last);
         if (inst->op == WJ_OP_TRAP) return raise_trap(f, (wj_trap)inst->index);
+        if (wj_op_describe(inst->op)->effects & WJ_RUNS_CODE) return call_out(f, last);
         if (inst->op == WJ_OP_RETURN) {
             write_slots(f, wj_inst_operands(f->ir, inst), inst->list.count, slots);
             return WJ_RETURNED;
         }
-        const wj_edge *edge = choose_edge(f, block, inst);
+        const wj_edge *edge = choose_edge(f, block, inst, status == WJ_THREW);
         status = take_edge(f, edge);
         if (status != WJ_RETURNED) return status;
         block = &f->ir->blocks[edge->target];
-        value = block->first_inst;
     }
 }
 

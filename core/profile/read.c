@@ -172,7 +172,7 @@ static wj_error *syntax_error(const char *path, const json_error_t *fault, size_
     if (json_error_code(fault) == json_error_out_of_memory || !fault->text[0]) return wj_error_out_of_memory();
     if (size == 0) return wj_file_error(WJ_ERROR_MALFORMED, path, "malformed profile: the file is empty");
     char cause[CAUSE_CAPACITY];
-    bool is_cut = json_error_code(fault) == json_error_premature_end_of_input || (size_t)fault->position >= size;
+    bool is_cut = (size_t)fault->position >= size && json_error_code(fault) != json_error_end_of_input_expected;
     snprintf(cause, sizeof cause, "line %d, column %d: %s: %s", fault->line, fault->column,
              is_cut ? "the profile is cut short" : "the profile is not valid JSON", fault->text);
     return wj_file_error(WJ_ERROR_MALFORMED, path, cause);

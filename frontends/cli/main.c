@@ -26,7 +26,7 @@ static void hold_closed_streams(void) {
             _exit(cli_fail(CLI_FAILURE, "cannot open /dev/null: %s", strerror(errno)));
 }
 
-static int run_command(const cli_options *options, wj_engine **engine, wj_store **store) {
+static int run_command(const cli_options *options, wj_report **report, wj_engine **engine, wj_store **store) {
     if (options->command == CLI_HELP) {
         cli_print_help(stdout);
         return CLI_SUCCESS;
@@ -35,12 +35,14 @@ static int run_command(const cli_options *options, wj_engine **engine, wj_store 
         printf("wjit %s\n", wj_version());
         return CLI_SUCCESS;
     }
-    wj_error *error = wj_engine_new(&options->config, engine);
+    wj_config config = options->config;
+    wj_error *error = options->report_path ? wj_report_start(&config, report) : NULL;
+    if (!error) error = wj_engine_new(&config, engine);
     if (error) return cli_report(error);
     if (options->command == CLI_WAST) return cli_run_scripts(*engine, options);
     if (options->command == CLI_BACKENDS) return cli_list_backends(*engine);
     if (options->command == CLI_PROFILE) return cli_print_profile(*engine, options);
-    return cli_run(*engine, options, store);
+    return cli_run(*engine, options, *report, store);
 }
 
 static int flush_output(int status) {
@@ -69,16 +71,18 @@ int main(int count, char **words) {
     }
 
     cli_options options;
+    wj_report *report = NULL;
     wj_engine *engine = NULL;
     wj_store *store = NULL;
     int status = cli_options_parse(&options, words + 1);
-    if (status == CLI_SUCCESS) status = run_command(&options, &engine, &store);
+    if (status == CLI_SUCCESS) status = run_command(&options, &report, &engine, &store);
     if (engine) wj_engine_silence(engine);
     status = flush_output(status);
     if (!FREE_AT_EXIT) _exit(status);
 
     if (store) wj_store_free(store);
     if (engine) wj_engine_free(engine);
+    wj_report_free(report);
     cli_options_free(&options);
     return status;
 }

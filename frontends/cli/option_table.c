@@ -216,6 +216,10 @@ static const char *set_profile_out(cli_options *options, const char *value) {
     return set_output(&options->profile_out, value);
 }
 
+static const char *set_report(cli_options *options, const char *value) {
+    return set_output(&options->report_path, value);
+}
+
 enum { RUN = CLI_RUN, ANY = CLI_RUN | CLI_WAST | CLI_BACKENDS };
 
 const cli_option cli_option_table[] = {
@@ -261,6 +265,7 @@ const cli_option cli_option_table[] = {
 
     {.help = "Looking inside"},
     {"--jit-summary", "[=verbose]", set_summary, ANY, .help = "Print a line for each compilation"},
+    {"--report", "FILE.html", set_report, RUN, .help = "Write the run as a page"},
     {"--dump-ir", "[=FUNC]", set_dump_ir, ANY, .help = "Print Tier1's IR before and after optimization"},
     {"--dump-asm", "[=FUNC]", set_dump_asm, ANY, .help = "Print the machine code"},
     {"--profile", "perfmap", set_profile, ANY, .help = "Name the machine code for perf"},

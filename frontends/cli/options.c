@@ -150,6 +150,8 @@ static int settle_options(const parser *state) {
 }
 
 static int check_operands(const cli_options *options) {
+    if (options->report_path && options->config.on_dump)
+        return cli_fail(CLI_USAGE, "--report has the IR and the machine code, and cannot be joined with a dump");
     if (options->command == CLI_BACKENDS)
         return options->input ? cli_fail(CLI_USAGE, "backends takes no '%s'", options->input) : CLI_SUCCESS;
     if (options->command == CLI_PROFILE && (!options->input || options->words.count))

@@ -28,7 +28,7 @@ typedef struct cli_options {
     cli_list words;    /* after the input: the guest's arguments, the export's values, or more scripts */
     wj_config config;
     const char *invoke, *argv0;
-    const char *profile_in, *profile_out;
+    const char *profile_in, *profile_out, *report_path;
     uint32_t repeat;
     uint64_t timeout_ns;
     bool trap_unknown_imports;

@@ -7,13 +7,14 @@
 #include "frontends/cli/profiles.h"
 #include "frontends/cli/values.h"
 
-enum { MOST_EXPORTS_LISTED = 100 };
+enum { MOST_EXPORTS_LISTED = 100, REPORT_TITLE_CAPACITY = 256 };
 
 static const char START[] = "_start", INITIALIZE[] = "_initialize";
 
 typedef struct run {
     wj_engine *engine;
     const cli_options *options;
+    wj_report *report; /* or NULL */
     wj_store *store;
     wj_module **modules; /* the preloaded ones, then the main one */
     size_t module_count;
@@ -193,15 +194,31 @@ static int execute(const run *state) {
     return count_callable(main_module(state)) ? refuse_missing_export(state) : CLI_SUCCESS;
 }
 
-/* What was learnt is worth saving however the guest ended. Its failure outranks one to save. */
-static int execute_and_save(const run *state) {
-    int status = execute(state);
-    int saved = cli_save_profile(state->options, main_module(state));
-    return status != CLI_SUCCESS ? status : saved;
+static int write_report(const run *state, int status) {
+    const cli_options *options = state->options;
+    char command[REPORT_TITLE_CAPACITY];
+    size_t used = (size_t)snprintf(command, sizeof command, "%s%s%s", options->input,
+                                   options->invoke ? " --invoke " : "", options->invoke ? options->invoke : "");
+    for (size_t position = 0; position < options->words.count && used < sizeof command; position++)
+        used += (size_t)snprintf(command + used, sizeof command - used, " %s", options->words.items[position]);
+    char *outcome = cli_format("Exit status %d%s", status, status == CLI_TRAP ? " (a trap or a timeout)" : "");
+    wj_error *error = wj_report_write(state->report, command, outcome, options->report_path);
+    free(outcome);
+    return cli_report(error);
 }
 
-int cli_run(wj_engine *engine, const cli_options *options, wj_store **store) {
-    run state = {.engine = engine, .options = options};
+/* What was learnt is worth saving however the guest ended. Its failure outranks one to save. */
+static int execute_and_save(const run *state) {
+    if (state->report) wj_report_mark_loaded(state->report);
+    int status = execute(state);
+    if (state->report) wj_report_stop(state->report, state->engine);
+    int saved = cli_save_profile(state->options, main_module(state));
+    int reported = state->report ? write_report(state, status) : CLI_SUCCESS;
+    return status != CLI_SUCCESS ? status : saved != CLI_SUCCESS ? saved : reported;
+}
+
+int cli_run(wj_engine *engine, const cli_options *options, wj_report *report, wj_store **store) {
+    run state = {.engine = engine, .options = options, .report = report};
     int status = load_modules(&state);
     if (status == CLI_SUCCESS) status = prepare_call(&state);
     if (status == CLI_SUCCESS) status = cli_use_profile(options, main_module(&state));

@@ -54,7 +54,7 @@ class Engine:
         return case.native is not None or self.kind in (Kind.WJIT, Kind.COLD)
 
     def command(self, case: Case) -> list[str]:
-        """What to time, in the folder of built workloads. This precompiles or profiles first, if that is still to do."""
+        """What to time, in the folder of built workloads. This first precompiles or profiles, if need be."""
         if self.kind is Kind.NATIVE:
             return [f"./{case.native}", *case.arguments]
         assert self.program

@@ -1,0 +1,92 @@
+/* Keeps what the engine says while the guest runs, and does as little else as it can until then. */
+#include "frontends/report/record.h"
+
+#include "core/runtime/engine.h"
+#include "core/runtime/error.h"
+
+enum { MOST_LISTING_BYTES = 256 << 20 };
+
+typedef struct message {
+    wj_report *report;
+    const wj_compile_event *event;
+    const char *text;
+} message;
+
+static const char *keep(wj_report *report, const char *text) {
+    return text ? memcpy(WJ_NEW(&report->arena, char, strlen(text) + 1), text, strlen(text) + 1) : NULL;
+}
+
+static bool is_guest(const wj_report *report) { return pthread_equal(pthread_self(), report->guest); }
+
+static void keep_listing(void *data) {
+    const message *said = data;
+    wj_report *report = said->report;
+    report->listing_bytes += strlen(said->text);
+    report->listings[is_guest(report)] = report->listing_bytes <= MOST_LISTING_BYTES ? keep(report, said->text) : NULL;
+}
+
+static void keep_compilation(void *data) {
+    const message *said = data;
+    wj_report *report = said->report;
+    wj_compile_event event = *said->event;
+    event.module = event.function = NULL;
+    event.backend = keep(report, event.backend);
+    event.cause = keep(report, event.cause);
+    event.declined = keep(report, event.declined);
+    event.notes = keep(report, event.notes);
+    event.decisions = keep(report, event.decisions);
+    bool in_place = is_guest(report);
+    WJ_PUSH(&report->arena, report->compilations,
+            (wj_compilation){.event = event, .listing = report->listings[in_place], .in_place = in_place});
+    report->listings[in_place] = NULL;
+}
+
+static void on_dump(void *data, const char *text) {
+    wj_report *report = data;
+    report->out_of_memory |= !wj_arena_run(&report->arena, keep_listing, &(message){report, NULL, text});
+}
+
+static void on_compile(void *data, const wj_compile_event *event) {
+    wj_report *report = data;
+    report->out_of_memory |= !wj_arena_run(&report->arena, keep_compilation, &(message){report, event, NULL});
+    if (report->listener.on_compile) report->listener.on_compile(report->listener.callback_data, event);
+}
+
+wj_error *wj_report_start(wj_config *config, wj_report **report) {
+    wj_report *made = calloc(1, sizeof *made);
+    *report = NULL;
+    if (!made) return wj_error_out_of_memory();
+    made->listener = *config;
+    made->guest = pthread_self();
+    wj_error *error = wj_json_open(&made->json);
+    if (!error) error = wj_sampler_start(&made->sampler);
+    if (error) {
+        wj_report_free(made);
+        return error;
+    }
+    config->on_compile = on_compile;
+    config->on_dump = on_dump;
+    config->callback_data = made;
+    config->explain = config->dump_asm = true;
+    config->dump_ir = false;
+    config->dump_function = NULL;
+    *report = made;
+    return NULL;
+}
+
+void wj_report_mark_loaded(wj_report *report) { report->loaded_ns = wj_now_ns(); }
+
+void wj_report_stop(wj_report *report, wj_engine *engine) {
+    wj_sampler_stop(&report->sampler);
+    wj_engine_silence(engine);
+    report->stopped_ns = wj_now_ns();
+    report->engine = engine;
+}
+
+void wj_report_free(wj_report *report) {
+    if (!report) return;
+    wj_sampler_stop(&report->sampler);
+    free(report->sampler.samples);
+    wj_arena_free(&report->arena);
+    free(report);
+}

@@ -17,7 +17,8 @@ struct wj_core_code {
 
     /* Under the history's lock: the variants that frames of this code may leave for. */
     wj_job *variants;
-    uint32_t strays; /* back edges since one last came to a header that has a variant */
+    uint32_t strays;       /* back edges since the last call, and since one came to a header that has a variant */
+    int32_t calls_at_poll; /* counters.calls when a loop last polled */
 };
 
 struct wj_history {

@@ -78,6 +78,8 @@ static wj_core_code *new_code(const compilation *work) {
                              .type = job->from ? work->own_ir->type : job->function->type,
                              .tier = job->tier};
     code->counters = (wj_counters){(int32_t)work->config->call_threshold, (int32_t)work->config->osr_threshold};
+    code->strays = work->config->osr_threshold;
+    code->calls_at_poll = code->counters.calls - (!job->from && work->request.shared.flags & WJ_REQUEST_COUNT_CALLS);
     code->backend = work->backend;
     code->first_call = job->call;
     return code;

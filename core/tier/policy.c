@@ -161,13 +161,20 @@ static wj_job *find_variant(const wj_core_code *code, uint32_t header) {
     return job;
 }
 
-/* Polls fall on any header, and each variant costs about as much as the whole function. So a code asks for one at a
- * time, and for another only after a whole threshold of back edges has missed those that it has. */
-static bool wants_another_variant(wj_core_code *code, const wj_config *config) {
+static int32_t calls_left(const wj_core_code *code) { return __atomic_load_n(&code->counters.calls, __ATOMIC_RELAXED); }
+
+/* Each variant costs about as much as the whole function. Back edges that add up over many calls need none, since the
+ * next call moves up anyway; and polls fall on any header. So a code that has been called again, or that has a variant
+ * already, asks only after a whole threshold of back edges with no call and none at a header that it has a variant for.
+ */
+static bool wants_variant(wj_core_code *code, wj_history *history, const wj_config *config) {
+    bool was_called = calls_left(code) != code->calls_at_poll;
+    earn(history, code->shared.function, tier_after(&code->shared, history));
+    code->calls_at_poll = calls_left(code);
     for (const wj_job *job = code->variants; job; job = job->next_variant)
         if (wj_job_get_state(job) == WJ_JOB_PENDING) return false;
-    code->strays += loop_poll(config);
-    if (code->variants && code->strays < config->osr_threshold) return false;
+    code->strays = was_called ? 0 : code->strays + loop_poll(config);
+    if (code->strays < config->osr_threshold) return false;
     code->strays = 0;
     return true;
 }
@@ -186,7 +193,6 @@ static wj_job *add_variant(wj_core_code *code, wj_history *history, uint32_t hea
 }
 
 static void start_variant(wj_job *job, wj_history *history) {
-    earn(history, job->function, job->tier);
     __atomic_store_n(&job->polled_ns, wj_now_ns(), __ATOMIC_RELAXED);
     start(job);
     if (job->tier == WJ_TIER1 || wj_job_get_state(job) == WJ_JOB_DONE) return;
@@ -208,7 +214,7 @@ static const wj_job *promote_loop(wj_core_code *code, wj_history *history, uint3
         wj_queue_heat(&engine->queue, job);
     } else if (state == WJ_JOB_DONE) {
         code->strays = 0;
-    } else if (state == WJ_JOB_IDLE && wants_another_variant(code, &engine->config)) {
+    } else if (state == WJ_JOB_IDLE && wants_variant(code, history, &engine->config)) {
         if (!job) job = add_variant(code, history, header);
         if (job) start_variant(job, history);
     }

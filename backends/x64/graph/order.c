@@ -70,8 +70,10 @@ static block *dominator_from_predecessors(const block *b) {
 }
 
 static void number_tree(graph *g) {
-    for (uint32_t i = g->blocks.count; i-- > 1;)
-        g->blocks.items[i]->dominator->tree_size += g->blocks.items[i]->tree_size;
+    for (uint32_t i = g->blocks.count; i-- > 0;) {
+        block *b = g->blocks.items[i];
+        if (b->dominator) b->dominator->tree_size += b->tree_size;
+    }
     uint32_t *next_child = WJ_NEW(g->arena, uint32_t, g->blocks.count);
     g->blocks.items[0]->tree_first = 0;
     next_child[0] = 1;

@@ -53,6 +53,7 @@ static vreg divide_signed(lowerer *l, uint32_t width, vreg x, uint64_t divisor) 
         vreg bias = integer_immediate(l, X_SHR_IMM, size, sign, (int32_t)width - shift);
         return integer_immediate(l, X_SAR_IMM, size, integer_op(l, X_ADD, size, bias, x), shift);
     }
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero) */
     uint64_t factor = (uint64_t)(((uint128)1 << (width - 1 + shift)) / divisor + 1);
     vreg product = width == 32 ? multiply_by(l, 8, integer_load(l, X_MOVSX32, 8, from_register(x)), factor)
                                : integer_op(l, X_ADD, 8, high_product(l, X_IMUL_WIDE, x, factor), x);

@@ -10,14 +10,15 @@ typedef enum recipe {
     SWAPPED_INVERTED,
     UPPER_HALF, /* to the upper half of the only operand */
     FROM_ZERO,  /* to zero and the only operand */
-    /* An unsigned order, from a min or a max: whether that equals the first operand, or whether it does not. */
+    /* An unsigned order, from a min or a max: whether that equals the first operand, or whether it does not.
+     * The immediate picks the width of that comparison. */
     IS_EXTREME,
     IS_NOT_EXTREME,
 } recipe;
 
 typedef struct entry {
     uint8_t recipe, immediate;
-    uint16_t op, equal;
+    uint16_t op;
 } entry;
 
 #define AT(name) [WJ_OP_##name - WJ_OP_FIRST_VECTOR]
@@ -30,10 +31,10 @@ typedef struct entry {
     AT(shape##_ADD) = {PLAIN, 0, X_PADD##s},      AT(shape##_SUB) = {PLAIN, 0, X_PSUB##s}, \
     AT(shape##_NEG) = {FROM_ZERO, 0, X_PSUB##s}
 #define LANES_UP_TO_32(shape, s) \
-    AT(shape##_LE_U) = {IS_EXTREME, 0, X_PMINU##s, X_PCMPEQ##s}, \
-    AT(shape##_GE_U) = {IS_EXTREME, 0, X_PMAXU##s, X_PCMPEQ##s}, \
-    AT(shape##_GT_U) = {IS_NOT_EXTREME, 0, X_PMINU##s, X_PCMPEQ##s}, \
-    AT(shape##_LT_U) = {IS_NOT_EXTREME, 0, X_PMAXU##s, X_PCMPEQ##s}, \
+    AT(shape##_LE_U) = {IS_EXTREME, X_PCMPEQ##s - X_PCMPEQB, X_PMINU##s}, \
+    AT(shape##_GE_U) = {IS_EXTREME, X_PCMPEQ##s - X_PCMPEQB, X_PMAXU##s}, \
+    AT(shape##_GT_U) = {IS_NOT_EXTREME, X_PCMPEQ##s - X_PCMPEQB, X_PMINU##s}, \
+    AT(shape##_LT_U) = {IS_NOT_EXTREME, X_PCMPEQ##s - X_PCMPEQB, X_PMAXU##s}, \
     AT(shape##_MIN_S) = {PLAIN, 0, X_PMINS##s},   AT(shape##_MIN_U) = {PLAIN, 0, X_PMINU##s}, \
     AT(shape##_MAX_S) = {PLAIN, 0, X_PMAXS##s},   AT(shape##_MAX_U) = {PLAIN, 0, X_PMAXU##s}, \
     AT(shape##_ABS) = {PLAIN, 0, X_PABS##s}
@@ -103,7 +104,7 @@ static vreg follow(lowerer *l, const node *n, entry e) {
     case IS_EXTREME:
     case IS_NOT_EXTREME: {
         vreg a = use(l, n->args[0]);
-        vreg equal = vector_op(l, e.equal, vector_op(l, e.op, a, use(l, n->args[1])), a);
+        vreg equal = vector_op(l, X_PCMPEQB + e.immediate, vector_op(l, e.op, a, use(l, n->args[1])), a);
         return e.recipe == IS_EXTREME ? equal : vector_not(l, equal);
     }
     default: return apply(l, n, e, e.recipe == SWAPPED);

@@ -2,6 +2,7 @@
 #include "machine/emitter.h"
 
 static operand in_pool(emitter *e, const node *constant) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a location is AT_CONSTANT only if it has one. */
     label *known = &e->pool_labels[constant->id];
     if (*known == WJ_NONE) {
         *known = asm_label(&e->as);

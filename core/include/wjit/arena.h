@@ -91,7 +91,7 @@ __attribute__((noinline, unused)) static void *wj_arena_grow(wj_arena *arena, co
     if (larger < needed) larger = needed;
     if (larger >= WJ_NONE) wj_arena_abandon(arena);
     void *moved = wj_arena_alloc(arena, larger, item_size);
-    if (count) memcpy(moved, items, count * item_size);
+    if (items) memcpy(moved, items, count * item_size);
     *capacity = (uint32_t)larger;
     return moved;
 }
@@ -108,9 +108,16 @@ __attribute__((noinline, unused)) static void *wj_arena_grow(wj_arena *arena, co
         uint32_t count, capacity;                                                                                      \
     }
 
+/* The analyzer cannot tell that an array with room has items. */
+#ifdef __clang_analyzer__
+#define WJ_ARRAY_IS_UNKNOWN(array) (!(array).items)
+#else
+#define WJ_ARRAY_IS_UNKNOWN(array) false
+#endif
+
 /* Makes room for `extra` more items. `array` is evaluated more than once. */
 #define WJ_RESERVE(arena, array, extra)                                                                                \
-    (__builtin_expect((array).capacity - (array).count < (size_t)(extra), 0)                                           \
+    (__builtin_expect(WJ_ARRAY_IS_UNKNOWN(array) || (array).capacity - (array).count < (size_t)(extra), 0)             \
          ? (void)((array).items = wj_arena_grow(arena, (array).items, sizeof(__typeof__(*(array).items)),              \
                                                 (array).count, &(array).capacity, (array).count + (size_t)(extra)))    \
          : (void)0)

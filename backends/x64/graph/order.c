@@ -70,15 +70,14 @@ static block *dominator_from_predecessors(const block *b) {
 }
 
 static void number_tree(graph *g) {
-    for (uint32_t i = g->blocks.count; i-- > 0;) {
-        block *b = g->blocks.items[i];
-        if (b->dominator) b->dominator->tree_size += b->tree_size;
-    }
+    block *const *blocks = g->blocks.items;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only the entry has no dominator. */
+    for (uint32_t i = g->blocks.count; i-- > 1;) blocks[i]->dominator->tree_size += blocks[i]->tree_size;
     uint32_t *next_child = WJ_NEW(g->arena, uint32_t, g->blocks.count);
-    g->blocks.items[0]->tree_first = 0;
+    blocks[0]->tree_first = 0;
     next_child[0] = 1;
     for (uint32_t i = 1; i < g->blocks.count; i++) {
-        block *b = g->blocks.items[i];
+        block *b = blocks[i];
         b->tree_first = next_child[b->dominator->order];
         next_child[b->dominator->order] += b->tree_size;
         next_child[i] = b->tree_first + 1;

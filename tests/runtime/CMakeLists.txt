@@ -6,9 +6,9 @@ set_target_properties(blank PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJ
 add_library(runtime_support STATIC routines.S support.c)
 target_compile_definitions(runtime_support PRIVATE WJIT_BUILD_DIR="${PROJECT_BINARY_DIR}")
 target_link_libraries(runtime_support PUBLIC wjit_static wjit_headers wjit_cmocka)
-add_dependencies(runtime_support blank product)
+add_dependencies(runtime_support blank product reference)
 
-foreach(name api controller lifetime limits loader native profile)
+foreach(name api controller exception lifetime limits loader native profile reference tail_call)
     target_link_libraries(${name}_test PRIVATE runtime_support)
 endforeach()
 

@@ -136,3 +136,34 @@ wj_backend *fill_blank(uint32_t abilities, bool (*compile)(wj_request *request))
                           .release = interpreter->release};
     return table;
 }
+
+static const wj_backend *mixed_backends[MIXED_BACKENDS];
+static unsigned current_mix;
+
+static const wj_backend *backend_in_mix(const wj_function *function) {
+    unsigned digits = current_mix;
+    for (uint32_t i = function->module->imported_function_count; i < function->index; i++) digits /= MIXED_BACKENDS;
+    return mixed_backends[digits % MIXED_BACKENDS];
+}
+
+static bool compile_mixed(wj_request *request) {
+    bool compiled = backend_in_mix(request->code->function)->compile(request);
+    assert_true(compiled); /* or else the interpreter would quietly stand in */
+    return compiled;
+}
+
+static void release_mixed(wj_code *code) {
+    const wj_backend *backend = backend_in_mix(code->function);
+    if (backend->release) backend->release(code);
+}
+
+void open_mixed(world *here, wj_config config, unsigned mix) {
+    mixed_backends[0] = open_table(INTERP_PATH);
+    mixed_backends[1] = open_table(WJIT_BUILD_DIR "/lib/wjit/backends/x64.so");
+    mixed_backends[2] = open_table(WJIT_BUILD_DIR "/examples/reference.so");
+    current_mix = mix;
+    fill_blank(0, compile_mixed)->release = release_mixed;
+    config.backends[WJ_TIER0] = BLANK_PATH;
+    config.verify = true;
+    open_world(here, config);
+}

@@ -79,4 +79,9 @@ wj_backend *fill_blank(uint32_t abilities, bool (*compile)(wj_request *request))
 /* Compiles with the stock interpreter, on behalf of the blank backend. */
 bool interpret(wj_request *request);
 
+/* Opens a world whose functions never change backend. The digits of `mix` in base MIXED_BACKENDS, from the lowest,
+ * choose one for each function that a module defines: interp, x64 or reference. */
+enum { MIXED_BACKENDS = 3 };
+void open_mixed(world *here, wj_config config, unsigned mix);
+
 #endif

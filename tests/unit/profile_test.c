@@ -89,6 +89,24 @@ static void a_loop_variant_counts_in_its_functions_profile(void **state) {
     close_world(&here);
 }
 
+static void a_catch_splits_its_blocks_count(void **state) {
+    (void)state;
+    world here;
+    open_reader(&here, CONFIG(),
+                "(module (memory 1) (tag) (type $t (func (param i32))) (elem declare func 1)"
+                "(func (export \"f\") (param i32) (result i32)"
+                "  (block $done (block $caught (try_table (catch_all $caught) (call_ref $t (local.get 0) (ref.func 1)))"
+                "      (i32.store (i32.const 0) (i32.const 1001)) (br $done))"
+                "    (i32.store (i32.const 0) (i32.const 1002)))"
+                "  (i32.store (i32.const 0) (i32.const 1003)) local.get 0)"
+                "(func (type $t) (if (local.get 0) (then (throw 0)))) (func))");
+    for (int i = 0; i < 61; i++) call(&here, "f", i % 5 == 0);
+    assert_memory_equal(seen.marks, ((uint64_t[MARKS]){24, 6, 30}), sizeof seen.marks);
+    assert_int_equal(seen.site.targets[0], 1);
+    assert_int_equal(seen.site.counts[0], 30);
+    close_world(&here);
+}
+
 static void without_pgo_there_is_no_profile(void **state) {
     (void)state;
     world here;
@@ -150,6 +168,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tier1_sees_the_instrumented_calls),
         cmocka_unit_test(a_loop_variant_counts_in_its_functions_profile),
+        cmocka_unit_test(a_catch_splits_its_blocks_count),
         cmocka_unit_test(without_pgo_there_is_no_profile),
         cmocka_unit_test(identity_follows_the_module_the_function_and_the_graph),
         cmocka_unit_test(a_snapshot_is_a_copy_and_survives_absurd_counts),

@@ -88,7 +88,7 @@ static void a_host_function_sees_its_importer(void **state) {
     assert_true(wj_store_find(here->store, NAME("host"), NAME("peek"), &found));
     expect_success(wj_call(found.func, &value, 1, &value, 1));
     assert_int_equal(value.i32, -1);
-    static const char *const bad[] = {"", "ii", "i:x", "i:i:"};
+    static const char *const bad[] = {"", "ii", "i:y", "i:i:"};
     for (size_t i = 0; i < COUNT(bad); i++)
         expect_error(wj_define_function(here->store, "m", "f", bad[i], first_byte, NULL), WJ_ERROR_USAGE, "signature");
 }

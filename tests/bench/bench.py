@@ -1,6 +1,6 @@
 """Times wjit beside native code and other engines, and checks every output."""
 import argparse
-import json
+import math
 import os
 import shlex
 import signal
@@ -10,22 +10,26 @@ import tempfile
 from pathlib import Path
 
 from cases import BUILD, BUILT, LENGTHS, Case, build_workloads, read_cases
-from engines import PEER_ADVICE, VARIANTS, Engine, Failure, Kind, usual_engines, version, wjit
-from report import Report, Result, Results
+from charts import draw_charts
+from compile_rate import WORKLOADS as COMPILED_WORKLOADS, print_compile_rates
+from engines import PEER_ADVICE, VARIANTS, Engine, Failure, Kind, pin_to_one_core, usual_engines, version, wjit
+from report import BEST_COLD, Report, Result, Results, load_report
 
-CALL_COST = "call-cost"
+CALL_COST, COMPILE_RATE = "call-cost", "compile-rate"
 
 EXAMPLES = f"""\
 examples:
   ./dev bench -l short -r 3
   ./dev bench -w sqlite,json -l long -e native,wjit,wjit-no-pgo,cranelift-pre
   ./dev bench -e wjit --variant 'eager=--call-threshold 5' --variant old=../old/build/bin/wjit
+  ./dev bench -r 3 --skip-slow 1.5 --json figures.json
+  ./dev bench --from figures.json --charts charts
 
 The workloads are built once, in build/workloads or WJIT_BENCH_DIR.
 {PEER_ADVICE}"""
 
 
-def add_filter(parser: argparse.ArgumentParser, flags: list[str], known: list[str], default: list[str]) -> None:
+def add_filter(parser: argparse.ArgumentParser, flags: list[str], known: list[str], default: list[str] | None) -> None:
     def read(text: str) -> list[str]:
         for name in text.split(","):
             if name not in known:
@@ -47,20 +51,38 @@ def read_count(text: str) -> int:
     return int(text)
 
 
+def read_ratio(text: str) -> float:
+    try:
+        if 1 <= float(text) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError("expected a number, 1 or more")
+
+
 def read_options(cases: list[Case], engines: list[Engine]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__, epilog=EXAMPLES,
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
-    workloads = [*dict.fromkeys(case.workload for case in cases), CALL_COST]
+    workloads = [*dict.fromkeys(case.workload for case in cases), CALL_COST, COMPILE_RATE]
     names = [engine.name for engine in engines]
     add_filter(parser, ["-w", "--workloads"], workloads, workloads)
     add_filter(parser, ["-l", "--lengths"], LENGTHS, LENGTHS)
-    add_filter(parser, ["-e", "--engines"], names, [name for name in names if name not in VARIANTS])
+    add_filter(parser, ["-e", "--engines"], names, None)
     parser.add_argument("-r", "--runs", type=read_count, default=5, metavar="N", help="keep the fastest of N (5)")
     parser.add_argument("--variant", type=read_variant, action="append", default=[], metavar="NAME=FLAGS",
                         help="also run wjit with these flags, which the path of another wjit may precede")
     parser.add_argument("--timeout", type=read_count, default=600, metavar="SECONDS", help="for one run (600)")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also save every run's figures")
+    parser.add_argument("--one-core", action="store_true", help="pin every engine to the same core")
+    parser.add_argument("--skip-slow", type=read_ratio, metavar="RATIO",
+                        help="run a cold peer only once where it takes over RATIO times as long as the best, and "
+                             "wasm3 on no long case")
+    parser.add_argument("--charts", type=Path, metavar="DIR", help="also draw charts there, as SVG")
+    parser.add_argument("--from", type=Path, action="append", dest="saved", metavar="FILE",
+                        help="run nothing, and report what --json saved; may be repeated")
     options = parser.parse_args()
+    if options.json and not options.json.parent.is_dir():
+        parser.error(f"--json: there is no folder {options.json.parent}")
     names += [variant.name for variant in options.variant]
     if len(set(names)) < len(names):
         parser.error("each variant needs a name that no other engine has")
@@ -86,6 +108,12 @@ def run_once(command: list[str], case: Case, timeout: int, scratch: Path) -> tup
     return nanoseconds / 1e9, kibibytes
 
 
+def is_too_slow(report: Report, case: Case, engine: Engine, limit: float) -> bool:
+    if engine.name == "wasm3" and case.length == "long":
+        return True
+    return engine.kind is Kind.COLD and (report.ratio(case, engine.name, BEST_COLD) or 0) > limit
+
+
 def run_case(case: Case, engines: list[Engine], options: argparse.Namespace, scratch: Path) -> Results:
     """The engines take turns, and a different one leads each round, so that a slow spell falls on all alike."""
     results = {(case, engine.name): Result() for engine in engines}
@@ -93,7 +121,9 @@ def run_case(case: Case, engines: list[Engine], options: argparse.Namespace, scr
         lead = round_number % len(engines)
         for engine in engines[lead:] + engines[:lead]:
             result = results[case, engine.name]
-            if result.failure:
+            if options.skip_slow and is_too_slow(Report([case], engines, results), case, engine, options.skip_slow):
+                result.cut_short = True
+            if result.failure or result.cut_short:
                 continue
             try:
                 seconds, kibibytes = run_once(engine.command(case), case, options.timeout, scratch)
@@ -106,7 +136,7 @@ def run_case(case: Case, engines: list[Engine], options: argparse.Namespace, scr
 
 
 def run_cases(cases: list[Case], engines: list[Engine], options: argparse.Namespace) -> Report:
-    report = Report(cases, engines, {})
+    report = Report(cases, engines, {}, options.one_core)
     with tempfile.TemporaryDirectory(prefix="wjit-bench-") as scratch:
         for number, case in enumerate(cases, 1):
             print(f"[{number}/{len(cases)}] {case.name} ", end="", file=sys.stderr, flush=True)
@@ -117,25 +147,79 @@ def run_cases(cases: list[Case], engines: list[Engine], options: argparse.Namesp
     return report
 
 
-def print_caveats(report: Report, peers: list[Engine], wanted: list[Engine]) -> None:
+def print_report(report: Report, known: list[Engine]) -> None:
+    for part in report.parts():
+        part.print_tables()
     print()
-    for program in dict.fromkeys(engine.program for engine in report.engines if engine.kind is not Kind.NATIVE):
-        if program and os.path.exists(program):
-            print(f"Ran {version(program)}")
+    if report.one_core:
+        print("Every engine was pinned to one core.")
+    if any(result.cut_short and result.seconds for result in report.results.values()):
+        print("A figure with * is from fewer runs, mostly one: --skip-slow found it far behind the best cold peer.")
+    if any(result.cut_short and not result.seconds for result in report.results.values()):
+        print("--skip-slow did not start wasm3 on the long cases.")
+    peers = [engine for engine in known if engine.kind is Kind.COLD]
     absent = [peer.name for peer in peers if peer not in report.engines]
     if absent and len(absent) < len(peers):
         print(f"The best cold peer was chosen without: {', '.join(absent)}")
-    if missing := [engine.name for engine in wanted if not engine.program]:
-        print(f"Not found: {', '.join(missing)}\n{PEER_ADVICE}")
     for (case, name), result in report.results.items():
         if result.failure:
             print(f"FAILED: {case.name} on {name}: {result.failure}")
 
 
-def save(report: Report, path: Path) -> None:
-    rows = [{"workload": case.workload, "length": case.length, "engine": name, **vars(result)}
-            for (case, name), result in report.results.items()]
-    path.write_text(json.dumps(rows, indent=1) + "\n")
+def print_programs(wanted: list[Engine]) -> None:
+    for program in dict.fromkeys(engine.program for engine in wanted if engine.kind is not Kind.NATIVE):
+        if program and os.path.exists(program):
+            print(f"Ran {version(program)}")
+    if missing := [engine.name for engine in wanted if not engine.program]:
+        print(f"Not found: {', '.join(missing)}\n{PEER_ADVICE}")
+
+
+def finish(report: Report, options: argparse.Namespace) -> bool:
+    """Writes the files that were asked for. Returns whether all went well: a peer's failure is not ours."""
+    if options.json:
+        report.save(options.json)
+    if options.charts:
+        draw_charts(report, options.charts)
+    ours = {engine.name for engine in report.engines if engine.kind in (Kind.WJIT, Kind.NATIVE)}
+    return not any(result.failure and name in ours for (_, name), result in report.results.items())
+
+
+def report_saved(cases: list[Case], known: list[Engine], options: argparse.Namespace) -> bool:
+    try:
+        report = load_report(options.saved, cases, known)
+    except ValueError as error:
+        sys.exit(f"bench: {error}")
+    report.engines = [engine for engine in report.engines if not options.engines or engine.name in options.engines]
+    if not report.cases or not report.engines:
+        sys.exit("bench: nothing was saved of these workloads, lengths and engines")
+    print_report(report, known)
+    return finish(report, options)
+
+
+def run_benchmark(cases: list[Case], known: list[Engine], options: argparse.Namespace) -> bool:
+    if not cases and {CALL_COST, COMPILE_RATE}.isdisjoint(options.workloads):
+        sys.exit("bench: these workloads have no case of these lengths")
+    names = options.engines or [engine.name for engine in usual_engines()]
+    wanted = [engine for engine in known if engine.name in names] + options.variant
+    skipped = build_workloads(cases)
+    if options.one_core:
+        pin_to_one_core()
+    report = run_cases([case for case in cases if case.workload not in skipped],
+                       [engine for engine in wanted if engine.program], options)
+    if report.cases:
+        print_report(report, known)
+        print_programs(wanted)
+    for workload, reason in skipped.items():
+        print(f"Skipped {workload}: {reason}")
+    passed = finish(report, options)
+    if COMPILE_RATE in options.workloads:
+        build_workloads([case for case in read_cases() if case.workload in COMPILED_WORKLOADS])
+        wasmer = next((engine.program for engine in wanted if engine.name == "cranelift"), None)
+        passed &= print_compile_rates(wasmer, options.runs)
+    if CALL_COST in options.workloads:
+        print(flush=True)
+        passed &= subprocess.run([BUILD / "bin" / "call_cost"]).returncode == 0
+    return passed
 
 
 def main() -> int:
@@ -143,30 +227,15 @@ def main() -> int:
     every_case = read_cases()
     options = read_options(every_case, known)
     cases = [case for case in every_case if case.workload in options.workloads and case.length in options.lengths]
-    if not cases and CALL_COST not in options.workloads:
-        sys.exit("bench: these workloads have no case of these lengths")
-    wanted = [engine for engine in known if engine.name in options.engines] + options.variant
-    engines = [engine for engine in wanted if engine.program]
-
-    build_workloads(cases)
-    report = run_cases(cases, engines, options)
-    if cases:
-        report.print_tables()
-        print_caveats(report, [engine for engine in known if engine.kind is Kind.COLD], wanted)
-    if options.json:
-        save(report, options.json)
-
-    # A peer's failure is reported, but is not ours.
-    ours = {engine.name for engine in engines if engine.kind in (Kind.WJIT, Kind.NATIVE)}
-    failed = any(result.failure and name in ours for (_, name), result in report.results.items())
-    if CALL_COST in options.workloads:
-        print(flush=True)
-        failed |= subprocess.run([BUILD / "bin" / "call_cost"]).returncode != 0
-    return int(failed)
+    if options.charts:
+        options.charts.mkdir(parents=True, exist_ok=True)
+    return int(not (report_saved if options.saved else run_benchmark)(cases, known, options))
 
 
 if __name__ == "__main__":
     try:
         sys.exit(main())
+    except OSError as error:
+        sys.exit(f"bench: {error}")
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)

@@ -1,6 +1,8 @@
 """The runs that workloads/cases.tsv lists, and where things are."""
+import glob
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -10,12 +12,22 @@ SOURCES = Path(__file__).resolve().parent / "workloads"
 BUILD = Path(os.environ.get("WJIT_BUILD_DIR") or SOURCES.parents[2] / "build").resolve()
 WJIT = BUILD / "bin" / "wjit"
 BUILT = Path(os.environ.get("WJIT_BENCH_DIR") or BUILD / "workloads").resolve()
+TOOLS = Path(os.environ.get("WJIT_TOOLCHAINS_DIR") or BUILD / "toolchains").resolve()
+GO = shutil.which("go", path=os.pathsep.join([str(TOOLS / "conda" / "bin"), os.environ.get("PATH", "")])) or ""
 
 LENGTHS = ["short", "medium", "long"]
 # These come as Wasm, so they have no native build.
 READY_MADE = {"esbuild", "yosys"}
 # Means are taken over the programs that are built from source and run at every length.
 AVERAGED = {"duktape", "sqlite", "image", "hash", "json", "linalg", "virtual"}
+# wjit is not tuned on these, and they are reported apart. Each needs some packages, which these paths prove.
+HELD_OUT = {
+    "regex": {"rustc": "/usr/bin/rustc", "libstd-rust-dev-wasm32": "/usr/lib/rustlib/wasm32-wasi",
+              "librust-regex-dev": "/usr/share/cargo/registry/regex-1.*"},
+    "gofmt": {"Go (`./dev toolchains go` installs it)": glob.escape(GO)},
+    "font": {"fonts-dejavu-core": "/usr/share/fonts/truetype/dejavu/DejaVuSerif.ttf"},
+    "voronoi": {"libboost-dev": "/usr/include/boost/polygon"},
+}
 
 
 @dataclass(frozen=True)
@@ -38,6 +50,10 @@ class Case:
     def native(self) -> str | None:
         return None if self.workload in READY_MADE else f"{self.workload}.native"
 
+    @property
+    def is_built(self) -> bool:
+        return all((BUILT / name).exists() for name in (self.module, self.native, self.stdin) if name)
+
     def is_right(self, output: bytes) -> bool:
         return hashlib.sha256(output).hexdigest().startswith(self.digest)
 
@@ -52,10 +68,19 @@ def read_cases() -> list[Case]:
     return cases
 
 
-def build_workloads(cases: list[Case]) -> None:
-    """Builds the workloads, unless all that these cases need is there."""
-    if all((BUILT / name).exists() for case in cases for name in (case.module, case.native, case.stdin) if name):
-        return
-    print(f"Building the workloads in {BUILT}; this takes about three minutes, once.", file=sys.stderr)
-    if subprocess.run([SOURCES / "build", BUILT]).returncode != 0:
-        sys.exit("bench: the workloads could not be built")
+def build_workloads(cases: list[Case]) -> dict[str, str]:
+    """Builds what these cases need and is not there. Returns the held-out workloads that it could not, with reasons."""
+    unbuilt = dict.fromkeys(case.workload for case in cases if not case.is_built)
+    if any(workload not in HELD_OUT for workload in unbuilt):
+        print(f"Building the workloads in {BUILT}; this takes about three minutes, once.", file=sys.stderr)
+        if subprocess.run([SOURCES / "build", BUILT]).returncode != 0:
+            sys.exit("bench: the workloads could not be built")
+    return {workload: reason for workload in unbuilt if workload in HELD_OUT and (reason := build_held_out(workload))}
+
+
+def build_held_out(workload: str) -> str | None:
+    if absent := [package for package, proof in HELD_OUT[workload].items() if not glob.glob(proof)]:
+        return f"it needs {', '.join(absent)}"
+    print(f"Building {workload} in {BUILT}, once.", file=sys.stderr)
+    status = subprocess.run([SOURCES / "build", BUILT, workload], env={**os.environ, "GO": GO}).returncode
+    return "it could not be built" if status != 0 else None

@@ -12,8 +12,13 @@ from cases import BUILT, SOURCES, WJIT, Case
 # Among an engine's flags, this stands for a profile that one earlier run of the same case saved.
 PROFILE = "{profile}"
 
+# Each switches off one use of the profile.
+PROFILE_USES = {f"wjit-no-{use}": ["--backend-option", f"x64.ignore-profile={use}"]
+                for use in ("spills", "layout", "inlining", "devirtualization")}
+
 VARIANTS: dict[str, list[str]] = {
     "wjit-no-pgo": ["--no-pgo"],
+    **PROFILE_USES,
     "wjit-tier0": ["--only", "tier0"],
     "wjit-instrumented": ["--only", "instrumented"],
     "wjit-tier1": ["--only", "tier1"],
@@ -85,6 +90,11 @@ def precompile(wasmer: str, compiler: str, case: Case) -> str:
             raise Failure(f"cannot precompile: {result.stderr.strip()}")
         partial.rename(output)
     return output.name
+
+
+def pin_to_one_core() -> None:
+    """Every process that this one starts is pinned too."""
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
 
 def find_peer(name: str) -> str | None:

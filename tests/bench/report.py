@@ -1,10 +1,12 @@
-"""The tables that end a benchmark run. They are Markdown, ready for the docs."""
+"""The figures of a benchmark run, saved as JSON or printed as Markdown tables, ready for the docs."""
+import json
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from statistics import geometric_mean
 
-from cases import AVERAGED, LENGTHS, Case
-from engines import Engine, Kind
+from cases import AVERAGED, HELD_OUT, LENGTHS, Case
+from engines import PROFILE_USES, Engine, Kind
 
 BEST_COLD = "best cold peer"
 YARDSTICKS = ["native", "cranelift-pre", "llvm-pre", BEST_COLD, "wjit"]
@@ -16,6 +18,12 @@ class Result:
     seconds: list[float] = field(default_factory=list)
     kibibytes: list[int] = field(default_factory=list)
     failure: str | None = None
+    cut_short: bool = False  # by --skip-slow, perhaps before its first run
+
+    def cell(self, figure: Callable[["Result"], float]) -> str:
+        if self.failure:
+            return "failed"
+        return f"{'*' if self.cut_short else ''}{figure(self):.1f}" if self.seconds else "skipped"
 
 
 Results = dict[tuple[Case, str], Result]
@@ -35,6 +43,21 @@ class Report:
     cases: list[Case]
     engines: list[Engine]
     results: Results
+    one_core: bool = False
+    held_out: bool = False  # whether means are over the held-out workloads
+
+    def parts(self) -> list["Report"]:
+        """The usual cases and the held-out ones, where there are any."""
+        parts = [replace(self, cases=[case for case in self.cases if (case.workload in HELD_OUT) == held],
+                         held_out=held) for held in (False, True)]
+        return [part for part in parts if part.cases]
+
+    @property
+    def averaged(self) -> set[str]:
+        return set(HELD_OUT) if self.held_out else AVERAGED
+
+    def averaged_cases(self, length: str) -> list[Case]:
+        return [case for case in self.cases if case.length == length and case.workload in self.averaged]
 
     def cold_times(self, case: Case) -> list[tuple[float, str]]:
         times = [(self.time(case, engine.name), engine.name) for engine in self.engines if engine.kind is Kind.COLD]
@@ -44,19 +67,28 @@ class Report:
         if engine == BEST_COLD:
             return next((time for time, _ in self.cold_times(case)), None)
         result = self.results.get((case, engine))
-        return min(result.seconds) if result and not result.failure else None
+        return min(result.seconds) if result and result.seconds and not result.failure else None
 
     def ratio(self, case: Case, engine: str, yardstick: str) -> float | None:
         time, base = self.time(case, engine), self.time(case, yardstick)
         return time / base if time and base else None
 
+    def mean_time(self, length: str, engine: str) -> float | None:
+        """None unless the engine ran every case, so that any two such means compare."""
+        cases = self.averaged_cases(length)
+        times = [time for case in cases if (time := self.time(case, engine))]
+        return geometric_mean(times) if times and len(times) == len(cases) else None
+
+    def whole_mean(self, length: str, engine: str, yardstick: str) -> float | None:
+        time, base = self.mean_time(length, engine), self.mean_time(length, yardstick)
+        return time / base if time and base else None
+
     def mean(self, length: str, engine: str, yardstick: str) -> str:
         """Says how many workloads it covers, if not all."""
-        cases = [case for case in self.cases if case.length == length and case.workload in AVERAGED]
-        ratios = [ratio for case in cases if (ratio := self.ratio(case, engine, yardstick))]
+        ratios = [ratio for case in self.averaged_cases(length) if (ratio := self.ratio(case, engine, yardstick))]
         if not ratios:
             return ""
-        partial = "" if len(ratios) == len(AVERAGED) else f"({len(ratios)} of {len(AVERAGED)}) "
+        partial = "" if len(ratios) == len(self.averaged) else f"({len(ratios)} of {len(self.averaged)}) "
         return f"{partial}{geometric_mean(ratios):.2f}"
 
     def mean_rows(self, pairs: list[tuple[str, str]]) -> list[list[str]]:
@@ -67,8 +99,7 @@ class Report:
         rows = [["case", *(engine.name for engine in self.engines)]]
         for case in self.cases:
             results = [self.results.get((case, engine.name)) for engine in self.engines]
-            rows.append([case.name, *("" if not result else "failed" if result.failure else f"{figure(result):.1f}"
-                                      for result in results)])
+            rows.append([case.name, *(result.cell(figure) if result else "" for result in results)])
         print_table(title, rows)
 
     def print_ratios(self, engine: str) -> None:
@@ -86,7 +117,19 @@ class Report:
         rows += self.mean_rows([(engine, yardstick) for yardstick in yardsticks])
         print_table(f"Time of {engine} over that of each yardstick; below 1 is faster. Means are geometric.", rows)
 
+    def print_profile_worth(self) -> None:
+        present = [engine.name for engine in self.engines]
+        names = [name for name in ("wjit-no-pgo", *PROFILE_USES, "wjit-again") if name in present]
+        if "wjit" not in present or PROFILE_USES.keys().isdisjoint(names):
+            return
+        rows = [[case.name, *(f"{ratio:.2f}" if (ratio := self.ratio(case, name, "wjit")) else "" for name in names)]
+                for case in self.cases]
+        print_table("Time with a use of the profile switched off, over that of wjit; above 1, the use helps",
+                    [["case", *names], *rows, *self.mean_rows([(name, "wjit") for name in names])])
+
     def print_tables(self) -> None:
+        if self.held_out:
+            print("\n## Held-out workloads")
         self.print_figures("Time in milliseconds: the fastest run, of the whole process",
                            lambda result: min(result.seconds) * 1000)
         self.print_figures("Peak resident memory in MiB: the largest of the runs",
@@ -95,5 +138,33 @@ class Report:
         if rows := self.mean_rows([(name, "native") for name in names]):
             print_table("Time over native time: geometric means", [["", *names], *rows])
         for engine in self.engines:
-            if engine.kind is Kind.WJIT:
+            if engine.kind is Kind.WJIT and engine.name not in PROFILE_USES:
                 self.print_ratios(engine.name)
+        self.print_profile_worth()
+
+    def save(self, path: Path) -> None:
+        rows = [{"workload": case.workload, "length": case.length, "engine": name, "one_core": self.one_core,
+                 **vars(result)} for (case, name), result in self.results.items()]
+        path.write_text(json.dumps(rows, indent=1) + "\n")
+
+
+def load_report(paths: list[Path], cases: list[Case], known: list[Engine]) -> Report:
+    """Reads what Report.save wrote of these cases. Where two files have the same case and engine, the later counts."""
+    by_name = {case.name: case for case in cases}
+    results: Results = {}
+    pinnings = set()
+    for path in paths:
+        try:
+            for row in json.loads(path.read_bytes()):
+                pinnings.add(row["one_core"])
+                if case := by_name.get(f"{row['workload']} {row['length']}"):
+                    results[case, row["engine"]] = Result([*map(float, row["seconds"])], [*map(int, row["kibibytes"])],
+                                                          row["failure"], row["cut_short"])
+        except (ValueError, KeyError, TypeError) as error:
+            raise ValueError(f"{path} is not a file that --json saved") from error
+    if len(pinnings) > 1:
+        raise ValueError("figures taken with and without --one-core do not compare")
+    engines = {engine.name: engine for engine in known}
+    return Report([case for case in cases if any(saved == case for saved, _ in results)],
+                  [engines.get(name, Engine(name, Kind.WJIT, None)) for name in dict.fromkeys(n for _, n in results)],
+                  results, True in pinnings)

@@ -3,6 +3,7 @@ import json
 import re
 import shutil
 import sys
+from xml.etree import ElementTree
 
 from support import BUILD, ROOT, WjitTest
 
@@ -44,6 +45,49 @@ class BenchTest(WjitTest):
         fastest = {row["engine"]: min(row["seconds"]) for row in json.loads((self.folder / "runs.json").read_text())}
         self.assertEqual(re.findall(r"\| hello short \| +([\d.]+) \|\n", output),
                          [f"{fastest['wjit'] / fastest['native']:.2f}"])
+
+    def test_skip_slow_runs_a_slow_peer_once_and_says_so(self):
+        self.script("node", f"{shutil.which('sleep')} 1; echo hello, world")
+        output = self.bench("hello, world", "-e", "v8,wasm3", "--skip-slow", 1, "--json", "runs.json")
+        runs = {row["engine"]: len(row["seconds"]) for row in json.loads((self.folder / "runs.json").read_text())}
+        self.assertEqual(runs, {"v8": 1, "wasm3": 2})
+        self.assertIn("A figure with * is from fewer runs", output)
+
+    def test_one_core_reaches_the_engines(self):
+        self.script("wasm3", f"[ $({shutil.which('nproc')}) = 1 ] && echo hello, world")
+        self.assertNotIn("FAILED", self.bench("hello, world", "-e", "wasm3", "--one-core"))
+
+    def test_a_held_out_workload_without_its_toolchain_is_skipped(self):
+        self.assertIn("Skipped gofmt: it needs Go", self.bench("hello, world", "-w", "hello,gofmt", "-e", "wjit"))
+
+    def save(self, name, times, one_core=False):
+        return self.write(name, json.dumps([
+            {"workload": workload, "length": length, "engine": engine, "one_core": one_core, "seconds": [seconds],
+             "kibibytes": [1], "failure": None, "cut_short": False}
+            for (workload, length), pair in times.items() for engine, seconds in zip(["native", "wjit"], pair)]))
+
+    def test_saved_figures_are_charted_with_the_held_out_mean_apart(self):
+        usual = self.save("usual.json", {("json", "long"): (1, 2), ("hash", "long"): (2, 16),
+                                         ("json", "short"): (0.01, 0.03), ("hash", "short"): (0.01, 0.03)})
+        held_out = self.save("held-out.json", {("font", "long"): (1, 1), ("regex", "long"): (1, 9)})
+        output = self.bench("", "-w", "json,hash,font,regex", "--from", usual, "--from", held_out, "--charts", "new")
+        self.assertRegex(output, r"(?s)mean, long +\| \(2 of 7\) 4.00 .*Held-out.*mean, long +\| \(2 of 4\) 3.00 ")
+        bars, lines = ("".join(ElementTree.parse(self.folder / "new" / name).getroot().itertext())
+                       for name in ["long-cases.svg", "run-lengths.svg"])
+        self.assertEqual(re.findall(r"\d\.\d\d", bars), ["4.00", "8.00", "2.00", "3.00", "9.00", "1.00"])
+        self.assertEqual(re.findall(r"[\d,.]+ ms", lines), ["10.0 ms", "1,414.2 ms"] * 2)
+
+    def test_saved_figures_from_one_core_do_not_mix_with_others(self):
+        first, second = (self.save(f"{pin}.json", {("hello", "short"): (1, 2)}, pin) for pin in (False, True))
+        self.assertEqual(self.bench("", "--from", first, "--from", second, status=1), "")
+
+    def test_compile_rate_fails_on_a_module_that_does_not_load(self):
+        for name in ["sqlite.native", "yosys.wasm"]:
+            self.write(name, "(nonsense")
+        self.write("sqlite.wasm", PRINTER.format(""))
+        output = self.bench("", "-w", "compile-rate", status=1)
+        self.assertRegex(output, r"\| sqlite.wasm (\| +[\d.]+ ){4}\| +not run \|")
+        self.assertIn("FAILED: compiling yosys.wasm with wjit", output)
 
 
 class DevTest(WjitTest):

@@ -15,10 +15,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from applications import APPLICATIONS
-from cases import BUILD, WJIT
+from cases import TOOLS, WJIT
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
-TOOLS = Path(os.environ.get("WJIT_TOOLCHAINS_DIR") or BUILD / "toolchains").resolve()
 
 CONDA_PACKAGES = ["go-nocgo=1.26", "zig=0.15"]
 NPM_PACKAGES = ["assemblyscript@0.28", "@assemblyscript/wasi-shim@0.1"]

@@ -6,7 +6,7 @@ const PLACES = [
   ["Compiling in place", "compiler"], ["Runtime, host and waiting", "host"], ["Loading", "loading"],
 ].map(([title, name]) => ({ title, color: getComputedStyle(document.body).getPropertyValue("--" + name) }));
 const TIER1 = 2, COMPILER = 3;
-const PAGE_ROWS = 100, MOST_BRANCHES = 300, MOST_CASES = 6, AXIS_STEPS = 5;
+const PAGE_ROWS = 100, MOST_BRANCHES = 300, MOST_CASES = 6, AXIS_STEPS = 5, CHUNK_ROWS = 100;
 
 const run = JSON.parse(document.querySelector("script.overview").textContent);
 const detailSources = document.querySelectorAll("script.details");
@@ -183,7 +183,11 @@ function showListing(fn, { text, isCut }, weigh, caption) {
     if (heat > 0 && heat === most) row.className = "hottest";
     return row;
   });
-  return [note(caption), make("div", { className: "listing" }, rows), ...(isCut ? [note("The rest is left out.")] : [])];
+  // The browser lays out only the chunks that are in view.
+  const chunks = [];
+  for (let at = 0; at < rows.length; at += CHUNK_ROWS) chunks.push(make("pre", {}, rows.slice(at, at + CHUNK_ROWS)));
+  const listing = make("div", { className: "listing" }, chunks);
+  return [note(caption + (isCut ? " It is too long to be here in full." : "")), listing];
 }
 
 function showIr(fn, { ir, profile }) {
@@ -224,13 +228,15 @@ function openPanel(row, fn) {
     onclick() {
       for (const tab of tabs) tab.ariaPressed = tab === this;
       pane.replaceChildren(...[show()].flat());
-      pane.scrollTop = (pane.querySelector(".hottest")?.offsetTop ?? 0) - pane.clientHeight / 2;
+      const top = element => element.getBoundingClientRect().top;
+      pane.scrollTop = 0;
+      pane.scrollTop = top(pane.querySelector(".hottest") ?? pane) - top(pane) - pane.clientHeight / 2;
     },
   }, title));
   const isWhole = details.ir && details.steps.every((step, at) => step.code || !fn.steps[at].codeBytes);
   row.after(make("tr", { className: "panel" }, make("td", { colSpan: COLUMNS.length },
     make("h3", {}, `${fn.module}:${fn.name}`), showSteps(fn, details), make("nav", {}, tabs), pane,
-    isWhole ? [] : note(`Not every listing is in this page; --dump-ir=${fn.index} and --dump-asm=${fn.index} print them.`))));
+    isWhole ? [] : note(`Not every listing is here: use --dump-ir=${fn.index} or --dump-asm=${fn.index}.`))));
   tabs[0]?.click();
 }
 
@@ -238,8 +244,9 @@ function openPanel(row, fn) {
 
 function lifeline(fn) {
   const end = at => fn.moves[at]?.at ?? run.length;
-  return bar([segment(end(0) / run.length, "none"), ...fn.moves.map((move, at) => segment(
-    (end(at + 1) - move.at) / run.length, PLACES[move.tier].color, `${PLACES[move.tier].title} from ${time(move.at)}`))]);
+  const stay = ({ tier, at }, position) =>
+    segment((end(position + 1) - at) / run.length, PLACES[tier].color, `${PLACES[tier].title} from ${time(at)}`);
+  return bar([segment(end(0) / run.length, "none"), ...fn.moves.map(stay)]);
 }
 
 // Columns of numbers sort largest first.
@@ -277,7 +284,8 @@ function showFunctions() {
   const found = run.functions.filter(fn => fn.title.toLowerCase().includes(wanted) || String(fn.index) === wanted);
   found.sort((a, b) => view.direction * ((key(a) > key(b)) - (key(a) < key(b))));
   byId("functions").tBodies[0].replaceChildren(...found.slice(0, view.rows).map(makeRow));
-  byId("count").textContent = `${count(Math.min(found.length, view.rows))} of ${count(found.length)}; choose one for details`;
+  byId("count").textContent =
+    `${count(Math.min(found.length, view.rows))} of ${count(found.length)}; choose one for details`;
   byId("more").hidden = found.length <= view.rows;
   for (const column of COLUMNS)
     column.heading.ariaSort = column !== view.column ? null : view.direction > 0 ? "ascending" : "descending";

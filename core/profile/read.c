@@ -82,8 +82,9 @@ static const char *read_name(reader *r, const json_t *object) {
 /* Returns its position. */
 static uint32_t read_key(reader *r, const json_t *object) {
     const char *digits = r->json.string_value(member(r, object, "hash"));
-    require(r, digits && strlen(digits) == HASH_DIGITS && strspn(digits, "0123456789abcdefABCDEF") == HASH_DIGITS,
-            "hash", "a string of 16 hexadecimal digits");
+    if (!digits) digits = "";
+    require(r, strlen(digits) == HASH_DIGITS && strspn(digits, "0123456789abcdefABCDEF") == HASH_DIGITS, "hash",
+            "a string of 16 hexadecimal digits");
     uint64_t index = read_count(r, object, "index");
     wj_function_key key = {strtoull(digits, NULL, 16), read_name(r, object), index < WJ_NONE ? index : WJ_NONE - 1};
     WJ_PUSH(&r->profile->arena, r->profile->keys, key);

@@ -14,7 +14,7 @@ struct wj_profile_record {
 };
 
 uint64_t wj_module_identity(const wj_definition *definition) {
-    uint64_t seed = definition->name.size ? XXH64(definition->name.bytes, definition->name.size, 0) : 0;
+    uint64_t seed = definition->name.bytes ? XXH64(definition->name.bytes, definition->name.size, 0) : 0;
     return XXH64(definition->functions, definition->function_count * sizeof *definition->functions, seed);
 }
 

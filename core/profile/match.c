@@ -20,7 +20,7 @@ typedef struct matcher {
     uint32_t *order;   /* positions of keys, by their old index */
     uint32_t *matches; /* by key */
     uint64_t *shapes;  /* by function; 0 until it is needed */
-    uint32_t *owners;  /* by function: the old index of the keys that took it, or WJ_NONE */
+    bool *taken;       /* by function */
     bool by_name;
     entry *entries; /* sorted; NULL until a key is not where it was expected */
 } matcher;
@@ -69,8 +69,7 @@ static uint32_t search(matcher *m, entry wanted) {
 }
 
 static bool suits(const matcher *m, entry found, entry wanted, const wj_function_key *key) {
-    uint32_t owner = m->owners[found.function];
-    return found.label == wanted.label && (owner == WJ_NONE || owner == key->index);
+    return found.label == wanted.label && (key->is_target || !m->taken[found.function]);
 }
 
 static uint32_t find(matcher *m, const wj_function_key *key, int64_t shift) {
@@ -95,7 +94,7 @@ static void match_remaining(matcher *m, bool by_name) {
         uint32_t *match = &m->matches[m->order[i]];
         if (*match == WJ_NONE) *match = find(m, key, shift);
         if (*match == WJ_NONE) continue;
-        m->owners[*match] = key->index;
+        m->taken[*match] |= !key->is_target;
         shift = (int64_t)*match - key->index;
     }
 }
@@ -114,7 +113,7 @@ uint32_t *wj_match_keys(wj_arena *arena, const wj_definition *definition, const 
                  .order = WJ_NEW(arena, uint32_t, count),
                  .matches = WJ_NEW_NONE(arena, uint32_t, count),
                  .shapes = WJ_NEW_ZEROED(arena, uint64_t, definition->function_count),
-                 .owners = WJ_NEW_NONE(arena, uint32_t, definition->function_count)};
+                 .taken = WJ_NEW_ZEROED(arena, bool, definition->function_count)};
     if (defined_count(&m) == 0) return m.matches;
     for (uint32_t i = 0; i < count; i++) m.order[i] = i;
     qsort_r(m.order, count, sizeof *m.order, compare_old_indices, (void *)keys);

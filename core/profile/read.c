@@ -80,13 +80,14 @@ static const char *read_name(reader *r, const json_t *object) {
 }
 
 /* Returns its position. */
-static uint32_t read_key(reader *r, const json_t *object) {
+static uint32_t read_key(reader *r, const json_t *object, bool is_target) {
     const char *digits = r->json.string_value(member(r, object, "hash"));
     if (!digits) digits = "";
     require(r, strlen(digits) == HASH_DIGITS && strspn(digits, "0123456789abcdefABCDEF") == HASH_DIGITS, "hash",
             "a string of 16 hexadecimal digits");
     uint64_t index = read_count(r, object, "index");
-    wj_function_key key = {strtoull(digits, NULL, 16), read_name(r, object), index < WJ_NONE ? index : WJ_NONE - 1};
+    wj_function_key key = {strtoull(digits, NULL, 16), read_name(r, object), index < WJ_NONE ? index : WJ_NONE - 1,
+                           is_target};
     WJ_PUSH(&r->profile->arena, r->profile->keys, key);
     return r->profile->keys.count - 1;
 }
@@ -99,7 +100,7 @@ static void read_call_site(reader *r, const json_t *object, wj_call_site *site) 
         const json_t *target = read_object(r, targets, i, "targets");
         uint64_t calls = read_count(r, target, "count");
         if (i < WJ_CALL_SITE_TARGETS) {
-            site->targets[i] = read_key(r, target);
+            site->targets[i] = read_key(r, target, true);
             site->counts[i] = calls;
         } else {
             site->others = wj_add_counts(site->others, calls);
@@ -126,7 +127,7 @@ static void read_counts(reader *r, const json_t *object, wj_saved_function *func
 }
 
 static void read_function(reader *r, const json_t *object, wj_saved_function *function) {
-    function->key = read_key(r, object);
+    function->key = read_key(r, object, false);
     read_counts(r, object, function);
     const wj_function_key *key = &r->profile->keys.items[function->key];
     wj_saved_function_info *info = &function->info;

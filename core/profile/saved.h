@@ -15,6 +15,7 @@ typedef struct wj_function_key {
     uint64_t hash;    /* wj_definition.function_shape */
     const char *name; /* from the name section, as safe text; may be empty */
     uint32_t index;   /* in the module that was profiled */
+    bool is_target;   /* of a call. No two other keys match one function */
 } wj_function_key;
 
 typedef struct wj_saved_function {

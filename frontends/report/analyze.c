@@ -58,10 +58,20 @@ static void place_by_time(wj_report *report) {
     }
 }
 
+/* The shared object in which a role's backend runs guest code. NULL for a compiler, whose own code is no tier's. */
+static const void *interpreter_of(const wj_report *report, int role) {
+    const wj_backend *backend = __atomic_load_n(&report->engine->loader.roles[role].backend, __ATOMIC_ACQUIRE);
+    for (uint32_t i = 0; backend && i < report->compilations.count; i++) {
+        const wj_compile_event *event = &report->compilations.items[i].event;
+        if (!event->declined && !event->machine_code && strcmp(event->backend, backend->name) == 0)
+            return library_of(backend);
+    }
+    return NULL;
+}
+
 static void place_by_address(wj_report *report) {
     const void *libraries[WJ_ROLE_COUNT];
-    for (int role = 0; role < WJ_ROLE_COUNT; role++)
-        libraries[role] = library_of(__atomic_load_n(&report->engine->loader.roles[role].backend, __ATOMIC_ACQUIRE));
+    for (int role = 0; role < WJ_ROLE_COUNT; role++) libraries[role] = interpreter_of(report, role);
     for (uint32_t i = 0; i < report->sampler.count; i++) {
         if (report->places[i] != WJ_PLACE_HOST) continue;
         uintptr_t address = report->sampler.samples[i].address;

@@ -28,10 +28,11 @@ static bool write_page(void *data, FILE *stream) {
     const wj_report *report = work->report;
     fprintf(stream, "%s<style>\n%s</style>\n", page_markup, page_style);
     bool written = write_data(report, "overview", wj_report_overview(report, work->command, work->outcome), stream);
+    /* The script comes before the bulk of the data, so that the page is drawn while the browser reads on. */
+    fprintf(stream, "<script>\n%s</script>\n", page_script);
     size_t budget = LISTING_BUDGET;
     for (uint32_t i = 0; written && i < report->subjects.count; i++)
         written = write_data(report, "details", wj_report_details(report, &report->subjects.items[i], &budget), stream);
-    fprintf(stream, "<script>\n%s</script>\n", page_script);
     return written;
 }
 

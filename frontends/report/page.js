@@ -9,7 +9,7 @@ const TIER1 = 2, COMPILER = 3;
 const PAGE_ROWS = 100, MOST_BRANCHES = 300, MOST_CASES = 6, AXIS_STEPS = 5, CHUNK_ROWS = 100;
 
 const run = JSON.parse(document.querySelector("script.overview").textContent);
-const detailSources = document.querySelectorAll("script.details");
+const detailSources = document.getElementsByClassName("details"); // fills up as the page loads
 const byId = id => document.getElementById(id);
 const sum = numbers => numbers.reduce((total, number) => total + number, 0);
 const largest = numbers => numbers.reduce((most, number) => Math.max(most, number), 0);
@@ -202,7 +202,8 @@ function showIr(fn, { ir, profile }) {
 
 function showCode(fn, step) {
   const heat = new Map(step.heat), total = sum([...heat.values()]);
-  return showListing(fn, step.code, line => {
+  const text = step.code.text.replace(/\b0x0{4,}(?=\w)/g, "0x");
+  return showListing(fn, { ...step.code, text }, line => {
     const samples = heat.get(parseInt(line, 16)) ?? 0;
     return [samples, samples ? percent(samples, total) : ""];
   }, `Shaded by ${plural(total, "sample")}. A sample tends to land just after the instruction that was slow.`);
@@ -271,6 +272,7 @@ function makeRow(fn) {
   const row = make("tr", { className: "function", tabIndex: 0, title: fn.title },
     COLUMNS.map(({ className, show }) => make("td", { className }, show(fn))));
   row.onclick = () => {
+    if (document.readyState === "loading") return addEventListener("DOMContentLoaded", row.onclick);
     row.ariaExpanded = row.ariaExpanded !== "true";
     if (row.ariaExpanded === "true") openPanel(row, fn);
     else row.nextElementSibling.remove();

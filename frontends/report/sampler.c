@@ -11,6 +11,7 @@
 
 #include "core/runtime/engine.h"
 #include "core/runtime/error.h"
+#include "core/runtime/signals.h"
 
 enum { FIRST_INTERVAL_NS = 200000, MOST_SAMPLES = 1 << 16 };
 
@@ -40,13 +41,14 @@ static void take_sample(int number, siginfo_t *info, void *context) {
 
 wj_error *wj_sampler_start(wj_sampler *sampler) {
     sampler->samples = calloc(MOST_SAMPLES, sizeof *sampler->samples);
-    if (!sampler->samples) return wj_error_out_of_memory();
+    if (!sampler->samples || !wj_signals_prepare_thread()) return wj_error_out_of_memory();
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGPROF, .sigev_value.sival_ptr = sampler};
     event._sigev_un._tid = gettid();
     if (timer_create(CLOCK_MONOTONIC, &event, &sampler->timer) != 0)
         return wj_error_new(WJ_ERROR_RESOURCE, "cannot make the report's timer: %s", strerror(errno));
 
-    /* The guest's stack may be all but full. An interrupt waits, so that it finds the guest's code and not this. */
+    /* It runs on the signal stack, since the guest's may be all but full. An interrupt waits, so that it finds the
+     * guest's code and not this. */
     struct sigaction action = {.sa_sigaction = take_sample, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
     sigfillset(&action.sa_mask);
     sigaction(SIGPROF, &action, &sampler->displaced);

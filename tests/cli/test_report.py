@@ -140,7 +140,7 @@ class NameTest(ReportTest):
 
 
 # Opens every view of every function, and leaves what it saw in the page.
-VISITOR = """<script>
+VISITOR = """<script>addEventListener("load", () => {
 const texts = selector => [...document.querySelectorAll(selector)].map(element => element.textContent);
 const seen = {errors, names: texts(".function .name"), bold: texts("b"), facts: texts("#facts")[0], panels: {}};
 for (const row of document.querySelectorAll(".function")) {
@@ -159,7 +159,7 @@ document.getElementById("search").value = "S";
 document.getElementById("search").dispatchEvent(new Event("input"));
 seen.found = texts(".function .name");
 document.body.replaceChildren(Object.assign(document.createElement("output"), {textContent: JSON.stringify(seen)}));
-</script>"""
+});</script>"""
 
 
 @unittest.skipUnless(CHROMIUM, "chromium is not on PATH; ./dev test-tools installs it")

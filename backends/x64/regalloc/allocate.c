@@ -163,6 +163,7 @@ void allocate_registers(machine *m) {
     find_live_sets(m, &a.live);
     find_webs(m, &a.live);
     find_next_uses(m, &a.live);
+    find_quick_paths(m, &a.live);
     a.allowed = m->compiler->few_registers ? FEW_REGISTERS : INTEGER_REGISTERS | VECTOR_REGISTERS;
     a.at_entry = WJ_NEW(m->arena, register_state, m->block_count);
     a.at_exit = WJ_NEW(m->arena, register_state, m->block_count);

@@ -101,6 +101,11 @@ static inline location where_is(const allocator *a, vreg v) {
 
 static inline uint8_t *hint_of(const allocator *a, vreg v) { return &a->values[a->live.values[v].family].hint; }
 
+/* On a quick path, those of these registers that need no saving, if there are any. */
+static inline uint32_t without_frame(const allocator *a, uint32_t registers) {
+    return a->live.is_quick[a->block->order] && registers & ~PRESERVED ? registers & ~PRESERVED : registers;
+}
+
 /* Settles a new value in its register: stores it if that is the plan, and frees the register if nothing uses it. */
 static inline void define(allocator *a, uint32_t reg, vreg v, uint32_t next_use) {
     assign(a, reg, v, true, next_use);

@@ -95,6 +95,7 @@ static uint32_t rank(const allocator *a, const live_set *set, uint32_t registers
 /* `claimed` are registers that other values arrive in. */
 static uint32_t choose_at_entry(allocator *a, vreg v, const tally *t, uint32_t claimed) {
     uint32_t free = registers_for(a, v) & ~a->now.occupied;
+    free = without_frame(a, free);
     uint32_t choices = free;
     if (t->needs_preserved && free & PRESERVED) choices &= PRESERVED;
     if (t->reg != NO_REGISTER && choices & BIT(t->reg)) return t->reg;

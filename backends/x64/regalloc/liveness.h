@@ -42,13 +42,15 @@ typedef struct liveness {
     live_set *live_in;    /* by block */
     value_facts *values;  /* by virtual register */
     next_uses *next_uses; /* by position */
+    bool *is_quick;       /* by block: see quick_paths.c */
     bool has_loops;
 } liveness;
 
-/* The three analyses, in order. */
+/* The analyses, in order. */
 void find_live_sets(const machine *m, liveness *live);
 void find_webs(const machine *m, liveness *live);
 void find_next_uses(machine *m, liveness *live);
+void find_quick_paths(const machine *m, liveness *live);
 
 /* The virtual registers that an instruction reads, and those that it defines, one at a time. Some are not allocated:
  * see is_allocated. */

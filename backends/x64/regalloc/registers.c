@@ -45,6 +45,7 @@ uint32_t registers_for(const allocator *a, vreg v) {
 static float call_weight_of(const allocator *a, vreg v) { return a->live.values[a->live.values[v].family].call_weight; }
 
 bool wants_preserved(const allocator *a, vreg v, float weight) {
+    if (a->live.is_quick[a->block->order]) return false;
     return call_weight_of(a, v) >= CALL_SHARE * weight && a->machine->vregs.items[v].class == CLASS_INTEGER;
 }
 
@@ -107,6 +108,7 @@ static uint32_t wanted_soon(const allocator *a, vreg v) {
 static bool is_among(uint32_t reg, uint32_t set) { return reg != NO_REGISTER && set & BIT(reg); }
 
 static uint32_t choose_free(allocator *a, vreg v, uint32_t free, uint32_t favourite) {
+    free = without_frame(a, free);
     uint32_t hint = *hint_of(a, v);
     float weight = a->block->weight;
     if (wants_preserved(a, v, weight)) {

@@ -34,6 +34,8 @@ foreach(source ${cli_tests})
     set_tests_properties(cli/${name} PROPERTIES LABELS cli TIMEOUT ${WJIT_TEST_TIMEOUT}
                                                 ENVIRONMENT WJIT_BUILD_DIR=${PROJECT_BINARY_DIR})
 endforeach()
+# Without Chromium or strace these run in part, which must not look like a pass.
+set_tests_properties(cli/test_report cli/test_profiles PROPERTIES SKIP_REGULAR_EXPRESSION "OK \\(skipped=")
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite ${suites})

@@ -4,6 +4,8 @@
  * in the draft is the index of a draft instruction. Within a block the builder knows each variable's value; a read of
  * one that the block has not yet set is a placeholder, which wj_builder_finish resolves.
  *
+ * A block that ends in a catch reads and sets its variables before the call.
+ *
  * All memory comes from the arena, and running out abandons it. */
 #ifndef WJIT_CORE_IR_BUILDER_H
 #define WJIT_CORE_IR_BUILDER_H

@@ -11,7 +11,7 @@ static uint32_t dispatched_variable(const wj_builder *builder, uint32_t block) {
     bool is_dispatch = draft[1].first_inst - draft->first_inst == 2 && draft[1].first_write == draft->first_write &&
                        insts[0].inst.op == WJ_DRAFT_READ && insts[1].inst.op == WJ_OP_SWITCH &&
                        insts[1].inst.args[0] == draft->first_inst;
-    return is_dispatch ? insts[0].inst.index : WJ_NONE;
+    return is_dispatch ? builder->reads.items[draft->first_read].variable : WJ_NONE;
 }
 
 /* The constant that a block leaves in a variable, or NULL. */

@@ -231,11 +231,11 @@ static void copy_insts(finisher *f, uint32_t first, uint32_t end) {
     f->insts.count = f->homes.count = count;
 }
 
-static void set_slot_before_terminator(finisher *f, uint32_t slot, wj_value value) {
-    wj_inst terminator = f->insts.items[--f->insts.count];
-    f->homes.count--;
-    append_slot_set(f, slot, value, terminator.offset);
-    append(f, terminator, WJ_NONE);
+static void set_slot_before_last(finisher *f, uint32_t slot, wj_value value) {
+    wj_inst last = f->insts.items[--f->insts.count];
+    uint32_t home = f->homes.items[--f->homes.count];
+    append_slot_set(f, slot, value, last.offset);
+    append(f, last, home);
 }
 
 static void apply_writes(finisher *f, uint32_t block) {
@@ -245,8 +245,17 @@ static void apply_writes(finisher *f, uint32_t block) {
         if (bit != WJ_NONE)
             f->current[bit] = final_value(f, write.value);
         else if (f->slots && f->slots[write.variable] != WJ_NONE)
-            set_slot_before_terminator(f, f->slots[write.variable], final_value(f, write.value));
+            set_slot_before_last(f, f->slots[write.variable], final_value(f, write.value));
     }
+}
+
+/* The terminator; or the call before a catch, since either way out of that must find the slots set. */
+static uint32_t start_of_ending(const finisher *f, uint32_t terminator) {
+    const wj_draft_inst *drafts = f->builder->insts.items;
+    if (drafts[terminator].inst.op != WJ_OP_CATCH) return terminator;
+    uint32_t call = terminator - 1;
+    while (drafts[call].inst.op == WJ_OP_RESULT) call--;
+    return call;
 }
 
 static void finish_block(finisher *f, uint32_t index) {
@@ -260,8 +269,14 @@ static void finish_block(finisher *f, uint32_t index) {
     if (index == 0) start_variables(f);
     resolve_reads(f, index);
 
-    copy_insts(f, body, terminator + 1);
+    uint32_t last = start_of_ending(f, terminator);
+    copy_insts(f, body, last + 1);
     apply_writes(f, index);
+    if (last < terminator) {
+        /* Slots were set in front of the call, which moved it. */
+        f->renamed[last + 1] = f->insts.count - 1;
+        copy_insts(f, last + 1, terminator + 1);
+    }
 
     block->inst_count = f->insts.count - block->first_inst;
     block->first_edge = draft->first_edge;

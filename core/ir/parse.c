@@ -9,6 +9,7 @@
 
 #include <wjit/arena.h>
 
+#include "core/ir/calls.h"
 #include "core/ir/pack.h"
 #include "core/runtime/error.h"
 
@@ -153,7 +154,7 @@ static uint64_t read_float(parser *p, bool is_wide) {
 }
 
 static wj_type read_type(parser *p) {
-    for (int type = WJ_I32; type <= WJ_EXTERNREF; type++)
+    for (int type = WJ_I32; type <= WJ_EXNREF; type++)
         if (take(p, wj_type_name(type))) return type;
     fail(p, "expected a type");
 }
@@ -238,7 +239,8 @@ static wj_block *current_block(parser *p) {
 }
 
 static void read_edge(parser *p) {
-    wj_edge edge = {.first_arg = p->operands.count, .flags = take(p, "back") ? WJ_EDGE_BACK : 0};
+    wj_edge edge = {.first_arg = p->operands.count, .flags = take(p, "unlikely") ? WJ_EDGE_UNLIKELY : 0};
+    if (take(p, "back")) edge.flags |= WJ_EDGE_BACK;
     symbol *target = read_word(p);
     reference pending = {target, p->at, 0};
     if (take(p, "(...)")) {
@@ -258,15 +260,16 @@ static void read_edge(parser *p) {
 }
 
 static void read_operands(parser *p, wj_inst *inst) {
-    if (inst->op == WJ_OP_JUMP) {
+    if (inst->op == WJ_OP_JUMP || inst->op == WJ_OP_CATCH) {
         read_edge(p);
+        while (take(p, ",")) read_edge(p);
     } else if (inst->op == WJ_OP_BRANCH || inst->op == WJ_OP_SWITCH) {
         inst->args[0] = read_value(p);
         while (take(p, ",")) read_edge(p);
     } else if (wj_op_has_list(inst->op)) {
         inst->list.first = p->operands.count;
         inst->list.count = read_values(p);
-        if (inst->op == WJ_OP_CALL_INDIRECT) inst->list.site = read_site(p, &p->next_call_site, &p->ir.call_site_count);
+        if (wj_op_has_call_site(inst->op)) inst->list.site = read_site(p, &p->next_call_site, &p->ir.call_site_count);
     } else if (is_letter(peek(p))) {
         for (int i = 0; i == 0 || (i < 3 && take(p, ",")); i++) inst->args[i] = read_value(p);
     }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/ir/calls.h"
 #include "core/ir/ir.h"
 
 typedef struct printer {
@@ -78,7 +79,7 @@ static void print_site(const printer *p, uint32_t site) {
 static void print_edge(printer *p, const wj_block *source, uint32_t index) {
     const wj_ir *ir = p->ir;
     const wj_edge *edge = &ir->edges[index];
-    fprintf(p->out, " %sb%u", edge->flags & WJ_EDGE_BACK ? "back " : "", edge->target);
+    fprintf(p->out, " %s%sb%u", edge->flags & WJ_EDGE_UNLIKELY ? "unlikely " : "", edge->flags & WJ_EDGE_BACK ? "back " : "", edge->target);
     if (edge->target < ir->block_count && ir->blocks[edge->target].param_count) {
         uint32_t earlier = p->seen[edge->target];
         fputc('(', p->out);
@@ -119,7 +120,7 @@ static void print_inst(printer *p, const wj_block *block, wj_value value) {
     } else {
         for (uint32_t i = 0; i < count; i++) fprintf(p->out, "%s v%u", i ? "," : "", inst->args[i]);
     }
-    if (inst->op == WJ_OP_CALL_INDIRECT) print_site(p, inst->list.site);
+    if (wj_op_has_call_site(inst->op)) print_site(p, inst->list.site);
     bool is_last = value == block->first_inst + block->inst_count - 1;
     for (uint32_t i = 0; is_last && i < block->edge_count && (uint64_t)block->first_edge + i < p->ir->edge_count; i++) {
         if (i || count) fputc(',', p->out);

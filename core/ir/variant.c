@@ -4,8 +4,10 @@
  * such a value's old definition, the value becomes a variable that both set, and the builder finds where they merge.
  * The arguments take the first homes, and the old homes move up past them.
  *
- * The original must have homes, and each of its blocks but the first a predecessor before it. */
+ * The original must have homes, and each of its blocks but the first a predecessor before it. A catch must
+ * return to the next block, which has no parameters. */
 #include "core/ir/builder.h"
+#include "core/ir/calls.h"
 #include "core/ir/graph.h"
 #include "core/ir/pack.h"
 #include "core/runtime/error.h"
@@ -114,7 +116,7 @@ static void copy_inst(variant_builder *v, wj_value old, uint32_t home) {
     else
         for (uint32_t i = 0; i < wj_inst_operand_count(&inst); i++) inst.args[i] = use(v, inst.args[i]);
     *wj_builder_emit(&v->builder, inst.op, inst.type, home) = inst;
-    define(v, old, wj_builder_last_value(&v->builder));
+    v->values[old] = wj_builder_last_value(&v->builder);
 }
 
 /* Ends the current block with a jump that passes its first parameters on to the header's. */
@@ -197,6 +199,11 @@ static void copy_edge(variant_builder *v, const wj_block *source, uint32_t index
                         edge->flags);
 }
 
+/* The terminator, or the call before a catch. */
+static wj_value start_of_ending(const wj_ir *ir, wj_value terminator) {
+    return ir->insts[terminator].op == WJ_OP_CATCH ? wj_caught_inst(ir, terminator) : terminator;
+}
+
 static void copy_block(variant_builder *v, uint32_t index) {
     const wj_ir *ir = v->ir;
     const wj_block *block = &ir->blocks[index];
@@ -207,12 +214,17 @@ static void copy_block(variant_builder *v, uint32_t index) {
         v->builder.offset = ir->insts[old].offset;
         define(v, old, wj_builder_add_param(&v->builder, ir->insts[old].type, moved_home(v, ir->homes[old])));
     }
-    for (wj_value old = body; old < terminator; old++)
-        if (!(v->is_live[old] && wj_inst_is_constant(&ir->insts[old])))
-            copy_inst(v, old, moved_home(v, ir->homes[old]));
+    /* What a caught call gives is defined where it returns to. */
+    for (wj_value old = start_of_ending(ir, block->first_inst - 1); old < block->first_inst - 1; old++) define(v, old, v->values[old]);
+    wj_value ending = start_of_ending(ir, terminator);
+    for (wj_value old = body; old < ending; old++) {
+        if (v->is_live[old] && wj_inst_is_constant(&ir->insts[old])) continue;
+        copy_inst(v, old, moved_home(v, ir->homes[old]));
+        define(v, old, v->values[old]);
+    }
     /* The edges go first, since reading their arguments may emit placeholders. */
     for (uint32_t i = 0; i < block->edge_count; i++) copy_edge(v, block, block->first_edge + i);
-    copy_inst(v, terminator, WJ_NONE);
+    for (wj_value old = ending; old <= terminator; old++) copy_inst(v, old, moved_home(v, ir->homes[old]));
 }
 
 static void copy_graph(variant_builder *v) {
@@ -245,6 +257,11 @@ static void check_order(variant_builder *v) {
         if (block > 0 && !is_reached[block]) {
             v->error = wj_error_new(WJ_ERROR_USAGE, "b%u of function %u comes before all its predecessors", block,
                                     ir->function);
+            wj_arena_abandon(&v->arena);
+        }
+        const wj_block *source = &ir->blocks[block];
+        if (wj_block_terminator(ir, source)->op == WJ_OP_CATCH && (ir->edges[source->first_edge].target != block + 1 || source[1].param_count)) {
+            v->error = wj_error_new(WJ_ERROR_USAGE, "the catch in b%u of function %u must return to the next block, with no arguments", block, ir->function);
             wj_arena_abandon(&v->arena);
         }
         for (uint32_t i = 0; i < ir->blocks[block].edge_count; i++)

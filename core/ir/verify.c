@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "core/ir/calls.h"
 #include "core/ir/verifier.h"
 #include "core/runtime/error.h"
 
@@ -44,7 +45,7 @@ static void check_inst_shape(wj_verifier *v, const wj_block *block, uint32_t ind
     const wj_op_info *info = wj_op_describe(inst->op);
     uint32_t position = index - block->first_inst;
     if (!info->text[0]) wj_verifier_reject(v, index, "%u is no operation", inst->op);
-    if (inst->type > WJ_EXTERNREF) wj_verifier_reject(v, index, "%u is no type", inst->type);
+    if (inst->type > WJ_EXNREF) wj_verifier_reject(v, index, "%u is no type", inst->type);
     if ((inst->op == WJ_OP_PARAM) != (position < block->param_count))
         wj_verifier_reject(v, index, "a block starts with its parameters, and has no others");
     if (((info->effects & WJ_ENDS_BLOCK) != 0) != (position == block->inst_count - 1))
@@ -60,7 +61,7 @@ static void check_inst_shape(wj_verifier *v, const wj_block *block, uint32_t ind
 
 static bool has_right_edge_count(uint32_t op, uint32_t count) {
     if (op == WJ_OP_SWITCH) return count >= 1;
-    return count == (op == WJ_OP_BRANCH ? 2 : op == WJ_OP_JUMP ? 1 : 0);
+    return count == (op == WJ_OP_BRANCH || op == WJ_OP_CATCH ? 2 : op == WJ_OP_JUMP ? 1 : 0);
 }
 
 static void check_edges(wj_verifier *v, const wj_block *block, bool *is_loop) {
@@ -81,12 +82,35 @@ static void check_edges(wj_verifier *v, const wj_block *block, bool *is_loop) {
     }
 }
 
+static void check_exceptions(wj_verifier *v, const wj_block *block) {
+    const wj_ir *ir = v->ir;
+    uint32_t body = block->first_inst + block->param_count, last = block->first_inst + block->inst_count - 1;
+    uint32_t ending = ir->insts[last].op;
+    for (uint32_t i = body; i < last; i++) {
+        if (ir->insts[i].op == WJ_OP_EXCEPTION_CAUGHT && (i != body || block == ir->blocks))
+            wj_verifier_reject(v, i, "it must start a block that a catch leads to");
+        if (ir->insts[i].op == WJ_OP_THROW && (i + 1 != last || (ending != WJ_OP_CATCH && ending != WJ_OP_TRAP)))
+            wj_verifier_reject(v, i, "a catch or a trap must follow it");
+    }
+    if (ending == WJ_OP_CATCH) {
+        uint32_t caught = last == body ? ending : ir->insts[wj_caught_inst(ir, last)].op;
+        if (caught != WJ_OP_THROW && !wj_op_is_plain_call(caught)) wj_verifier_reject(v, last, "it must follow a call or a throw");
+    }
+    for (uint32_t i = 0; i < block->edge_count; i++) {
+        const wj_block *target = &ir->blocks[ir->edges[block->first_edge + i].target];
+        bool lands = ir->insts[target->first_inst + target->param_count].op == WJ_OP_EXCEPTION_CAUGHT;
+        if (lands != (ending == WJ_OP_CATCH && i == 1))
+            wj_verifier_reject(v, last, "edge %u must %slead to an exception.caught", i, lands ? "not " : "");
+    }
+}
+
 static void check_blocks(wj_verifier *v) {
     const wj_ir *ir = v->ir;
     bool *is_loop = WJ_NEW_ZEROED(&v->arena, bool, ir->block_count);
     for (const wj_block *block = ir->blocks; block < ir->blocks + ir->block_count; block++) {
         for (uint32_t i = 0; i < block->inst_count; i++) check_inst_shape(v, block, block->first_inst + i);
         check_edges(v, block, is_loop);
+        check_exceptions(v, block);
     }
     for (uint32_t block = 0; block < ir->block_count; block++)
         if (is_loop[block] != ((ir->blocks[block].flags & WJ_BLOCK_LOOP) != 0))

@@ -1,4 +1,6 @@
 /* Verifies each instruction's immediates, and the types of its operands, its result and its edges' arguments. */
+#include "core/ir/address.h"
+#include "core/ir/calls.h"
 #include "core/ir/verifier.h"
 
 static wj_type type_of(const wj_verifier *v, wj_value value) { return v->ir->insts[value].type; }
@@ -44,13 +46,13 @@ static void check_module_indices(wj_verifier *v, uint32_t index) {
         expect_below(v, index, "memory", inst->imm, module->memory_count);
     if (immediate == WJ_IMMEDIATE_TABLE || op == WJ_OP_TABLE_COPY)
         expect_below(v, index, "table", inst->index, module->table_count);
-    if (op == WJ_OP_TABLE_COPY || op == WJ_OP_TABLE_INIT || op == WJ_OP_TABLE_HOLDS || op == WJ_OP_CALL_INDIRECT)
+    if (op == WJ_OP_TABLE_COPY || op == WJ_OP_TABLE_INIT || op == WJ_OP_TABLE_HOLDS || wj_op_calls_through_table(op))
         expect_below(v, index, "table", inst->imm, module->table_count);
-    if (op == WJ_OP_CALL || op == WJ_OP_REF_FUNC || op == WJ_OP_TABLE_HOLDS)
+    if (op == WJ_OP_CALL || op == WJ_OP_RETURN_CALL || op == WJ_OP_FUNC_IS || op == WJ_OP_REF_FUNC || op == WJ_OP_TABLE_HOLDS)
         expect_below(v, index, "function", inst->index, module->function_count);
     if (op == WJ_OP_GLOBAL_GET || op == WJ_OP_GLOBAL_SET)
         expect_below(v, index, "global", inst->index, module->global_count);
-    if (op == WJ_OP_CALL_INDIRECT) expect_below(v, index, "type", inst->index, module->type_count);
+    if (wj_op_has_call_site(op)) expect_below(v, index, "type", inst->index, module->type_count);
 }
 
 static void check_immediates(wj_verifier *v, uint32_t index) {
@@ -63,7 +65,8 @@ static void check_immediates(wj_verifier *v, uint32_t index) {
     bool has_imm = has_offset || kind == WJ_IMMEDIATE_BITS || kind == WJ_IMMEDIATE_INDEX_PAIR;
     if ((inst->lane && !has_lane) || (inst->index && !has_index) || (inst->imm && !has_imm))
         wj_verifier_reject(v, index, "an unused immediate is not 0");
-    if (inst->imm > UINT32_MAX && inst->op != WJ_OP_I64_CONST && inst->op != WJ_OP_F64_CONST)
+    bool is_wide = has_offset && (!v->module || (inst->index < v->module->memory_count && v->module->memories[inst->index].is_64));
+    if (inst->imm > UINT32_MAX && !is_wide && inst->op != WJ_OP_I64_CONST && inst->op != WJ_OP_F64_CONST)
         wj_verifier_reject(v, index, "its immediate does not fit 32 bits");
     if (has_lane) expect_below(v, index, "lane", inst->lane, sizeof(wj_v128) / info->bytes);
     if (kind == WJ_IMMEDIATE_VECTOR) expect_below(v, index, "vector", inst->index, v->ir->vector_count);
@@ -72,40 +75,71 @@ static void check_immediates(wj_verifier *v, uint32_t index) {
             expect_below(v, index, "lane", v->ir->vectors[inst->index].u8[i], 2 * sizeof(wj_v128));
     if (inst->op == WJ_OP_SLOT_GET || inst->op == WJ_OP_SLOT_SET)
         expect_below(v, index, "slot", inst->index, v->ir->slot_count);
-    if (inst->op == WJ_OP_TRAP && (inst->index == WJ_TRAP_NONE || inst->index > WJ_TRAP_HOST))
+    if (inst->op == WJ_OP_TRAP && (inst->index == WJ_TRAP_NONE || inst->index > WJ_TRAP_NULL_EXCEPTION))
         wj_verifier_reject(v, index, "there is no trap %u", inst->index);
-    if (inst->op == WJ_OP_CALL_INDIRECT && inst->list.site != WJ_NONE)
+    if (wj_op_has_call_site(inst->op) && inst->list.site != WJ_NONE)
         expect_below(v, index, "call site", inst->list.site, v->ir->call_site_count);
     if (v->module) check_module_indices(v, index);
 }
 
-/* Where a letter allows several types, `found` is the answer if it is one of them. */
-static wj_type resolve_letter(const wj_verifier *v, const wj_inst *inst, char letter, wj_type found) {
-    if (letter == 'a') return WJ_I32;
+static wj_type address_type(const wj_verifier *v, wj_address_owners owners, wj_type found) {
+    const wj_module_info *module = v->module;
+    if (!module) return found == WJ_I64 ? WJ_I64 : WJ_I32;
+    bool is_64 = owners.are_tables ? module->tables[owners.first].limits.is_64 && module->tables[owners.second].limits.is_64
+                                   : module->memories[owners.first].is_64 && module->memories[owners.second].is_64;
+    return is_64 ? WJ_I64 : WJ_I32;
+}
+
+/* The type of the position in the table that an indirect call or table.holds names. */
+static wj_type position_type(const wj_verifier *v, const wj_inst *inst, wj_type found) {
+    return address_type(v, (wj_address_owners){inst->imm, inst->imm, true}, found);
+}
+
+/* The type of an operand, or past those of the result. Where a letter allows several, `found` wins if it is one. */
+static wj_type resolve_letter(const wj_verifier *v, const wj_inst *inst, uint32_t position, wj_type found) {
+    const wj_op_info *info = wj_op_describe(inst->op);
+    char letter = info->signature[position + (position == info->operand_count)];
+    if (inst->op == WJ_OP_TABLE_HOLDS && position == 0) return position_type(v, inst, found);
+    if (letter == 'a') return address_type(v, wj_find_address_owners(inst->op, inst->index, inst->imm, position), found);
     if (letter == 't' && v->module) return v->module->tables[inst->index].type;
-    if (letter == 't' || letter == 'r') return wj_type_is_ref(found) && inst->op != WJ_OP_REF_FUNC ? found : WJ_FUNCREF;
-    return wj_type_of_letter(letter);
+    if (letter != 't' && letter != 'r') return wj_type_of_letter(letter);
+    if (inst->op >= WJ_OP_EXCEPTION_NEW && inst->op <= WJ_OP_THROW) return WJ_EXNREF;
+    return wj_type_is_ref(found) && inst->op != WJ_OP_REF_FUNC && inst->op != WJ_OP_FUNC_IS ? found : WJ_FUNCREF;
 }
 
 static void check_signature(wj_verifier *v, uint32_t index) {
     const wj_inst *inst = &v->ir->insts[index];
-    const wj_op_info *info = wj_op_describe(inst->op);
-    expect_count(v, index, info->operand_count);
-    for (uint32_t i = 0; i < info->operand_count; i++)
-        expect_operand(v, index, i, resolve_letter(v, inst, info->signature[i], operand_type(v, index, i)));
-    expect_result(v, index, resolve_letter(v, inst, info->signature[info->operand_count + 1], inst->type));
+    uint32_t count = wj_op_describe(inst->op)->operand_count;
+    expect_count(v, index, count);
+    for (uint32_t i = 0; i < count; i++) expect_operand(v, index, i, resolve_letter(v, inst, i, operand_type(v, index, i)));
+    expect_result(v, index, resolve_letter(v, inst, count, inst->type));
+}
+
+static void check_tail_results(wj_verifier *v, uint32_t index, const wj_functype *callee) {
+    const wj_functype *own = v->ir->type;
+    bool same = callee->result_count == own->result_count;
+    for (uint32_t i = 0; same && i < own->result_count; i++) same = callee->results[i] == own->results[i];
+    if (!same) wj_verifier_reject(v, index, "its callee's results are not the function's");
+    expect_result(v, index, WJ_VOID);
 }
 
 static void check_call(wj_verifier *v, uint32_t index) {
     const wj_inst *inst = &v->ir->insts[index];
-    bool is_indirect = inst->op == WJ_OP_CALL_INDIRECT;
-    if (is_indirect && inst->list.count == 0) wj_verifier_reject(v, index, "it lacks the element's position");
-    if (is_indirect) expect_operand(v, index, inst->list.count - 1, WJ_I32);
+    bool is_indirect = wj_op_has_call_site(inst->op), has_table = wj_op_calls_through_table(inst->op);
+    if (is_indirect) {
+        if (inst->list.count == 0) wj_verifier_reject(v, index, "it lacks the %s", has_table ? "element's position" : "reference");
+        uint32_t last = inst->list.count - 1;
+        expect_operand(v, index, last, has_table ? position_type(v, inst, operand_type(v, index, last)) : WJ_FUNCREF);
+    }
     if (!v->module) return;
 
     const wj_functype *type = is_indirect ? v->module->types[inst->index] : v->module->functions[inst->index]->type;
     expect_count(v, index, type->param_count + is_indirect);
     for (uint32_t i = 0; i < type->param_count; i++) expect_operand(v, index, i, type->params[i]);
+    if (!wj_op_is_plain_call(inst->op)) {
+        check_tail_results(v, index, type);
+        return;
+    }
     expect_result(v, index, type->result_count == 1 ? type->results[0] : WJ_VOID);
     /* A terminator ends the search before the array does. */
     uint32_t expected = type->result_count > 1 ? type->result_count : 0, found = 0;
@@ -118,7 +152,7 @@ static bool follows_its_call(const wj_ir *ir, uint32_t index) {
     if (index == 0) return false;
     const wj_inst *before = &ir->insts[index - 1];
     if (ir->insts[index].index > 0) return before->op == WJ_OP_RESULT && before->index + 1 == ir->insts[index].index;
-    return (before->op == WJ_OP_CALL || before->op == WJ_OP_CALL_INDIRECT) && before->type == WJ_VOID;
+    return wj_op_is_plain_call(before->op) && before->type == WJ_VOID;
 }
 
 /* A slot or a global. `type` is WJ_VOID if it is unknown. */
@@ -131,6 +165,15 @@ static void check_access(wj_verifier *v, uint32_t index, bool is_set, wj_type ty
     }
     if (type != WJ_VOID) expect_result(v, index, type);
     expect_value(v, index);
+}
+
+static void check_payload_access(wj_verifier *v, uint32_t index, bool is_set) {
+    expect_count(v, index, 1 + is_set);
+    expect_operand(v, index, 0, WJ_EXNREF);
+    if (is_set)
+        expect_result(v, index, WJ_VOID);
+    else
+        expect_value(v, index);
 }
 
 static void check_inst(wj_verifier *v, uint32_t index) {
@@ -162,6 +205,14 @@ static void check_inst(wj_verifier *v, uint32_t index) {
         if (inst->op == WJ_OP_GLOBAL_SET && v->module && !v->module->globals[inst->index].is_mutable)
             wj_verifier_reject(v, index, "global %u is immutable", inst->index);
         break;
+    case WJ_OP_REF_AS_NON_NULL:
+        expect_count(v, index, 1);
+        expect_result(v, index, wj_type_is_ref(inst->type) ? inst->type : WJ_FUNCREF);
+        expect_operand(v, index, 0, inst->type);
+        break;
+    case WJ_OP_EXCEPTION_GET:
+    case WJ_OP_EXCEPTION_SET: check_payload_access(v, index, inst->op == WJ_OP_EXCEPTION_SET); break;
+    case WJ_OP_RETURN_CALL ... WJ_OP_RETURN_CALL_REF:
     case WJ_OP_CALL:
     case WJ_OP_CALL_INDIRECT: check_call(v, index); break;
     case WJ_OP_RETURN:
@@ -197,7 +248,7 @@ void wj_verify_types(wj_verifier *v) {
                            ir->type->param_count);
     for (uint32_t i = 0; i < ir->type->param_count; i++) expect_result(v, i, ir->type->params[i]);
     for (uint32_t i = 0; i < ir->slot_count; i++)
-        if (ir->slots[i].type == WJ_VOID || ir->slots[i].type > WJ_EXTERNREF)
+        if (ir->slots[i].type == WJ_VOID || ir->slots[i].type > WJ_EXNREF)
             wj_verifier_reject(v, WJ_NONE, "slot %u has no type", i);
     for (uint32_t i = 0; i < ir->inst_count; i++) check_inst(v, i);
     uint32_t *checked = WJ_NEW_NONE(&v->arena, uint32_t, ir->block_count);

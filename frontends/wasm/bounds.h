@@ -8,6 +8,8 @@ enum {
     WJ_MAX_TYPES = 1000000,
     WJ_MAX_FUNCTIONS = 1000000, /* here and below, apart from imported ones */
     WJ_MAX_TABLES = 100000,
+    WJ_MAX_MEMORIES = 100000,
+    WJ_MAX_TAGS = 1000000,
     WJ_MAX_GLOBALS = 1000000,
     WJ_MAX_IMPORTS = 1000000,
     WJ_MAX_EXPORTS = 1000000,

@@ -11,16 +11,19 @@ static bool is_constant(const wj_decoder *d, uint32_t op) {
            op == WJ_OP_REF_FUNC || op == WJ_WASM_GLOBAL_GET || (is_arithmetic(op) && !d->reader.only_2_0);
 }
 
-static void declare_function(wj_decoder *d, uint32_t function) {
-    if (wj_check_index(d, function, d->functions.count, "function")) d->is_declared.items[function] = true;
+/* Returns the type of a reference to it. */
+static wj_exact declare_function(wj_decoder *d, uint32_t function) {
+    if (!wj_check_index(d, function, d->functions.count, "function")) return WJ_FUNCREF;
+    d->is_declared.items[function] = true;
+    return wj_check_type(d, wj_function_reference(d->module, d->functions.items[function].type));
 }
 
-static wj_type check_global(wj_decoder *d, uint32_t index) {
+static wj_exact check_global(wj_decoder *d, uint32_t index) {
     uint32_t visible = d->reader.only_2_0 ? d->definition->imported_global_count : d->globals.count;
     if (!wj_check_index(d, index, visible, "global")) return WJ_VOID;
     if (d->globals.items[index].is_mutable)
         wj_note_invalid(d, "constant expression required: global %u is mutable", index);
-    return d->globals.items[index].type;
+    return d->exact_globals.items[index];
 }
 
 static void pop_operands(wj_decoder *d, uint32_t op, wj_type type) {
@@ -33,17 +36,14 @@ static void pop_operands(wj_decoder *d, uint32_t op, wj_type type) {
 static void add_step(wj_decoder *d, const wj_instruction *instruction) {
     wj_arena *arena = d->reader.arena;
     wj_const_step step = {instruction->op, instruction->index, instruction->imm};
-    wj_type type = wj_op_types_table[instruction->op].result;
+    wj_exact type = wj_op_types_table[instruction->op].result;
     switch (instruction->op) {
     case WJ_WASM_GLOBAL_GET:
         step.op = WJ_OP_GLOBAL_GET;
         type = check_global(d, instruction->index);
         break;
-    case WJ_OP_REF_NULL: type = instruction->type; break;
-    case WJ_OP_REF_FUNC:
-        declare_function(d, instruction->index);
-        type = WJ_FUNCREF;
-        break;
+    case WJ_OP_REF_NULL: type = wj_check_type(d, instruction->type); break;
+    case WJ_OP_REF_FUNC: type = declare_function(d, instruction->index); break;
     case WJ_OP_V128_CONST:
         step.index = d->vectors.count;
         WJ_RESERVE(arena, d->vectors, 1);
@@ -56,7 +56,7 @@ static void add_step(wj_decoder *d, const wj_instruction *instruction) {
     WJ_PUSH(arena, d->types, type);
 }
 
-wj_const_expr wj_read_constant(wj_decoder *d, wj_type type) {
+wj_const_expr wj_read_constant(wj_decoder *d, wj_exact type) {
     const uint8_t *start = d->reader.at, *entry = d->reader.item;
     uint32_t first = d->steps.count;
     d->types.count = 0;
@@ -76,10 +76,10 @@ wj_const_expr wj_read_constant(wj_decoder *d, wj_type type) {
     d->reader.item = start;
     if (d->types.count != 1)
         wj_note_invalid(d, "type mismatch: the constant expression must give one %s, but gives %u values",
-                        wj_type_name(type), d->types.count);
-    else if (d->types.items[0] != type)
-        wj_note_invalid(d, "type mismatch: the constant expression must give %s, but gives %s", wj_type_name(type),
-                        wj_type_name(d->types.items[0]));
+                        wj_exact_name(type), d->types.count);
+    else if (!wj_is_subtype(d->definition->types, d->types.items[0], type))
+        wj_note_invalid(d, "type mismatch: the constant expression must give %s, but gives %s", wj_exact_name(type),
+                        wj_exact_name(d->types.items[0]));
     d->reader.item = entry;
     return (wj_const_expr){first, d->steps.count - first};
 }

@@ -3,9 +3,10 @@
 #include "frontends/wasm/decoder.h"
 #include "frontends/wasm/instruction.h"
 
-enum { MODULE_VERSION = 1, COMPONENT_LAYER = 1, FUNCTION_FORM = 0x60, TABLE_WITH_VALUE = 0x40, TAG_KIND = 4 };
+enum { MODULE_VERSION = 1, COMPONENT_LAYER = 1, FUNCTION_FORM = 0x60, TABLE_WITH_VALUE = 0x40 };
 enum { CUSTOM_SECTION = 0, TAG_SECTION = 13 };
-enum { LIMITS_SHARED = 2, LIMITS_64 = 4, LIMITS_KINDS = 8, MAX_PAGES = 65536, NAME_CAPACITY = 200 };
+enum { LIMITS_HAS_MAX = 1, LIMITS_SHARED = 2, LIMITS_64 = 4, LIMITS_KINDS = 8, MAX_PAGES = 65536, NAME_CAPACITY = 200 };
+static const uint64_t MAX_PAGES_64 = UINT64_C(1) << 48;
 
 void wj_note_invalid(wj_decoder *d, const char *format, ...) {
     if (d->invalid) return;
@@ -26,14 +27,24 @@ uint32_t wj_read_count(wj_decoder *d, uint32_t limit, const char *what) {
     return count;
 }
 
+wj_exact wj_check_type(wj_decoder *d, wj_exact type) {
+    uint32_t index = wj_exact_index(type);
+    return index == WJ_NONE || wj_check_index(d, index, d->definition->type_count, "type") ? type : WJ_FUNCREF;
+}
+
 /* Appends to d->types, and returns how many. */
 static uint32_t read_type_list(wj_decoder *d, uint32_t limit, const char *what) {
     uint32_t count = wj_read_count(d, limit, what);
-    for (uint32_t i = 0; i < count; i++) WJ_PUSH(d->reader.arena, d->types, wj_read_value_type(&d->reader));
+    for (uint32_t i = 0; i < count; i++) {
+        wj_exact type = wj_read_value_type(&d->reader);
+        /* A type that names itself is recursive, which came with garbage collection. */
+        if (wj_exact_index(type) == d->definition->type_count) wj_refuse_feature(&d->reader, WJ_FEATURE_GC);
+        WJ_PUSH(d->reader.arena, d->types, wj_check_type(d, type));
+    }
     return count;
 }
 
-static const wj_functype *read_type(wj_decoder *d) {
+static wj_exact_signature read_type(wj_decoder *d) {
     wj_reader *reader = &d->reader;
     reader->item = reader->at;
     uint8_t form = wj_read_type_code(reader);
@@ -43,28 +54,44 @@ static const wj_functype *read_type(wj_decoder *d) {
     WJ_RESERVE(reader->arena, d->types, 1);
     uint32_t params = read_type_list(d, WJ_MAX_PARAMS, "parameters");
     uint32_t results = read_type_list(d, WJ_MAX_RESULTS, "results");
-    const wj_functype *type =
-        wj_engine_intern_type(d->engine, d->types.items, params, d->types.items + params, results);
-    if (!type) wj_arena_abandon(reader->arena);
+    wj_exact *types = WJ_NEW(reader->arena, wj_exact, d->types.count);
+    for (uint32_t i = 0; i < d->types.count; i++) types[i] = d->types.items[i];
+    return (wj_exact_signature){types, types + params, params, results};
+}
+
+static const wj_functype *intern_type(wj_decoder *d, const wj_exact_signature *exact) {
+    wj_type plain[WJ_MAX_PARAMS + WJ_MAX_RESULTS];
+    wj_refinement refinements[WJ_MAX_PARAMS + WJ_MAX_RESULTS];
+    for (uint32_t i = 0; i < exact->param_count + exact->result_count; i++) {
+        plain[i] = wj_exact_plain(exact->params[i]);
+        refinements[i] = wj_exact_refinement(d->definition->types, exact->params[i]);
+    }
+    const wj_functype *type = wj_engine_intern_refined_type(d->engine, plain, exact->param_count, plain + exact->param_count, exact->result_count, refinements);
+    if (!type) wj_arena_abandon(d->reader.arena);
     return type;
 }
 
 static void read_type_section(wj_decoder *d) {
     uint32_t count = wj_read_count(d, WJ_MAX_TYPES, "types");
     const wj_functype **types = WJ_NEW(d->reader.arena, const wj_functype *, count);
-    for (uint32_t i = 0; i < count; i++) types[i] = read_type(d);
+    wj_exact_signature *exact = WJ_NEW(d->reader.arena, wj_exact_signature, count);
     d->definition->types = types;
-    d->definition->type_count = count;
+    d->module->exact_types = exact;
+    for (uint32_t i = 0; i < count; i++, d->definition->type_count++) {
+        exact[i] = read_type(d);
+        types[i] = intern_type(d, &exact[i]);
+    }
 }
 
 static wj_limits read_limits(wj_decoder *d) {
     wj_reader *reader = &d->reader;
-    uint8_t flags = wj_peek_byte(reader);
-    if (flags < LIMITS_KINDS && flags & LIMITS_64) wj_refuse_feature(reader, WJ_FEATURE_MEMORY64);
-    if (flags < LIMITS_KINDS && flags & LIMITS_SHARED) wj_refuse_feature(reader, WJ_FEATURE_THREADS);
-    wj_limits limits = {.has_max = wj_read_unsigned(reader, 1) != 0};
-    limits.min = wj_read_u32(reader);
-    if (limits.has_max) limits.max = wj_read_u32(reader);
+    uint8_t flags = reader->only_2_0 ? wj_read_unsigned(reader, 1) : wj_read_byte(reader);
+    if (flags >= LIMITS_KINDS) wj_malformed(reader, "malformed limits flags 0x%02x", flags);
+    if (flags & LIMITS_SHARED) wj_refuse_feature(reader, WJ_FEATURE_THREADS);
+    int bits = reader->only_2_0 ? 32 : 64;
+    wj_limits limits = {.has_max = flags & LIMITS_HAS_MAX, .is_64 = flags & LIMITS_64};
+    limits.min = wj_read_unsigned(reader, bits);
+    if (limits.has_max) limits.max = wj_read_unsigned(reader, bits);
     return limits;
 }
 
@@ -72,64 +99,88 @@ static void check_limits_order(wj_decoder *d, wj_limits limits) {
     if (limits.has_max && limits.min > limits.max) wj_note_invalid(d, "size minimum must not be greater than maximum");
 }
 
-/* Each of these four reads the type of an import or a definition, and adds it to its index space. */
+/* Each of these five reads the type of an import or a definition, and adds it to its index space. */
 
 static void add_function(wj_decoder *d) {
     uint32_t type = wj_read_u32(&d->reader);
     bool is_known = wj_check_index(d, type, d->definition->type_count, "type");
     WJ_PUSH(d->reader.arena, d->functions, (wj_function_def){.type = type});
     WJ_PUSH(d->reader.arena, d->signatures, is_known ? d->definition->types[type] : &wj_simple_block_types[WJ_VOID]);
+    WJ_PUSH(d->reader.arena, d->exact_functions, is_known ? &d->module->exact_types[type] : &wj_simple_signatures[WJ_VOID]);
     WJ_PUSH(d->reader.arena, d->is_declared, false);
 }
 
-static void add_table(wj_decoder *d) {
-    if (wj_peek_byte(&d->reader) == TABLE_WITH_VALUE) wj_refuse_feature(&d->reader, WJ_FEATURE_TYPED_REFERENCES);
-    wj_table_def table = {.type = wj_read_reference_type(&d->reader)};
+static void add_table(wj_decoder *d, bool is_import) {
+    wj_reader *reader = &d->reader;
+    bool has_value = !is_import && !reader->only_2_0 && wj_peek_byte(reader) == TABLE_WITH_VALUE;
+    if (has_value && wj_read_bytes(reader, 2)[1] != 0) wj_malformed(reader, "zero byte expected");
+    wj_exact type = wj_check_type(d, wj_read_reference_type(reader));
+    wj_table_def table = {.type = wj_exact_plain(type), .refinement = wj_exact_refinement(d->definition->types, type)};
     table.limits = read_limits(d);
+    if (!table.limits.is_64 && (table.limits.min > UINT32_MAX || table.limits.max > UINT32_MAX))
+        wj_note_invalid(d, "table size must be at most 2^32-1");
     check_limits_order(d, table.limits);
-    WJ_PUSH(d->reader.arena, d->tables, table);
+    if (has_value) table.init = wj_read_constant(d, type);
+    if (!has_value && !is_import && type & WJ_EXACT_NON_NULL)
+        wj_note_invalid(d, "type mismatch: a table of %s needs a value to start with", wj_exact_name(type));
+    WJ_PUSH(reader->arena, d->tables, table);
+    WJ_PUSH(reader->arena, d->exact_tables, type);
 }
 
 static void add_memory(wj_decoder *d) {
     wj_limits limits = read_limits(d);
-    if (limits.min > MAX_PAGES || limits.max > MAX_PAGES)
-        wj_note_invalid(d, "memory size must be at most 65536 pages (4GiB)");
+    uint64_t most = limits.is_64 ? MAX_PAGES_64 : MAX_PAGES;
+    if (limits.min > most || limits.max > most)
+        wj_note_invalid(d, "memory size must be at most %s", limits.is_64 ? "2^48 pages" : "65536 pages (4GiB)");
     check_limits_order(d, limits);
-    if (d->memories.count == 0) {
-        WJ_PUSH(d->reader.arena, d->memories, limits);
-        return;
-    }
-    wj_refuse_feature(&d->reader, WJ_FEATURE_MULTI_MEMORY);
-    wj_note_invalid(d, "multiple memories are not allowed in WebAssembly 2.0");
+    if (d->memories.count > 0 && d->reader.only_2_0)
+        wj_note_invalid(d, "multiple memories are not allowed in WebAssembly 2.0");
+    WJ_PUSH(d->reader.arena, d->memories, limits);
 }
 
 static void add_global(wj_decoder *d, bool is_import) {
-    wj_global_def global = {.type = wj_read_value_type(&d->reader)};
+    wj_exact type = wj_check_type(d, wj_read_value_type(&d->reader));
+    wj_global_def global = {.type = wj_exact_plain(type), .refinement = wj_exact_refinement(d->definition->types, type)};
     uint8_t mutability = wj_read_byte(&d->reader);
     if (mutability > 1) wj_malformed(&d->reader, "malformed mutability 0x%02x", mutability);
     global.is_mutable = mutability;
-    if (!is_import) global.init = wj_read_constant(d, global.type);
+    if (!is_import) global.init = wj_read_constant(d, type);
     WJ_PUSH(d->reader.arena, d->globals, global);
+    WJ_PUSH(d->reader.arena, d->exact_globals, type);
+}
+
+static void add_tag(wj_decoder *d) {
+    if (wj_read_byte(&d->reader) != 0) wj_malformed(&d->reader, "zero byte expected: a tag is for exceptions");
+    uint32_t type = wj_read_u32(&d->reader);
+    bool is_known = wj_check_index(d, type, d->definition->type_count, "type");
+    if (is_known && d->definition->types[type]->result_count) wj_note_invalid(d, "non-empty tag result type");
+    WJ_PUSH(d->reader.arena, d->tags, is_known ? d->definition->types[type] : &wj_simple_block_types[WJ_VOID]);
+    WJ_PUSH(d->reader.arena, d->exact_tags, is_known ? &d->module->exact_types[type] : &wj_simple_signatures[WJ_VOID]);
 }
 
 static wj_extern_kind read_extern_kind(wj_reader *reader, const char *what) {
     uint8_t kind = wj_read_byte(reader);
-    if (kind == TAG_KIND) wj_refuse_feature(reader, WJ_FEATURE_EXCEPTIONS);
-    if (kind > WJ_EXTERN_GLOBAL) wj_malformed(reader, "malformed %s kind 0x%02x", what, kind);
+    if (kind > (reader->only_2_0 ? WJ_EXTERN_GLOBAL : WJ_EXTERN_TAG)) wj_malformed(reader, "malformed %s kind 0x%02x", what, kind);
     return (wj_extern_kind)kind;
 }
 
 static uint32_t space_size(const wj_decoder *d, wj_extern_kind kind) {
-    const uint32_t sizes[] = {d->functions.count, d->tables.count, d->memories.count, d->globals.count};
+    const uint32_t sizes[] = {d->functions.count, d->tables.count, d->memories.count, d->globals.count, d->tags.count};
     return sizes[kind];
+}
+
+static const wj_functype *signature_of(const wj_decoder *d, const wj_extern_info *entry) {
+    if (entry->kind == WJ_EXTERN_TAG) return d->tags.items[entry->index];
+    return entry->kind == WJ_EXTERN_FUNC ? d->signatures.items[entry->index] : NULL;
 }
 
 static void add_entry(wj_decoder *d, wj_extern_kind kind, bool is_import) {
     switch (kind) {
     case WJ_EXTERN_FUNC: add_function(d); break;
-    case WJ_EXTERN_TABLE: add_table(d); break;
+    case WJ_EXTERN_TABLE: add_table(d, is_import); break;
     case WJ_EXTERN_MEMORY: add_memory(d); break;
     case WJ_EXTERN_GLOBAL: add_global(d, is_import); break;
+    case WJ_EXTERN_TAG: add_tag(d); break;
     }
 }
 
@@ -144,7 +195,7 @@ static void read_import_section(wj_decoder *d) {
         import->kind = read_extern_kind(reader, "import");
         import->index = space_size(d, import->kind);
         add_entry(d, import->kind, true);
-        import->functype = import->kind == WJ_EXTERN_FUNC ? d->signatures.items[import->index] : NULL;
+        import->functype = signature_of(d, import);
     }
     d->definition->imports = imports;
     d->definition->import_count = count;
@@ -152,6 +203,7 @@ static void read_import_section(wj_decoder *d) {
     d->definition->imported_table_count = d->tables.count;
     d->definition->imported_memory_count = d->memories.count;
     d->definition->imported_global_count = d->globals.count;
+    d->definition->imported_tag_count = d->tags.count;
 }
 
 static void read_entries(wj_decoder *d, wj_extern_kind kind, uint32_t count) {
@@ -165,6 +217,7 @@ static void read_function_section(wj_decoder *d) {
     uint32_t count = wj_read_count(d, WJ_MAX_FUNCTIONS, "functions");
     WJ_RESERVE(d->reader.arena, d->functions, count);
     WJ_RESERVE(d->reader.arena, d->signatures, count);
+    WJ_RESERVE(d->reader.arena, d->exact_functions, count);
     WJ_RESERVE(d->reader.arena, d->is_declared, count);
     read_entries(d, WJ_EXTERN_FUNC, count);
 }
@@ -174,8 +227,10 @@ static void read_table_section(wj_decoder *d) {
 }
 
 static void read_memory_section(wj_decoder *d) {
-    read_entries(d, WJ_EXTERN_MEMORY, wj_read_length(&d->reader, "memories"));
+    read_entries(d, WJ_EXTERN_MEMORY, wj_read_count(d, WJ_MAX_MEMORIES, "memories"));
 }
+
+static void read_tag_section(wj_decoder *d) { read_entries(d, WJ_EXTERN_TAG, wj_read_count(d, WJ_MAX_TAGS, "tags")); }
 
 static void read_global_section(wj_decoder *d) {
     read_entries(d, WJ_EXTERN_GLOBAL, wj_read_count(d, WJ_MAX_GLOBALS, "globals"));
@@ -207,7 +262,7 @@ static void check_export_names(wj_decoder *d, const wj_extern_info *exports, uin
 }
 
 static void read_export_section(wj_decoder *d) {
-    static const char *const kinds[] = {"function", "table", "memory", "global"};
+    static const char *const kinds[] = {"function", "table", "memory", "global", "tag"};
     wj_reader *reader = &d->reader;
     uint32_t count = wj_read_count(d, WJ_MAX_EXPORTS, "exports");
     wj_extern_info *exports = WJ_NEW(reader->arena, wj_extern_info, count);
@@ -217,9 +272,9 @@ static void read_export_section(wj_decoder *d) {
         entry->kind = read_extern_kind(reader, "export");
         entry->index = wj_read_u32(reader);
         bool is_known = wj_check_index(d, entry->index, space_size(d, entry->kind), kinds[entry->kind]);
-        if (!is_known || entry->kind != WJ_EXTERN_FUNC) continue;
-        entry->functype = d->signatures.items[entry->index];
-        d->is_declared.items[entry->index] = true;
+        if (!is_known) continue;
+        entry->functype = signature_of(d, entry);
+        if (entry->kind == WJ_EXTERN_FUNC) d->is_declared.items[entry->index] = true;
     }
     check_export_names(d, exports, count);
     d->definition->exports = exports;
@@ -253,6 +308,8 @@ static void read_code_section(wj_decoder *d) {
     }
 }
 
+static bool name_is(wj_name name, const char *text) { return compare_text(&name, &(wj_name){text, strlen(text)}) == 0; }
+
 static void read_custom_section(wj_decoder *d, uint32_t size) {
     wj_reader *reader = &d->reader;
     const uint8_t *start = reader->at;
@@ -260,7 +317,8 @@ static void read_custom_section(wj_decoder *d, uint32_t size) {
     if ((size_t)(reader->at - start) > size)
         wj_malformed(reader, "unexpected end of section or function: a custom section ends within its name");
     const uint8_t *contents = wj_read_bytes(reader, size - (reader->at - start));
-    if (name.size == 4 && memcmp(name.bytes, "name", 4) == 0) wj_read_name_section(d->module, contents, reader->at);
+    if (name_is(name, "metadata.code.branch_hint")) wj_read_hint_section(d->module, contents, reader->at);
+    if (name_is(name, "name")) wj_read_name_section(d->module, contents, reader->at);
 }
 
 /* By id. Sections appear in the order of their ranks. */
@@ -275,21 +333,21 @@ static const struct section {
     {"function", 3, read_function_section},
     {"table", 4, read_table_section},
     {"memory", 5, read_memory_section},
-    {"global", 6, read_global_section},
-    {"export", 7, read_export_section},
-    {"start", 8, read_start_section},
-    {"element", 9, wj_read_element_section},
-    {"code", 11, read_code_section},
-    {"data", 12, wj_read_data_section},
-    {"data count", 10, read_data_count_section},
+    {"global", 7, read_global_section},
+    {"export", 8, read_export_section},
+    {"start", 9, read_start_section},
+    {"element", 10, wj_read_element_section},
+    {"code", 12, read_code_section},
+    {"data", 13, wj_read_data_section},
+    {"data count", 11, read_data_count_section},
+    {"tag", 6, read_tag_section},
 };
 
 static void read_section(wj_decoder *d, uint32_t *last_rank) {
     wj_reader *reader = &d->reader;
     const uint8_t *header = reader->item = reader->at;
     uint8_t id = wj_read_byte(reader);
-    if (id == TAG_SECTION) wj_refuse_feature(reader, WJ_FEATURE_EXCEPTIONS);
-    if (id >= sizeof sections / sizeof sections[0]) wj_malformed(reader, "malformed section id %u", id);
+    if (id >= sizeof sections / sizeof sections[0] || (id == TAG_SECTION && reader->only_2_0)) wj_malformed(reader, "malformed section id %u", id);
     const struct section *section = &sections[id];
     if (id != CUSTOM_SECTION && section->rank <= *last_rank)
         wj_malformed(reader, "unexpected content after last section: the %s section is repeated or out of order",
@@ -333,6 +391,12 @@ static void publish(const wj_decoder *d) {
     definition->memory_count = d->memories.count;
     definition->globals = d->globals.items;
     definition->global_count = d->globals.count;
+    definition->tags = d->tags.items;
+    definition->tag_count = d->tags.count;
+    d->module->exact_functions = d->exact_functions.items;
+    d->module->exact_tags = d->exact_tags.items;
+    d->module->exact_globals = d->exact_globals.items;
+    d->module->exact_tables = d->exact_tables.items;
     definition->const_steps = d->steps.items;
     definition->vectors = d->vectors.items;
     d->module->signatures = d->signatures.items;

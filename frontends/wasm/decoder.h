@@ -20,7 +20,10 @@ typedef struct wj_decoder {
     WJ_ARRAY(wj_global_def) globals;
     WJ_ARRAY(wj_const_step) steps;
     WJ_ARRAY(wj_v128) vectors;
-    WJ_ARRAY(wj_type) types; /* scratch: a signature, or a constant expression's stack */
+    WJ_ARRAY(const wj_functype *) tags;
+    WJ_ARRAY(const wj_exact_signature *) exact_functions, exact_tags;
+    WJ_ARRAY(wj_exact) exact_globals, exact_tables;
+    WJ_ARRAY(wj_exact) types; /* scratch: a signature, or a constant expression's stack */
 } wj_decoder;
 
 __attribute__((cold, format(printf, 2, 3))) void wj_note_invalid(wj_decoder *d, const char *format, ...);
@@ -31,7 +34,10 @@ bool wj_check_index(wj_decoder *d, uint32_t index, uint32_t count, const char *w
 /* The length of a vector of `what`. */
 uint32_t wj_read_count(wj_decoder *d, uint32_t limit, const char *what);
 
-wj_const_expr wj_read_constant(wj_decoder *d, wj_type type);
+/* Returns the type, without its index if that is unknown. */
+wj_exact wj_check_type(wj_decoder *d, wj_exact type);
+
+wj_const_expr wj_read_constant(wj_decoder *d, wj_exact type);
 
 /* A function's index, as the expression that refers to it. */
 wj_const_expr wj_read_function_constant(wj_decoder *d);

@@ -1,8 +1,11 @@
 /* The syntax of instructions. Beyond control and variables, ops.def tells which immediates each has. */
 #include "frontends/wasm/instruction.h"
 
+#include "core/ir/address.h"
+
 enum { MISC_PREFIX = 0xfc, VECTOR_PREFIX = 0xfd, FIRST_MISC_OP = 0x100, OPS_PER_PREFIX = 0x100 };
-enum { ALIGNMENT_LIMIT = 32, MEMORY_INDEX_FLAG = 0x40 };
+enum { ALIGNMENT_LIMIT = 32 };
+enum { CLAUSE_HAS_REFERENCE = 1, CLAUSE_CATCHES_ALL = 2, CLAUSE_KINDS = 4 };
 
 #define TYPE_OF(letter)                                                                                                \
     ((letter) == 'i' || (letter) == 'a' ? WJ_I32                                                                       \
@@ -22,6 +25,27 @@ const wj_op_types wj_op_types_table[WJ_OP_LIMIT] = {
 #include <wjit/ops.def>
 #undef OP
 };
+
+static const struct {
+    const char *text;
+    uint32_t operand_count;
+} relaxed[] = {
+#define RELAXED(text, count, form, op) {text, count},
+#include "frontends/wasm/relaxed.def"
+#undef RELAXED
+};
+
+uint32_t wj_relaxed_operand_count(uint32_t op) { return relaxed[op - WJ_WASM_FIRST_RELAXED].operand_count; }
+
+bool wj_instruction_is_in_2_0(uint32_t op) {
+    switch (op) {
+    case WJ_WASM_TRY ... WJ_WASM_THROW_REF:
+    case WJ_WASM_RETURN_CALL ... WJ_WASM_CATCH_ALL:
+    case WJ_WASM_TRY_TABLE:
+    case WJ_OP_REF_AS_NON_NULL ... WJ_WASM_BR_ON_NON_NULL: return false;
+    default: return op < WJ_WASM_FIRST_RELAXED;
+    }
+}
 
 const char *wj_instruction_name(uint32_t op) {
     static const char *const names[WJ_OP_TABLE_GET] = {
@@ -46,31 +70,41 @@ const char *wj_instruction_name(uint32_t op) {
         [WJ_WASM_LOCAL_TEE] = "local.tee",
         [WJ_WASM_GLOBAL_GET] = "global.get",
         [WJ_WASM_GLOBAL_SET] = "global.set",
+        [WJ_WASM_TRY] = "try",
+        [WJ_WASM_CATCH] = "catch",
+        [WJ_WASM_THROW] = "throw",
+        [WJ_WASM_RETHROW] = "rethrow",
+        [WJ_WASM_THROW_REF] = "throw_ref",
+        [WJ_WASM_RETURN_CALL] = "return_call",
+        [WJ_WASM_RETURN_CALL_INDIRECT] = "return_call_indirect",
+        [WJ_WASM_CALL_REF] = "call_ref",
+        [WJ_WASM_RETURN_CALL_REF] = "return_call_ref",
+        [WJ_WASM_DELEGATE] = "delegate",
+        [WJ_WASM_CATCH_ALL] = "catch_all",
+        [WJ_WASM_TRY_TABLE] = "try_table",
     };
+    if (op == WJ_WASM_BR_ON_NULL) return "br_on_null";
+    if (op == WJ_WASM_BR_ON_NON_NULL) return "br_on_non_null";
+    if (op >= WJ_WASM_FIRST_RELAXED && op <= WJ_WASM_LAST_RELAXED) return relaxed[op - WJ_WASM_FIRST_RELAXED].text;
     if (op >= WJ_OP_TABLE_GET) return wj_op_describe(op)->text;
     return names[op] ? names[op] : "";
 }
 
-static const wj_type all_types[] = {WJ_VOID, WJ_I32, WJ_I64, WJ_F32, WJ_F64, WJ_V128, WJ_FUNCREF, WJ_EXTERNREF};
+#define ALL_TYPES WJ_VOID, WJ_I32, WJ_I64, WJ_F32, WJ_F64, WJ_V128, WJ_FUNCREF, WJ_EXTERNREF, WJ_EXNREF
+static const wj_type plain_types[] = {ALL_TYPES};
+static const wj_exact exact_types[] = {ALL_TYPES};
 
-#define GIVING(type) [type] = {.results = &all_types[type], .result_count = (type) != WJ_VOID}
-const wj_functype wj_simple_block_types[WJ_EXTERNREF + 1] = {
-    GIVING(WJ_VOID), GIVING(WJ_I32),  GIVING(WJ_I64),     GIVING(WJ_F32),
-    GIVING(WJ_F64),  GIVING(WJ_V128), GIVING(WJ_FUNCREF), GIVING(WJ_EXTERNREF),
-};
+#define GIVING(types, type) [type] = {.results = &(types)[type], .result_count = (type) != WJ_VOID}
+#define GIVING_EACH(types) \
+    GIVING(types, WJ_VOID), GIVING(types, WJ_I32), GIVING(types, WJ_I64), GIVING(types, WJ_F32), GIVING(types, WJ_F64), GIVING(types, WJ_V128), GIVING(types, WJ_FUNCREF), GIVING(types, WJ_EXTERNREF), GIVING(types, WJ_EXNREF)
+const wj_functype wj_simple_block_types[WJ_EXNREF + 1] = {GIVING_EACH(plain_types)};
+const wj_exact_signature wj_simple_signatures[WJ_EXNREF + 1] = {GIVING_EACH(exact_types)};
 
 static wj_feature feature_of_opcode(uint8_t opcode, uint32_t suffix) {
     switch (opcode) {
-    case 0x06 ... 0x0a:
-    case 0x18 ... 0x19:
-    case 0x1f: return WJ_FEATURE_EXCEPTIONS;
-    case 0x12 ... 0x13: return WJ_FEATURE_TAIL_CALLS;
-    case 0x14 ... 0x15:
-    case 0xd4 ... 0xd6: return WJ_FEATURE_TYPED_REFERENCES;
     case 0xd3:
     case 0xfb: return WJ_FEATURE_GC;
     case MISC_PREFIX: return suffix >= 0x13 && suffix <= 0x16 ? WJ_FEATURE_WIDE_ARITHMETIC : WJ_FEATURE_NONE;
-    case VECTOR_PREFIX: return suffix >= 0x100 && suffix <= 0x113 ? WJ_FEATURE_RELAXED_SIMD : WJ_FEATURE_NONE;
     case 0xfe: return WJ_FEATURE_THREADS;
     default: return WJ_FEATURE_NONE;
     }
@@ -81,20 +115,27 @@ static uint32_t read_opcode(wj_reader *reader) {
     bool is_prefix = opcode == MISC_PREFIX || opcode == VECTOR_PREFIX;
     uint32_t suffix = is_prefix ? wj_read_u32(reader) : 0;
     uint32_t op = !is_prefix ? opcode : (opcode == MISC_PREFIX ? FIRST_MISC_OP : WJ_OP_FIRST_VECTOR) + suffix;
-    if (suffix < OPS_PER_PREFIX && wj_instruction_name(op)[0]) return op;
+    bool is_in_range = suffix < (opcode == VECTOR_PREFIX ? 2 * OPS_PER_PREFIX : OPS_PER_PREFIX);
+    if (is_in_range && wj_instruction_name(op)[0] && (!reader->only_2_0 || wj_instruction_is_in_2_0(op))) return op;
     wj_refuse_feature(reader, feature_of_opcode(opcode, suffix));
     if (is_prefix) wj_malformed(reader, "illegal opcode 0x%02x 0x%x", opcode, suffix);
     wj_malformed(reader, "illegal opcode 0x%02x", opcode);
 }
 
-/* A block's or a null's type is a negative number of one byte, unless it is an index. */
-static bool is_type_code_next(wj_reader *reader) { return (wj_peek_byte(reader) & 0xc0) == 0x40; }
+wj_clause wj_read_clause(wj_reader *reader) {
+    uint8_t kind = wj_read_byte(reader);
+    if (kind >= CLAUSE_KINDS) wj_malformed(reader, "malformed catch clause 0x%02x", kind);
+    wj_clause clause = {.has_tag = !(kind & CLAUSE_CATCHES_ALL), .has_reference = kind & CLAUSE_HAS_REFERENCE};
+    if (clause.has_tag) clause.tag = wj_read_u32(reader);
+    clause.label = wj_read_u32(reader);
+    return clause;
+}
 
 static void read_block_type(wj_reader *reader, wj_instruction *instruction) {
     instruction->index = WJ_NONE;
     if (wj_peek_byte(reader) == WJ_WASM_EMPTY_BLOCK_TYPE) {
         reader->at++;
-    } else if (is_type_code_next(reader)) {
+    } else if (wj_is_type_code_next(reader)) {
         instruction->type = wj_read_value_type(reader);
     } else {
         int64_t index = wj_read_signed(reader, 33);
@@ -105,7 +146,14 @@ static void read_block_type(wj_reader *reader, wj_instruction *instruction) {
 
 static void read_control_immediates(wj_reader *reader, wj_instruction *instruction) {
     switch (instruction->op) {
-    case WJ_WASM_BLOCK ... WJ_WASM_IF: read_block_type(reader, instruction); break;
+    case WJ_WASM_BLOCK ... WJ_WASM_IF:
+    case WJ_WASM_TRY: read_block_type(reader, instruction); break;
+    case WJ_WASM_TRY_TABLE:
+        read_block_type(reader, instruction);
+        instruction->imm = wj_read_length(reader, "catch clauses");
+        instruction->bytes = reader->at;
+        for (uint32_t i = 0; i < instruction->imm; i++) wj_read_clause(reader);
+        break;
     case WJ_WASM_BR_TABLE:
         instruction->index = wj_read_length(reader, "labels");
         instruction->bytes = reader->at;
@@ -116,31 +164,37 @@ static void read_control_immediates(wj_reader *reader, wj_instruction *instructi
         for (uint32_t i = 0; i < instruction->index; i++) instruction->type = wj_read_value_type(reader);
         break;
     case WJ_WASM_CALL_INDIRECT:
+    case WJ_WASM_RETURN_CALL_INDIRECT:
         instruction->index = wj_read_u32(reader);
         instruction->imm = wj_read_u32(reader);
         break;
     case WJ_WASM_BR:
     case WJ_WASM_BR_IF:
+    case WJ_WASM_BR_ON_NULL ... WJ_WASM_BR_ON_NON_NULL:
+    case WJ_WASM_CATCH ... WJ_WASM_RETHROW:
+    case WJ_WASM_DELEGATE:
     case WJ_WASM_CALL:
+    case WJ_WASM_RETURN_CALL:
+    case WJ_WASM_CALL_REF ... WJ_WASM_RETURN_CALL_REF:
     case WJ_WASM_LOCAL_GET ... WJ_WASM_GLOBAL_SET: instruction->index = wj_read_u32(reader); break;
     default: break;
     }
 }
 
-static void read_memory_index(wj_reader *reader) {
-    if (reader->only_2_0 ? wj_read_byte(reader) == 0 : wj_read_u32(reader) == 0) return;
-    wj_refuse_feature(reader, WJ_FEATURE_MULTI_MEMORY);
-    wj_malformed(reader, "zero byte expected");
+static uint32_t read_memory_index(wj_reader *reader) {
+    if (!reader->only_2_0) return wj_read_u32(reader);
+    if (wj_read_byte(reader) != 0) wj_malformed(reader, "zero byte expected");
+    return 0;
 }
 
 static void read_address(wj_reader *reader, wj_instruction *instruction) {
     uint32_t flags = wj_read_u32(reader);
-    if (flags >= MEMORY_INDEX_FLAG && flags < 2 * MEMORY_INDEX_FLAG) wj_refuse_feature(reader, WJ_FEATURE_MULTI_MEMORY);
     /* Later versions leave every alignment below the flag to validation. */
-    if (flags >= (reader->only_2_0 ? ALIGNMENT_LIMIT : MEMORY_INDEX_FLAG))
+    if (flags >= (reader->only_2_0 ? ALIGNMENT_LIMIT : 2 * WJ_WASM_MEMORY_INDEX_FLAG))
         wj_malformed(reader, "malformed memop flags");
-    instruction->alignment = flags;
-    instruction->imm = wj_read_u32(reader);
+    instruction->alignment = flags % WJ_WASM_MEMORY_INDEX_FLAG;
+    if (flags & WJ_WASM_MEMORY_INDEX_FLAG) instruction->index = wj_read_u32(reader);
+    instruction->imm = wj_read_unsigned(reader, reader->only_2_0 ? 32 : 64);
 }
 
 static uint64_t read_bits(wj_reader *reader, uint32_t op) {
@@ -153,14 +207,9 @@ static uint64_t read_bits(wj_reader *reader, uint32_t op) {
 }
 
 static void read_index_pair(wj_reader *reader, wj_instruction *instruction) {
-    if (instruction->op == WJ_OP_MEMORY_COPY)
-        read_memory_index(reader);
-    else
-        instruction->index = wj_read_u32(reader);
-    if (instruction->op == WJ_OP_MEMORY_COPY || instruction->op == WJ_OP_MEMORY_INIT)
-        read_memory_index(reader);
-    else
-        instruction->imm = wj_read_u32(reader);
+    bool is_copy = instruction->op == WJ_OP_MEMORY_COPY;
+    instruction->index = is_copy ? read_memory_index(reader) : wj_read_u32(reader);
+    instruction->imm = is_copy || instruction->op == WJ_OP_MEMORY_INIT ? read_memory_index(reader) : wj_read_u32(reader);
 }
 
 static void read_immediates(wj_reader *reader, wj_instruction *instruction) {
@@ -170,40 +219,47 @@ static void read_immediates(wj_reader *reader, wj_instruction *instruction) {
     case WJ_IMMEDIATE_INDEX:
     case WJ_IMMEDIATE_TABLE: instruction->index = wj_read_u32(reader); break;
     case WJ_IMMEDIATE_INDEX_PAIR: read_index_pair(reader, instruction); break;
-    case WJ_IMMEDIATE_MEMORY: read_memory_index(reader); break;
+    case WJ_IMMEDIATE_MEMORY: instruction->index = read_memory_index(reader); break;
     case WJ_IMMEDIATE_ADDRESS:
     case WJ_IMMEDIATE_ADDRESS_LANE: read_address(reader, instruction); break;
     case WJ_IMMEDIATE_VECTOR: instruction->bytes = wj_read_bytes(reader, sizeof(wj_v128)); break;
     default: break;
     }
     if (kind == WJ_IMMEDIATE_LANE || kind == WJ_IMMEDIATE_ADDRESS_LANE) instruction->lane = wj_read_byte(reader);
-    if (instruction->op == WJ_OP_REF_NULL) {
-        if (!is_type_code_next(reader)) wj_refuse_feature(reader, WJ_FEATURE_TYPED_REFERENCES);
-        instruction->type = wj_read_reference_type(reader);
-    }
+    if (instruction->op == WJ_OP_REF_NULL) instruction->type = wj_read_heap_type(reader);
 }
 
 wj_instruction wj_read_instruction(wj_reader *reader) {
     reader->item = reader->at;
     wj_instruction instruction = {.op = read_opcode(reader)};
-    if (instruction.op < WJ_OP_TABLE_GET)
+    if (instruction.op < WJ_OP_TABLE_GET || instruction.op == WJ_WASM_BR_ON_NULL || instruction.op == WJ_WASM_BR_ON_NON_NULL)
         read_control_immediates(reader, &instruction);
     else
         read_immediates(reader, &instruction);
     return instruction;
 }
 
+void wj_check_block_order(wj_reader *reader, uint32_t part, uint32_t op) {
+    bool fits = op == WJ_WASM_ELSE ? part == WJ_WASM_IF : part == WJ_WASM_TRY || (part == WJ_WASM_CATCH && op != WJ_WASM_DELEGATE);
+    if (!fits && op != WJ_WASM_END)
+        wj_malformed(reader, "END opcode expected: %s belongs to no %s", wj_instruction_name(op), op == WJ_WASM_ELSE ? "if" : "try");
+}
+
 void wj_skip_expression(wj_reader *reader, bool may_name_data) {
     reader->open_blocks.count = 0;
-    WJ_PUSH(reader->arena, reader->open_blocks, false);
+    WJ_PUSH(reader->arena, reader->open_blocks, WJ_WASM_BLOCK);
     while (reader->open_blocks.count > 0) {
         uint32_t op = wj_read_instruction(reader).op;
-        bool *takes_else = &reader->open_blocks.items[reader->open_blocks.count - 1];
-        if (op == WJ_WASM_ELSE && !*takes_else) wj_malformed(reader, "END opcode expected: else belongs to no if");
-        if (op == WJ_WASM_ELSE) *takes_else = false;
-        if (op == WJ_WASM_END) reader->open_blocks.count--;
-        if (op >= WJ_WASM_BLOCK && op <= WJ_WASM_IF) WJ_PUSH(reader->arena, reader->open_blocks, op == WJ_WASM_IF);
+        if (wj_divides_block(op) || wj_closes_block(op))
+            wj_check_block_order(reader, reader->open_blocks.items[--reader->open_blocks.count], op);
+        if (wj_divides_block(op) || wj_opens_block(op)) WJ_PUSH(reader->arena, reader->open_blocks, op);
         if ((op == WJ_OP_MEMORY_INIT || op == WJ_OP_DATA_DROP) && !may_name_data)
             wj_malformed(reader, "data count section required by %s", wj_instruction_name(op));
     }
+}
+
+wj_type wj_operand_address_type(const wj_definition *definition, const wj_instruction *instruction, uint32_t position) {
+    wj_address_owners owners = wj_find_address_owners(instruction->op, instruction->index, instruction->imm, position);
+    if (owners.are_tables) return definition->tables[owners.first].limits.is_64 ? wj_address_type(definition->tables[owners.second].limits) : WJ_I32;
+    return definition->memories[owners.first].is_64 ? wj_address_type(definition->memories[owners.second]) : WJ_I32;
 }

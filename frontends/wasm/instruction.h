@@ -1,11 +1,11 @@
 /* Decodes any one instruction, and checks only its syntax. An instruction's number is its wj_op from WJ_OP_TABLE_GET
- * on, and below that one of the opcodes here. */
+ * on, but for the opcodes here. */
 #ifndef WJIT_WASM_INSTRUCTION_H
 #define WJIT_WASM_INSTRUCTION_H
 
 #include <wjit/ops.h>
 
-#include "frontends/wasm/reader.h"
+#include "frontends/wasm/module.h"
 
 enum {
     WJ_WASM_UNREACHABLE = 0x00,
@@ -14,6 +14,11 @@ enum {
     WJ_WASM_LOOP = 0x03,
     WJ_WASM_IF = 0x04,
     WJ_WASM_ELSE = 0x05,
+    WJ_WASM_TRY = 0x06,
+    WJ_WASM_CATCH = 0x07,
+    WJ_WASM_THROW = 0x08,
+    WJ_WASM_RETHROW = 0x09,
+    WJ_WASM_THROW_REF = 0x0a,
     WJ_WASM_END = 0x0b,
     WJ_WASM_BR = 0x0c,
     WJ_WASM_BR_IF = 0x0d,
@@ -21,27 +26,44 @@ enum {
     WJ_WASM_RETURN = 0x0f,
     WJ_WASM_CALL = 0x10,
     WJ_WASM_CALL_INDIRECT = 0x11,
+    WJ_WASM_RETURN_CALL = 0x12,
+    WJ_WASM_RETURN_CALL_INDIRECT = 0x13,
+    WJ_WASM_CALL_REF = 0x14,
+    WJ_WASM_RETURN_CALL_REF = 0x15,
+    WJ_WASM_DELEGATE = 0x18,
+    WJ_WASM_CATCH_ALL = 0x19,
     WJ_WASM_DROP = 0x1a,
     WJ_WASM_SELECT = 0x1b,
     WJ_WASM_SELECT_TYPED = 0x1c,
+    WJ_WASM_TRY_TABLE = 0x1f,
     WJ_WASM_LOCAL_GET = 0x20,
     WJ_WASM_LOCAL_SET = 0x21,
     WJ_WASM_LOCAL_TEE = 0x22,
     WJ_WASM_GLOBAL_GET = 0x23,
     WJ_WASM_GLOBAL_SET = 0x24,
+    WJ_WASM_BR_ON_NULL = 0xd5,
+    WJ_WASM_BR_ON_NON_NULL = 0xd6,
+    WJ_WASM_FIRST_RELAXED = 0x300, /* see relaxed.def */
+    WJ_WASM_LAST_RELAXED = 0x313,
 };
 
-enum { WJ_WASM_EMPTY_BLOCK_TYPE = 0x40 };
+enum { WJ_WASM_EMPTY_BLOCK_TYPE = 0x40, WJ_WASM_MEMORY_INDEX_FLAG = 0x40 };
 
 /* `index`, `imm` and `lane` are as in wj_inst. */
 typedef struct wj_instruction {
     uint32_t op;
     uint32_t index; /* also a label; a block's type or WJ_NONE; the count of br_table's cases or of select's types */
-    uint64_t imm;
+    uint64_t imm; /* also the count of try_table's clauses */
     uint8_t lane, alignment;
-    wj_type type;         /* of ref.null, of select, or of a block's only result */
-    const uint8_t *bytes; /* a vector, or br_table's labels */
+    wj_exact type;        /* of ref.null, of select, or of a block's only result */
+    const uint8_t *bytes; /* a vector, br_table's labels, or try_table's clauses */
 } wj_instruction;
+
+/* A clause of try_table. */
+typedef struct wj_clause {
+    bool has_tag, has_reference;
+    uint32_t tag, label;
+} wj_clause;
 
 /* A signature from ops.def as types. An address is an i32, and a type that depends on the instruction is WJ_VOID. */
 typedef struct wj_op_types {
@@ -56,12 +78,37 @@ extern const wj_op_types wj_op_types_table[WJ_OP_LIMIT];
 /* Also makes the instruction the reader's item. */
 wj_instruction wj_read_instruction(wj_reader *reader);
 
+wj_clause wj_read_clause(wj_reader *reader);
+
+/* Empty for a number that is no instruction. */
 const char *wj_instruction_name(uint32_t op);
+
+/* The type of the `a` at `position` in a valid instruction's signature. */
+wj_type wj_operand_address_type(const wj_definition *definition, const wj_instruction *instruction, uint32_t position);
+
+bool wj_instruction_is_in_2_0(uint32_t op);
+
+uint32_t wj_relaxed_operand_count(uint32_t op);
+
+static inline bool wj_opens_block(uint32_t op) {
+    return (op >= WJ_WASM_BLOCK && op <= WJ_WASM_IF) || op == WJ_WASM_TRY || op == WJ_WASM_TRY_TABLE;
+}
+
+static inline bool wj_closes_block(uint32_t op) { return op == WJ_WASM_END || op == WJ_WASM_DELEGATE; }
+
+/* Whether it ends one part of a block, and begins the next. */
+static inline bool wj_divides_block(uint32_t op) {
+    return op == WJ_WASM_ELSE || op == WJ_WASM_CATCH || op == WJ_WASM_CATCH_ALL;
+}
+
+/* Fails unless `op`, which divides or closes a block, may follow the part that `part` began. */
+void wj_check_block_order(wj_reader *reader, uint32_t part, uint32_t op);
 
 /* Reads up to and including the `end` of a body or a constant expression. */
 void wj_skip_expression(wj_reader *reader, bool may_name_data);
 
 /* By result: the signatures of blocks with no parameters and at most one result. */
-extern const wj_functype wj_simple_block_types[WJ_EXTERNREF + 1];
+extern const wj_functype wj_simple_block_types[WJ_EXNREF + 1];
+extern const wj_exact_signature wj_simple_signatures[WJ_EXNREF + 1];
 
 #endif

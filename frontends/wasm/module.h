@@ -6,6 +6,12 @@
 #include "frontends/wasm/reader.h"
 #include "frontends/wasm/source.h"
 
+typedef struct wj_branch_hint {
+    uint32_t function;
+    uint32_t offset; /* in the body */
+    bool is_likely;
+} wj_branch_hint;
+
 typedef struct wj_wasm_module {
     wj_definition definition; /* first, so that its callbacks find the rest */
     wj_source source;
@@ -19,6 +25,13 @@ typedef struct wj_wasm_module {
     wj_table_def *tables;              /* the definition's; validating a body sets may_change, atomically */
     uint32_t names_offset, names_size; /* of the function names in the name section */
     uint32_t *name_offsets;            /* atomic, by function: made when first needed */
+    wj_branch_hint *hints; /* sorted */
+    uint32_t hint_count;
+
+    /* The exact types, each by its own index. */
+    const wj_exact_signature *exact_types;
+    const wj_exact_signature *const *exact_functions, *const *exact_tags;
+    const wj_exact *exact_globals, *exact_tables, *exact_elements;
 } wj_wasm_module;
 
 /* Takes the source even if it fails. With `reword`, an error's message gives its place. */
@@ -48,6 +61,19 @@ void wj_read_name_section(wj_wasm_module *module, const uint8_t *start, const ui
 
 wj_name wj_wasm_function_name(const wj_definition *definition, uint32_t function);
 uint64_t wj_wasm_function_shape(const wj_definition *definition, uint32_t function);
+
+/* Reads branch hints into the module's arena, which must be running. */
+void wj_read_hint_section(wj_wasm_module *module, const uint8_t *start, const uint8_t *end);
+
+/* For a module that has hints: the one for the instruction at `offset` in the module, or NULL. */
+const wj_branch_hint *wj_find_branch_hint(const wj_wasm_module *module, uint32_t function, uint32_t offset);
+
+/* The type of ref.func. */
+static inline wj_exact wj_function_reference(const wj_wasm_module *module, uint32_t type) {
+    return module->only_2_0 ? WJ_FUNCREF : wj_exact_of_index(type) | WJ_EXACT_NON_NULL;
+}
+
+static inline wj_type wj_address_type(wj_limits limits) { return limits.is_64 ? WJ_I64 : WJ_I32; }
 
 static inline wj_reader wj_module_reader(const wj_wasm_module *module, wj_arena *arena, uint32_t offset) {
     const uint8_t *start = module->source.bytes;

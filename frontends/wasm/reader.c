@@ -5,7 +5,7 @@
 
 #include "core/runtime/error.h"
 
-enum { CAUSE_CAPACITY = 512 };
+enum { CAUSE_CAPACITY = 512, NULLABLE_CODE = 0x63, NON_NULL_CODE = 0x64 };
 
 wj_error *wj_reader_run(wj_reader *reader, void (*work)(void *data), void *data) {
     reader->error = NULL;
@@ -29,14 +29,8 @@ void wj_reader_fail(wj_reader *reader, wj_error_kind kind, const char *format, .
 
 void wj_refuse_feature(wj_reader *reader, wj_feature feature) {
     static const char *const names[] = {
-        [WJ_FEATURE_EXCEPTIONS] = "exception handling",
         [WJ_FEATURE_GC] = "garbage collection (GC)",
-        [WJ_FEATURE_MEMORY64] = "64-bit memories or tables (memory64)",
-        [WJ_FEATURE_MULTI_MEMORY] = "multiple memories (multi-memory)",
-        [WJ_FEATURE_RELAXED_SIMD] = "relaxed SIMD",
-        [WJ_FEATURE_TAIL_CALLS] = "tail calls",
         [WJ_FEATURE_THREADS] = "threads (shared memory and atomics)",
-        [WJ_FEATURE_TYPED_REFERENCES] = "typed function references",
         [WJ_FEATURE_WIDE_ARITHMETIC] = "wide arithmetic",
     };
     if (feature == WJ_FEATURE_NONE || reader->only_2_0) return;
@@ -119,27 +113,53 @@ wj_name wj_read_name(wj_reader *reader) {
 
 uint8_t wj_read_type_code(wj_reader *reader) { return wj_read_signed(reader, 7) & 0x7f; }
 
-static wj_feature feature_of_type(uint8_t code) {
-    switch (code) {
-    case 0x63 ... 0x64: return WJ_FEATURE_TYPED_REFERENCES;
-    case 0x69:
-    case 0x74: return WJ_FEATURE_EXCEPTIONS;
-    case 0x6a ... 0x6e:
-    case 0x71 ... 0x73: return WJ_FEATURE_GC;
-    default: return WJ_FEATURE_NONE;
-    }
-}
-
-wj_type wj_read_value_type(wj_reader *reader) {
-    uint8_t code = wj_read_type_code(reader);
-    if (wj_type_of_code(code) != WJ_VOID) return wj_type_of_code(code);
-    wj_refuse_feature(reader, feature_of_type(code));
-    wj_malformed(reader, "malformed value type 0x%02x", code);
-}
-
-wj_type wj_read_reference_type(wj_reader *reader) {
-    uint8_t code = wj_read_type_code(reader);
+/* The nullable reference that a code stands for. */
+static wj_exact abstract_reference(wj_reader *reader, uint8_t code, const char *what) {
     if (wj_type_is_ref(wj_type_of_code(code))) return wj_type_of_code(code);
-    wj_refuse_feature(reader, feature_of_type(code));
-    wj_malformed(reader, "malformed reference type 0x%02x", code);
+    switch (reader->only_2_0 ? 0 : code) {
+    case 0x69: return WJ_EXNREF;
+    case 0x72: return WJ_EXTERNREF | WJ_EXACT_ONLY_NULL;
+    case 0x73: return WJ_FUNCREF | WJ_EXACT_ONLY_NULL;
+    case 0x74: return WJ_EXNREF | WJ_EXACT_ONLY_NULL;
+    case 0x6a ... 0x6e:
+    case 0x71: wj_refuse_feature(reader, WJ_FEATURE_GC); break;
+    default: break;
+    }
+    wj_malformed(reader, "malformed %s type 0x%02x", what, code);
+}
+
+wj_exact wj_read_heap_type(wj_reader *reader) {
+    if (reader->only_2_0 || wj_is_type_code_next(reader))
+        return abstract_reference(reader, wj_read_type_code(reader), "reference");
+    int64_t index = wj_read_signed(reader, 33);
+    if (index < 0) wj_malformed(reader, "malformed heap type");
+    return wj_exact_of_index((uint32_t)index);
+}
+
+static wj_exact finish_reference_type(wj_reader *reader, uint8_t code, const char *what) {
+    if (reader->only_2_0 || (code != NULLABLE_CODE && code != NON_NULL_CODE))
+        return abstract_reference(reader, code, what);
+    return wj_read_heap_type(reader) | (code == NON_NULL_CODE ? WJ_EXACT_NON_NULL : 0);
+}
+
+wj_exact wj_read_value_type(wj_reader *reader) {
+    uint8_t code = wj_read_type_code(reader);
+    return wj_type_of_code(code) != WJ_VOID ? wj_type_of_code(code) : finish_reference_type(reader, code, "value");
+}
+
+wj_exact wj_read_reference_type(wj_reader *reader) {
+    return finish_reference_type(reader, wj_read_type_code(reader), "reference");
+}
+
+const char *wj_write_exact_name(wj_exact type, char *buffer) {
+    static const char *const heaps[] = {
+        [WJ_VOID] = "any", [WJ_FUNCREF] = "func", [WJ_EXTERNREF] = "extern", [WJ_EXNREF] = "exn"};
+    if (type == wj_exact_plain(type)) return wj_type_name(type);
+    const char *null = type & WJ_EXACT_NON_NULL ? "" : "null ";
+    if (wj_exact_index(type) != WJ_NONE)
+        snprintf(buffer, WJ_EXACT_NAME_CAPACITY, "(ref %s%u)", null, wj_exact_index(type) & 0xffffff);
+    else
+        snprintf(buffer, WJ_EXACT_NAME_CAPACITY, "(ref %s%s%s)", null, type & WJ_EXACT_ONLY_NULL ? "no" : "",
+                 heaps[wj_exact_plain(type)]);
+    return buffer;
 }

@@ -12,6 +12,8 @@
 #include <wjit/arena.h>
 #include <wjit/wjit.h>
 
+#include "frontends/wasm/exact.h"
+
 typedef struct wj_reader {
     const uint8_t *at, *start, *end;
     const uint8_t *item; /* the entry or instruction being read, where errors are placed */
@@ -19,20 +21,14 @@ typedef struct wj_reader {
     bool only_2_0;
     wj_arena *arena;
     wj_error *error;
-    WJ_ARRAY(bool) open_blocks; /* for wj_skip_expression: whether each may take an `else` */
+    WJ_ARRAY(uint8_t) open_blocks; /* for wj_skip_expression: the opcode that began the current part of each */
 } wj_reader;
 
-/* What came after WebAssembly 2.0. */
+/* What wjit lacks. */
 typedef enum wj_feature {
     WJ_FEATURE_NONE,
-    WJ_FEATURE_EXCEPTIONS,
     WJ_FEATURE_GC,
-    WJ_FEATURE_MEMORY64,
-    WJ_FEATURE_MULTI_MEMORY,
-    WJ_FEATURE_RELAXED_SIMD,
-    WJ_FEATURE_TAIL_CALLS,
     WJ_FEATURE_THREADS,
-    WJ_FEATURE_TYPED_REFERENCES,
     WJ_FEATURE_WIDE_ARITHMETIC,
 } wj_feature;
 
@@ -65,10 +61,13 @@ wj_name wj_read_name(wj_reader *reader);
 
 /* The code of a type, or of a type's form, as it is written in one byte. */
 uint8_t wj_read_type_code(wj_reader *reader);
-wj_type wj_read_value_type(wj_reader *reader);
-wj_type wj_read_reference_type(wj_reader *reader);
 
-/* The value type that a byte stands for, or WJ_VOID. */
+/* The caller checks any index in these. A heap type comes as the nullable reference to it. */
+wj_exact wj_read_value_type(wj_reader *reader);
+wj_exact wj_read_reference_type(wj_reader *reader);
+wj_exact wj_read_heap_type(wj_reader *reader);
+
+/* The value type of WebAssembly 2.0 that a byte stands for, or WJ_VOID. */
 static inline wj_type wj_type_of_code(uint8_t code) {
     static const wj_type types[256] = {[0x7f] = WJ_I32,  [0x7e] = WJ_I64,     [0x7d] = WJ_F32,      [0x7c] = WJ_F64,
                                        [0x7b] = WJ_V128, [0x70] = WJ_FUNCREF, [0x6f] = WJ_EXTERNREF};
@@ -84,6 +83,9 @@ static inline uint8_t wj_peek_byte(wj_reader *reader) {
     reader->at--;
     return byte;
 }
+
+/* Where an index may stand instead, a type is a negative number of one byte. */
+static inline bool wj_is_type_code_next(wj_reader *reader) { return (wj_peek_byte(reader) & 0xc0) == 0x40; }
 
 static inline uint32_t wj_read_u32(wj_reader *reader) {
     if (reader->at < reader->end && *reader->at < 0x80) return *reader->at++;

@@ -11,11 +11,12 @@ enum { MOST_BYTES_READ = 16, MAX_U32_SIZE = 5 };
 
 typedef struct cursor {
     const uint8_t *at;
-    wj_type *top; /* past the last operand */
+    wj_exact *top; /* past the last operand */
     wj_control *control;
     const wj_validator *validator;
-    const wj_type *locals;
+    const wj_exact *locals;
     uint32_t local_count;
+    wj_exact address; /* of memory 0, or a type that nothing has */
 } cursor;
 
 /* The size of the LEB128 number at `at`, or 9 if it is longer than 8 bytes. */
@@ -43,7 +44,7 @@ INLINE number read_index(const uint8_t *at) {
 }
 
 /* Commits: pops, pushes `result` unless it is WJ_VOID, and moves to `next`. */
-INLINE bool commit(cursor *c, uint32_t pops, wj_type result, const uint8_t *next) {
+INLINE bool commit(cursor *c, uint32_t pops, wj_exact result, const uint8_t *next) {
     c->top -= pops;
     if (result != WJ_VOID) *c->top++ = result;
     c->at = next;
@@ -51,7 +52,7 @@ INLINE bool commit(cursor *c, uint32_t pops, wj_type result, const uint8_t *next
 }
 
 /* The same, where there is always a result. */
-INLINE bool commit_value(cursor *c, uint32_t pops, wj_type result, const uint8_t *next) {
+INLINE bool commit_value(cursor *c, uint32_t pops, wj_exact result, const uint8_t *next) {
     c->top -= pops;
     *c->top++ = result;
     c->at = next;
@@ -61,7 +62,7 @@ INLINE bool commit_value(cursor *c, uint32_t pops, wj_type result, const uint8_t
 INLINE bool accept_local(cursor *c, uint32_t op) {
     number index = read_index(c->at + 1);
     if (index.value >= c->local_count) return false;
-    wj_type type = c->locals[index.value];
+    wj_exact type = c->locals[index.value];
     if (op == WJ_WASM_LOCAL_GET) return commit_value(c, 0, type, index.end);
     return c->top[-1] == type && commit(c, op == WJ_WASM_LOCAL_SET, WJ_VOID, index.end);
 }
@@ -71,8 +72,9 @@ INLINE bool accept_global(cursor *c, uint32_t op) {
     number index = read_index(c->at + 1);
     if (index.value >= definition->global_count) return false;
     const wj_global_def *global = &definition->globals[index.value];
-    if (op == WJ_WASM_GLOBAL_GET) return commit_value(c, 0, global->type, index.end);
-    return global->is_mutable && c->top[-1] == global->type && commit(c, 1, WJ_VOID, index.end);
+    wj_exact type = c->validator->module->exact_globals[index.value];
+    if (op == WJ_WASM_GLOBAL_GET) return commit_value(c, 0, type, index.end);
+    return global->is_mutable && c->top[-1] == type && commit(c, 1, WJ_VOID, index.end);
 }
 
 INLINE bool accept_i32_const(cursor *c) {
@@ -99,16 +101,16 @@ INLINE bool accept_numeric(cursor *c) {
 INLINE bool accept_access(cursor *c, bool is_store) {
     const wj_op_types *types = &wj_op_types_table[c->at[0]];
     uint32_t size = number_size(c->at + 2);
-    if (c->at[1] > types->alignment || c->validator->module->definition.memory_count == 0) return false;
+    if (c->at[1] > types->alignment) return false;
     if (size >= MAX_U32_SIZE && c->at[1 + MAX_U32_SIZE] > 0x0f) return false;
-    if (!is_store) return c->top[-1] == WJ_I32 && commit_value(c, 1, types->result, c->at + 2 + size);
-    return c->top[-1] == types->operands[1] && c->top[-2] == WJ_I32 && commit(c, 2, WJ_VOID, c->at + 2 + size);
+    if (!is_store) return c->top[-1] == c->address && commit_value(c, 1, types->result, c->at + 2 + size);
+    return c->top[-1] == types->operands[1] && c->top[-2] == c->address && commit(c, 2, WJ_VOID, c->at + 2 + size);
 }
 
 /* A floor matches no parameter, so the loop stops before it leaves the stack. */
-INLINE bool accept_call_of(cursor *c, const wj_functype *type, uint32_t extra_operands, const uint8_t *next) {
+INLINE bool accept_call_of(cursor *c, const wj_exact_signature *type, uint32_t extra_operands, const uint8_t *next) {
     if (type->result_count > 1) return false;
-    const wj_type *operand = c->top - extra_operands;
+    const wj_exact *operand = c->top - extra_operands;
     for (uint32_t i = type->param_count; i-- > 0;)
         if (*--operand != type->params[i]) return false;
     return commit(c, c->top - operand, type->result_count ? type->results[0] : WJ_VOID, next);
@@ -118,37 +120,37 @@ INLINE bool accept_call(cursor *c) {
     const wj_wasm_module *module = c->validator->module;
     number index = read_index(c->at + 1);
     return index.value < module->definition.function_count &&
-           accept_call_of(c, module->signatures[index.value], 0, index.end);
+           accept_call_of(c, module->exact_functions[index.value], 0, index.end);
 }
 
 INLINE bool accept_call_indirect(cursor *c) {
     const wj_definition *definition = &c->validator->module->definition;
     number type = read_index(c->at + 1), table = read_index(type.end);
     return type.value < definition->type_count && table.value < definition->table_count &&
-           definition->tables[table.value].type == WJ_FUNCREF && c->top[-1] == WJ_I32 &&
-           accept_call_of(c, definition->types[type.value], 1, table.end);
+           definition->tables[table.value].type == WJ_FUNCREF && c->top[-1] == wj_address_type(definition->tables[table.value].limits) &&
+           accept_call_of(c, &c->validator->module->exact_types[type.value], 1, table.end);
 }
 
 INLINE bool accept_select(cursor *c) {
-    wj_type type = c->top[-2];
+    wj_exact type = c->top[-2];
     return c->top[-1] == WJ_I32 && type >= WJ_I32 && type <= WJ_V128 && c->top[-3] == type &&
            commit(c, 2, WJ_VOID, c->at + 1);
 }
 
 INLINE bool accept_block(cursor *c, uint32_t op) {
     const wj_validator *v = c->validator;
-    wj_type result = wj_type_of_code(c->at[1]);
+    wj_exact result = wj_type_of_code(c->at[1]);
     if (result == WJ_VOID && c->at[1] != WJ_WASM_EMPTY_BLOCK_TYPE) return false;
     if (op == WJ_WASM_IF && c->top[-1] != WJ_I32) return false;
     if (c->control + 1 == v->controls.items + v->controls.capacity) return false;
     commit_value(c, op == WJ_WASM_IF, WJ_FLOOR, c->at + 2);
-    *++c->control = (wj_control){&wj_simple_block_types[result], c->top - v->stack.items,
+    *++c->control = (wj_control){&wj_simple_signatures[result], c->top - v->stack.items,
                                  result != WJ_VOID && op != WJ_WASM_LOOP, op, false};
     return true;
 }
 
 INLINE bool accept_end(cursor *c) {
-    const wj_functype *type = c->control->type;
+    const wj_exact_signature *type = c->control->type;
     if (c->control == c->validator->controls.items || type->param_count > 0) return false;
     if (type->result_count == 0 && c->top[-1] == WJ_FLOOR) {
         c->control--;
@@ -208,14 +210,16 @@ INLINE bool accept(cursor *c) {
 }
 
 void wj_skim(wj_validator *v) {
-    if (v->reader.end - v->reader.at <= MOST_BYTES_READ) return;
+    if (v->reader.end - v->reader.at <= MOST_BYTES_READ || v->tracks_locals) return;
+    const wj_definition *definition = &v->module->definition;
     const uint8_t *stop = v->reader.end - MOST_BYTES_READ < v->body_end ? v->reader.end - MOST_BYTES_READ : v->body_end;
     cursor c = {.at = v->reader.at,
                 .top = v->stack.items + v->stack.count,
                 .control = &v->controls.items[v->controls.count - 1],
                 .validator = v,
                 .locals = v->locals.items,
-                .local_count = v->locals.count};
+                .local_count = v->locals.count,
+ .address = definition->memory_count ? wj_address_type(definition->memories[0]) : WJ_NONE};
     while (c.at < stop && accept(&c)) continue;
     v->reader.at = c.at;
     v->stack.count = c.top - v->stack.items;

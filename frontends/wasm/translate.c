@@ -1,4 +1,5 @@
 /* Translates a valid body to IR, in one pass. It trusts every index and type, and control.c handles control. */
+#include "core/ir/calls.h"
 #include "core/ir/pack.h"
 #include "core/runtime/error.h"
 #include "frontends/wasm/translator.h"
@@ -47,17 +48,6 @@ void wj_copy_aliases(wj_translator *t, uint32_t local) {
 static inline void push_alias(wj_translator *t, uint32_t local, wj_value value) {
     t->first_alias = t->stack.count < t->first_alias ? t->stack.count : t->first_alias;
     wj_push_operand(t, value, t->builder.variables.items[local].type, local);
-}
-
-/* Emits an instruction that takes the top `count` operands, and pushes its result unless that is WJ_VOID. */
-static inline __attribute__((always_inline)) wj_inst *emit(wj_translator *t, uint32_t op, uint32_t count,
-                                                           wj_type result) {
-    t->stack.count -= count;
-    const wj_operand *operands = &t->stack.items[t->stack.count];
-    wj_inst *inst = wj_builder_emit(&t->builder, op, result, result == WJ_VOID ? WJ_NONE : operands->home);
-    for (uint32_t i = 0; i < count; i++) inst->args[i] = operands[i].value;
-    if (result != WJ_VOID) wj_push_operand(t, wj_builder_last_value(&t->builder), result, WJ_NONE);
-    return inst;
 }
 
 static inline wj_inst *emit_constant(wj_translator *t, uint32_t op, wj_type type) {
@@ -111,7 +101,7 @@ static void declare_locals(wj_translator *t, const wj_functype *type) {
                        wj_builder_add_param(builder, type->params[i], home));
     for (uint32_t groups = wj_read_u32(&t->reader); groups > 0; groups--) {
         uint32_t count = wj_read_u32(&t->reader);
-        wj_type local = wj_read_value_type(&t->reader);
+        wj_type local = wj_exact_plain(wj_read_value_type(&t->reader));
         WJ_RESERVE(&t->arena, builder->variables, count);
         for (; count > 0; count--, home += wj_type_slots(local)) wj_builder_add_variable(builder, local, home);
     }
@@ -122,29 +112,38 @@ static void declare_locals(wj_translator *t, const wj_functype *type) {
 /* ---- Other instructions. */
 
 static void translate_call(wj_translator *t, uint32_t op, uint32_t index, uint32_t table) {
-    bool is_indirect = op == WJ_OP_CALL_INDIRECT;
+    bool is_indirect = wj_op_has_call_site(op), is_tail = wj_op_describe(op)->effects & WJ_ENDS_BLOCK;
+    bool is_caught = !is_tail && wj_current_handler(t) != WJ_NONE;
     const wj_functype *type = is_indirect ? t->module->definition.types[index] : t->module->signatures[index];
     uint32_t count = type->param_count + is_indirect, first = wj_list_operands(t, count);
+    uint32_t result_count = is_tail ? 0 : type->result_count;
     t->stack.count -= count;
-    wj_inst *call = emit(t, op, 0, type->result_count == 1 ? type->results[0] : WJ_VOID);
+    if (is_caught) wj_copy_aliases(t, WJ_NONE);
+    wj_inst *call = wj_emit(t, op, 0, result_count == 1 ? type->results[0] : WJ_VOID);
     call->list.first = first;
     call->list.count = count;
     call->index = index;
     call->imm = table;
     if (is_indirect) call->list.site = t->call_site_count++;
-    if (type->result_count > 1)
-        for (uint32_t i = 0; i < type->result_count; i++) emit(t, WJ_OP_RESULT, 0, type->results[i])->index = i;
+    if (result_count > 1)
+        for (uint32_t i = 0; i < result_count; i++) wj_emit(t, WJ_OP_RESULT, 0, type->results[i])->index = i;
+    if (is_caught) wj_catch_call(t);
+    if (is_tail) {
+        t->is_reachable = false;
+        wj_skip_dead_code(t);
+    }
 }
 
 static void translate_by_signature(wj_translator *t, const wj_instruction *instruction) {
     uint32_t op = instruction->op;
     const wj_op_types *types = &wj_op_types_table[op];
     wj_type result = types->result;
-    if (op == WJ_OP_REF_NULL) result = instruction->type;
+    if (op == WJ_OP_REF_NULL) result = wj_exact_plain(instruction->type);
+    if (wj_op_table[op].signature[types->operand_count + 1] == 'a') result = wj_operand_address_type(&t->module->definition, instruction, 0);
     if (op == WJ_OP_REF_FUNC) result = WJ_FUNCREF;
     if (op == WJ_OP_TABLE_GET) result = t->module->definition.tables[instruction->index].type;
     wj_inst *inst = wj_inst_is_constant(&(wj_inst){.op = op}) ? emit_constant(t, op, result)
-                                                              : emit(t, op, types->operand_count, result);
+                                                              : wj_emit(t, op, types->operand_count, result);
     inst->index = instruction->index;
     inst->imm = instruction->imm;
     inst->lane = instruction->lane;
@@ -159,10 +158,17 @@ static void translate_decoded(wj_translator *t) {
     t->reader.at = t->reader.start + t->builder.offset;
     wj_instruction instruction = wj_read_instruction(&t->reader);
     switch (instruction.op) {
+    case WJ_WASM_DELEGATE ... WJ_WASM_CATCH_ALL:
+    case WJ_WASM_TRY_TABLE:
+    case WJ_WASM_BR_ON_NULL ... WJ_WASM_BR_ON_NON_NULL:
     case WJ_WASM_UNREACHABLE ... WJ_WASM_RETURN: wj_translate_control(t, &instruction); break;
     case WJ_WASM_CALL_INDIRECT: translate_call(t, WJ_OP_CALL_INDIRECT, instruction.index, instruction.imm); break;
+    case WJ_WASM_RETURN_CALL ... WJ_WASM_RETURN_CALL_REF: /* the IR numbers these four alike */
+        translate_call(t, instruction.op, instruction.index, instruction.imm); break;
+    case WJ_OP_REF_AS_NON_NULL: wj_emit(t, instruction.op, 1, t->stack.items[t->stack.count - 1].type); break;
+    case WJ_WASM_FIRST_RELAXED ... WJ_WASM_LAST_RELAXED: wj_translate_relaxed(t, instruction.op); break;
     case WJ_WASM_SELECT:
-    case WJ_WASM_SELECT_TYPED: emit(t, WJ_OP_SELECT, 3, t->stack.items[t->stack.count - 2].type); break;
+    case WJ_WASM_SELECT_TYPED: wj_emit(t, WJ_OP_SELECT, 3, t->stack.items[t->stack.count - 2].type); break;
     default: translate_by_signature(t, &instruction);
     }
 }
@@ -179,9 +185,10 @@ static inline uint64_t next_number(wj_translator *t, bool is_signed) {
 
 static inline uint32_t next_index(wj_translator *t) { return (uint32_t)next_number(t, false); }
 
-static inline uint32_t next_offset(wj_translator *t) {
-    next_index(t); /* the alignment is only a hint */
-    return next_index(t);
+/* The alignment is only a hint. */
+static inline void read_address(wj_translator *t, wj_inst *access) {
+    if (next_index(t) & WJ_WASM_MEMORY_INDEX_FLAG) access->index = next_index(t);
+    access->imm = next_number(t, false);
 }
 
 /* Decodes the usual instructions on the spot. Returns false for any other. */
@@ -210,18 +217,18 @@ static inline bool translate_usual(wj_translator *t) {
         break;
     case WJ_WASM_GLOBAL_GET:
         index = next_index(t);
-        emit(t, WJ_OP_GLOBAL_GET, 0, t->module->definition.globals[index].type)->index = index;
+        wj_emit(t, WJ_OP_GLOBAL_GET, 0, t->module->definition.globals[index].type)->index = index;
         break;
-    case WJ_WASM_GLOBAL_SET: emit(t, WJ_OP_GLOBAL_SET, 1, WJ_VOID)->index = next_index(t); break;
-    case WJ_OP_I32_LOAD ... WJ_OP_I64_LOAD32_U: emit(t, op, 1, types->result)->imm = next_offset(t); break;
-    case WJ_OP_I32_STORE ... WJ_OP_I64_STORE32: emit(t, op, 2, WJ_VOID)->imm = next_offset(t); break;
+    case WJ_WASM_GLOBAL_SET: wj_emit(t, WJ_OP_GLOBAL_SET, 1, WJ_VOID)->index = next_index(t); break;
+    case WJ_OP_I32_LOAD ... WJ_OP_I64_LOAD32_U: read_address(t, wj_emit(t, op, 1, types->result)); break;
+    case WJ_OP_I32_STORE ... WJ_OP_I64_STORE32: read_address(t, wj_emit(t, op, 2, WJ_VOID)); break;
     case WJ_OP_I32_CONST: emit_constant(t, op, WJ_I32)->imm = (uint32_t)next_number(t, true); break;
     case WJ_OP_I64_CONST: emit_constant(t, op, WJ_I64)->imm = next_number(t, true); break;
     case WJ_OP_I32_EQZ ... WJ_OP_I64_EXTEND32_S:
         if (types->operand_count == 1)
-            emit(t, op, 1, types->result);
+            wj_emit(t, op, 1, types->result);
         else
-            emit(t, op, 2, types->result);
+            wj_emit(t, op, 2, types->result);
         break;
     default: return false;
     }
@@ -236,7 +243,7 @@ static void translate_body(void *data) {
     wj_builder_start(&t->builder, &t->arena, body->body_size / BYTES_PER_INST + type->param_count);
     t->builder.offset = body->body_offset;
     declare_locals(t, type);
-    WJ_PUSH(&t->arena, t->labels, (wj_label){.type = type, .op = WJ_WASM_BLOCK, .edges = WJ_NO_EDGES});
+    WJ_PUSH(&t->arena, t->labels, (wj_label){.type = type, .op = WJ_WASM_BLOCK, .edges = WJ_NO_EDGES, .handler = WJ_NONE});
     while (t->labels.count > 0) {
         t->builder.offset = t->reader.at - t->reader.start;
         if (!translate_usual(t)) translate_decoded(t);

@@ -19,12 +19,19 @@ typedef struct wj_operand {
 
 typedef struct wj_label {
     const wj_functype *type;
-    uint32_t op;          /* block, loop, if or else; the body itself is a block */
+    uint32_t op;          /* that began its current part; the body itself is a block */
     uint32_t height;      /* of the stack, below the parameters */
     uint32_t header;      /* a loop's first block */
     wj_edge_list edges;   /* to its end */
     wj_edge_list to_else; /* of an if, */
     uint32_t first_saved; /* whose parameters wait in `saved` */
+    uint32_t handler;     /* the position of the try that catches what its current part throws, or WJ_NONE */
+
+    /* Of a try: see exceptions.c. Its `to_else` holds the edges on which no clause has matched yet. */
+    wj_edge_list landings, throws;
+    wj_value exception;
+    uint32_t clause_count;
+    const uint8_t *clauses;
 } wj_label;
 
 typedef struct wj_translator {
@@ -36,14 +43,46 @@ typedef struct wj_translator {
     uint32_t first_alias; /* no entry below it is an alias */
     WJ_ARRAY(wj_label) labels;
     WJ_ARRAY(wj_operand) saved;
-    uint32_t newest_header;
+    uint32_t kept_block; /* the last block that must not be taken back, even if it stays empty */
     bool is_reachable;
     uint32_t call_site_count;
     wj_ir *result;
 } wj_translator;
 
-/* Translates block, loop, if, else, end, a branch, return or unreachable, and skips what that leaves dead. */
+/* ---- control.c */
+
+/* Translates a part of a block, a branch, a throw, return or unreachable, and skips what that leaves dead. */
 void wj_translate_control(wj_translator *t, const wj_instruction *instruction);
+
+/* Stops before the next part or the end of the current label. */
+void wj_skip_dead_code(wj_translator *t);
+
+/* Ends the current block with a jump that passes the top `arity` operands. Returns the edges that it leaves by. */
+wj_edge_list wj_jump(wj_translator *t, uint32_t arity);
+void wj_jump_to(wj_translator *t, wj_label *label);
+
+/* Begins a block whose parameters are the stack's entries from `height` on. */
+void wj_begin_block(wj_translator *t, wj_edge_list incoming, uint32_t height, const wj_type *types, uint32_t count);
+
+/* ---- exceptions.c */
+
+/* Ends the block after a call inside a try. No alias may be on the stack. */
+void wj_catch_call(wj_translator *t);
+
+/* throw, throw_ref or rethrow. */
+void wj_translate_throw(wj_translator *t, const wj_instruction *instruction);
+
+/* catch or catch_all. */
+void wj_translate_catch(wj_translator *t, const wj_instruction *instruction);
+
+/* Finishes the dispatch of the innermost try, at its end or delegate. */
+void wj_finish_try(wj_translator *t, const wj_instruction *end);
+
+/* ---- relaxed.c */
+
+void wj_translate_relaxed(wj_translator *t, uint32_t relaxed);
+
+/* ---- translate.c */
 
 /* Copies the aliases of one local, or of all for WJ_NONE, to their own homes. */
 void wj_copy_aliases(wj_translator *t, uint32_t local);
@@ -62,5 +101,29 @@ static inline void wj_push_operand(wj_translator *t, wj_value value, wj_type typ
 }
 
 static inline wj_value wj_pop_value(wj_translator *t) { return t->stack.items[--t->stack.count].value; }
+
+/* Emits an instruction that takes the top `count` operands, and pushes its result unless that is WJ_VOID. */
+static inline __attribute__((always_inline)) wj_inst *wj_emit(wj_translator *t, uint32_t op, uint32_t count,
+                                                           wj_type result) {
+    t->stack.count -= count;
+    const wj_operand *operands = &t->stack.items[t->stack.count];
+    wj_inst *inst = wj_builder_emit(&t->builder, op, result, result == WJ_VOID ? WJ_NONE : operands->home);
+    for (uint32_t i = 0; i < count; i++) inst->args[i] = operands[i].value;
+    if (result != WJ_VOID) wj_push_operand(t, wj_builder_last_value(&t->builder), result, WJ_NONE);
+    return inst;
+}
+
+static inline wj_inst *wj_terminate(wj_translator *t, uint32_t op) { return wj_builder_emit(&t->builder, op, WJ_VOID, WJ_NONE); }
+
+/* An edge's site is its own number. */
+static inline void wj_add_edge(wj_translator *t, wj_edge_list *list, uint32_t first_arg, uint32_t flags) {
+    wj_builder_add_edge(&t->builder, list, first_arg, t->builder.edges.count, flags);
+}
+
+static inline wj_label *wj_find_label(const wj_translator *t, uint32_t depth) {
+    return &t->labels.items[t->labels.count - 1 - depth];
+}
+
+static inline uint32_t wj_current_handler(const wj_translator *t) { return wj_find_label(t, 0)->handler; }
 
 #endif

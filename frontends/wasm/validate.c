@@ -4,12 +4,35 @@
 #include "frontends/wasm/bounds.h"
 #include "frontends/wasm/validator.h"
 
-enum { LISTED_TYPES = 8, LIST_CAPACITY = 16 + LISTED_TYPES * sizeof "externref" };
+enum { LISTED_TYPES = 8, LIST_CAPACITY = 16 + LISTED_TYPES * WJ_EXACT_NAME_CAPACITY };
 
 #define reject(v, ...) wj_reader_fail(&(v)->reader, WJ_ERROR_INVALID, __VA_ARGS__)
 
 static void check_index(wj_validator *v, uint64_t index, uint32_t count, const char *what) {
     if (index >= count) reject(v, "unknown %s %u", what, (uint32_t)index);
+}
+
+static wj_exact check_type(wj_validator *v, wj_exact type) {
+    if (wj_exact_index(type) != WJ_NONE) check_index(v, wj_exact_index(type), v->module->definition.type_count, "type");
+    return type;
+}
+
+static const wj_exact_signature *find_signature(wj_validator *v, uint32_t index) {
+    check_index(v, index, v->module->definition.type_count, "type");
+    return &v->module->exact_types[index];
+}
+
+static bool is_reference(wj_exact type) { return type == WJ_ANY_REFERENCE || wj_type_is_ref(wj_exact_plain(type)); }
+
+static bool matches(const wj_validator *v, wj_exact found, wj_exact expected) {
+    if (found == expected || found == WJ_ANY_TYPE || expected == WJ_ANY_TYPE) return true;
+    return found == WJ_ANY_REFERENCE ? is_reference(expected) : wj_is_subtype(v->module->definition.types, found, expected);
+}
+
+static bool all_match(const wj_validator *v, const wj_exact *found, const wj_exact *expected, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++)
+        if (!matches(v, found[i], expected[i])) return false;
+    return true;
 }
 
 /* ---- The operand stack. */
@@ -19,18 +42,18 @@ static wj_control *innermost(const wj_validator *v) { return &v->controls.items[
 static uint32_t depth(const wj_validator *v) { return v->stack.count - innermost(v)->height; }
 
 /* Of a long list it shows the end. */
-static const char *list_types(const wj_type *types, uint32_t count, char *buffer) {
+static const char *list_types(const wj_exact *types, uint32_t count, char *buffer) {
     uint32_t first = count > LISTED_TYPES ? count - LISTED_TYPES : 0;
     int size = snprintf(buffer, LIST_CAPACITY, "[%s", first ? "..." : "");
     for (uint32_t i = first; i < count; i++)
         size += snprintf(buffer + size, LIST_CAPACITY - size, "%s%s", i ? " " : "",
-                         types[i] == WJ_ANY_TYPE ? "any" : wj_type_name(types[i]));
+                         types[i] == WJ_ANY_TYPE ? "any" : wj_exact_name(types[i]));
     snprintf(buffer + size, LIST_CAPACITY - size, "]");
     return buffer;
 }
 
 /* `shown` is how much of the stack is at fault. */
-__attribute__((noreturn)) static void reject_operands(wj_validator *v, const wj_type *types, uint32_t count,
+__attribute__((noreturn)) static void reject_operands(wj_validator *v, const wj_exact *types, uint32_t count,
                                                       uint32_t shown) {
     char expected[LIST_CAPACITY], found[LIST_CAPACITY];
     bool ends_body = v->op == WJ_WASM_END && v->controls.count == 1;
@@ -40,40 +63,47 @@ __attribute__((noreturn)) static void reject_operands(wj_validator *v, const wj_
 }
 
 /* Checks the top of the stack. Returns how many of the types are there: unreachable code makes up the rest. */
-static uint32_t peek_types(wj_validator *v, const wj_type *types, uint32_t count) {
+static uint32_t peek_types(wj_validator *v, const wj_exact *types, uint32_t count) {
     uint32_t present = count < depth(v) ? count : depth(v);
     bool fits = present == count || innermost(v)->is_unreachable;
     for (uint32_t i = 1; i <= present; i++) {
-        wj_type found = v->stack.items[v->stack.count - i], expected = types[count - i];
-        fits &= found == expected || found == WJ_ANY_TYPE || expected == WJ_ANY_TYPE;
+        wj_exact found = v->stack.items[v->stack.count - i], expected = types[count - i];
+        fits &= matches(v, found, expected);
     }
     if (!fits) reject_operands(v, types, count, present);
     return present;
 }
 
-static void pop_types(wj_validator *v, const wj_type *types, uint32_t count) {
+static void pop_types(wj_validator *v, const wj_exact *types, uint32_t count) {
     v->stack.count -= peek_types(v, types, count);
 }
 
-static void pop(wj_validator *v, wj_type type) { pop_types(v, &type, 1); }
+static void pop(wj_validator *v, wj_exact type) { pop_types(v, &type, 1); }
 
 /* The type that lies `distance` below the top, or WJ_ANY_TYPE. */
-static wj_type type_below(const wj_validator *v, uint32_t distance) {
+static wj_exact type_below(const wj_validator *v, uint32_t distance) {
     return distance < depth(v) ? v->stack.items[v->stack.count - 1 - distance] : WJ_ANY_TYPE;
 }
 
-static void push_types(wj_validator *v, const wj_type *types, uint32_t count) {
+static void push_types(wj_validator *v, const wj_exact *types, uint32_t count) {
     size_t bytes_left = v->reader.at < v->body_end ? v->body_end - v->reader.at : 0;
     wj_check_limit(&v->reader, (uint64_t)v->stack.count + count, WJ_MAX_STACK_DEPTH, "operands on the stack");
     WJ_RESERVE(v->reader.arena, v->stack, count + bytes_left + 1);
     for (uint32_t i = 0; i < count; i++) v->stack.items[v->stack.count++] = types[i];
 }
 
-static void push(wj_validator *v, wj_type type) { push_types(v, &type, 1); }
+static void push(wj_validator *v, wj_exact type) { push_types(v, &type, 1); }
+
+/* Returns the type that the reference has where it is not null. */
+static wj_exact pop_reference(wj_validator *v) {
+    wj_exact type = type_below(v, 0);
+    pop(v, is_reference(type) ? type : WJ_FUNCREF);
+    return type | WJ_EXACT_NON_NULL;
+}
 
 /* ---- Control. */
 
-static void open_control(wj_validator *v, uint32_t op, const wj_functype *type) {
+static void open_control(wj_validator *v, uint32_t op, const wj_exact_signature *type) {
     push(v, WJ_FLOOR);
     uint32_t arity = op == WJ_WASM_LOOP ? type->param_count : type->result_count;
     WJ_PUSH(v->reader.arena, v->controls, (wj_control){type, v->stack.count, arity, op, false});
@@ -85,6 +115,8 @@ static wj_control close_control(wj_validator *v) {
         reject_operands(v, control.type->results, control.type->result_count, depth(v));
     pop_types(v, control.type->results, control.type->result_count);
     v->stack.count--;
+    while (v->set_locals.count > 0 && v->set_locals.items[v->set_locals.count - 1].depth == v->controls.count)
+        v->locals.items[v->set_locals.items[--v->set_locals.count].local] |= WJ_UNSET;
     v->controls.count--;
     return control;
 }
@@ -94,32 +126,72 @@ static void make_unreachable(wj_validator *v) {
     innermost(v)->is_unreachable = true;
 }
 
-static void check_block(wj_validator *v, const wj_instruction *instruction) {
-    const wj_definition *definition = &v->module->definition;
-    const wj_functype *type = &wj_simple_block_types[instruction->type];
-    if (instruction->index != WJ_NONE) {
-        check_index(v, instruction->index, definition->type_count, "type");
-        type = definition->types[instruction->index];
+static const wj_control *find_label(wj_validator *v, uint32_t label) {
+    check_index(v, label, v->controls.count, "label");
+    return innermost(v) - label;
+}
+
+static const wj_exact *label_types(const wj_control *control) {
+    return control->op == WJ_WASM_LOOP ? control->type->params : control->type->results;
+}
+
+static const wj_exact_signature *find_tag(wj_validator *v, uint32_t tag) {
+    check_index(v, tag, v->module->definition.tag_count, "tag");
+    return v->module->exact_tags[tag];
+}
+
+static void check_clauses(wj_validator *v, const wj_instruction *instruction) {
+    wj_reader clauses = v->reader;
+    clauses.at = instruction->bytes;
+    for (uint32_t i = 0; i < instruction->imm; i++) {
+        wj_clause clause = wj_read_clause(&clauses);
+        const wj_exact_signature *tag = clause.has_tag ? find_tag(v, clause.tag) : &wj_simple_signatures[WJ_VOID];
+        const wj_control *target = find_label(v, clause.label);
+        const wj_exact *taken = label_types(target);
+        if (target->label_arity == tag->param_count + clause.has_reference && all_match(v, tag->params, taken, tag->param_count) &&
+            (!clause.has_reference || matches(v, WJ_EXNREF | WJ_EXACT_NON_NULL, taken[tag->param_count])))
+            continue;
+        char given[LIST_CAPACITY], expected[LIST_CAPACITY];
+        reject(v, "type mismatch: a catch clause gives %s%s, but its label takes %s", list_types(tag->params, tag->param_count, given),
+               clause.has_reference ? " and the exception" : "", list_types(taken, target->label_arity, expected));
     }
+}
+
+static const wj_exact_signature *block_type(wj_validator *v, const wj_instruction *instruction) {
+    if (instruction->index != WJ_NONE) return find_signature(v, instruction->index);
+    if (instruction->type <= WJ_EXNREF) return &wj_simple_signatures[instruction->type];
+    wj_exact *result = WJ_NEW(v->reader.arena, wj_exact, 1);
+    wj_exact_signature *type = WJ_NEW(v->reader.arena, wj_exact_signature, 1);
+    *result = check_type(v, instruction->type);
+    *type = (wj_exact_signature){.results = result, .result_count = 1};
+    return type;
+}
+
+static void check_block(wj_validator *v, const wj_instruction *instruction) {
+    const wj_exact_signature *type = block_type(v, instruction);
+    if (instruction->op == WJ_WASM_TRY_TABLE) check_clauses(v, instruction);
     if (instruction->op == WJ_WASM_IF) pop(v, WJ_I32);
     pop_types(v, type->params, type->param_count);
     open_control(v, instruction->op, type);
     push_types(v, type->params, type->param_count);
 }
 
-static void check_else(wj_validator *v) {
-    if (innermost(v)->op != WJ_WASM_IF) wj_malformed(&v->reader, "END opcode expected: else belongs to no if");
-    const wj_functype *type = close_control(v).type;
-    open_control(v, WJ_WASM_ELSE, type);
-    push_types(v, type->params, type->param_count);
+/* else, catch or catch_all. */
+static void check_next_part(wj_validator *v, const wj_instruction *instruction) {
+    wj_check_block_order(&v->reader, innermost(v)->op, instruction->op);
+    const wj_exact_signature *type = close_control(v).type;
+    open_control(v, instruction->op, type);
+    if (instruction->op == WJ_WASM_CATCH) type = find_tag(v, instruction->index);
+    if (instruction->op != WJ_WASM_CATCH_ALL) push_types(v, type->params, type->param_count);
 }
 
-static void check_end(wj_validator *v) {
+/* end or delegate. */
+static void check_end(wj_validator *v, const wj_instruction *instruction) {
+    wj_check_block_order(&v->reader, innermost(v)->op, instruction->op);
     wj_control control = close_control(v);
-    const wj_functype *type = control.type;
-    if (control.op == WJ_WASM_IF &&
-        (type->param_count != type->result_count ||
-         (type->param_count && memcmp(type->params, type->results, type->param_count) != 0))) {
+    const wj_exact_signature *type = control.type;
+    if (instruction->op == WJ_WASM_DELEGATE) find_label(v, instruction->index);
+    if (control.op == WJ_WASM_IF && (type->param_count != type->result_count || !all_match(v, type->params, type->results, type->param_count))) {
         char results[LIST_CAPACITY];
         reject(v, "type mismatch: an if that gives %s needs an else",
                list_types(type->results, type->result_count, results));
@@ -127,13 +199,28 @@ static void check_end(wj_validator *v) {
     push_types(v, type->results, type->result_count);
 }
 
-static const wj_control *find_label(wj_validator *v, uint32_t label) {
-    check_index(v, label, v->controls.count, "label");
-    return innermost(v) - label;
+static void check_throw(wj_validator *v, const wj_instruction *instruction) {
+    if (instruction->op == WJ_WASM_THROW) {
+        const wj_exact_signature *tag = find_tag(v, instruction->index);
+        pop_types(v, tag->params, tag->param_count);
+    } else if (instruction->op == WJ_WASM_RETHROW) {
+        uint32_t part = find_label(v, instruction->index)->op;
+        if (part != WJ_WASM_CATCH && part != WJ_WASM_CATCH_ALL) reject(v, "invalid rethrow label: it is no catch");
+    } else {
+        pop(v, WJ_EXNREF);
+    }
+    make_unreachable(v);
 }
 
-static const wj_type *label_types(const wj_control *control) {
-    return control->op == WJ_WASM_LOOP ? control->type->params : control->type->results;
+static void check_branch_on_reference(wj_validator *v, const wj_instruction *instruction) {
+    const wj_control *target = find_label(v, instruction->index);
+    wj_exact reference = pop_reference(v);
+    bool is_passed = instruction->op == WJ_WASM_BR_ON_NON_NULL;
+    if (is_passed && target->label_arity == 0) reject(v, "type mismatch: the label of br_on_non_null must take a reference");
+    if (is_passed) push(v, reference);
+    pop_types(v, label_types(target), target->label_arity);
+    push_types(v, label_types(target), target->label_arity - is_passed);
+    if (!is_passed) push(v, reference);
 }
 
 static void check_branch(wj_validator *v, uint32_t label, bool is_conditional) {
@@ -164,41 +251,63 @@ static void check_branch_table(wj_validator *v, const wj_instruction *instructio
     make_unreachable(v);
 }
 
-static void check_call(wj_validator *v, const wj_instruction *instruction) {
+/* Pops what chooses the callee, and returns its signature. */
+static const wj_exact_signature *check_callee(wj_validator *v, const wj_instruction *instruction) {
     const wj_definition *definition = &v->module->definition;
-    const wj_functype *type = NULL;
-    if (instruction->op == WJ_WASM_CALL) {
+    if (instruction->op == WJ_WASM_CALL || instruction->op == WJ_WASM_RETURN_CALL) {
         check_index(v, instruction->index, definition->function_count, "function");
-        type = v->module->signatures[instruction->index];
-    } else {
-        check_index(v, instruction->imm, definition->table_count, "table");
-        check_index(v, instruction->index, definition->type_count, "type");
-        if (definition->tables[instruction->imm].type != WJ_FUNCREF)
-            reject(v, "type mismatch: call_indirect needs a table of funcref");
-        type = definition->types[instruction->index];
-        pop(v, WJ_I32);
+        return v->module->exact_functions[instruction->index];
     }
+    wj_exact chooser = wj_exact_of_index(instruction->index);
+    if (instruction->op == WJ_WASM_CALL_INDIRECT || instruction->op == WJ_WASM_RETURN_CALL_INDIRECT) {
+        check_index(v, instruction->imm, definition->table_count, "table");
+        if (definition->tables[instruction->imm].type != WJ_FUNCREF)
+            reject(v, "type mismatch: %s needs a table of funcref", wj_instruction_name(instruction->op));
+        chooser = wj_address_type(definition->tables[instruction->imm].limits);
+    }
+    const wj_exact_signature *type = find_signature(v, instruction->index);
+    pop(v, chooser);
+    return type;
+}
+
+static void check_call(wj_validator *v, const wj_instruction *instruction) {
+    const wj_exact_signature *type = check_callee(v, instruction);
     pop_types(v, type->params, type->param_count);
     push_types(v, type->results, type->result_count);
+}
+
+static void check_tail_call(wj_validator *v, const wj_instruction *instruction) {
+    const wj_exact_signature *type = check_callee(v, instruction), *own = v->controls.items[0].type;
+    if (type->result_count != own->result_count || !all_match(v, type->results, own->results, own->result_count)) {
+        char given[LIST_CAPACITY], expected[LIST_CAPACITY];
+        reject(v, "type mismatch: the tail call gives %s, but the function must give %s",
+               list_types(type->results, type->result_count, given), list_types(own->results, own->result_count, expected));
+    }
+    pop_types(v, type->params, type->param_count);
+    make_unreachable(v);
 }
 
 /* ---- Other instructions. */
 
 static void check_select(wj_validator *v, const wj_instruction *instruction) {
-    wj_type type = instruction->type;
+    wj_exact type = check_type(v, instruction->type);
     if (instruction->op == WJ_WASM_SELECT_TYPED && instruction->index != 1)
         reject(v, "invalid result arity: select gives one value");
     if (instruction->op == WJ_WASM_SELECT) {
         type = type_below(v, 1) != WJ_ANY_TYPE ? type_below(v, 1) : type_below(v, 2);
-        if (wj_type_is_ref(type)) reject(v, "type mismatch: select needs a result type to choose between references");
+        if (is_reference(type)) reject(v, "type mismatch: select needs a result type to choose between references");
     }
-    pop_types(v, (wj_type[]){type, type, WJ_I32}, 3);
+    pop_types(v, (wj_exact[]){type, type, WJ_I32}, 3);
     push(v, type);
 }
 
 static void check_local(wj_validator *v, const wj_instruction *instruction) {
     check_index(v, instruction->index, v->locals.count, "local");
-    wj_type type = v->locals.items[instruction->index];
+    if (v->locals.items[instruction->index] & WJ_UNSET) {
+        if (instruction->op == WJ_WASM_LOCAL_GET) reject(v, "uninitialized local %u: its type has no default", instruction->index);
+        WJ_PUSH(v->reader.arena, v->set_locals, (wj_set_local){instruction->index, v->controls.count});
+    }
+    wj_exact type = v->locals.items[instruction->index] &= ~(wj_exact)WJ_UNSET;
     if (instruction->op != WJ_WASM_LOCAL_GET) pop(v, type);
     if (instruction->op != WJ_WASM_LOCAL_SET) push(v, type);
 }
@@ -207,32 +316,32 @@ static void check_global(wj_validator *v, const wj_instruction *instruction) {
     check_index(v, instruction->index, v->module->definition.global_count, "global");
     const wj_global_def *global = &v->module->definition.globals[instruction->index];
     if (instruction->op == WJ_WASM_GLOBAL_GET) {
-        push(v, global->type);
+        push(v, v->module->exact_globals[instruction->index]);
         return;
     }
     if (!global->is_mutable) reject(v, "global is immutable: global.set cannot change global %u", instruction->index);
-    pop(v, global->type);
+    pop(v, v->module->exact_globals[instruction->index]);
 }
 
-static wj_type check_table(wj_validator *v, uint64_t index, bool is_written) {
+static wj_exact check_table(wj_validator *v, uint64_t index, bool is_written) {
     check_index(v, index, v->module->definition.table_count, "table");
     wj_table_def *table = &v->module->tables[index];
     if (is_written && !v->module->is_lazy) __atomic_store_n(&table->may_change, true, __ATOMIC_RELAXED);
-    return table->type;
+    return v->module->exact_tables[index];
 }
 
-static wj_type check_element_segment(wj_validator *v, uint32_t index) {
+static wj_exact check_element_segment(wj_validator *v, uint32_t index) {
     check_index(v, index, v->module->definition.element_count, "elem segment");
-    return v->module->definition.elements[index].type;
+    return v->module->exact_elements[index];
 }
 
 static void check_table_transfer(wj_validator *v, const wj_instruction *instruction) {
     bool is_copy = instruction->op == WJ_OP_TABLE_COPY;
-    wj_type to = check_table(v, is_copy ? instruction->index : instruction->imm, true);
-    wj_type from = is_copy ? check_table(v, instruction->imm, false) : check_element_segment(v, instruction->index);
-    if (from != to)
+    wj_exact to = check_table(v, is_copy ? instruction->index : instruction->imm, true);
+    wj_exact from = is_copy ? check_table(v, instruction->imm, false) : check_element_segment(v, instruction->index);
+    if (!matches(v, from, to))
         reject(v, "type mismatch: %s cannot put %s into a table of %s", wj_instruction_name(instruction->op),
-               wj_type_name(from), wj_type_name(to));
+               wj_exact_name(from), wj_exact_name(to));
 }
 
 static void check_lane(wj_validator *v, uint32_t lane, uint32_t count) {
@@ -240,12 +349,16 @@ static void check_lane(wj_validator *v, uint32_t lane, uint32_t count) {
 }
 
 static void check_memory_and_lanes(wj_validator *v, const wj_instruction *instruction, const wj_op_info *info) {
+    const wj_definition *definition = &v->module->definition;
     uint32_t op = instruction->op, kind = info->immediate;
     bool has_address = kind == WJ_IMMEDIATE_ADDRESS || kind == WJ_IMMEDIATE_ADDRESS_LANE;
-    if (has_address || kind == WJ_IMMEDIATE_MEMORY || op == WJ_OP_MEMORY_COPY || op == WJ_OP_MEMORY_INIT)
-        check_index(v, 0, v->module->definition.memory_count, "memory");
+    if (has_address || kind == WJ_IMMEDIATE_MEMORY || op == WJ_OP_MEMORY_COPY)
+        check_index(v, instruction->index, definition->memory_count, "memory");
+    if (op == WJ_OP_MEMORY_COPY || op == WJ_OP_MEMORY_INIT) check_index(v, instruction->imm, definition->memory_count, "memory");
     if (has_address && instruction->alignment > wj_op_types_table[op].alignment)
         reject(v, "alignment must not be larger than natural: %s allows at most %u", info->text, info->bytes);
+    if (has_address && instruction->imm > UINT32_MAX && !definition->memories[instruction->index].is_64)
+        reject(v, "offset out of range: in a 32-bit memory it must fit in 32 bits");
     if (kind == WJ_IMMEDIATE_LANE || kind == WJ_IMMEDIATE_ADDRESS_LANE)
         check_lane(v, instruction->lane, sizeof(wj_v128) / info->bytes);
     if (op == WJ_OP_I8X16_SHUFFLE)
@@ -253,18 +366,18 @@ static void check_memory_and_lanes(wj_validator *v, const wj_instruction *instru
 }
 
 /* Returns the type that the signature's `r` or `t` stands for. */
-static wj_type check_immediates(wj_validator *v, const wj_instruction *instruction, const wj_op_info *info) {
+static wj_exact check_immediates(wj_validator *v, const wj_instruction *instruction, const wj_op_info *info) {
     check_memory_and_lanes(v, instruction, info);
     if (info->immediate == WJ_IMMEDIATE_TABLE) return check_table(v, instruction->index, info->effects & WJ_WRITES);
     switch (instruction->op) {
-    case WJ_OP_REF_NULL: return instruction->type;
-    case WJ_OP_REF_IS_NULL: return type_below(v, 0) == WJ_EXTERNREF ? WJ_EXTERNREF : WJ_FUNCREF;
+    case WJ_OP_REF_NULL: return check_type(v, instruction->type);
+    case WJ_OP_REF_IS_NULL: return is_reference(type_below(v, 0)) ? type_below(v, 0) : WJ_FUNCREF;
     case WJ_OP_REF_FUNC:
         check_index(v, instruction->index, v->module->definition.function_count, "function");
         if (!v->module->is_declared[instruction->index])
             reject(v, "undeclared function reference: no segment, global or export names function %u",
                    instruction->index);
-        return WJ_FUNCREF;
+        return wj_function_reference(v->module, v->module->definition.functions[instruction->index].type);
     case WJ_OP_MEMORY_INIT:
     case WJ_OP_DATA_DROP:
         if (!v->module->has_data_count) wj_malformed(&v->reader, "data count section required");
@@ -280,12 +393,20 @@ static wj_type check_immediates(wj_validator *v, const wj_instruction *instructi
 
 static void check_by_signature(wj_validator *v, const wj_instruction *instruction) {
     const wj_op_info *info = wj_op_describe(instruction->op);
-    wj_type reference = check_immediates(v, instruction, info);
-    wj_op_types types = wj_op_types_table[instruction->op];
-    for (uint32_t i = 0; i < types.operand_count; i++)
-        if (types.operands[i] == WJ_VOID) types.operands[i] = reference;
-    pop_types(v, types.operands, types.operand_count);
-    if (info->signature[types.operand_count + 1]) push(v, types.result == WJ_VOID ? reference : types.result);
+    wj_exact reference = check_immediates(v, instruction, info), types[4];
+    uint32_t count = info->operand_count;
+    for (uint32_t i = 0; i <= count; i++) {
+        char letter = info->signature[i + (i == count)];
+        types[i] = letter == 'a' ? wj_operand_address_type(&v->module->definition, instruction, i) : wj_type_of_letter(letter);
+        if (types[i] == WJ_VOID) types[i] = reference;
+    }
+    pop_types(v, types, count);
+    if (info->signature[count + 1]) push(v, types[count]);
+}
+
+static void check_relaxed(wj_validator *v, uint32_t op) {
+    pop_types(v, (wj_exact[]){WJ_V128, WJ_V128, WJ_V128}, wj_relaxed_operand_count(op));
+    push(v, WJ_V128);
 }
 
 static void check_instruction(wj_validator *v) {
@@ -294,15 +415,28 @@ static void check_instruction(wj_validator *v) {
     switch (instruction.op) {
     case WJ_WASM_UNREACHABLE: make_unreachable(v); break;
     case WJ_WASM_NOP: break;
-    case WJ_WASM_BLOCK ... WJ_WASM_IF: check_block(v, &instruction); break;
-    case WJ_WASM_ELSE: check_else(v); break;
-    case WJ_WASM_END: check_end(v); break;
+    case WJ_WASM_BLOCK ... WJ_WASM_IF:
+    case WJ_WASM_TRY:
+    case WJ_WASM_TRY_TABLE: check_block(v, &instruction); break;
+    case WJ_WASM_ELSE:
+    case WJ_WASM_CATCH:
+    case WJ_WASM_CATCH_ALL: check_next_part(v, &instruction); break;
+    case WJ_WASM_END:
+    case WJ_WASM_DELEGATE: check_end(v, &instruction); break;
+    case WJ_WASM_THROW ... WJ_WASM_THROW_REF: check_throw(v, &instruction); break;
+    case WJ_WASM_BR_ON_NULL ... WJ_WASM_BR_ON_NON_NULL: check_branch_on_reference(v, &instruction); break;
     case WJ_WASM_BR:
     case WJ_WASM_BR_IF: check_branch(v, instruction.index, instruction.op == WJ_WASM_BR_IF); break;
     case WJ_WASM_BR_TABLE: check_branch_table(v, &instruction); break;
     case WJ_WASM_RETURN: check_branch(v, v->controls.count - 1, false); break;
     case WJ_WASM_CALL:
+    case WJ_WASM_CALL_REF:
     case WJ_WASM_CALL_INDIRECT: check_call(v, &instruction); break;
+    case WJ_WASM_RETURN_CALL:
+    case WJ_WASM_RETURN_CALL_REF:
+    case WJ_WASM_RETURN_CALL_INDIRECT: check_tail_call(v, &instruction); break;
+    case WJ_OP_REF_AS_NON_NULL: push(v, pop_reference(v)); break;
+    case WJ_WASM_FIRST_RELAXED ... WJ_WASM_LAST_RELAXED: check_relaxed(v, instruction.op); break;
     case WJ_WASM_DROP: pop(v, WJ_ANY_TYPE); break;
     case WJ_WASM_SELECT:
     case WJ_WASM_SELECT_TYPED: check_select(v, &instruction); break;
@@ -315,24 +449,31 @@ static void check_instruction(wj_validator *v) {
 
 /* ---- Bodies. */
 
-static void start_body(wj_validator *v, uint32_t function) {
+static void start_body(wj_validator *v, uint32_t function, bool checks_types) {
     wj_reader *reader = &v->reader;
     const wj_function_def *body = &v->module->definition.functions[function];
-    const wj_functype *type = v->module->signatures[function];
+    const wj_exact_signature *type = v->module->exact_functions[function];
     reader->function = function;
     reader->item = reader->at = reader->start + body->body_offset;
     v->body_end = reader->at + body->body_size;
 
-    v->locals.count = 0;
+    v->locals.count = v->set_locals.count = 0;
+    v->tracks_locals = false;
     for (uint32_t i = 0; i < type->param_count; i++) WJ_PUSH(reader->arena, v->locals, type->params[i]);
     uint64_t declared = 0;
     for (uint32_t groups = wj_read_length(reader, "groups of locals"); groups > 0; groups--) {
         uint32_t count = wj_read_u32(reader);
-        wj_type local = wj_read_value_type(reader);
+        wj_exact local = wj_read_value_type(reader);
+        if (checks_types) check_type(v, local);
         declared += count;
         if (count == 0 || type->param_count + declared > WJ_MAX_LOCALS) continue;
         WJ_RESERVE(reader->arena, v->locals, count);
-        memset(v->locals.items + v->locals.count, local, count);
+        if (local & WJ_EXACT_NON_NULL) {
+            local |= WJ_UNSET;
+            v->tracks_locals = true;
+        }
+        wj_exact *added = v->locals.items + v->locals.count;
+        for (uint32_t i = 0; i < count; i++) added[i] = local;
         v->locals.count += count;
     }
     if (declared > UINT32_MAX) wj_malformed(reader, "too many locals");
@@ -346,17 +487,17 @@ static void finish_body(wj_validator *v) {
 }
 
 void wj_scan_body(wj_validator *v, uint32_t function) {
-    start_body(v, function);
+    start_body(v, function, false);
     wj_skip_expression(&v->reader, v->module->has_data_count);
     finish_body(v);
 }
 
 void wj_validate_body(wj_validator *v, uint32_t function) {
-    start_body(v, function);
+    start_body(v, function, true);
     v->stack.count = v->controls.count = 0;
     /* Spare floors let wj_skim look at an instruction's operands before it knows that they are there. */
-    push_types(v, (wj_type[]){WJ_FLOOR, WJ_FLOOR}, 2);
-    open_control(v, WJ_WASM_BLOCK, v->module->signatures[function]);
+    push_types(v, (wj_exact[]){WJ_FLOOR, WJ_FLOOR}, 2);
+    open_control(v, WJ_WASM_BLOCK, v->module->exact_functions[function]);
     while (v->controls.count > 0) {
         wj_skim(v);
         if (v->reader.at >= v->body_end) wj_malformed(&v->reader, "unexpected end of section or function");

@@ -9,13 +9,21 @@
 #include "frontends/wasm/module.h"
 
 /* Besides types the stack holds these. A floor lies under each block's operands, so a pop needs no test of depth. */
-enum { WJ_ANY_TYPE = WJ_VOID, WJ_FLOOR = 0xff };
+enum { WJ_ANY_TYPE = WJ_VOID, WJ_ANY_REFERENCE = WJ_EXACT_NON_NULL, WJ_FLOOR = WJ_EXACT_PLAIN_MASK };
+
+/* Marks a local that has no default, while it may not have been set. */
+enum { WJ_UNSET = 0x40 };
+
+typedef struct wj_set_local {
+    uint32_t local;
+    uint32_t depth; /* of the block with which it becomes unset again */
+} wj_set_local;
 
 typedef struct wj_control {
-    const wj_functype *type;
+    const wj_exact_signature *type;
     uint32_t height; /* of the stack, with the block's floor */
     uint16_t label_arity;
-    uint8_t op; /* block, loop, if or else; the body itself is a block */
+    uint8_t op; /* that began its current part; the body itself is a block */
     bool is_unreachable;
 } wj_control;
 
@@ -25,8 +33,10 @@ typedef struct wj_validator {
     const wj_wasm_module *module;
     const uint8_t *body_end;
     uint32_t op; /* being checked */
-    WJ_ARRAY(wj_type) locals;
-    WJ_ARRAY(wj_type) stack; /* has room for a push by each byte that is left of the body */
+    WJ_ARRAY(wj_exact) locals;
+    bool tracks_locals; /* some local has no default, which wj_skim cannot follow */
+    WJ_ARRAY(wj_set_local) set_locals;
+    WJ_ARRAY(wj_exact) stack; /* has room for a push by each byte that is left of the body */
     WJ_ARRAY(wj_control) controls;
 } wj_validator;
 

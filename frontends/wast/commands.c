@@ -24,6 +24,7 @@ static const char *describe_kind(wj_error_kind kind) {
     case WJ_ERROR_INVALID: return "an invalid module";
     case WJ_ERROR_UNLINKABLE: return "an unlinkable module";
     case WJ_ERROR_TRAP: return "a trap";
+    case WJ_ERROR_EXCEPTION: return "an exception";
     default: return "an error";
     }
 }
@@ -142,10 +143,11 @@ static void assert_return(wast_script *script) {
     wat_expect_close(&script->reader);
 }
 
-/* A module that could throw is skipped, and this with it. So an action that ran cannot have thrown. */
 static void assert_exception(wast_script *script) {
     wast_values results = run_action(script);
+    wat_expect_close(&script->reader);
     const wj_error *error = script->outcome;
+    if (error && wj_error_get_kind(error) == WJ_ERROR_EXCEPTION) return;
     if (!error) wast_fail(script, "expected an exception, got %s", wast_show_values(script, results));
     wast_fail(script, "expected an exception, got %s: %s", describe_kind(wj_error_get_kind(error)),
               wj_error_message(error));

@@ -60,10 +60,15 @@ static bool accept_number(wat_reader *reader, pattern *read, bool is_result) {
     return false;
 }
 
+/* A script knows no module's types, but any that it names must be a function's. */
+static wj_type read_null_type(wat_reader *reader) {
+    return wat_accept_id(reader).size > 0 ? WJ_FUNCREF : wj_exact_plain(wat_read_heap_type(reader));
+}
+
 static void read_reference(wat_reader *reader, pattern *read, bool is_result) {
     read->mask.u64[0] = UINT64_MAX;
     if (wat_accept_form(reader, "ref.null")) {
-        if (!is_result || reader->token.kind != WAT_CLOSE) read->value.type = wat_read_heap_type(reader);
+        if (!is_result || reader->token.kind != WAT_CLOSE) read->value.type = read_null_type(reader);
     } else if (wat_accept_form(reader, "ref.extern")) {
         read->value.type = WJ_EXTERNREF;
         read->is_any_reference = is_result && reader->token.kind == WAT_CLOSE;
@@ -122,6 +127,8 @@ static void show_lane(shown_text *text, const uint8_t *lane, wat_shape shape) {
         append(text, " %.*g", shape.lane_bytes == 4 ? 9 : 17, number);
 }
 
+static const char *heap_name(wj_type type) { return type == WJ_FUNCREF ? "func" : type == WJ_EXNREF ? "exn" : "extern"; }
+
 static void show_value(shown_text *text, wj_val value, wat_shape vector_shape) {
     if (text->size > 0) append(text, " ");
     if (!wj_type_is_ref(value.type)) {
@@ -132,9 +139,9 @@ static void show_value(shown_text *text, wj_val value, wat_shape vector_shape) {
             show_lane(text, value.v128.u8 + at, shape);
         append(text, ")");
     } else if (!value.ref) {
-        append(text, "(ref.null %s)", value.type == WJ_FUNCREF ? "func" : "extern");
-    } else if (value.type == WJ_FUNCREF) {
-        append(text, "(ref.func)");
+        append(text, "(ref.null %s)", heap_name(value.type));
+    } else if (value.type != WJ_EXTERNREF) {
+        append(text, "(ref.%s)", heap_name(value.type));
     } else {
         append(text, "(ref.extern %" PRIuPTR ")", (uintptr_t)value.ref - (uintptr_t)extern_pointer(0));
     }

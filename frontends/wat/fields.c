@@ -12,7 +12,9 @@ enum {
     SEGMENT_HAS_EXPRESSIONS = 4,
 };
 
-/* A function, table, memory or global. */
+enum { LIMITS_64 = 4 };
+
+/* A function, table, memory, global or tag. */
 typedef struct entity {
     wat_space space;
     uint32_t index, position;
@@ -23,20 +25,22 @@ typedef struct segment {
     uint32_t position;
     uint32_t mode;
     uint32_t target;
-    wj_type type;
+    wj_exact type;
     bool has_expressions;
+    bool expands_indices; /* into expressions, since only those can have a type other than funcref */
 } segment;
 
 bool wat_accept_entity(wat_parser *parser, wat_space *space) {
-    static const char *const keywords[] = {"func", "table", "memory", "global"};
-    for (*space = WAT_FUNCTIONS; *space <= WAT_GLOBALS; (*space)++)
+    static const char *const keywords[] = {"func", "table", "memory", "global", "tag"};
+    wat_space last = parser->reader.lexer.only_2_0 ? WAT_GLOBALS : WAT_TAGS;
+    for (*space = WAT_FUNCTIONS; *space <= last; (*space)++)
         if (wat_accept_form(&parser->reader, keywords[*space])) return true;
     return false;
 }
 
 static wat_space read_entity_kind(wat_parser *parser) {
     wat_space space = WAT_FUNCTIONS;
-    if (!wat_accept_entity(parser, &space)) wat_fail_expected(&parser->reader, "a func, table, memory or global");
+    if (!wat_accept_entity(parser, &space)) wat_fail_expected(&parser->reader, "a func, table, memory, global or tag");
     return space;
 }
 
@@ -57,8 +61,8 @@ static void parse_constant(wat_parser *parser, wat_output *output, const char *k
     wat_expect_close(&parser->reader);
 }
 
-static segment segment_at_zero(wat_parser *parser, entity target) {
-    static const uint8_t zero[] = {WJ_OP_I32_CONST, 0, WAT_CODE_END};
+static segment segment_at_zero(wat_parser *parser, entity target, bool is_64) {
+    const uint8_t zero[] = {is_64 ? WJ_OP_I64_CONST : WJ_OP_I32_CONST, 0, WJ_WASM_END};
     wat_put_bytes(&parser->piece, zero, sizeof zero);
     return (segment){.position = target.position, .mode = SEGMENT_ACTIVE, .target = target.index};
 }
@@ -84,10 +88,13 @@ static void read_elements(wat_parser *parser, const segment *elements) {
     wat_reader *reader = &parser->reader;
     while (reader->token.kind != WAT_CLOSE) {
         wat_begin_entry(&parser->list, reader->token.position);
-        if (elements->has_expressions)
+        if (elements->has_expressions && !elements->expands_indices) {
             parse_constant(parser, &parser->list, "item");
-        else
-            wat_put_unsigned(&parser->list, wat_read_index(parser, WAT_FUNCTIONS));
+            continue;
+        }
+        if (elements->expands_indices) wat_put_byte(&parser->list, WJ_OP_REF_FUNC);
+        wat_put_unsigned(&parser->list, wat_read_index(parser, WAT_FUNCTIONS));
+        if (elements->expands_indices) wat_put_byte(&parser->list, WJ_WASM_END);
     }
 }
 
@@ -99,7 +106,8 @@ static void put_elements(wat_parser *parser, const segment *elements) {
     if (mode == SEGMENT_HAS_INDEX) wat_put_unsigned(output, elements->target);
     wat_move(output, &parser->piece);
     wat_put_mark(output, elements->position);
-    if (mode != SEGMENT_ACTIVE) wat_put_byte(output, elements->has_expressions ? wat_type_code(elements->type) : 0);
+    if (mode != SEGMENT_ACTIVE && elements->has_expressions) wat_put_type(output, elements->type);
+    if (mode != SEGMENT_ACTIVE && !elements->has_expressions) wat_put_byte(output, 0);
     wat_move_vector(output, &parser->list);
 }
 
@@ -130,32 +138,34 @@ static size_t parse_data_bytes(wat_parser *parser, segment data) {
 /* ---- The types of tables, memories and globals. */
 
 static void put_limits(wat_output *output, wj_limits limits) {
-    wat_put_byte(output, limits.has_max);
+    wat_put_byte(output, limits.has_max | (limits.is_64 ? LIMITS_64 : 0));
     wat_put_unsigned(output, limits.min);
     if (limits.has_max) wat_put_unsigned(output, limits.max);
 }
 
-static wj_limits read_limits(wat_parser *parser) {
-    wj_limits limits = {.min = wat_read_size(parser, 0, "a size")};
+static wj_limits read_limits(wat_parser *parser, bool is_64) {
+    wj_limits limits = {.min = wat_read_size(parser, 0, "a size"), .is_64 = is_64};
     limits.has_max = wat_is_index(parser, parser->reader.token);
     if (limits.has_max) limits.max = wat_read_size(parser, 0, "a size");
     return limits;
 }
 
-/* The first pass has refused i64. */
-static void accept_address_type(wat_parser *parser) {
-    if (!parser->reader.lexer.only_2_0) wat_accept(&parser->reader, "i32");
+/* Returns whether it is i64. */
+static bool accept_address_type(wat_parser *parser) {
+    wat_reader *reader = &parser->reader;
+    if (wat_at(reader, "i32") || wat_at(reader, "i64")) wat_require_3_0(reader, "64-bit memories or tables (memory64)");
+    return !wat_accept(reader, "i32") && wat_accept(reader, "i64");
 }
 
-static void parse_table_type(wat_parser *parser, wat_output *output) {
-    wj_limits limits = read_limits(parser);
-    wat_put_byte(output, wat_type_code(wat_read_reference_type(parser)));
+static void parse_table_type(wat_parser *parser, wat_output *output, bool is_64) {
+    wj_limits limits = read_limits(parser, is_64);
+    wat_put_type(output, wat_read_reference_type(parser));
     put_limits(output, limits);
 }
 
 static void parse_global_type(wat_parser *parser, wat_output *output) {
     bool is_mutable = wat_accept_form(&parser->reader, "mut");
-    wat_put_byte(output, wat_type_code(wat_read_value_type(parser)));
+    wat_put_type(output, wat_read_value_type(parser));
     wat_put_byte(output, is_mutable);
     if (is_mutable) wat_expect_close(&parser->reader);
 }
@@ -165,36 +175,39 @@ static void parse_global_type(wat_parser *parser, wat_output *output) {
 static void parse_table(wat_parser *parser, entity table) {
     wat_reader *reader = &parser->reader;
     wat_output *output = begin_entry(parser, WAT_TABLE_SECTION, table.position);
-    accept_address_type(parser);
+    bool is_64 = accept_address_type(parser);
     if (wat_is_index(parser, reader->token)) {
-        parse_table_type(parser, output);
-        if (reader->token.kind == WAT_OPEN)
-            wat_fail_proposal(reader, reader->token.position, "typed function references");
+        parse_table_type(parser, &parser->piece, is_64);
+        bool has_value = reader->token.kind != WAT_CLOSE;
+        if (has_value) wat_require_3_0(reader, "typed function references");
+        if (has_value) wat_put_bytes(output, (uint8_t[]){WAT_CODE_TABLE_WITH_VALUE, 0}, 2);
+        wat_move(output, &parser->piece);
+        if (has_value) wat_parse_expression(parser, output);
         return;
     }
-    wj_type type = wat_read_reference_type(parser);
+    wj_exact type = wat_read_reference_type(parser);
     wat_expect_form(reader, "elem");
-    segment elements = segment_at_zero(parser, table);
-    elements.has_expressions =
-        !wat_is_index(parser, reader->token) && (reader->token.kind != WAT_CLOSE || type != WJ_FUNCREF);
-    elements.type = elements.has_expressions ? type : WJ_FUNCREF;
+    segment elements = segment_at_zero(parser, table, is_64);
+    elements.has_expressions = reader->token.kind == WAT_OPEN || type != WJ_FUNCREF;
+    elements.expands_indices = elements.has_expressions && wat_is_index(parser, reader->token);
+    elements.type = type;
     read_elements(parser, &elements);
     wat_expect_close(reader);
-    wat_put_byte(output, wat_type_code(type));
-    put_limits(output, (wj_limits){.min = parser->list.count, .max = parser->list.count, .has_max = true});
+    wat_put_type(output, type);
+    put_limits(output, (wj_limits){.min = parser->list.count, .max = parser->list.count, .has_max = true, .is_64 = is_64});
     put_elements(parser, &elements);
 }
 
 static void parse_memory(wat_parser *parser, entity memory) {
     wat_output *output = begin_entry(parser, WAT_MEMORY_SECTION, memory.position);
-    accept_address_type(parser);
+    bool is_64 = accept_address_type(parser);
     if (!wat_accept_form(&parser->reader, "data")) {
-        put_limits(output, read_limits(parser));
+        put_limits(output, read_limits(parser, is_64));
         return;
     }
-    uint64_t pages = (parse_data_bytes(parser, segment_at_zero(parser, memory)) + WJ_PAGE_SIZE - 1) / WJ_PAGE_SIZE;
+    uint64_t pages = (parse_data_bytes(parser, segment_at_zero(parser, memory, is_64)) + WJ_PAGE_SIZE - 1) / WJ_PAGE_SIZE;
     wat_expect_close(&parser->reader);
-    put_limits(output, (wj_limits){.min = pages, .max = pages, .has_max = true});
+    put_limits(output, (wj_limits){.min = pages, .max = pages, .has_max = true, .is_64 = is_64});
 }
 
 static void parse_global(wat_parser *parser, entity global) {
@@ -203,9 +216,16 @@ static void parse_global(wat_parser *parser, entity global) {
     wat_parse_expression(parser, output);
 }
 
+static void parse_tag_type(wat_parser *parser, wat_output *output) {
+    wat_put_byte(output, 0);
+    wat_put_unsigned(output, wat_read_type_use(parser, WAT_PARAMS_IGNORED));
+}
+
+static void parse_tag(wat_parser *parser, entity tag) { parse_tag_type(parser, begin_entry(parser, WAT_TAG_SECTION, tag.position)); }
+
 /* Locals of one type in a row. */
 typedef struct local_run {
-    wj_type type;
+    wj_exact type;
     uint32_t length;
 } local_run;
 
@@ -213,7 +233,7 @@ static void finish_run(wat_output *runs, local_run *run) {
     if (run->length == 0) return;
     runs->count++;
     wat_put_unsigned(runs, run->length);
-    wat_put_byte(runs, wat_type_code(run->type));
+    wat_put_type(runs, run->type);
     run->length = 0;
 }
 
@@ -227,7 +247,7 @@ static void parse_locals(wat_parser *parser, wat_output *output) {
                 wat_declare(parser, WAT_LOCALS);
             else
                 parser->counts[WAT_LOCALS]++;
-            wj_type type = wat_read_value_type(parser);
+            wj_exact type = wat_read_value_type(parser);
             if (type != run.type) finish_run(&parser->list, &run);
             run = (local_run){type, run.length + 1};
             if (is_named) break;
@@ -243,7 +263,7 @@ static void parse_function(wat_parser *parser, entity function) {
     wat_put_unsigned(begin_entry(parser, WAT_FUNCTION_SECTION, function.position), type);
     parse_locals(parser, &parser->piece);
     wat_parse_expression(parser, &parser->piece);
-    wat_move_sized(begin_entry(parser, WAT_CODE_SECTION, function.position), &parser->piece);
+    wat_move_sized(begin_entry(parser, WJ_WASM_SECTION, function.position), &parser->piece);
 }
 
 /* ---- Imports and exports. */
@@ -279,11 +299,11 @@ static void parse_import_names(wat_parser *parser, uint32_t position) {
 static void parse_import_type(wat_parser *parser, wat_space space) {
     wat_output *output = &parser->sections[WAT_IMPORT_SECTION];
     wat_put_byte(output, space);
-    if (space == WAT_TABLES || space == WAT_MEMORIES) accept_address_type(parser);
     switch (space) {
     case WAT_FUNCTIONS: wat_put_unsigned(output, wat_read_type_use(parser, WAT_PARAMS_AS_LOCALS)); break;
-    case WAT_TABLES: parse_table_type(parser, output); break;
-    case WAT_MEMORIES: put_limits(output, read_limits(parser)); break;
+    case WAT_TABLES: parse_table_type(parser, output, accept_address_type(parser)); break;
+    case WAT_MEMORIES: put_limits(output, read_limits(parser, accept_address_type(parser))); break;
+    case WAT_TAGS: parse_tag_type(parser, output); break;
     default: parse_global_type(parser, output);
     }
 }
@@ -311,7 +331,7 @@ static void parse_export(wat_parser *parser, uint32_t position) {
 }
 
 static void parse_entity(wat_parser *parser, entity defined) {
-    static void (*const define[])(wat_parser *, entity) = {parse_function, parse_table, parse_memory, parse_global};
+    static void (*const define[])(wat_parser *, entity) = {parse_function, parse_table, parse_memory, parse_global, parse_tag};
     wat_reader *reader = &parser->reader;
     while (wat_accept_form(reader, "export")) {
         entity exported = {defined.space, defined.index, reader->token.position};

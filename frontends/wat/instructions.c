@@ -1,32 +1,9 @@
-/* Instruction names and immediates. Most come from ops.def; only those that the IR lacks are listed here. */
+/* Instruction names and immediates. The names are those of the binary frontend. */
 #include <wjit/ops.h>
 
 #include "frontends/wat/parser.h"
 
 enum { FIRST_MISC = 0x100, VECTOR_BYTES = 16 };
-
-static const char *const CONTROL_NAMES[WJ_OP_TABLE_GET] = {
-    [WAT_CODE_UNREACHABLE] = "unreachable",
-    [WAT_CODE_NOP] = "nop",
-    [WAT_CODE_BLOCK] = "block",
-    [WAT_CODE_LOOP] = "loop",
-    [WAT_CODE_IF] = "if",
-    [WAT_CODE_ELSE] = "else",
-    [WAT_CODE_END] = "end",
-    [WAT_CODE_BR] = "br",
-    [WAT_CODE_BR_IF] = "br_if",
-    [WAT_CODE_BR_TABLE] = "br_table",
-    [WAT_CODE_RETURN] = "return",
-    [WAT_CODE_CALL] = "call",
-    [WAT_CODE_CALL_INDIRECT] = "call_indirect",
-    [WAT_CODE_DROP] = "drop",
-    [WAT_CODE_SELECT] = "select",
-    [WAT_CODE_LOCAL_GET] = "local.get",
-    [WAT_CODE_LOCAL_SET] = "local.set",
-    [WAT_CODE_LOCAL_TEE] = "local.tee",
-    [WAT_CODE_GLOBAL_GET] = "global.get",
-    [WAT_CODE_GLOBAL_SET] = "global.set",
-};
 
 /* Names from before 2019, which old tutorials still show. */
 static const struct {
@@ -37,10 +14,10 @@ static const struct {
     {"current_memory", "memory.size"},
 };
 
-static uint32_t find_operator(wj_name name) {
-    for (uint32_t opcode = 0; opcode < WJ_OP_LIMIT; opcode++) {
-        const char *text = opcode < WJ_OP_TABLE_GET ? CONTROL_NAMES[opcode] : wj_op_describe(opcode)->text;
-        if (text && text[0] == name.bytes[0] && wat_name_is(name, text)) return opcode;
+static uint32_t find_operator(wj_name name, bool only_2_0) {
+    for (uint32_t opcode = 0; opcode <= WJ_WASM_LAST_RELAXED; opcode++) {
+        const char *text = wj_instruction_name(opcode);
+        if (text[0] == name.bytes[0] && wat_name_is(name, text) && (!only_2_0 || wj_instruction_is_in_2_0(opcode))) return opcode;
     }
     return WJ_NONE;
 }
@@ -65,7 +42,7 @@ uint32_t wat_read_operator(wat_parser *parser) {
     if (reader->token.kind != WAT_ATOM) wat_fail_expected(reader, "an instruction");
     wj_name name = wat_text(reader, reader->token);
     uint32_t *opcode = wat_symbol_entry(parser, WAT_OPERATORS, name);
-    if (*opcode == WJ_NONE) *opcode = find_operator(name);
+    if (*opcode == WJ_NONE) *opcode = find_operator(name, reader->lexer.only_2_0);
     if (*opcode == WJ_NONE) fail_unknown_operator(reader, name);
     wat_advance(reader);
     return *opcode;
@@ -73,13 +50,9 @@ uint32_t wat_read_operator(wat_parser *parser) {
 
 /* ---- Memory instructions. */
 
-/* Later versions may name a memory. Naming the first needs nothing new. */
-static void accept_memory(wat_parser *parser) {
-    wat_reader *reader = &parser->reader;
-    if (!wat_is_index(parser, reader->token)) return;
-    uint32_t position = reader->token.position;
-    if (reader->lexer.only_2_0 || wat_read_index(parser, WAT_MEMORIES) != 0)
-        wat_fail_proposal(reader, position, "multiple memories (multi-memory)");
+static uint32_t accept_memory(wat_parser *parser) {
+    if (wat_is_index(parser, parser->reader.token)) wat_require_3_0(&parser->reader, "multiple memories (multi-memory)");
+    return wat_accept_index(parser, WAT_MEMORIES);
 }
 
 static bool starts_with(const wat_parser *parser, wat_token token, const char *prefix) {
@@ -88,18 +61,20 @@ static bool starts_with(const wat_parser *parser, wat_token token, const char *p
 
 static void parse_address(wat_parser *parser, wat_output *output, const wj_op_info *info) {
     wat_reader *reader = &parser->reader;
+    uint32_t memory = 0;
     /* Where a lane follows, a lone number is that lane. */
     if (info->immediate == WJ_IMMEDIATE_ADDRESS || wat_is_index(parser, reader->next) ||
         starts_with(parser, reader->next, "offset=") || starts_with(parser, reader->next, "align="))
-        accept_memory(parser);
-    uint32_t offset = 0, alignment = info->bytes;
+        memory = accept_memory(parser);
+    uint64_t offset = 0, alignment = info->bytes;
     if (starts_with(parser, reader->token, "offset=")) offset = wat_read_size(parser, strlen("offset="), "an offset");
     uint32_t position = reader->token.position;
     if (starts_with(parser, reader->token, "align="))
         alignment = wat_read_size(parser, strlen("align="), "an alignment");
-    if (__builtin_popcount(alignment) != 1)
+    if (__builtin_popcountll(alignment) != 1)
         wat_fail(reader, WJ_ERROR_MALFORMED, position, "alignment must be a power of two");
-    wat_put_unsigned(output, (uint64_t)__builtin_ctz(alignment));
+    wat_put_unsigned(output, (uint64_t)__builtin_ctzll(alignment) | (memory ? WJ_WASM_MEMORY_INDEX_FLAG : 0));
+    if (memory) wat_put_unsigned(output, memory);
     wat_put_unsigned(output, offset);
 }
 
@@ -146,15 +121,12 @@ static void parse_table_copy(wat_parser *parser, wat_output *output) {
     for (int i = 0; i < 2; i++) wat_put_unsigned(output, has_tables ? wat_read_index(parser, WAT_TABLES) : 0);
 }
 
-static void parse_memory(wat_parser *parser, wat_output *output) {
-    accept_memory(parser);
-    wat_put_byte(output, 0);
-}
+static void parse_memory(wat_parser *parser, wat_output *output) { wat_put_unsigned(output, accept_memory(parser)); }
 
 static void parse_memory_init(wat_parser *parser, wat_output *output) {
-    if (wat_is_index(parser, parser->reader.next)) accept_memory(parser);
+    uint32_t memory = wat_is_index(parser, parser->reader.next) ? accept_memory(parser) : 0;
     parse_index(parser, output, WAT_DATAS);
-    wat_put_byte(output, 0);
+    wat_put_unsigned(output, memory);
 }
 
 static void parse_declared_immediate(wat_parser *parser, wat_output *output, const wj_op_info *info) {
@@ -168,18 +140,24 @@ static void parse_declared_immediate(wat_parser *parser, wat_output *output, con
 static void parse_immediates(wat_parser *parser, wat_output *output, uint32_t opcode) {
     wat_reader *reader = &parser->reader;
     switch (opcode) {
-    case WAT_CODE_BR:
-    case WAT_CODE_BR_IF: parse_index(parser, output, WAT_LABELS); break;
-    case WAT_CODE_BR_TABLE: parse_branch_table(parser, output); break;
-    case WAT_CODE_CALL:
+    case WJ_WASM_BR:
+    case WJ_WASM_RETHROW:
+    case WJ_WASM_BR_ON_NULL ... WJ_WASM_BR_ON_NON_NULL:
+    case WJ_WASM_BR_IF: parse_index(parser, output, WAT_LABELS); break;
+    case WJ_WASM_BR_TABLE: parse_branch_table(parser, output); break;
+    case WJ_WASM_THROW: parse_index(parser, output, WAT_TAGS); break;
+    case WJ_WASM_CALL_REF ... WJ_WASM_RETURN_CALL_REF: parse_index(parser, output, WAT_TYPES); break;
+    case WJ_WASM_CALL:
+    case WJ_WASM_RETURN_CALL:
     case WJ_OP_REF_FUNC: parse_index(parser, output, WAT_FUNCTIONS); break;
-    case WAT_CODE_CALL_INDIRECT: parse_call_indirect(parser, output); break;
-    case WAT_CODE_TYPED_SELECT: wat_move_vector(output, &parser->results); break;
-    case WAT_CODE_LOCAL_GET:
-    case WAT_CODE_LOCAL_SET:
-    case WAT_CODE_LOCAL_TEE: parse_index(parser, output, WAT_LOCALS); break;
-    case WAT_CODE_GLOBAL_GET:
-    case WAT_CODE_GLOBAL_SET: parse_index(parser, output, WAT_GLOBALS); break;
+    case WJ_WASM_RETURN_CALL_INDIRECT:
+    case WJ_WASM_CALL_INDIRECT: parse_call_indirect(parser, output); break;
+    case WJ_WASM_SELECT_TYPED: wat_move_vector(output, &parser->results); break;
+    case WJ_WASM_LOCAL_GET:
+    case WJ_WASM_LOCAL_SET:
+    case WJ_WASM_LOCAL_TEE: parse_index(parser, output, WAT_LOCALS); break;
+    case WJ_WASM_GLOBAL_GET:
+    case WJ_WASM_GLOBAL_SET: parse_index(parser, output, WAT_GLOBALS); break;
     case WJ_OP_I32_CONST: wat_put_signed(output, (int32_t)wat_read_lane(reader, wat_scalar_shape(WJ_I32))); break;
     case WJ_OP_I64_CONST: wat_put_signed(output, (int64_t)wat_read_lane(reader, wat_scalar_shape(WJ_I64))); break;
     case WJ_OP_F32_CONST: parse_lanes(parser, output, wat_scalar_shape(WJ_F32), sizeof(float)); break;
@@ -188,7 +166,7 @@ static void parse_immediates(wat_parser *parser, wat_output *output, uint32_t op
     case WJ_OP_I8X16_SHUFFLE:
         for (int lane = 0; lane < VECTOR_BYTES; lane++) parse_lane_index(parser, output);
         break;
-    case WJ_OP_REF_NULL: wat_put_byte(output, wat_type_code(wat_read_heap_type(reader))); break;
+    case WJ_OP_REF_NULL: wat_put_heap_type(output, wat_read_exact_heap_type(parser)); break;
     case WJ_OP_MEMORY_INIT: parse_memory_init(parser, output); break;
     case WJ_OP_DATA_DROP: parse_index(parser, output, WAT_DATAS); break;
     case WJ_OP_MEMORY_COPY:
@@ -204,13 +182,13 @@ static void parse_immediates(wat_parser *parser, wat_output *output, uint32_t op
 }
 
 void wat_parse_instruction(wat_parser *parser, wat_output *output, uint32_t opcode) {
-    if (opcode == WAT_CODE_SELECT && wat_read_results(parser)) opcode = WAT_CODE_TYPED_SELECT;
+    if (opcode == WJ_WASM_SELECT && wat_read_results(parser)) opcode = WJ_WASM_SELECT_TYPED;
     if (opcode == WJ_OP_MEMORY_INIT || opcode == WJ_OP_DATA_DROP) parser->needs_data_count = true;
     if (opcode < FIRST_MISC) {
         wat_put_byte(output, opcode);
     } else {
         wat_put_byte(output, opcode < WJ_OP_FIRST_VECTOR ? WAT_CODE_MISC_PREFIX : WAT_CODE_VECTOR_PREFIX);
-        wat_put_unsigned(output, opcode % FIRST_MISC);
+        wat_put_unsigned(output, opcode - (opcode < WJ_OP_FIRST_VECTOR ? FIRST_MISC : WJ_OP_FIRST_VECTOR));
     }
     parse_immediates(parser, output, opcode);
 }

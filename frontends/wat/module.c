@@ -6,10 +6,11 @@ enum { MODULE_NAME_SUBSECTION = 0, FUNCTION_NAMES_SUBSECTION = 1, LOCAL_NAMES_SU
 typedef struct first_pass {
     wat_parser *parser;
     const char *first_definition; /* what it is; no import may follow it */
+    WJ_ARRAY(uint32_t) types; /* where each definition starts */
 } first_pass;
 
 bool wat_at_outer_field(const wat_reader *reader) {
-    static const char *const keywords[] = {"func", "table", "memory", "global", "elem", "data", "start"};
+    static const char *const keywords[] = {"func", "table", "memory", "global", "elem", "tag", "data", "start"};
     for (size_t i = 0; i < sizeof keywords / sizeof keywords[0]; i++)
         if (wat_at_form(reader, keywords[i])) return true;
     return false;
@@ -34,8 +35,6 @@ static void note_import(first_pass *pass, uint32_t position) {
 /* A table or memory may hold a segment, which takes the next number. */
 static void skip_table_or_memory(wat_parser *parser, uint32_t start) {
     wat_reader *reader = &parser->reader;
-    if (wat_at(reader, "i64"))
-        wat_fail_proposal(reader, reader->token.position, "64-bit memories or tables (memory64)");
     while (reader->token.kind != WAT_CLOSE && reader->token.kind != WAT_END) {
         parser->counts[WAT_ELEMENTS] += wat_at_form(reader, "elem");
         parser->counts[WAT_DATAS] += wat_at_form(reader, "data");
@@ -47,7 +46,7 @@ static void skip_table_or_memory(wat_parser *parser, uint32_t start) {
 }
 
 static void declare_entity(first_pass *pass, wat_space space, uint32_t start, bool is_import) {
-    static const char *const nouns[] = {"function", "table", "memory", "global"};
+    static const char *const nouns[] = {"function", "table", "memory", "global", "tag"};
     wat_reader *reader = &pass->parser->reader;
     wat_declare(pass->parser, space);
     while (wat_accept_form(reader, "export")) wat_skip_form(reader, start);
@@ -59,7 +58,7 @@ static void declare_entity(first_pass *pass, wat_space space, uint32_t start, bo
     if (!is_import && !pass->first_definition) pass->first_definition = nouns[space];
     if (space == WAT_FUNCTIONS)
         skip_function(reader, start);
-    else if (space == WAT_GLOBALS)
+    else if (space == WAT_GLOBALS || space == WAT_TAGS)
         wat_skip_form(reader, start);
     else
         skip_table_or_memory(pass->parser, start);
@@ -70,7 +69,7 @@ static void declare_import(first_pass *pass, uint32_t start) {
     wat_space space = WAT_FUNCTIONS;
     wat_read_name(reader);
     wat_read_name(reader);
-    if (!wat_accept_entity(pass->parser, &space)) wat_fail_expected(reader, "a func, table, memory or global");
+    if (!wat_accept_entity(pass->parser, &space)) wat_fail_expected(reader, "a func, table, memory, global or tag");
     declare_entity(pass, space, start, true);
     wat_expect_close(reader);
 }
@@ -86,8 +85,8 @@ static void declare_field(first_pass *pass) {
         declare_import(pass, start);
     } else if (wat_accept_form(reader, "type")) {
         wat_declare(parser, WAT_TYPES);
-        wat_read_type_definition(parser, start);
-        wat_expect_close(reader);
+        WJ_PUSH(&reader->arena, pass->types, start);
+        wat_skip_form(reader, start);
     } else if (wat_accept_form(reader, "elem")) {
         wat_declare(parser, WAT_ELEMENTS);
         wat_skip_form(reader, start);
@@ -105,6 +104,18 @@ static bool at_end_of_fields(const wat_reader *reader) {
     return reader->token.kind == WAT_CLOSE || reader->token.kind == WAT_END;
 }
 
+/* Once every type has its number, since one may name another. */
+static void read_types(first_pass *pass) {
+    wat_reader *reader = &pass->parser->reader;
+    for (uint32_t i = 0; i < pass->types.count; i++) {
+        wat_seek(reader, pass->types.items[i]);
+        wat_expect_form(reader, "type");
+        wat_accept_id(reader);
+        wat_read_type_definition(pass->parser, pass->types.items[i]);
+        wat_expect_close(reader);
+    }
+}
+
 /* Returns the position of the first field. */
 static uint32_t declare_module(wat_parser *parser) {
     wat_reader *reader = &parser->reader;
@@ -119,6 +130,7 @@ static uint32_t declare_module(wat_parser *parser) {
     if (reader->token.kind == WAT_OPEN && !wat_at_outer_field(reader))
         wat_fail_expected(reader, "nothing after the module; a script is run with 'wjit wast'");
     if (reader->token.kind != WAT_END) wat_fail_expected(reader, "nothing after the module");
+    read_types(&pass);
     return first_field;
 }
 
@@ -150,9 +162,9 @@ static void put_names(wat_parser *parser, wat_output *binary) {
 
 static void join_sections(wat_parser *parser, wat_output *binary) {
     static const wat_section order[] = {WAT_TYPE_SECTION,       WAT_IMPORT_SECTION, WAT_FUNCTION_SECTION,
-                                        WAT_TABLE_SECTION,      WAT_MEMORY_SECTION, WAT_GLOBAL_SECTION,
+                                        WAT_TABLE_SECTION,      WAT_MEMORY_SECTION, WAT_TAG_SECTION, WAT_GLOBAL_SECTION,
                                         WAT_EXPORT_SECTION,     WAT_START_SECTION,  WAT_ELEMENT_SECTION,
-                                        WAT_DATA_COUNT_SECTION, WAT_CODE_SECTION,   WAT_DATA_SECTION};
+                                        WAT_DATA_COUNT_SECTION, WJ_WASM_SECTION,   WAT_DATA_SECTION};
     wat_output *sections = parser->sections;
     for (uint32_t i = 0; i < parser->types.count; i++) {
         wat_type type = parser->types.items[i];

@@ -5,15 +5,17 @@
 #ifndef WJIT_WAT_PARSER_H
 #define WJIT_WAT_PARSER_H
 
+#include "frontends/wasm/instruction.h"
 #include "frontends/wat/output.h"
 #include "frontends/wat/reader.h"
 
-/* The first four are numbered as imports and exports number them. */
+/* The first five are numbered as imports and exports number them. */
 typedef enum wat_space {
     WAT_FUNCTIONS,
     WAT_TABLES,
     WAT_MEMORIES,
     WAT_GLOBALS,
+    WAT_TAGS,
     WAT_TYPES,
     WAT_ELEMENTS,
     WAT_DATAS,
@@ -38,33 +40,15 @@ typedef enum wat_section {
     WAT_CODE_SECTION,
     WAT_DATA_SECTION,
     WAT_DATA_COUNT_SECTION,
+    WAT_TAG_SECTION,
     WAT_SECTION_COUNT,
 } wat_section;
 
-/* The bytes of the binary format that the parser writes, beyond the numbers of ops.def. */
+/* The bytes of the binary format that the parser writes, beyond instructions. */
 enum {
-    WAT_CODE_UNREACHABLE = 0x00,
-    WAT_CODE_NOP = 0x01,
-    WAT_CODE_BLOCK = 0x02,
-    WAT_CODE_LOOP = 0x03,
-    WAT_CODE_IF = 0x04,
-    WAT_CODE_ELSE = 0x05,
-    WAT_CODE_END = 0x0b,
-    WAT_CODE_BR = 0x0c,
-    WAT_CODE_BR_IF = 0x0d,
-    WAT_CODE_BR_TABLE = 0x0e,
-    WAT_CODE_RETURN = 0x0f,
-    WAT_CODE_CALL = 0x10,
-    WAT_CODE_CALL_INDIRECT = 0x11,
-    WAT_CODE_DROP = 0x1a,
-    WAT_CODE_SELECT = 0x1b,
-    WAT_CODE_TYPED_SELECT = 0x1c,
-    WAT_CODE_LOCAL_GET = 0x20,
-    WAT_CODE_LOCAL_SET = 0x21,
-    WAT_CODE_LOCAL_TEE = 0x22,
-    WAT_CODE_GLOBAL_GET = 0x23,
-    WAT_CODE_GLOBAL_SET = 0x24,
-    WAT_CODE_EMPTY_BLOCK_TYPE = 0x40,
+    WAT_CODE_TABLE_WITH_VALUE = 0x40,
+    WAT_CODE_NULLABLE_REFERENCE = 0x63,
+    WAT_CODE_REFERENCE = 0x64,
     WAT_CODE_FUNCTION_TYPE = 0x60,
     WAT_CODE_MISC_PREFIX = 0xfc,
     WAT_CODE_VECTOR_PREFIX = 0xfd,
@@ -130,9 +114,12 @@ uint32_t wat_accept_index(wat_parser *parser, wat_space space);
 
 typedef enum wat_param_names { WAT_PARAMS_UNNAMED, WAT_PARAMS_IGNORED, WAT_PARAMS_AS_LOCALS } wat_param_names;
 
-uint32_t wat_type_code(wj_type type);
-wj_type wat_read_value_type(wat_parser *parser);
-wj_type wat_read_reference_type(wat_parser *parser);
+void wat_put_type(wat_output *output, wj_exact type);
+void wat_put_heap_type(wat_output *output, wj_exact type);
+wj_exact wat_read_value_type(wat_parser *parser);
+wj_exact wat_read_reference_type(wat_parser *parser);
+/* The nullable reference to a heap type, which may be a type's index. */
+wj_exact wat_read_exact_heap_type(wat_parser *parser);
 /* Reads any number of (result ...) into parser->results. Returns whether there was one. */
 bool wat_read_results(wat_parser *parser);
 /* Reads (func ...) as the next type. */
@@ -141,11 +128,11 @@ void wat_read_type_definition(wat_parser *parser, uint32_t position);
 uint32_t wat_read_type_use(wat_parser *parser, wat_param_names names);
 void wat_parse_block_type(wat_parser *parser, wat_output *output);
 /* A size, offset or alignment: 32 bits in WebAssembly 2.0, and later 64, with the rest left to validation. */
-uint32_t wat_read_size(wat_parser *parser, uint32_t skipped, const char *what);
+uint64_t wat_read_size(wat_parser *parser, uint32_t skipped, const char *what);
 
 /* ---- instructions.c */
 
-/* Reads an instruction's name. Returns its opcode, numbered as in ops.def. */
+/* Reads an instruction's name. Returns its opcode, numbered as in wj_instruction. */
 uint32_t wat_read_operator(wat_parser *parser);
 /* Writes an instruction that is no part of a block's structure, reading its immediates. */
 void wat_parse_instruction(wat_parser *parser, wat_output *output, uint32_t opcode);
@@ -158,7 +145,7 @@ void wat_parse_folded_expression(wat_parser *parser, wat_output *output);
 
 /* ---- fields.c */
 
-/* Reads the opening of a function, table, memory or global, if there is one, and says which it is. */
+/* Reads the opening of a function, table, memory, global or tag, if there is one, and says which it is. */
 bool wat_accept_entity(wat_parser *parser, wat_space *space);
 /* The second pass over one field. */
 void wat_parse_field(wat_parser *parser);

@@ -160,12 +160,14 @@ wat_shape wat_read_shape(wat_reader *reader) {
     wat_fail_expected(reader, "a shape such as i32x4");
 }
 
-wj_type wat_read_heap_type(wat_reader *reader) {
+wj_exact wat_read_heap_type(wat_reader *reader) {
     if (wat_accept(reader, "func")) return WJ_FUNCREF;
     if (wat_accept(reader, "extern")) return WJ_EXTERNREF;
-    wj_name token = wat_text(reader, reader->token);
-    uint64_t index = 0;
-    if (reader->token.kind == WAT_ID || wat_parse_unsigned(token, &index) == WAT_NUMBER_OK)
-        wat_fail_proposal(reader, reader->token.position, "typed function references");
+    if (!reader->lexer.only_2_0) {
+        if (wat_accept(reader, "exn")) return WJ_EXNREF;
+        if (wat_accept(reader, "nofunc")) return WJ_FUNCREF | WJ_EXACT_ONLY_NULL;
+        if (wat_accept(reader, "noextern")) return WJ_EXTERNREF | WJ_EXACT_ONLY_NULL;
+        if (wat_accept(reader, "noexn")) return WJ_EXNREF | WJ_EXACT_ONLY_NULL;
+    }
     wat_fail_expected(reader, "func or extern");
 }

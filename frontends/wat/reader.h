@@ -7,6 +7,7 @@
 
 #include <wjit/arena.h>
 
+#include "frontends/wasm/exact.h"
 #include "frontends/wat/lexer.h"
 
 typedef struct wat_reader {
@@ -35,6 +36,8 @@ __attribute__((noreturn, format(printf, 4, 5))) void wat_fail(wat_reader *reader
 __attribute__((noreturn)) void wat_fail_expected(wat_reader *reader, const char *expected);
 /* Unsupported; or malformed, where only WebAssembly 2.0 is allowed. */
 __attribute__((noreturn)) void wat_fail_proposal(wat_reader *reader, uint32_t position, const char *proposal);
+/* Fails if only WebAssembly 2.0 is allowed, since the current token belongs to a later feature. */
+void wat_require_3_0(wat_reader *reader, const char *feature);
 /* Fails if the current token is a keyword of a later proposal, or a parenthesis before one. */
 void wat_refuse_proposals(wat_reader *reader);
 
@@ -74,8 +77,8 @@ uint64_t wat_read_unsigned(wat_reader *reader, uint32_t skipped, uint64_t larges
 uint64_t wat_read_lane(wat_reader *reader, wat_shape shape);
 /* The i8x16 or the like after v128.const. */
 wat_shape wat_read_shape(wat_reader *reader);
-/* The func or extern after ref.null. */
-wj_type wat_read_heap_type(wat_reader *reader);
+/* The func, extern or the like after ref.null, as the nullable reference to it. */
+wj_exact wat_read_heap_type(wat_reader *reader);
 
 /* The one lane of an i32, i64, f32 or f64. */
 static inline wat_shape wat_scalar_shape(wj_type type) {

@@ -2,44 +2,74 @@
  * new one at the end. */
 #include "frontends/wat/parser.h"
 
-uint32_t wat_type_code(wj_type type) {
-    static const uint8_t codes[] = {[WJ_I32] = 0x7f,  [WJ_I64] = 0x7e,     [WJ_F32] = 0x7d,      [WJ_F64] = 0x7c,
-                                    [WJ_V128] = 0x7b, [WJ_FUNCREF] = 0x70, [WJ_EXTERNREF] = 0x6f};
-    return codes[type];
+static const struct {
+    const char *name;
+    wj_exact type;
+    uint8_t code;
+} SHORT_TYPES[] = {
+    {"i32", WJ_I32, 0x7f},
+    {"i64", WJ_I64, 0x7e},
+    {"f32", WJ_F32, 0x7d},
+    {"f64", WJ_F64, 0x7c},
+    {"v128", WJ_V128, 0x7b},
+    {"funcref", WJ_FUNCREF, 0x70},
+    {"externref", WJ_EXTERNREF, 0x6f},
+    {"exnref", WJ_EXNREF, 0x69},
+    {"nullfuncref", WJ_FUNCREF | WJ_EXACT_ONLY_NULL, 0x73},
+    {"nullexternref", WJ_EXTERNREF | WJ_EXACT_ONLY_NULL, 0x72},
+    {"nullexnref", WJ_EXNREF | WJ_EXACT_ONLY_NULL, 0x74},
+};
+
+enum { SHORT_TYPE_COUNT = sizeof SHORT_TYPES / sizeof SHORT_TYPES[0] };
+
+/* An abstract heap type has the code of the nullable reference to it. */
+void wat_put_heap_type(wat_output *output, wj_exact type) {
+    if (wj_exact_index(type) != WJ_NONE) wat_put_signed(output, wj_exact_index(type));
+    for (size_t i = 0; i < SHORT_TYPE_COUNT; i++)
+        if (SHORT_TYPES[i].type == (type & ~(wj_exact)WJ_EXACT_NON_NULL)) wat_put_byte(output, SHORT_TYPES[i].code);
 }
 
-static wj_type read_type_from(wat_parser *parser, wj_type first, const char *expected) {
+void wat_put_type(wat_output *output, wj_exact type) {
+    if (type & WJ_EXACT_NON_NULL)
+        wat_put_byte(output, WAT_CODE_REFERENCE);
+    else if (wj_exact_index(type) != WJ_NONE)
+        wat_put_byte(output, WAT_CODE_NULLABLE_REFERENCE);
+    wat_put_heap_type(output, type);
+}
+
+wj_exact wat_read_exact_heap_type(wat_parser *parser) {
+    if (!wat_is_index(parser, parser->reader.token)) return wat_read_heap_type(&parser->reader);
+    wat_require_3_0(&parser->reader, "typed function references");
+    return wj_exact_of_index(wat_read_index(parser, WAT_TYPES));
+}
+
+static wj_exact read_type_from(wat_parser *parser, wj_exact first, const char *expected) {
     wat_reader *reader = &parser->reader;
-    for (wj_type type = first; type <= (wj_type)WJ_EXTERNREF; type++)
-        if (wat_accept(reader, wj_type_name(type))) return type;
-    /* (ref null func) is a later spelling of funcref. */
-    uint32_t position = reader->token.position;
+    for (size_t i = 0; i < SHORT_TYPE_COUNT; i++) {
+        wj_exact type = SHORT_TYPES[i].type;
+        if (type >= first && (type <= WJ_EXTERNREF || !reader->lexer.only_2_0) && wat_accept(reader, SHORT_TYPES[i].name)) return type;
+    }
     if (reader->lexer.only_2_0 || !wat_accept_form(reader, "ref")) wat_fail_expected(reader, expected);
     bool is_nullable = wat_accept(reader, "null");
-    wj_type type = wat_read_heap_type(reader);
-    if (!is_nullable) wat_fail_proposal(reader, position, "typed function references");
+    wj_exact type = wat_read_exact_heap_type(parser);
     wat_expect_close(reader);
-    return type;
+    return is_nullable ? type : type | WJ_EXACT_NON_NULL;
 }
 
-wj_type wat_read_value_type(wat_parser *parser) { return read_type_from(parser, WJ_I32, "a value type"); }
+wj_exact wat_read_value_type(wat_parser *parser) { return read_type_from(parser, WJ_I32, "a value type"); }
 
-wj_type wat_read_reference_type(wat_parser *parser) {
+wj_exact wat_read_reference_type(wat_parser *parser) {
     return read_type_from(parser, WJ_FUNCREF, "funcref or externref");
 }
 
-uint32_t wat_read_size(wat_parser *parser, uint32_t skipped, const char *what) {
-    wat_reader *reader = &parser->reader;
-    uint32_t position = reader->token.position;
-    uint64_t size = wat_read_unsigned(reader, skipped, reader->lexer.only_2_0 ? UINT32_MAX : UINT64_MAX, what);
-    if (size > UINT32_MAX) wat_fail(reader, WJ_ERROR_INVALID, position, "%s must fit in 32 bits", what);
-    return (uint32_t)size;
+uint64_t wat_read_size(wat_parser *parser, uint32_t skipped, const char *what) {
+    return wat_read_unsigned(&parser->reader, skipped, parser->reader.lexer.only_2_0 ? UINT32_MAX : UINT64_MAX, what);
 }
 
 /* ---- Signatures. */
 
 static void add_value_type(wat_parser *parser, wat_output *list) {
-    wat_put_byte(list, wat_type_code(wat_read_value_type(parser)));
+    wat_put_type(list, wat_read_value_type(parser));
     list->count++;
 }
 
@@ -148,6 +178,8 @@ void wat_parse_block_type(wat_parser *parser, wat_output *output) {
     wat_read_results(parser);
     if (parser->params.count > 0 || parser->results.count > 1)
         wat_put_signed(output, add_type(parser, take_signature(parser, position), false));
+    else if (parser->results.count == 1)
+        wat_put_bytes(output, parser->results.bytes.items, parser->results.bytes.count);
     else
-        wat_put_byte(output, parser->results.count ? parser->results.bytes.items[0] : WAT_CODE_EMPTY_BLOCK_TYPE);
+        wat_put_byte(output, WJ_WASM_EMPTY_BLOCK_TYPE);
 }

@@ -1,5 +1,5 @@
 /* The `spectest` module that the official scripts import: functions that print their arguments to standard output, four
- * globals, a table and a memory. */
+ * globals, two tables and a memory. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -50,6 +50,8 @@ static wj_error *attach(const wj_plugin_host *host, wj_store *store, const wj_en
         error = host->define_global(store, MODULE, GLOBALS[i].name, GLOBALS[i].value, false);
     wj_limits table = {.min = 10, .max = 20, .has_max = true}, memory = {.min = 1, .max = 2, .has_max = true};
     if (!error) error = host->define_table(store, MODULE, "table", WJ_FUNCREF, table);
+    table.is_64 = true;
+    if (!error) error = host->define_table(store, MODULE, "table64", WJ_FUNCREF, table);
     if (!error) error = host->define_memory(store, MODULE, "memory", memory);
     return error;
 }

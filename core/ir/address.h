@@ -16,7 +16,8 @@ static inline wj_address_owners wj_find_address_owners(uint32_t op, uint32_t ind
     bool is_init = op == WJ_OP_MEMORY_INIT || op == WJ_OP_TABLE_INIT;
     uint32_t first = is_init || (is_copy && position == 1) ? (uint32_t)imm : index;
     return (wj_address_owners){first, is_copy && position == 2 ? (uint32_t)imm : first,
-        wj_op_describe(op)->immediate == WJ_IMMEDIATE_TABLE || op == WJ_OP_TABLE_INIT || op == WJ_OP_TABLE_COPY};
+                               wj_op_describe(op)->immediate == WJ_IMMEDIATE_TABLE || op == WJ_OP_TABLE_INIT ||
+                                   op == WJ_OP_TABLE_COPY};
 }
 
 #endif

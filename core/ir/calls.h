@@ -4,7 +4,9 @@
 
 #include <wjit/ir.h>
 
-static inline bool wj_op_calls_through_table(uint32_t op) { return op == WJ_OP_CALL_INDIRECT || op == WJ_OP_RETURN_CALL_INDIRECT; }
+static inline bool wj_op_calls_through_table(uint32_t op) {
+    return op == WJ_OP_CALL_INDIRECT || op == WJ_OP_RETURN_CALL_INDIRECT;
+}
 
 /* Whether its last operand chooses the callee. Its `index` is then a type, and it has a record in the profile. */
 static inline bool wj_op_has_call_site(uint32_t op) {
@@ -12,7 +14,9 @@ static inline bool wj_op_has_call_site(uint32_t op) {
 }
 
 /* Whether it is a call that comes back. */
-static inline bool wj_op_is_plain_call(uint32_t op) { return op == WJ_OP_CALL || op == WJ_OP_CALL_INDIRECT || op == WJ_OP_CALL_REF; }
+static inline bool wj_op_is_plain_call(uint32_t op) {
+    return op == WJ_OP_CALL || op == WJ_OP_CALL_INDIRECT || op == WJ_OP_CALL_REF;
+}
 
 /* The instruction that the catch at `terminator` follows, past any results. */
 static inline wj_value wj_caught_inst(const wj_ir *ir, wj_value terminator) {

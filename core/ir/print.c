@@ -79,7 +79,8 @@ static void print_site(const printer *p, uint32_t site) {
 static void print_edge(printer *p, const wj_block *source, uint32_t index) {
     const wj_ir *ir = p->ir;
     const wj_edge *edge = &ir->edges[index];
-    fprintf(p->out, " %s%sb%u", edge->flags & WJ_EDGE_UNLIKELY ? "unlikely " : "", edge->flags & WJ_EDGE_BACK ? "back " : "", edge->target);
+    fprintf(p->out, " %s%sb%u", edge->flags & WJ_EDGE_UNLIKELY ? "unlikely " : "",
+            edge->flags & WJ_EDGE_BACK ? "back " : "", edge->target);
     if (edge->target < ir->block_count && ir->blocks[edge->target].param_count) {
         uint32_t earlier = p->seen[edge->target];
         fputc('(', p->out);

@@ -215,7 +215,8 @@ static void copy_block(variant_builder *v, uint32_t index) {
         define(v, old, wj_builder_add_param(&v->builder, ir->insts[old].type, moved_home(v, ir->homes[old])));
     }
     /* What a caught call gives is defined where it returns to. */
-    for (wj_value old = start_of_ending(ir, block->first_inst - 1); old < block->first_inst - 1; old++) define(v, old, v->values[old]);
+    for (wj_value old = start_of_ending(ir, block->first_inst - 1); old < block->first_inst - 1; old++)
+        define(v, old, v->values[old]);
     wj_value ending = start_of_ending(ir, terminator);
     for (wj_value old = body; old < ending; old++) {
         if (v->is_live[old] && wj_inst_is_constant(&ir->insts[old])) continue;
@@ -260,8 +261,11 @@ static void check_order(variant_builder *v) {
             wj_arena_abandon(&v->arena);
         }
         const wj_block *source = &ir->blocks[block];
-        if (wj_block_terminator(ir, source)->op == WJ_OP_CATCH && (ir->edges[source->first_edge].target != block + 1 || source[1].param_count)) {
-            v->error = wj_error_new(WJ_ERROR_USAGE, "the catch in b%u of function %u must return to the next block, with no arguments", block, ir->function);
+        if (wj_block_terminator(ir, source)->op == WJ_OP_CATCH &&
+            (ir->edges[source->first_edge].target != block + 1 || source[1].param_count)) {
+            v->error = wj_error_new(WJ_ERROR_USAGE,
+                                    "the catch in b%u of function %u must return to the next block, with no arguments",
+                                    block, ir->function);
             wj_arena_abandon(&v->arena);
         }
         for (uint32_t i = 0; i < ir->blocks[block].edge_count; i++)

@@ -94,7 +94,8 @@ static void check_exceptions(wj_verifier *v, const wj_block *block) {
     }
     if (ending == WJ_OP_CATCH) {
         uint32_t caught = last == body ? ending : ir->insts[wj_caught_inst(ir, last)].op;
-        if (caught != WJ_OP_THROW && !wj_op_is_plain_call(caught)) wj_verifier_reject(v, last, "it must follow a call or a throw");
+        if (caught != WJ_OP_THROW && !wj_op_is_plain_call(caught))
+            wj_verifier_reject(v, last, "it must follow a call or a throw");
     }
     for (uint32_t i = 0; i < block->edge_count; i++) {
         const wj_block *target = &ir->blocks[ir->edges[block->first_edge + i].target];

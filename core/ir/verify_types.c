@@ -48,7 +48,8 @@ static void check_module_indices(wj_verifier *v, uint32_t index) {
         expect_below(v, index, "table", inst->index, module->table_count);
     if (op == WJ_OP_TABLE_COPY || op == WJ_OP_TABLE_INIT || op == WJ_OP_TABLE_HOLDS || wj_op_calls_through_table(op))
         expect_below(v, index, "table", inst->imm, module->table_count);
-    if (op == WJ_OP_CALL || op == WJ_OP_RETURN_CALL || op == WJ_OP_FUNC_IS || op == WJ_OP_REF_FUNC || op == WJ_OP_TABLE_HOLDS)
+    if (op == WJ_OP_CALL || op == WJ_OP_RETURN_CALL || op == WJ_OP_FUNC_IS || op == WJ_OP_REF_FUNC ||
+        op == WJ_OP_TABLE_HOLDS)
         expect_below(v, index, "function", inst->index, module->function_count);
     if (op == WJ_OP_GLOBAL_GET || op == WJ_OP_GLOBAL_SET)
         expect_below(v, index, "global", inst->index, module->global_count);
@@ -65,7 +66,8 @@ static void check_immediates(wj_verifier *v, uint32_t index) {
     bool has_imm = has_offset || kind == WJ_IMMEDIATE_BITS || kind == WJ_IMMEDIATE_INDEX_PAIR;
     if ((inst->lane && !has_lane) || (inst->index && !has_index) || (inst->imm && !has_imm))
         wj_verifier_reject(v, index, "an unused immediate is not 0");
-    bool is_wide = has_offset && (!v->module || (inst->index < v->module->memory_count && v->module->memories[inst->index].is_64));
+    bool is_wide =
+        has_offset && (!v->module || (inst->index < v->module->memory_count && v->module->memories[inst->index].is_64));
     if (inst->imm > UINT32_MAX && !is_wide && inst->op != WJ_OP_I64_CONST && inst->op != WJ_OP_F64_CONST)
         wj_verifier_reject(v, index, "its immediate does not fit 32 bits");
     if (has_lane) expect_below(v, index, "lane", inst->lane, sizeof(wj_v128) / info->bytes);
@@ -85,8 +87,9 @@ static void check_immediates(wj_verifier *v, uint32_t index) {
 static wj_type address_type(const wj_verifier *v, wj_address_owners owners, wj_type found) {
     const wj_module_info *module = v->module;
     if (!module) return found == WJ_I64 ? WJ_I64 : WJ_I32;
-    bool is_64 = owners.are_tables ? module->tables[owners.first].limits.is_64 && module->tables[owners.second].limits.is_64
-                                   : module->memories[owners.first].is_64 && module->memories[owners.second].is_64;
+    bool is_64 = owners.are_tables
+                     ? module->tables[owners.first].limits.is_64 && module->tables[owners.second].limits.is_64
+                     : module->memories[owners.first].is_64 && module->memories[owners.second].is_64;
     return is_64 ? WJ_I64 : WJ_I32;
 }
 
@@ -100,7 +103,8 @@ static wj_type resolve_letter(const wj_verifier *v, const wj_inst *inst, uint32_
     const wj_op_info *info = wj_op_describe(inst->op);
     char letter = info->signature[position + (position == info->operand_count)];
     if (inst->op == WJ_OP_TABLE_HOLDS && position == 0) return position_type(v, inst, found);
-    if (letter == 'a') return address_type(v, wj_find_address_owners(inst->op, inst->index, inst->imm, position), found);
+    if (letter == 'a')
+        return address_type(v, wj_find_address_owners(inst->op, inst->index, inst->imm, position), found);
     if (letter == 't' && v->module) return v->module->tables[inst->index].type;
     if (letter != 't' && letter != 'r') return wj_type_of_letter(letter);
     if (inst->op >= WJ_OP_EXCEPTION_NEW && inst->op <= WJ_OP_THROW) return WJ_EXNREF;
@@ -111,7 +115,8 @@ static void check_signature(wj_verifier *v, uint32_t index) {
     const wj_inst *inst = &v->ir->insts[index];
     uint32_t count = wj_op_describe(inst->op)->operand_count;
     expect_count(v, index, count);
-    for (uint32_t i = 0; i < count; i++) expect_operand(v, index, i, resolve_letter(v, inst, i, operand_type(v, index, i)));
+    for (uint32_t i = 0; i < count; i++)
+        expect_operand(v, index, i, resolve_letter(v, inst, i, operand_type(v, index, i)));
     expect_result(v, index, resolve_letter(v, inst, count, inst->type));
 }
 
@@ -127,7 +132,8 @@ static void check_call(wj_verifier *v, uint32_t index) {
     const wj_inst *inst = &v->ir->insts[index];
     bool is_indirect = wj_op_has_call_site(inst->op), has_table = wj_op_calls_through_table(inst->op);
     if (is_indirect) {
-        if (inst->list.count == 0) wj_verifier_reject(v, index, "it lacks the %s", has_table ? "element's position" : "reference");
+        if (inst->list.count == 0)
+            wj_verifier_reject(v, index, "it lacks the %s", has_table ? "element's position" : "reference");
         uint32_t last = inst->list.count - 1;
         expect_operand(v, index, last, has_table ? position_type(v, inst, operand_type(v, index, last)) : WJ_FUNCREF);
     }

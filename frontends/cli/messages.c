@@ -33,9 +33,10 @@ static int explain(const wj_error *error) {
     switch (wj_error_get_kind(error)) {
     case WJ_ERROR_EXIT: return (int)(wj_error_exit_status(error) & EXIT_STATUS_MASK);
     case WJ_ERROR_USAGE: return cli_fail(CLI_USAGE, "%s", wj_error_message(error));
+    case WJ_ERROR_EXCEPTION:
     case WJ_ERROR_TRAP:
         flockfile(stderr);
-        cli_fail(CLI_TRAP, "trap: %s", wj_error_message(error));
+        cli_fail(CLI_TRAP, "%s%s", wj_error_get_kind(error) == WJ_ERROR_TRAP ? "trap: " : "", wj_error_message(error));
         print_trace(wj_error_trace(error));
         funlockfile(stderr);
         return CLI_TRAP;

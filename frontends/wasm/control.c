@@ -35,8 +35,7 @@ void wj_jump_to(wj_translator *t, wj_label *label) {
     wj_builder_join(&t->builder, edges_to(t, label), edges);
 }
 
-void wj_begin_block(wj_translator *t, wj_edge_list incoming, uint32_t height, const wj_type *types,
-                        uint32_t count) {
+void wj_begin_block(wj_translator *t, wj_edge_list incoming, uint32_t height, const wj_type *types, uint32_t count) {
     wj_builder_begin_block(&t->builder, incoming);
     t->is_reachable = true;
     t->stack.count = height;
@@ -80,11 +79,11 @@ static void translate_block(wj_translator *t, const wj_instruction *instruction)
                       .height = t->stack.count - type->param_count,
                       .edges = WJ_NO_EDGES,
                       .to_else = WJ_NO_EDGES,
- .handler = is_try(instruction->op) ? t->labels.count : wj_current_handler(t),
- .landings = WJ_NO_EDGES,
- .throws = WJ_NO_EDGES,
- .clause_count = instruction->imm,
- .clauses = instruction->bytes};
+                      .handler = is_try(instruction->op) ? t->labels.count : wj_current_handler(t),
+                      .landings = WJ_NO_EDGES,
+                      .throws = WJ_NO_EDGES,
+                      .clause_count = instruction->imm,
+                      .clauses = instruction->bytes};
     if (instruction->op == WJ_WASM_IF) branch_to_arms(t, &label, condition);
     if (instruction->op == WJ_WASM_LOOP) {
         wj_begin_block(t, wj_jump(t, type->param_count), label.height, type->params, type->param_count);
@@ -188,7 +187,9 @@ void wj_translate_control(wj_translator *t, const wj_instruction *instruction) {
     case WJ_WASM_DELEGATE:
     case WJ_WASM_END: translate_end(t, instruction); break;
     case WJ_WASM_BR_ON_NULL:
-    case WJ_WASM_BR_ON_NON_NULL: translate_branch_on_reference(t, wj_find_label(t, instruction->index), instruction->op == WJ_WASM_BR_ON_NULL); break;
+    case WJ_WASM_BR_ON_NON_NULL:
+        translate_branch_on_reference(t, wj_find_label(t, instruction->index), instruction->op == WJ_WASM_BR_ON_NULL);
+        break;
     case WJ_WASM_BR:
         if (instruction->index == t->labels.count - 1)
             translate_return(t);

@@ -66,7 +66,8 @@ static const wj_functype *intern_type(wj_decoder *d, const wj_exact_signature *e
         plain[i] = wj_exact_plain(exact->params[i]);
         refinements[i] = wj_exact_refinement(d->definition->types, exact->params[i]);
     }
-    const wj_functype *type = wj_engine_intern_refined_type(d->engine, plain, exact->param_count, plain + exact->param_count, exact->result_count, refinements);
+    const wj_functype *type = wj_engine_intern_refined_type(
+        d->engine, plain, exact->param_count, plain + exact->param_count, exact->result_count, refinements);
     if (!type) wj_arena_abandon(d->reader.arena);
     return type;
 }
@@ -106,7 +107,8 @@ static void add_function(wj_decoder *d) {
     bool is_known = wj_check_index(d, type, d->definition->type_count, "type");
     WJ_PUSH(d->reader.arena, d->functions, (wj_function_def){.type = type});
     WJ_PUSH(d->reader.arena, d->signatures, is_known ? d->definition->types[type] : &wj_simple_block_types[WJ_VOID]);
-    WJ_PUSH(d->reader.arena, d->exact_functions, is_known ? &d->module->exact_types[type] : &wj_simple_signatures[WJ_VOID]);
+    WJ_PUSH(d->reader.arena, d->exact_functions,
+            is_known ? &d->module->exact_types[type] : &wj_simple_signatures[WJ_VOID]);
     WJ_PUSH(d->reader.arena, d->is_declared, false);
 }
 
@@ -140,7 +142,8 @@ static void add_memory(wj_decoder *d) {
 
 static void add_global(wj_decoder *d, bool is_import) {
     wj_exact type = wj_check_type(d, wj_read_value_type(&d->reader));
-    wj_global_def global = {.type = wj_exact_plain(type), .refinement = wj_exact_refinement(d->definition->types, type)};
+    wj_global_def global = {.type = wj_exact_plain(type),
+                            .refinement = wj_exact_refinement(d->definition->types, type)};
     uint8_t mutability = wj_read_byte(&d->reader);
     if (mutability > 1) wj_malformed(&d->reader, "malformed mutability 0x%02x", mutability);
     global.is_mutable = mutability;
@@ -160,7 +163,8 @@ static void add_tag(wj_decoder *d) {
 
 static wj_extern_kind read_extern_kind(wj_reader *reader, const char *what) {
     uint8_t kind = wj_read_byte(reader);
-    if (kind > (reader->only_2_0 ? WJ_EXTERN_GLOBAL : WJ_EXTERN_TAG)) wj_malformed(reader, "malformed %s kind 0x%02x", what, kind);
+    if (kind > (reader->only_2_0 ? WJ_EXTERN_GLOBAL : WJ_EXTERN_TAG))
+        wj_malformed(reader, "malformed %s kind 0x%02x", what, kind);
     return (wj_extern_kind)kind;
 }
 
@@ -347,7 +351,8 @@ static void read_section(wj_decoder *d, uint32_t *last_rank) {
     wj_reader *reader = &d->reader;
     const uint8_t *header = reader->item = reader->at;
     uint8_t id = wj_read_byte(reader);
-    if (id >= sizeof sections / sizeof sections[0] || (id == TAG_SECTION && reader->only_2_0)) wj_malformed(reader, "malformed section id %u", id);
+    if (id >= sizeof sections / sizeof sections[0] || (id == TAG_SECTION && reader->only_2_0))
+        wj_malformed(reader, "malformed section id %u", id);
     const struct section *section = &sections[id];
     if (id != CUSTOM_SECTION && section->rank <= *last_rank)
         wj_malformed(reader, "unexpected content after last section: the %s section is repeated or out of order",

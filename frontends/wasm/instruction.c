@@ -95,8 +95,10 @@ static const wj_type plain_types[] = {ALL_TYPES};
 static const wj_exact exact_types[] = {ALL_TYPES};
 
 #define GIVING(types, type) [type] = {.results = &(types)[type], .result_count = (type) != WJ_VOID}
-#define GIVING_EACH(types) \
-    GIVING(types, WJ_VOID), GIVING(types, WJ_I32), GIVING(types, WJ_I64), GIVING(types, WJ_F32), GIVING(types, WJ_F64), GIVING(types, WJ_V128), GIVING(types, WJ_FUNCREF), GIVING(types, WJ_EXTERNREF), GIVING(types, WJ_EXNREF)
+#define GIVING_EACH(types)                                                                                             \
+    GIVING(types, WJ_VOID), GIVING(types, WJ_I32), GIVING(types, WJ_I64), GIVING(types, WJ_F32),                       \
+        GIVING(types, WJ_F64), GIVING(types, WJ_V128), GIVING(types, WJ_FUNCREF), GIVING(types, WJ_EXTERNREF),         \
+        GIVING(types, WJ_EXNREF)
 const wj_functype wj_simple_block_types[WJ_EXNREF + 1] = {GIVING_EACH(plain_types)};
 const wj_exact_signature wj_simple_signatures[WJ_EXNREF + 1] = {GIVING_EACH(exact_types)};
 
@@ -209,7 +211,8 @@ static uint64_t read_bits(wj_reader *reader, uint32_t op) {
 static void read_index_pair(wj_reader *reader, wj_instruction *instruction) {
     bool is_copy = instruction->op == WJ_OP_MEMORY_COPY;
     instruction->index = is_copy ? read_memory_index(reader) : wj_read_u32(reader);
-    instruction->imm = is_copy || instruction->op == WJ_OP_MEMORY_INIT ? read_memory_index(reader) : wj_read_u32(reader);
+    instruction->imm =
+        is_copy || instruction->op == WJ_OP_MEMORY_INIT ? read_memory_index(reader) : wj_read_u32(reader);
 }
 
 static void read_immediates(wj_reader *reader, wj_instruction *instruction) {
@@ -232,7 +235,8 @@ static void read_immediates(wj_reader *reader, wj_instruction *instruction) {
 wj_instruction wj_read_instruction(wj_reader *reader) {
     reader->item = reader->at;
     wj_instruction instruction = {.op = read_opcode(reader)};
-    if (instruction.op < WJ_OP_TABLE_GET || instruction.op == WJ_WASM_BR_ON_NULL || instruction.op == WJ_WASM_BR_ON_NON_NULL)
+    if (instruction.op < WJ_OP_TABLE_GET || instruction.op == WJ_WASM_BR_ON_NULL ||
+        instruction.op == WJ_WASM_BR_ON_NON_NULL)
         read_control_immediates(reader, &instruction);
     else
         read_immediates(reader, &instruction);
@@ -240,9 +244,11 @@ wj_instruction wj_read_instruction(wj_reader *reader) {
 }
 
 void wj_check_block_order(wj_reader *reader, uint32_t part, uint32_t op) {
-    bool fits = op == WJ_WASM_ELSE ? part == WJ_WASM_IF : part == WJ_WASM_TRY || (part == WJ_WASM_CATCH && op != WJ_WASM_DELEGATE);
+    bool fits = op == WJ_WASM_ELSE ? part == WJ_WASM_IF
+                                   : part == WJ_WASM_TRY || (part == WJ_WASM_CATCH && op != WJ_WASM_DELEGATE);
     if (!fits && op != WJ_WASM_END)
-        wj_malformed(reader, "END opcode expected: %s belongs to no %s", wj_instruction_name(op), op == WJ_WASM_ELSE ? "if" : "try");
+        wj_malformed(reader, "END opcode expected: %s belongs to no %s", wj_instruction_name(op),
+                     op == WJ_WASM_ELSE ? "if" : "try");
 }
 
 void wj_skip_expression(wj_reader *reader, bool may_name_data) {
@@ -260,6 +266,8 @@ void wj_skip_expression(wj_reader *reader, bool may_name_data) {
 
 wj_type wj_operand_address_type(const wj_definition *definition, const wj_instruction *instruction, uint32_t position) {
     wj_address_owners owners = wj_find_address_owners(instruction->op, instruction->index, instruction->imm, position);
-    if (owners.are_tables) return definition->tables[owners.first].limits.is_64 ? wj_address_type(definition->tables[owners.second].limits) : WJ_I32;
+    if (owners.are_tables)
+        return definition->tables[owners.first].limits.is_64 ? wj_address_type(definition->tables[owners.second].limits)
+                                                             : WJ_I32;
     return definition->memories[owners.first].is_64 ? wj_address_type(definition->memories[owners.second]) : WJ_I32;
 }

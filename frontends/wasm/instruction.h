@@ -53,7 +53,7 @@ enum { WJ_WASM_EMPTY_BLOCK_TYPE = 0x40, WJ_WASM_MEMORY_INDEX_FLAG = 0x40 };
 typedef struct wj_instruction {
     uint32_t op;
     uint32_t index; /* also a label; a block's type or WJ_NONE; the count of br_table's cases or of select's types */
-    uint64_t imm; /* also the count of try_table's clauses */
+    uint64_t imm;   /* also the count of try_table's clauses */
     uint8_t lane, alignment;
     wj_exact type;        /* of ref.null, of select, or of a block's only result */
     const uint8_t *bytes; /* a vector, br_table's labels, or try_table's clauses */

@@ -25,7 +25,7 @@ typedef struct wj_wasm_module {
     wj_table_def *tables;              /* the definition's; validating a body sets may_change, atomically */
     uint32_t names_offset, names_size; /* of the function names in the name section */
     uint32_t *name_offsets;            /* atomic, by function: made when first needed */
-    wj_branch_hint *hints; /* sorted */
+    wj_branch_hint *hints;             /* sorted */
     uint32_t hint_count;
 
     /* The exact types, each by its own index. */

@@ -24,7 +24,8 @@ static wj_element_def read_element(wj_decoder *d, wj_exact *type) {
         element.mode = WJ_SEGMENT_ACTIVE;
         element.table = kind & HAS_INDEX ? wj_read_u32(reader) : 0;
         has_table = wj_check_index(d, element.table, d->tables.count, "table");
-        element.offset = wj_read_constant(d, has_table ? wj_address_type(d->tables.items[element.table].limits) : WJ_I32);
+        element.offset =
+            wj_read_constant(d, has_table ? wj_address_type(d->tables.items[element.table].limits) : WJ_I32);
     }
     *type = read_element_type(d, kind);
     element.type = wj_exact_plain(*type);

@@ -127,7 +127,8 @@ INLINE bool accept_call_indirect(cursor *c) {
     const wj_definition *definition = &c->validator->module->definition;
     number type = read_index(c->at + 1), table = read_index(type.end);
     return type.value < definition->type_count && table.value < definition->table_count &&
-           definition->tables[table.value].type == WJ_FUNCREF && c->top[-1] == wj_address_type(definition->tables[table.value].limits) &&
+           definition->tables[table.value].type == WJ_FUNCREF &&
+           c->top[-1] == wj_address_type(definition->tables[table.value].limits) &&
            accept_call_of(c, &c->validator->module->exact_types[type.value], 1, table.end);
 }
 
@@ -219,7 +220,7 @@ void wj_skim(wj_validator *v) {
                 .validator = v,
                 .locals = v->locals.items,
                 .local_count = v->locals.count,
- .address = definition->memory_count ? wj_address_type(definition->memories[0]) : WJ_NONE};
+                .address = definition->memory_count ? wj_address_type(definition->memories[0]) : WJ_NONE};
     while (c.at < stop && accept(&c)) continue;
     v->reader.at = c.at;
     v->stack.count = c.top - v->stack.items;

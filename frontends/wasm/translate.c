@@ -139,7 +139,8 @@ static void translate_by_signature(wj_translator *t, const wj_instruction *instr
     const wj_op_types *types = &wj_op_types_table[op];
     wj_type result = types->result;
     if (op == WJ_OP_REF_NULL) result = wj_exact_plain(instruction->type);
-    if (wj_op_table[op].signature[types->operand_count + 1] == 'a') result = wj_operand_address_type(&t->module->definition, instruction, 0);
+    if (wj_op_table[op].signature[types->operand_count + 1] == 'a')
+        result = wj_operand_address_type(&t->module->definition, instruction, 0);
     if (op == WJ_OP_REF_FUNC) result = WJ_FUNCREF;
     if (op == WJ_OP_TABLE_GET) result = t->module->definition.tables[instruction->index].type;
     wj_inst *inst = wj_inst_is_constant(&(wj_inst){.op = op}) ? emit_constant(t, op, result)
@@ -164,7 +165,8 @@ static void translate_decoded(wj_translator *t) {
     case WJ_WASM_UNREACHABLE ... WJ_WASM_RETURN: wj_translate_control(t, &instruction); break;
     case WJ_WASM_CALL_INDIRECT: translate_call(t, WJ_OP_CALL_INDIRECT, instruction.index, instruction.imm); break;
     case WJ_WASM_RETURN_CALL ... WJ_WASM_RETURN_CALL_REF: /* the IR numbers these four alike */
-        translate_call(t, instruction.op, instruction.index, instruction.imm); break;
+        translate_call(t, instruction.op, instruction.index, instruction.imm);
+        break;
     case WJ_OP_REF_AS_NON_NULL: wj_emit(t, instruction.op, 1, t->stack.items[t->stack.count - 1].type); break;
     case WJ_WASM_FIRST_RELAXED ... WJ_WASM_LAST_RELAXED: wj_translate_relaxed(t, instruction.op); break;
     case WJ_WASM_SELECT:
@@ -243,7 +245,8 @@ static void translate_body(void *data) {
     wj_builder_start(&t->builder, &t->arena, body->body_size / BYTES_PER_INST + type->param_count);
     t->builder.offset = body->body_offset;
     declare_locals(t, type);
-    WJ_PUSH(&t->arena, t->labels, (wj_label){.type = type, .op = WJ_WASM_BLOCK, .edges = WJ_NO_EDGES, .handler = WJ_NONE});
+    WJ_PUSH(&t->arena, t->labels,
+            (wj_label){.type = type, .op = WJ_WASM_BLOCK, .edges = WJ_NO_EDGES, .handler = WJ_NONE});
     while (t->labels.count > 0) {
         t->builder.offset = t->reader.at - t->reader.start;
         if (!translate_usual(t)) translate_decoded(t);

@@ -104,7 +104,7 @@ static inline wj_value wj_pop_value(wj_translator *t) { return t->stack.items[--
 
 /* Emits an instruction that takes the top `count` operands, and pushes its result unless that is WJ_VOID. */
 static inline __attribute__((always_inline)) wj_inst *wj_emit(wj_translator *t, uint32_t op, uint32_t count,
-                                                           wj_type result) {
+                                                              wj_type result) {
     t->stack.count -= count;
     const wj_operand *operands = &t->stack.items[t->stack.count];
     wj_inst *inst = wj_builder_emit(&t->builder, op, result, result == WJ_VOID ? WJ_NONE : operands->home);
@@ -113,7 +113,9 @@ static inline __attribute__((always_inline)) wj_inst *wj_emit(wj_translator *t, 
     return inst;
 }
 
-static inline wj_inst *wj_terminate(wj_translator *t, uint32_t op) { return wj_builder_emit(&t->builder, op, WJ_VOID, WJ_NONE); }
+static inline wj_inst *wj_terminate(wj_translator *t, uint32_t op) {
+    return wj_builder_emit(&t->builder, op, WJ_VOID, WJ_NONE);
+}
 
 /* An edge's site is its own number. */
 static inline void wj_add_edge(wj_translator *t, wj_edge_list *list, uint32_t first_arg, uint32_t flags) {

@@ -26,7 +26,8 @@ static bool is_reference(wj_exact type) { return type == WJ_ANY_REFERENCE || wj_
 
 static bool matches(const wj_validator *v, wj_exact found, wj_exact expected) {
     if (found == expected || found == WJ_ANY_TYPE || expected == WJ_ANY_TYPE) return true;
-    return found == WJ_ANY_REFERENCE ? is_reference(expected) : wj_is_subtype(v->module->definition.types, found, expected);
+    return found == WJ_ANY_REFERENCE ? is_reference(expected)
+                                     : wj_is_subtype(v->module->definition.types, found, expected);
 }
 
 static bool all_match(const wj_validator *v, const wj_exact *found, const wj_exact *expected, uint32_t count) {
@@ -148,12 +149,14 @@ static void check_clauses(wj_validator *v, const wj_instruction *instruction) {
         const wj_exact_signature *tag = clause.has_tag ? find_tag(v, clause.tag) : &wj_simple_signatures[WJ_VOID];
         const wj_control *target = find_label(v, clause.label);
         const wj_exact *taken = label_types(target);
-        if (target->label_arity == tag->param_count + clause.has_reference && all_match(v, tag->params, taken, tag->param_count) &&
+        if (target->label_arity == tag->param_count + clause.has_reference &&
+            all_match(v, tag->params, taken, tag->param_count) &&
             (!clause.has_reference || matches(v, WJ_EXNREF | WJ_EXACT_NON_NULL, taken[tag->param_count])))
             continue;
         char given[LIST_CAPACITY], expected[LIST_CAPACITY];
-        reject(v, "type mismatch: a catch clause gives %s%s, but its label takes %s", list_types(tag->params, tag->param_count, given),
-               clause.has_reference ? " and the exception" : "", list_types(taken, target->label_arity, expected));
+        reject(v, "type mismatch: a catch clause gives %s%s, but its label takes %s",
+               list_types(tag->params, tag->param_count, given), clause.has_reference ? " and the exception" : "",
+               list_types(taken, target->label_arity, expected));
     }
 }
 
@@ -191,7 +194,8 @@ static void check_end(wj_validator *v, const wj_instruction *instruction) {
     wj_control control = close_control(v);
     const wj_exact_signature *type = control.type;
     if (instruction->op == WJ_WASM_DELEGATE) find_label(v, instruction->index);
-    if (control.op == WJ_WASM_IF && (type->param_count != type->result_count || !all_match(v, type->params, type->results, type->param_count))) {
+    if (control.op == WJ_WASM_IF &&
+        (type->param_count != type->result_count || !all_match(v, type->params, type->results, type->param_count))) {
         char results[LIST_CAPACITY];
         reject(v, "type mismatch: an if that gives %s needs an else",
                list_types(type->results, type->result_count, results));
@@ -216,7 +220,8 @@ static void check_branch_on_reference(wj_validator *v, const wj_instruction *ins
     const wj_control *target = find_label(v, instruction->index);
     wj_exact reference = pop_reference(v);
     bool is_passed = instruction->op == WJ_WASM_BR_ON_NON_NULL;
-    if (is_passed && target->label_arity == 0) reject(v, "type mismatch: the label of br_on_non_null must take a reference");
+    if (is_passed && target->label_arity == 0)
+        reject(v, "type mismatch: the label of br_on_non_null must take a reference");
     if (is_passed) push(v, reference);
     pop_types(v, label_types(target), target->label_arity);
     push_types(v, label_types(target), target->label_arity - is_passed);
@@ -281,7 +286,8 @@ static void check_tail_call(wj_validator *v, const wj_instruction *instruction) 
     if (type->result_count != own->result_count || !all_match(v, type->results, own->results, own->result_count)) {
         char given[LIST_CAPACITY], expected[LIST_CAPACITY];
         reject(v, "type mismatch: the tail call gives %s, but the function must give %s",
-               list_types(type->results, type->result_count, given), list_types(own->results, own->result_count, expected));
+               list_types(type->results, type->result_count, given),
+               list_types(own->results, own->result_count, expected));
     }
     pop_types(v, type->params, type->param_count);
     make_unreachable(v);
@@ -304,7 +310,8 @@ static void check_select(wj_validator *v, const wj_instruction *instruction) {
 static void check_local(wj_validator *v, const wj_instruction *instruction) {
     check_index(v, instruction->index, v->locals.count, "local");
     if (v->locals.items[instruction->index] & WJ_UNSET) {
-        if (instruction->op == WJ_WASM_LOCAL_GET) reject(v, "uninitialized local %u: its type has no default", instruction->index);
+        if (instruction->op == WJ_WASM_LOCAL_GET)
+            reject(v, "uninitialized local %u: its type has no default", instruction->index);
         WJ_PUSH(v->reader.arena, v->set_locals, (wj_set_local){instruction->index, v->controls.count});
     }
     wj_exact type = v->locals.items[instruction->index] &= ~(wj_exact)WJ_UNSET;
@@ -354,7 +361,8 @@ static void check_memory_and_lanes(wj_validator *v, const wj_instruction *instru
     bool has_address = kind == WJ_IMMEDIATE_ADDRESS || kind == WJ_IMMEDIATE_ADDRESS_LANE;
     if (has_address || kind == WJ_IMMEDIATE_MEMORY || op == WJ_OP_MEMORY_COPY)
         check_index(v, instruction->index, definition->memory_count, "memory");
-    if (op == WJ_OP_MEMORY_COPY || op == WJ_OP_MEMORY_INIT) check_index(v, instruction->imm, definition->memory_count, "memory");
+    if (op == WJ_OP_MEMORY_COPY || op == WJ_OP_MEMORY_INIT)
+        check_index(v, instruction->imm, definition->memory_count, "memory");
     if (has_address && instruction->alignment > wj_op_types_table[op].alignment)
         reject(v, "alignment must not be larger than natural: %s allows at most %u", info->text, info->bytes);
     if (has_address && instruction->imm > UINT32_MAX && !definition->memories[instruction->index].is_64)
@@ -397,7 +405,8 @@ static void check_by_signature(wj_validator *v, const wj_instruction *instructio
     uint32_t count = info->operand_count;
     for (uint32_t i = 0; i <= count; i++) {
         char letter = info->signature[i + (i == count)];
-        types[i] = letter == 'a' ? wj_operand_address_type(&v->module->definition, instruction, i) : wj_type_of_letter(letter);
+        types[i] =
+            letter == 'a' ? wj_operand_address_type(&v->module->definition, instruction, i) : wj_type_of_letter(letter);
         if (types[i] == WJ_VOID) types[i] = reference;
     }
     pop_types(v, types, count);

@@ -127,7 +127,9 @@ static void show_lane(shown_text *text, const uint8_t *lane, wat_shape shape) {
         append(text, " %.*g", shape.lane_bytes == 4 ? 9 : 17, number);
 }
 
-static const char *heap_name(wj_type type) { return type == WJ_FUNCREF ? "func" : type == WJ_EXNREF ? "exn" : "extern"; }
+static const char *heap_name(wj_type type) {
+    return type == WJ_FUNCREF ? "func" : type == WJ_EXNREF ? "exn" : "extern";
+}
 
 static void show_value(shown_text *text, wj_val value, wat_shape vector_shape) {
     if (text->size > 0) append(text, " ");

@@ -6,8 +6,8 @@
 
 typedef enum frame_kind {
     PLAIN_BLOCK,  /* any block in its last part: until `end` */
-    PLAIN_TRY, /* until `catch`, `catch_all`, `delegate` or `end` */
-    PLAIN_CATCH, /* until `catch`, `catch_all` or `end` */
+    PLAIN_TRY,    /* until `catch`, `catch_all`, `delegate` or `end` */
+    PLAIN_CATCH,  /* until `catch`, `catch_all` or `end` */
     PLAIN_IF,     /* until `else` or `end` */
     FOLDED_BLOCK, /* (block, (loop or (try_table */
     OPERANDS,     /* (i32.add */
@@ -92,10 +92,13 @@ static void parse_handler(wat_parser *parser, wat_output *output, uint32_t opcod
     wat_put_unsigned(output, wat_read_index(parser, WAT_LABELS));
 }
 
-static bool is_handler(uint32_t opcode) { return opcode == WJ_WASM_CATCH || opcode == WJ_WASM_CATCH_ALL || opcode == WJ_WASM_DELEGATE; }
+static bool is_handler(uint32_t opcode) {
+    return opcode == WJ_WASM_CATCH || opcode == WJ_WASM_CATCH_ALL || opcode == WJ_WASM_DELEGATE;
+}
 
 __attribute__((noreturn)) static void fail_stray_handler(wat_parser *parser, uint32_t opcode, uint32_t position) {
-    wat_fail(&parser->reader, WJ_ERROR_MALFORMED, position, "unexpected token '%s', with no 'try' to continue", wj_instruction_name(opcode));
+    wat_fail(&parser->reader, WJ_ERROR_MALFORMED, position, "unexpected token '%s', with no 'try' to continue",
+             wj_instruction_name(opcode));
 }
 
 /* ---- Plain instructions. */
@@ -111,7 +114,8 @@ static void parse_plain_handler(wat_parser *parser, wat_output *output, uint32_t
     wat_frame *frame = top_frame(parser);
     if (!frame || (frame->kind != PLAIN_TRY && (frame->kind != PLAIN_CATCH || opcode == WJ_WASM_DELEGATE)))
         fail_stray_handler(parser, opcode, position);
-    if (opcode == WJ_WASM_CATCH_ALL || wat_is_index(parser, parser->reader.next)) accept_own_label(&parser->reader, frame);
+    if (opcode == WJ_WASM_CATCH_ALL || wat_is_index(parser, parser->reader.next))
+        accept_own_label(&parser->reader, frame);
     frame->kind = opcode == WJ_WASM_CATCH ? PLAIN_CATCH : PLAIN_BLOCK;
     parse_handler(parser, output, opcode, position);
 }
@@ -137,7 +141,11 @@ static void parse_plain(wat_parser *parser, wat_output *output) {
     if (frame && frame->kind == CONDITION) wat_fail_expected(&parser->reader, "a folded instruction or '(then'");
     uint32_t position = parser->reader.token.position, opcode = wat_read_operator(parser);
     if (wj_opens_block(opcode)) {
-        open_block(parser, output, opcode, opcode == WJ_WASM_IF ? PLAIN_IF : opcode == WJ_WASM_TRY ? PLAIN_TRY : PLAIN_BLOCK, position);
+        open_block(parser, output, opcode,
+                   opcode == WJ_WASM_IF    ? PLAIN_IF
+                   : opcode == WJ_WASM_TRY ? PLAIN_TRY
+                                           : PLAIN_BLOCK,
+                   position);
     } else if (is_handler(opcode)) {
         parse_plain_handler(parser, output, opcode, position);
     } else if (opcode == WJ_WASM_ELSE || opcode == WJ_WASM_END) {
@@ -165,7 +173,11 @@ static void open_folded(wat_parser *parser, wat_output *output) {
     uint32_t position = reader->token.position, opcode = wat_read_operator(parser);
     if (is_handler(opcode)) fail_stray_handler(parser, opcode, position);
     if (wj_opens_block(opcode)) {
-        open_block(parser, output, opcode, opcode == WJ_WASM_IF ? CONDITION : opcode == WJ_WASM_TRY ? DO_ARM : FOLDED_BLOCK, position);
+        open_block(parser, output, opcode,
+                   opcode == WJ_WASM_IF    ? CONDITION
+                   : opcode == WJ_WASM_TRY ? DO_ARM
+                                           : FOLDED_BLOCK,
+                   position);
         return;
     }
     WJ_PUSH(&reader->arena, parser->frames, (wat_frame){OPERANDS, position, parser->pending.bytes.count, {"", 0}});

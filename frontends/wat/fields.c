@@ -194,7 +194,8 @@ static void parse_table(wat_parser *parser, entity table) {
     read_elements(parser, &elements);
     wat_expect_close(reader);
     wat_put_type(output, type);
-    put_limits(output, (wj_limits){.min = parser->list.count, .max = parser->list.count, .has_max = true, .is_64 = is_64});
+    put_limits(output,
+               (wj_limits){.min = parser->list.count, .max = parser->list.count, .has_max = true, .is_64 = is_64});
     put_elements(parser, &elements);
 }
 
@@ -205,7 +206,8 @@ static void parse_memory(wat_parser *parser, entity memory) {
         put_limits(output, read_limits(parser, is_64));
         return;
     }
-    uint64_t pages = (parse_data_bytes(parser, segment_at_zero(parser, memory, is_64)) + WJ_PAGE_SIZE - 1) / WJ_PAGE_SIZE;
+    uint64_t pages =
+        (parse_data_bytes(parser, segment_at_zero(parser, memory, is_64)) + WJ_PAGE_SIZE - 1) / WJ_PAGE_SIZE;
     wat_expect_close(&parser->reader);
     put_limits(output, (wj_limits){.min = pages, .max = pages, .has_max = true, .is_64 = is_64});
 }
@@ -221,7 +223,9 @@ static void parse_tag_type(wat_parser *parser, wat_output *output) {
     wat_put_unsigned(output, wat_read_type_use(parser, WAT_PARAMS_IGNORED));
 }
 
-static void parse_tag(wat_parser *parser, entity tag) { parse_tag_type(parser, begin_entry(parser, WAT_TAG_SECTION, tag.position)); }
+static void parse_tag(wat_parser *parser, entity tag) {
+    parse_tag_type(parser, begin_entry(parser, WAT_TAG_SECTION, tag.position));
+}
 
 /* Locals of one type in a row. */
 typedef struct local_run {
@@ -263,7 +267,7 @@ static void parse_function(wat_parser *parser, entity function) {
     wat_put_unsigned(begin_entry(parser, WAT_FUNCTION_SECTION, function.position), type);
     parse_locals(parser, &parser->piece);
     wat_parse_expression(parser, &parser->piece);
-    wat_move_sized(begin_entry(parser, WJ_WASM_SECTION, function.position), &parser->piece);
+    wat_move_sized(begin_entry(parser, WAT_CODE_SECTION, function.position), &parser->piece);
 }
 
 /* ---- Imports and exports. */
@@ -331,7 +335,8 @@ static void parse_export(wat_parser *parser, uint32_t position) {
 }
 
 static void parse_entity(wat_parser *parser, entity defined) {
-    static void (*const define[])(wat_parser *, entity) = {parse_function, parse_table, parse_memory, parse_global, parse_tag};
+    static void (*const define[])(wat_parser *, entity) = {parse_function, parse_table, parse_memory, parse_global,
+                                                           parse_tag};
     wat_reader *reader = &parser->reader;
     while (wat_accept_form(reader, "export")) {
         entity exported = {defined.space, defined.index, reader->token.position};

@@ -17,7 +17,8 @@ static const struct {
 static uint32_t find_operator(wj_name name, bool only_2_0) {
     for (uint32_t opcode = 0; opcode <= WJ_WASM_LAST_RELAXED; opcode++) {
         const char *text = wj_instruction_name(opcode);
-        if (text[0] == name.bytes[0] && wat_name_is(name, text) && (!only_2_0 || wj_instruction_is_in_2_0(opcode))) return opcode;
+        if (text[0] == name.bytes[0] && wat_name_is(name, text) && (!only_2_0 || wj_instruction_is_in_2_0(opcode)))
+            return opcode;
     }
     return WJ_NONE;
 }
@@ -51,7 +52,8 @@ uint32_t wat_read_operator(wat_parser *parser) {
 /* ---- Memory instructions. */
 
 static uint32_t accept_memory(wat_parser *parser) {
-    if (wat_is_index(parser, parser->reader.token)) wat_require_3_0(&parser->reader, "multiple memories (multi-memory)");
+    if (wat_is_index(parser, parser->reader.token))
+        wat_require_3_0(&parser->reader, "multiple memories (multi-memory)");
     return wat_accept_index(parser, WAT_MEMORIES);
 }
 

@@ -6,7 +6,7 @@ enum { MODULE_NAME_SUBSECTION = 0, FUNCTION_NAMES_SUBSECTION = 1, LOCAL_NAMES_SU
 typedef struct first_pass {
     wat_parser *parser;
     const char *first_definition; /* what it is; no import may follow it */
-    WJ_ARRAY(uint32_t) types; /* where each definition starts */
+    WJ_ARRAY(uint32_t) types;     /* where each definition starts */
 } first_pass;
 
 bool wat_at_outer_field(const wat_reader *reader) {
@@ -161,10 +161,10 @@ static void put_names(wat_parser *parser, wat_output *binary) {
 }
 
 static void join_sections(wat_parser *parser, wat_output *binary) {
-    static const wat_section order[] = {WAT_TYPE_SECTION,       WAT_IMPORT_SECTION, WAT_FUNCTION_SECTION,
-                                        WAT_TABLE_SECTION,      WAT_MEMORY_SECTION, WAT_TAG_SECTION, WAT_GLOBAL_SECTION,
-                                        WAT_EXPORT_SECTION,     WAT_START_SECTION,  WAT_ELEMENT_SECTION,
-                                        WAT_DATA_COUNT_SECTION, WJ_WASM_SECTION,   WAT_DATA_SECTION};
+    static const wat_section order[] = {
+        WAT_TYPE_SECTION,       WAT_IMPORT_SECTION, WAT_FUNCTION_SECTION, WAT_TABLE_SECTION, WAT_MEMORY_SECTION,
+        WAT_TAG_SECTION,        WAT_GLOBAL_SECTION, WAT_EXPORT_SECTION,   WAT_START_SECTION, WAT_ELEMENT_SECTION,
+        WAT_DATA_COUNT_SECTION, WAT_CODE_SECTION,   WAT_DATA_SECTION};
     wat_output *sections = parser->sections;
     for (uint32_t i = 0; i < parser->types.count; i++) {
         wat_type type = parser->types.items[i];

@@ -14,7 +14,8 @@ struct wat_symbol {
 static const char *const NOUNS[WAT_SPACE_COUNT] = {
     [WAT_FUNCTIONS] = "function", [WAT_TABLES] = "table", [WAT_MEMORIES] = "memory",
     [WAT_GLOBALS] = "global",     [WAT_TYPES] = "type",   [WAT_ELEMENTS] = "elem segment",
-    [WAT_DATAS] = "data segment", [WAT_LOCALS] = "local", [WAT_LABELS] = "label", [WAT_TAGS] = "tag",
+    [WAT_DATAS] = "data segment", [WAT_LOCALS] = "local", [WAT_LABELS] = "label",
+    [WAT_TAGS] = "tag",
 };
 
 uint32_t *wat_symbol_entry(wat_parser *parser, wat_space space, wj_name name) {

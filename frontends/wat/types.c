@@ -47,7 +47,9 @@ static wj_exact read_type_from(wat_parser *parser, wj_exact first, const char *e
     wat_reader *reader = &parser->reader;
     for (size_t i = 0; i < SHORT_TYPE_COUNT; i++) {
         wj_exact type = SHORT_TYPES[i].type;
-        if (type >= first && (type <= WJ_EXTERNREF || !reader->lexer.only_2_0) && wat_accept(reader, SHORT_TYPES[i].name)) return type;
+        if (type >= first && (type <= WJ_EXTERNREF || !reader->lexer.only_2_0) &&
+            wat_accept(reader, SHORT_TYPES[i].name))
+            return type;
     }
     if (reader->lexer.only_2_0 || !wat_accept_form(reader, "ref")) wat_fail_expected(reader, expected);
     bool is_nullable = wat_accept(reader, "null");

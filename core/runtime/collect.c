@@ -2,11 +2,15 @@
  * on the guest's stacks that equals an exception's address keeps it. */
 #include <stdlib.h>
 
+#include "core/runtime/error.h"
 #include "core/runtime/store.h"
 
 /* A collection waits for this many new exceptions, and for one more for each that the last one left, and for each
  * WORDS_PER_EXCEPTION words that it read. So its cost for each throw is constant. */
 enum { LEAST_NEW = 1024, WORDS_PER_EXCEPTION = 16 };
+
+/* A payload can hold an exception, so a guest could chain them without end. Garbage may take as much again. */
+enum { MAX_LIVE_MIB = 128, MAX_LIVE_BYTES = MAX_LIVE_MIB << 20, MAX_BYTES = 2 * MAX_LIVE_BYTES };
 
 enum { MARKED = 1 }; /* added to an address in the set */
 
@@ -86,6 +90,7 @@ static void sweep(const collector *c, wj_exceptions *exceptions) {
         if (exceptions->traced == wj_exception_after(header)) exceptions->traced = NULL;
         *link = header->next;
         exceptions->count--;
+        exceptions->bytes -= wj_exception_size(wj_exception_after(header)->tag);
         free(header);
     }
 }
@@ -105,8 +110,12 @@ __attribute__((noinline)) static void collect(wj_store *store) {
     exceptions->allowance = 2 * exceptions->count + c.words_read / WORDS_PER_EXCEPTION;
 }
 
-void wj_collect_if_due(wj_store *store) {
-    if (store->exceptions.count < LEAST_NEW + store->exceptions.allowance) return;
+wj_error *wj_collect_if_due(wj_store *store) {
+    const wj_exceptions *exceptions = &store->exceptions;
+    if (exceptions->count < LEAST_NEW + exceptions->allowance && exceptions->bytes <= MAX_BYTES) return NULL;
     /* From a stack of the host's own making there is no telling how much of the guest's is in use. */
     if (wj_running_store != store || wj_stack_is_current(&store->stack)) collect(store);
+    if (exceptions->bytes <= MAX_LIVE_BYTES) return NULL;
+    return wj_error_new(WJ_ERROR_RESOURCE, "out of memory: the exceptions in use are past the limit of %d MiB",
+                        MAX_LIVE_MIB);
 }

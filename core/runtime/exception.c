@@ -8,19 +8,20 @@
 #include "core/runtime/module.h"
 #include "core/runtime/value.h"
 
-wj_exception *wj_exception_allocate(const wj_tag *tag) {
+wj_error *wj_exception_allocate(const wj_tag *tag, wj_exception **exception) {
     wj_exceptions *exceptions = &tag->store->exceptions;
-    wj_collect_if_due(tag->store);
-    size_t payload_size = tag->type->param_slots * sizeof(wj_slot);
-    wj_exception_header *header = malloc(sizeof *header + sizeof(wj_exception) + payload_size);
-    if (!header) return NULL;
+    wj_error *error = wj_collect_if_due(tag->store);
+    if (error) return error;
+    wj_exception_header *header = malloc(wj_exception_size(tag));
+    if (!header) return wj_error_out_of_memory();
     *header = (wj_exception_header){.next = exceptions->all, .store = tag->store, .references = 1};
     exceptions->all = header;
     exceptions->count++;
-    wj_exception *exception = wj_exception_after(header);
-    exception->tag = tag;
-    memset(exception->payload, 0, payload_size);
-    return exception;
+    exceptions->bytes += wj_exception_size(tag);
+    *exception = wj_exception_after(header);
+    (*exception)->tag = tag;
+    memset((*exception)->payload, 0, tag->type->param_slots * sizeof(wj_slot));
+    return NULL;
 }
 
 void wj_exception_keep(wj_exception *exception) {
@@ -87,9 +88,9 @@ wj_error *wj_exception_new(const wj_tag *tag, const wj_val *payload, size_t coun
     wj_error *error = wj_check_arguments(tag->store, tag->type, payload);
     if (error) return error;
     for_each_exnref(payload, count, wj_exception_keep);
-    *exception = wj_exception_allocate(tag);
+    error = wj_exception_allocate(tag, exception);
     for_each_exnref(payload, count, wj_exception_release);
-    if (!*exception) return wj_error_out_of_memory();
+    if (!*exception) return error;
     wj_slot *slots = (*exception)->payload;
     for (size_t i = 0; i < count; i++) {
         wj_value_to_slots(&payload[i], slots);

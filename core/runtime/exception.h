@@ -33,7 +33,7 @@ enum { WJ_TRACED_THROWS = 64 };
 typedef struct wj_exceptions {
     wj_exception *thrown; /* while WJ_THREW is being passed up, and until it is caught */
     wj_exception_header *all;
-    size_t count;
+    size_t count, bytes;
     size_t allowance; /* for the exceptions that outlived the last collection, and for the work that it did */
     wj_root *roots;
     uint32_t traces_taken;
@@ -47,8 +47,12 @@ static inline wj_exception_header *wj_header_of(const wj_exception *exception) {
 
 static inline wj_exception *wj_exception_after(wj_exception_header *header) { return (wj_exception *)(header + 1); }
 
-/* An exception with a payload of zeros, or NULL without memory. Others may be freed first. */
-wj_exception *wj_exception_allocate(const wj_tag *tag);
+static inline size_t wj_exception_size(const wj_tag *tag) {
+    return sizeof(wj_exception_header) + sizeof(wj_exception) + tag->type->param_slots * sizeof(wj_slot);
+}
+
+/* Makes an exception with a payload of zeros. Others may be freed first. */
+wj_error *wj_exception_allocate(const wj_tag *tag, wj_exception **exception);
 
 /* Returns WJ_THREW, or traps if the exception is null. */
 wj_status wj_throw(wj_thread *thread, wj_exception *exception);
@@ -56,8 +60,9 @@ wj_status wj_throw(wj_thread *thread, wj_exception *exception);
 /* The error behind a WJ_THREW that has reached the host. */
 wj_error *wj_take_thrown(wj_store *store);
 
-/* Frees the exceptions that nothing can reach, if enough have been made since the last time. */
-void wj_collect_if_due(wj_store *store);
+/* Frees the exceptions that nothing can reach, if enough have been made since the last time. Fails if too many
+ * are left. */
+wj_error *wj_collect_if_due(wj_store *store);
 
 void wj_exceptions_free(wj_exceptions *exceptions);
 

@@ -89,8 +89,10 @@ static wj_trap init_table(wj_instance *instance, uint32_t segment, uint32_t tabl
 }
 
 static wj_status new_exception(wj_thread *thread, const wj_tag *tag, wj_slot *slots) {
-    slots[0].ref = wj_exception_allocate(tag);
-    return slots[0].ref ? WJ_RETURNED : wj_raise(thread, wj_error_out_of_memory());
+    wj_exception *exception = NULL;
+    wj_error *error = wj_exception_allocate(tag, &exception);
+    slots[0].ref = exception;
+    return error ? wj_raise(thread, error) : WJ_RETURNED;
 }
 
 static void take_exception(wj_exceptions *exceptions, wj_slot *slots) {

@@ -31,12 +31,10 @@ static int32_t payload_of(const wj_exception *exception) {
 #define CHAIN(bytes, elements)                                                                                         \
     "(module (import \"host\" \"table\" (table 2 funcref)) (import \"host\" \"tag\" (tag $t (param i32)))"             \
     "(type $wide (func " WIDE ")) (memory (data \"" bytes "\"))" elements                                              \
-    "(func $f (export \"f\") (param $n i32) (result i32)" SIX(0) "(block (result i32) (try_table (result i32) (catch " \
-                                                                 "$t 0)" CALL_WIDE(                                    \
-                                                                     0) "))" ADD_SIX                                   \
-                                                                        " (i32.add (i32.load8_u (i32.const 8))))"      \
-                                                                        "(func $middle " WIDE SIX(1) CALL_WIDE(1)      \
-                                                                            ADD_SIX                                    \
+    "(func $f (export \"f\") (param $n i32) (result i32)" SIX(                                                         \
+        0) "(block (result i32) (try_table (result i32) (catch "                                                       \
+           "$t 0)" CALL_WIDE(0) "))" ADD_SIX " (i32.add (i32.load8_u (i32.const 8))))"                                 \
+                                "(func $middle " WIDE SIX(1) CALL_WIDE(1) ADD_SIX                                      \
         ")"                                                                                                            \
         "(func $inner " WIDE "(drop (i32.div_u (i32.const 1) (local.get $n))) (throw $t (local.get $n))))"
 
@@ -171,6 +169,23 @@ static void only_unreachable_exceptions_are_freed(void **state) {
     }
 }
 
+#define TEN(text) text text text text text text text text text text
+
+static void an_endless_chain_meets_a_limit(void **state) {
+    (void)state;
+    world here;
+    open_world(&here, CONFIG());
+    add_instance(&here,
+                 "(module (tag $link (param exnref" TEN(
+                     TEN(" i64")) "))"
+                                  "(func (export \"f\") (param i32) (result i32) (local $last exnref)"
+                                  "  (loop (local.set $last (block (result exnref) (try_table (catch_all_ref 0)"
+                                  "    local.get $last" TEN(TEN(" i64.const 0")) " throw $link) unreachable)) (br 0))"
+                                                                                 "  unreachable))");
+    expect_error(try_call(&here, "f", 0, NULL), WJ_ERROR_RESOURCE, "past the limit of 128 MiB");
+    close_world(&here);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(unwinding_restores_the_catcher_in_every_mix),
@@ -178,6 +193,7 @@ int main(void) {
         cmocka_unit_test(another_stores_exception_is_not_caught),
         cmocka_unit_test(the_host_makes_and_throws_exceptions),
         cmocka_unit_test(only_unreachable_exceptions_are_freed),
+        cmocka_unit_test(an_endless_chain_meets_a_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

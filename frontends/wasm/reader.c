@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "core/runtime/error.h"
+#include "core/runtime/utf8.h"
 
 enum { CAUSE_CAPACITY = 512 };
 
@@ -93,28 +94,11 @@ uint32_t wj_read_length(wj_reader *reader, const char *what) {
     return length;
 }
 
-/* The size of the character that starts `bytes`, or 0 if there is none. */
-static size_t utf8_size(const uint8_t *bytes, size_t room) {
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    if (bytes[0] < 0x80) return 1;
-    size_t size = bytes[0] >= 0xf8 ? 0 : bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : bytes[0] >= 0xc0 ? 2 : 0;
-    if (size == 0 || size > room) return 0;
-    uint32_t code = bytes[0] & 0x7f >> size;
-    for (size_t i = 1; i < size; i++) {
-        if ((bytes[i] & 0xc0) != 0x80) return 0;
-        code = code << 6 | (bytes[i] & 0x3f);
-    }
-    return code < least[size] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff) ? 0 : size;
-}
-
 wj_name wj_read_name(wj_reader *reader) {
     uint32_t size = wj_read_length(reader, "bytes in a name");
-    const uint8_t *bytes = wj_read_bytes(reader, size);
-    for (size_t i = 0, step = 0; i < size; i += step) {
-        step = utf8_size(bytes + i, size - i);
-        if (step == 0) wj_malformed(reader, "malformed UTF-8 encoding in a name");
-    }
-    return (wj_name){(const char *)bytes, size};
+    wj_name name = {(const char *)wj_read_bytes(reader, size), size};
+    if (!wj_utf8_is_valid(name)) wj_malformed(reader, "malformed UTF-8 encoding in a name");
+    return name;
 }
 
 uint8_t wj_read_type_code(wj_reader *reader) { return wj_read_signed(reader, 7) & 0x7f; }

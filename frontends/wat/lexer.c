@@ -54,7 +54,7 @@ static escape read_unicode_escape(const char *text, uint32_t size) {
     uint64_t value = 0;
     if (close == size || text[close] != '}') return read;
     if (wat_parse_digits((wj_name){text + 3, close - 3}, 16, &value) != WAT_NUMBER_OK) return read;
-    if (value > UINT32_MAX || !wat_is_unicode_scalar((uint32_t)value)) return read;
+    if (value > UINT32_MAX || !wj_is_unicode_scalar((uint32_t)value)) return read;
     read.size = close + 1;
     read.byte_count = wat_utf8_encode((uint32_t)value, read.bytes);
     return read;
@@ -90,7 +90,7 @@ uint32_t wat_unescape(const char *quoted, uint32_t size, char *bytes) {
 static const char *pass_string_character(wat_lexer *lexer) {
     const char *text = lexer->text + lexer->position;
     uint32_t left = lexer->end - lexer->position, character = 0;
-    uint32_t size = text[0] == '\\' ? read_escape(text, left).size : wat_utf8_decode(text, left, &character);
+    uint32_t size = text[0] == '\\' ? read_escape(text, left).size : wj_utf8_decode(text, left, &character);
     lexer->position += size ? size : 1;
     if (text[0] == '\\') return size ? NULL : "illegal escape in a string";
     if (size == 0) return "malformed UTF-8 encoding";
@@ -138,7 +138,7 @@ static wat_token lex_word(wat_lexer *lexer) {
 
 static wat_token lex_illegal_character(wat_lexer *lexer) {
     uint32_t start = lexer->position, character = 0;
-    uint32_t size = wat_utf8_decode(lexer->text + start, lexer->end - start, &character);
+    uint32_t size = wj_utf8_decode(lexer->text + start, lexer->end - start, &character);
     lexer->position += size ? size : 1;
     if (size == 0) return error_at(start, "malformed UTF-8 encoding");
     return error_at(start, size == 1 ? "illegal character"
@@ -193,7 +193,7 @@ static bool string_is_utf8(const char *quoted, uint32_t size) {
         memcpy(pending + count, read.bytes, read.byte_count);
         count += read.byte_count;
         at += read.size;
-        if (wat_utf8_decode(pending, count, &character) == count) count = 0;
+        if (wj_utf8_decode(pending, count, &character) == count) count = 0;
         if (count >= WAT_UTF8_LONGEST) return false;
     }
     return count == 0;

@@ -88,7 +88,7 @@ static wj_name read_utf8(wat_reader *reader, uint32_t skipped) {
     wj_name token = wat_text(reader, reader->token);
     char *bytes = WJ_NEW(&reader->arena, char, token.size);
     wj_name name = {bytes, wat_unescape(token.bytes + skipped, (uint32_t)token.size - skipped, bytes)};
-    if (!wat_utf8_is_valid(name))
+    if (!wj_utf8_is_valid(name))
         wat_fail(reader, WJ_ERROR_MALFORMED, reader->token.position, "malformed UTF-8 encoding in a name");
     return name;
 }

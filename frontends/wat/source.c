@@ -16,39 +16,12 @@ enum {
 
 static bool is_continuation(char byte) { return (byte & 0xc0) == 0x80; }
 
-uint32_t wat_utf8_decode(const char *text, size_t size, uint32_t *character) {
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    uint8_t first = (uint8_t)text[0];
-    *character = first;
-    if (first < 0x80) return 1;
-    uint32_t length = first < 0xc0 ? 0 : first < 0xe0 ? 2 : first < 0xf0 ? 3 : first < 0xf8 ? 4 : 0;
-    if (length == 0 || length > size) return 0;
-    uint32_t value = first & (0x7fU >> length);
-    for (uint32_t i = 1; i < length; i++) {
-        if (!is_continuation(text[i])) return 0;
-        value = value << 6 | (text[i] & 0x3f);
-    }
-    if (value < smallest[length] || !wat_is_unicode_scalar(value)) return 0;
-    *character = value;
-    return length;
-}
-
 uint32_t wat_utf8_encode(uint32_t character, char *bytes) {
     static const uint8_t marks[] = {0, 0, 0xc0, 0xe0, 0xf0};
     uint32_t length = character < 0x80 ? 1 : character < 0x800 ? 2 : character < 0x10000 ? 3 : 4;
     for (uint32_t i = length - 1; i > 0; i--, character >>= 6) bytes[i] = (char)(0x80 | (character & 0x3f));
     bytes[0] = (char)(marks[length] | character);
     return length;
-}
-
-bool wat_utf8_is_valid(wj_name text) {
-    uint32_t character = 0;
-    for (size_t at = 0; at < text.size;) {
-        uint32_t length = wat_utf8_decode(text.bytes + at, text.size - at, &character);
-        if (length == 0) return false;
-        at += length;
-    }
-    return true;
 }
 
 /* ---- Encodings. */
@@ -180,7 +153,7 @@ static void show(excerpt *shown, const char *text, size_t size, size_t width, bo
 /* Returns the character's size in the source. */
 static uint32_t show_character(excerpt *shown, const char *text, size_t size, bool before_caret) {
     uint32_t character = 0;
-    uint32_t length = wat_utf8_decode(text, size, &character);
+    uint32_t length = wj_utf8_decode(text, size, &character);
     int width = length == 0 ? -1 : character == '\t' ? 1 : display_width(character);
     if (width >= 0) {
         show(shown, text, length, (size_t)width, before_caret);

@@ -2,7 +2,7 @@
 #ifndef WJIT_WAT_SOURCE_H
 #define WJIT_WAT_SOURCE_H
 
-#include <wjit/wjit.h>
+#include "core/runtime/utf8.h"
 
 enum { WAT_SOURCE_LIMIT = 1 << 30 }; /* bytes: positions are 32 bits, and UTF-16 grows by half */
 
@@ -28,14 +28,7 @@ wj_error *wat_source_explain(wat_source *source, wj_error *error);
 
 enum { WAT_UTF8_LONGEST = 4 };
 
-/* The size of the character at `text`, or 0 if it is not UTF-8. `size` is at least 1. */
-uint32_t wat_utf8_decode(const char *text, size_t size, uint32_t *character);
 /* Returns how many bytes it wrote. */
 uint32_t wat_utf8_encode(uint32_t character, char *bytes);
-bool wat_utf8_is_valid(wj_name text);
-
-static inline bool wat_is_unicode_scalar(uint32_t value) {
-    return value < 0xd800 || (value >= 0xe000 && value < 0x110000);
-}
 
 #endif

@@ -47,9 +47,10 @@ static void reset_uses(graph *g) {
     }
 }
 
+/* A queue, so that a block's parameters, which lie together in memory, are visited together. */
 typedef struct marker {
     node **pending;
-    uint32_t count;
+    uint32_t count, done;
 } marker;
 
 static void mark_use(marker *m, node **use) {
@@ -65,14 +66,15 @@ static void mark_operands(marker *m, node *n) {
 
 static void count_uses(graph *g) {
     reset_uses(g);
-    marker m = {WJ_NEW(g->arena, node *, g->node_count), 0};
+    marker m = {WJ_NEW(g->arena, node *, g->node_count), 0, 0};
     for (uint32_t i = 0; i < g->blocks.count; i++) {
         const block *b = g->blocks.items[i];
         for (uint32_t k = 0; k < b->body.count; k++)
             if (is_needed_unused(b->body.items[k]) && !b->body.items[k]->replacement)
                 mark_operands(&m, b->body.items[k]);
         mark_operands(&m, b->end);
-        while (m.count > 0) mark_operands(&m, m.pending[--m.count]);
+        while (m.done < m.count) mark_operands(&m, m.pending[m.done++]);
+        m.count = m.done = 0;
     }
 }
 

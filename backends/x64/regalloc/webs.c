@@ -96,7 +96,23 @@ static bool overlap(const span_list *few, const span_list *many) {
     return false;
 }
 
-static void merge_spans(wj_arena *arena, const span_list *few, span_list *many) {
+/* Lengthens a span that touches `added`, if there is one. So a chain of parameters stays one span, however long. */
+static bool try_extending(span_list *spans, span added) {
+    uint32_t at = first_before(spans, added.to);
+    if (at < spans->count && spans->items[at].to == added.from)
+        spans->items[at].to = added.to;
+    else if (at > 0 && spans->items[at - 1].from == added.to)
+        spans->items[at - 1].from = added.from;
+    else
+        return false;
+    return true;
+}
+
+static void merge_spans(wj_arena *arena, span_list *few, span_list *many) {
+    uint32_t apart = 0;
+    for (uint32_t i = 0; i < few->count; i++)
+        if (!try_extending(many, few->items[i])) few->items[apart++] = few->items[i];
+    few->count = apart;
     WJ_RESERVE(arena, *many, few->count);
     uint32_t total = many->count + few->count;
     for (uint32_t i = few->count; i-- > 0;) {

@@ -27,6 +27,12 @@ foreach(source ${unit_tests})
     set_tests_properties(unit/${name} PROPERTIES LABELS unit TIMEOUT ${WJIT_TEST_TIMEOUT})
 endforeach()
 
+# The assembler is hidden inside x64.so, so its test takes the sources.
+set(x64 ${PROJECT_SOURCE_DIR}/backends/x64)
+target_sources(assembler_test PRIVATE ${x64}/machine/encode.c ${x64}/machine/link.c)
+target_include_directories(assembler_test PRIVATE ${x64})
+target_link_libraries(assembler_test PRIVATE Zydis)
+
 file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(source ${cli_tests})
     get_filename_component(name ${source} NAME_WE)

@@ -27,7 +27,12 @@ typedef struct wj_arena {
     jmp_buf *failed;
 } wj_arena;
 
+/* A sanitizer sees an overrun only where each allocation has a chunk of its own. */
+#ifdef WJ_ARENA_SEPARATE
+enum { WJ_ARENA_FIRST_CHUNK = 1, WJ_ARENA_LARGEST_CHUNK = 1 };
+#else
 enum { WJ_ARENA_FIRST_CHUNK = 16 << 10, WJ_ARENA_LARGEST_CHUNK = 1 << 20 };
+#endif
 
 /* Runs `work`. Returns false if it ran out of memory, or called wj_arena_abandon. */
 static inline bool wj_arena_run(wj_arena *arena, void (*work)(void *data), void *data) {

@@ -1,0 +1,27 @@
+# Each target is a function of libFuzzer's form. With WJIT_FUZZ, which needs clang, libFuzzer drives it. Otherwise
+# replay.c does, over the seeds and the past findings, as a test.
+option(WJIT_FUZZ "Link the fuzz targets with libFuzzer" OFF)
+
+add_library(idle MODULE idle.c)
+target_link_libraries(idle PRIVATE wjit_headers)
+set_target_properties(idle PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+foreach(name binary text script)
+    add_executable(fuzz-${name} ${name}.c)
+    target_link_libraries(fuzz-${name} PRIVATE wjit_wast m)
+    target_compile_definitions(fuzz-${name} PRIVATE WJIT_IDLE_BACKEND="$<TARGET_FILE:idle>")
+    if(WJIT_FUZZ)
+        target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+    else()
+        target_sources(fuzz-${name} PRIVATE replay.c)
+        add_test(NAME fuzz/${name} COMMAND ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/parsers.py ${name} --replay
+                                           --build ${PROJECT_BINARY_DIR})
+        set_tests_properties(fuzz/${name} PROPERTIES LABELS fuzz TIMEOUT ${WJIT_TEST_TIMEOUT})
+    endif()
+endforeach()
+add_dependencies(fuzz-script idle spectest)
+
+if(WJIT_FUZZ)
+    target_compile_options(wjit_objects PRIVATE $<$<COMPILE_LANGUAGE:C>:-fsanitize=fuzzer-no-link>)
+    target_compile_options(wjit_wast PRIVATE -fsanitize=fuzzer-no-link)
+endif()

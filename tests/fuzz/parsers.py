@@ -1,0 +1,97 @@
+"""Fuzzes one parser with libFuzzer, starting from the project's fixtures and scripts and from past findings."""
+import argparse
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Iterator
+
+TESTS = Path(__file__).resolve().parents[1]
+LONGEST_INPUT = 4096
+# A table of a billion entries is a resource error to wjit, and no finding.
+ALLOCATOR = "allocator_may_return_null=1:max_allocation_size_mb=64"
+
+
+def commands(script: str) -> Iterator[str]:
+    """The outermost forms."""
+    depth = start = 0
+    for token in re.finditer(r'"(?:\\.|[^"\\])*"|;;[^\n]*|[()]', script):
+        if token[0] == "(":
+            start = start if depth else token.start()
+            depth += 1
+        elif token[0] == ")":
+            depth -= 1
+            if depth == 0:
+                yield script[start:token.end()]
+
+
+def scripts() -> list[list[str]]:
+    """Each module, with the first few commands that follow it."""
+    found: list[list[str]] = []
+    for path in sorted([*TESTS.glob("fixtures/*.wat"), *TESTS.glob("wast/pitfalls/*.wast")]):
+        for command in commands(path.read_text()):
+            if command.startswith("(module"):
+                found.append([command])
+            elif found and len(found[-1]) < 4:
+                found[-1].append(command)
+    return found
+
+
+def binaries(text: str) -> list[bytes]:
+    """None where wabt does not know a feature."""
+    made = subprocess.run(["wat2wasm", "--enable-all", "--debug-names", "--no-check", "--output=-", "-"],
+                          input=text.encode(), capture_output=True)
+    return [made.stdout] if made.returncode == 0 else []
+
+
+def seeds(target: str) -> list[bytes]:
+    """A file in `inputs` is named for its target. One for the binary parser is in hex, with comments after a #."""
+    kept = [path.read_text() for path in sorted(TESTS.glob(f"fuzz/inputs/{target}-*"))]
+    if target == "binary":
+        made = [binary for script in scripts() for binary in binaries(script[0])]
+        return made + [bytes.fromhex(re.sub("#.*", "", text)) for text in kept]
+    return [text.encode() for text in kept + [s[0] if target == "text" else "\n".join(s) for s in scripts()]]
+
+
+def write_seeds(target: str, folder: Path) -> list[Path]:
+    folder.mkdir(parents=True, exist_ok=True)
+    contents = {folder / f"seed-{i}": content for i, content in enumerate(seeds(target))}
+    for path, content in contents.items():
+        path.write_bytes(content)
+    return list(contents)
+
+
+def write_dictionary(path: Path) -> None:
+    """The keywords that the parsers compare with, and the names of the operations."""
+    sources = [*TESTS.parent.glob("frontends/wa*t/*.c"), TESTS.parent / "core/include/wjit/ops.def"]
+    words = {word for source in sources for word in re.findall(r'"[a-z][a-z0-9_.:=]+"', source.read_text())}
+    path.write_text("\n".join(sorted(words)) + "\n")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./dev fuzz", description=__doc__)
+    parser.add_argument("target", choices=["binary", "text", "script"])
+    parser.add_argument("--seconds", type=int, default=60, metavar="N", help="how long to run; 60")
+    parser.add_argument("--replay", action="store_true", help="only run the seeds and the past findings")
+    parser.add_argument("--build", type=Path, default=TESTS.parent / "build/fuzz", metavar="FOLDER",
+                        help="where the targets are built, and where the corpus and any finding go")
+    options = parser.parse_args()
+    program = options.build / "bin" / f"fuzz-{options.target}"
+    environment = {"ASAN_OPTIONS": ALLOCATOR, "UBSAN_OPTIONS": "print_stacktrace=1", **os.environ}
+    if options.replay:
+        with tempfile.TemporaryDirectory() as folder:
+            return subprocess.run([program, *write_seeds(options.target, Path(folder))], env=environment).returncode
+    corpus = options.build / "corpus" / options.target
+    write_seeds(options.target, corpus)
+    flags = [f"-max_total_time={options.seconds}", f"-max_len={LONGEST_INPUT}", "-timeout=30", "-print_final_stats=1",
+             f"-artifact_prefix={options.build}/{options.target}-"]
+    if options.target != "binary":
+        write_dictionary(options.build / "keywords")
+        flags.append(f"-dict={options.build}/keywords")
+    return subprocess.run([str(program), *flags, str(corpus)], env=environment).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -84,11 +84,12 @@ static bool observe_call(findings *found, wj_instance *instance, const call *mad
     wj_val results[MOST_RESULTS];
     uint32_t count = wj_func_type(function)->result_count;
     wj_error *error = wj_call(function, made->arguments, made->argument_count, results, count);
-    if (error && wj_error_get_kind(error) != WJ_ERROR_TRAP) return succeeded(found, FAILED, error);
+    bool threw = error && wj_error_get_kind(error) == WJ_ERROR_EXCEPTION;
+    if (error && !threw && wj_error_get_kind(error) != WJ_ERROR_TRAP) return succeeded(found, FAILED, error);
     memset(seen, 0, sizeof *seen);
     if (error) {
         const char *message = wj_error_message(error);
-        seen->trap = wj_error_trap(error);
+        seen->trap = threw ? UNCAUGHT_EXCEPTION : wj_error_trap(error);
         (void)snprintf(seen->trap_message, sizeof seen->trap_message, "%.*s", (int)strcspn(message, ":,(\n0123456789"),
                        message);
         wj_error_free(error);
@@ -140,8 +141,8 @@ static bool run_calls(findings *found, wj_instance *instance, const program *tes
 static bool run_way(comparison *compared, const program *tested, const uint8_t *binary, size_t size) {
     findings *found = compared->findings;
     found->call = WJ_NONE;
-    if (compared->ways[found->way].is_wabt)
-        return wabt_agrees(tested, found) || conclude(found, DIFFERED, "spectest-interp does not pass the script");
+    if (compared->ways[found->way].judge)
+        return compared->ways[found->way].judge(tested, found) || conclude(found, DIFFERED, "the outside judge does not agree");
     if (!make_engine(compared, found->way)) return false;
     wj_engine *engine = compared->engines[found->way];
     wj_module *module = NULL;

@@ -88,6 +88,7 @@ const char *call_template(generator *g, uint32_t function) {
     const char *arguments = holes(g, g->signatures[type].params);
     g->scope.cost += COST_OF_A_SMALL_FUNCTION * g->scope.repeats;
     if (g->scope.function < g->small_count || chance(g, 60)) return format(g, "(call $f%u%s)", function, arguments);
+    if (g->later_rate && chance(g, 50)) return later_call(g, function, arguments);
     const char *table = chance(g, 50) ? "$fixed" : "$changing";
     return format(g, "(call_indirect %s (type $t%u)%s %s)", table, type, arguments,
                   table_slot(g, type * SLOTS_OF_A_SIGNATURE));

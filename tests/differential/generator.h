@@ -28,6 +28,7 @@ enum {
     POINTERS = 2,             /* locals $p0 and so on, which always hold an address there */
     SUM_ADDRESS = 1000,       /* past those accesses */
     REMEMBERED = 4,
+    TAGS = 3,
 };
 
 /* Lists of kinds are strings. Results are exact, so that callers outside can compare them. */
@@ -72,6 +73,9 @@ typedef struct generator {
     bool has_floats, has_vectors;
     uint32_t risk;      /* how often in a thousand an operation is left free to trap */
     uint32_t call_rate; /* in a hundred */
+    uint32_t later_rate; /* in a hundred; 0 keeps to WebAssembly 2.0 */
+    bool has_legacy_exceptions; /* instead of try_table, since V8 refuses a mix */
+    char tags[TAGS][MOST_RESULTS + 1];
 
     signature signatures[MOST_SIGNATURES];
     uint32_t signature_of[MOST_FUNCTIONS];
@@ -142,8 +146,22 @@ uint32_t function_with_signature(generator *g, uint32_t wanted);
 
 node *statements(generator *g);
 node *statement(generator *g);
+/* Pops values of these kinds into locals. A local of a loose kind takes the exact one too. */
+const char *take_values(generator *g, const char *kinds);
 /* Returns the label's name. */
 uint32_t push_label(generator *g, const char *kinds);
+
+/* ---- later.c */
+
+void declare_later_features(generator *g);
+/* The template of a call through a reference or a 64-bit table. */
+const char *later_call(generator *g, uint32_t function, const char *arguments);
+node *later_statement(generator *g);
+
+/* ---- module.c */
+
+/* A segment with the slots of every signature. */
+void declare_elements(generator *g, const char *opening);
 
 /* ---- loops.c */
 

@@ -19,7 +19,7 @@ static const char CHECKSUM[] =
                          "(memory.size) (i32.const 16))))) "
                          "(local.get $sum))";
 
-static void choose_taste(generator *g, bool with_vectors) {
+static void choose_taste(generator *g, bool with_vectors, bool with_3_0) {
     static const char *const scalar[] = {"i", "iiil", "ill", "iiilfd", "iilffdd", "ifddd"};
     static const char *const vector[] = {"iilvvv", "iilfdvvxy", "ivxxyy"};
     static const uint32_t risks[] = {0, 0, 0, 2, 10, 40}, call_rates[] = {0, 3, 8, 16};
@@ -28,6 +28,10 @@ static void choose_taste(generator *g, bool with_vectors) {
     g->has_floats = strpbrk(g->kinds, "fdxy") != NULL;
     g->risk = ONE_OF(g, risks);
     g->call_rate = ONE_OF(g, call_rates);
+    if (with_3_0 && chance(g, 60)) {
+        g->later_rate = chance(g, 50) ? 8 : 25;
+        g->has_legacy_exceptions = chance(g, 50);
+    }
     classify_operations(g);
 }
 
@@ -83,7 +87,7 @@ static void declare_globals(generator *g) {
     declare(g, format(g, "(func (export \"refuel\") (global.set $fuel (i32.const %u)))", FUEL));
 }
 
-static void declare_elements(generator *g, const char *opening) {
+void declare_elements(generator *g, const char *opening) {
     node *elements = plain(g, 'm', opening);
     for (uint32_t slot = 0; slot < g->signature_count * SLOTS_OF_A_SIGNATURE; slot++) {
         uint32_t function = function_with_signature(g, slot / SLOTS_OF_A_SIGNATURE);
@@ -194,26 +198,27 @@ static void choose_calls(generator *g) {
 
 typedef struct generation {
     generator generator;
-    bool with_vectors;
+    bool with_vectors, with_3_0;
 } generation;
 
 static void generate(void *data) {
     generation *job = data;
     generator *g = &job->generator;
     g->program->module = plain(g, 'k', "(module");
-    choose_taste(g, job->with_vectors);
+    choose_taste(g, job->with_vectors, job->with_3_0);
     choose_signatures(g);
     declare_memory(g);
     declare_globals(g);
     declare_tables(g);
+    if (g->later_rate) declare_later_features(g);
     for (uint32_t function = 0; function < g->function_count; function++) define_function(g, function);
     declare(g, CHECKSUM);
     append_text(g, g->program->module, ")\n");
     choose_calls(g);
 }
 
-bool generate_program(program *made, uint64_t seed, bool with_vectors) {
+bool generate_program(program *made, uint64_t seed, bool with_vectors, bool with_3_0) {
     *made = (program){.seed = seed};
-    generation job = {{.program = made, .arena = &made->arena, .random = next_random(&seed)}, with_vectors};
+    generation job = {{.program = made, .arena = &made->arena, .random = next_random(&seed)}, with_vectors, with_3_0};
     return wj_arena_run(&made->arena, generate, &job);
 }

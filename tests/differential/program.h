@@ -42,7 +42,7 @@ typedef struct program {
 } program;
 
 /* The same seed gives the same program. Returns false without memory. The caller frees the arena either way. */
-bool generate_program(program *made, uint64_t seed, bool with_vectors);
+bool generate_program(program *made, uint64_t seed, bool with_vectors, bool with_3_0);
 
 void print_module(FILE *file, const program *printed);
 /* As a constant of the text format, with every bit. */

@@ -15,9 +15,10 @@ static void print_values(FILE *file, const wj_val *values, uint32_t count) {
 }
 
 static void print_call(FILE *file, const call *made, const observation *expected) {
-    (void)fprintf(file, "(assert_%s (invoke \"f%u\"", expected->trap ? "trap" : "return", made->function);
+    bool threw = expected->trap == UNCAUGHT_EXCEPTION;
+    (void)fprintf(file, "(assert_%s (invoke \"f%u\"", threw ? "exception" : expected->trap ? "trap" : "return", made->function);
     print_values(file, made->arguments, made->argument_count);
-    if (expected->trap) (void)fprintf(file, " \"%s\"", expected->trap_message);
+    if (expected->trap && !threw) (void)fprintf(file, " \"%s\"", expected->trap_message);
     print_values(file, expected->results, expected->result_count);
     (void)fputc('\n', file);
 }
@@ -43,7 +44,7 @@ void print_script(FILE *file, const program *tested, const findings *found, bool
     }
 }
 
-static bool run_quietly(char *const *words) {
+bool run_quietly(char *const *words) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
@@ -53,7 +54,7 @@ static bool run_quietly(char *const *words) {
     bool ran =
         posix_spawnp(&child, words[0], &actions, NULL, words, environ) == 0 && waitpid(child, &status, 0) == child;
     posix_spawn_file_actions_destroy(&actions);
-    if (!ran) (void)fprintf(stderr, "cannot run %s, which comes with wabt\n", words[0]);
+    if (!ran) (void)fprintf(stderr, "cannot run %s\n", words[0]);
     return ran && status == 0;
 }
 

@@ -8,8 +8,7 @@ uint32_t push_label(generator *g, const char *kinds) {
     return pushed->name;
 }
 
-/* Pops values of these kinds into locals. A local of a loose kind takes the exact one too. */
-static const char *take_values(generator *g, const char *kinds) {
+const char *take_values(generator *g, const char *kinds) {
     const char *text = "";
     for (size_t i = strlen(kinds); i-- > 0;) {
         char kind = kinds[i] == 'F' ? 'f' : kinds[i] == 'D' ? 'd' : kinds[i];
@@ -210,6 +209,7 @@ static node *compound(generator *g) {
 
 node *statement(generator *g) {
     if (g->scope.depth > 1 && g->scope.budget > 0 && chance(g, 25)) return compound(g);
+    if (g->later_rate && chance(g, g->later_rate)) return later_statement(g);
     if (chance(g, g->call_rate)) return call_statement(g);
     uint32_t choice = below(g, 100);
     if (choice < 40) return assignment(g);

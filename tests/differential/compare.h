@@ -6,6 +6,9 @@
 
 enum { MOST_WAYS = 16, LONGEST_CAUSE = 400, LONGEST_TRAP = 80 };
 
+/* No generated module imports a host function, so this cause is free. */
+#define UNCAUGHT_EXCEPTION WJ_TRAP_HOST
+
 /* What one call returned and left behind. Unused bytes are zero. */
 typedef struct observation {
     wj_trap trap;
@@ -15,13 +18,6 @@ typedef struct observation {
     wj_val globals[MOST_GLOBALS]; /* WJ_VOID where there is none */
     uint64_t checksum;
 } observation;
-
-typedef struct way {
-    const char *name;
-    wj_config config;
-    const char *option; /* for the backends */
-    bool is_wabt;       /* runs outside wjit, and only as a judge of the first way */
-} way;
 
 typedef enum verdict {
     AGREED,
@@ -45,6 +41,13 @@ typedef struct findings {
     uint64_t tier1_functions[MOST_WAYS], tier1_loops[MOST_WAYS];
 } findings;
 
+typedef struct way {
+    const char *name;
+    wj_config config;
+    const char *option; /* for the backends */
+    bool (*judge)(const program *tested, const findings *found); /* of the first way, if this runs outside wjit */
+} way;
+
 typedef struct comparison {
     way ways[MOST_WAYS];
     uint32_t way_count;
@@ -67,5 +70,11 @@ void shrink(comparison *compared, program *failing);
 
 /* Whether wabt's interpreter passes the program's script. */
 bool wabt_agrees(const program *tested, const findings *found);
+
+/* Whether V8 observes what the first way did. */
+bool v8_agrees(const program *tested, const findings *found);
+
+/* Whether a program on PATH ends with status 0. Its output is dropped. */
+bool run_quietly(char *const *words);
 
 #endif

@@ -12,8 +12,9 @@ static const char USAGE[] =
     "  --seed N          the first seed; 1\n"
     "  --count N         how many seeds; 100, or no limit with --seconds\n"
     "  --seconds N       stop after this long\n"
-    "  --ways A,B,...    the first is the one trusted; by default all but wabt\n"
-    "  --wabt            add wabt's interpreter as an outside judge\n"
+    "  --ways A,B,...    the first is the one trusted; by default all but wabt and v8\n"
+    "  --wabt            add wabt's interpreter as an outside judge, and keep to WebAssembly 2.0\n"
+    "  --v8              add node's V8 as an outside judge\n"
     "  --no-simd         generate no vector instructions\n"
     "  --tier1 BACKEND   test another backend in Tier1\n"
     "  --failures N      go on until this many seeds have failed; 1\n"
@@ -24,20 +25,21 @@ static const char USAGE[] =
 #define ONLY(tier) .only = true, .only_tier = (tier)
 
 static const way WAYS[] = {
-    {"reference", {ONLY(WJ_TIER0), .backends = {WJIT_REFERENCE_BACKEND}}, NULL, false},
-    {"tier0", {ONLY(WJ_TIER0)}, NULL, false},
-    {"tier1", {ONLY(WJ_TIER1)}, NULL, false},
-    {"few-registers", {ONLY(WJ_TIER1)}, "x64.registers=few", false},
-    {"cpu-v2", {ONLY(WJ_TIER1)}, "x64.cpu=v2", false},
-    {"explicit-bounds", {ONLY(WJ_TIER1), .bounds = WJ_BOUNDS_EXPLICIT}, NULL, false},
-    {"eager", {.call_threshold = 1, .osr_threshold = 1}, NULL, false},
-    {"profiled", {.call_threshold = 3, .osr_threshold = 25}, NULL, false},
+    {"reference", {ONLY(WJ_TIER0), .backends = {WJIT_REFERENCE_BACKEND}}, NULL, NULL},
+    {"tier0", {ONLY(WJ_TIER0)}, NULL, NULL},
+    {"tier1", {ONLY(WJ_TIER1)}, NULL, NULL},
+    {"few-registers", {ONLY(WJ_TIER1)}, "x64.registers=few", NULL},
+    {"cpu-v2", {ONLY(WJ_TIER1)}, "x64.cpu=v2", NULL},
+    {"explicit-bounds", {ONLY(WJ_TIER1), .bounds = WJ_BOUNDS_EXPLICIT}, NULL, NULL},
+    {"eager", {.call_threshold = 1, .osr_threshold = 1}, NULL, NULL},
+    {"profiled", {.call_threshold = 3, .osr_threshold = 25}, NULL, NULL},
     {"wrong-profile",
      {.call_threshold = 1, .osr_threshold = 5, .backends = {[WJ_TIER_INSTRUMENTED] = WJIT_SCRAMBLER_BACKEND}},
      NULL,
-     false},
-    {"instrumented", {ONLY(WJ_TIER_INSTRUMENTED)}, NULL, false},
-    {"wabt", {0}, NULL, true},
+     NULL},
+    {"instrumented", {ONLY(WJ_TIER_INSTRUMENTED)}, NULL, NULL},
+    {"wabt", {0}, NULL, wabt_agrees},
+    {"v8", {0}, NULL, v8_agrees},
 };
 
 enum { WAY_COUNT = sizeof WAYS / sizeof WAYS[0], LONGEST_PATH = 4096, USAGE_STATUS = 2 };
@@ -48,7 +50,7 @@ typedef struct campaign {
     time_t deadline;    /* or 0 */
     uint64_t most_failures;
     const char *folder;
-    bool with_vectors, only_prints;
+    bool with_vectors, with_3_0, only_prints;
 } campaign;
 
 /* ---- Options. */
@@ -69,36 +71,37 @@ static uint64_t number_option(void) {
 
 static void add_way(comparison *compared, const char *name) {
     for (uint32_t i = 0; i < WAY_COUNT && compared->way_count < MOST_WAYS; i++) {
-        if (strcmp(WAYS[i].name, name) != 0 || (WAYS[i].is_wabt && compared->way_count == 0)) continue;
+        if (strcmp(WAYS[i].name, name) != 0 || (WAYS[i].judge && compared->way_count == 0)) continue;
         compared->ways[compared->way_count++] = WAYS[i];
         return;
     }
     exit_with_usage(stderr, USAGE_STATUS);
 }
 
-static void choose_ways(comparison *compared, char *names, bool adds_wabt, const char *tier1) {
-    for (uint32_t i = 0; !names && !WAYS[i].is_wabt; i++) add_way(compared, WAYS[i].name);
+static void choose_ways(comparison *compared, char *names, const char *judge, const char *tier1) {
+    for (uint32_t i = 0; !names && !WAYS[i].judge; i++) add_way(compared, WAYS[i].name);
     while (names) add_way(compared, strsep(&names, ","));
-    if (adds_wabt) add_way(compared, "wabt");
+    if (judge) add_way(compared, judge);
     for (uint32_t i = 0; i < compared->way_count; i++) compared->ways[i].config.backends[WJ_TIER1] = tier1;
 }
 
 static void read_options(campaign *run, int count, char **words) {
     static const struct option options[] = {
         {"seed", 1, 0, 's'}, {"count", 1, 0, 'c'},   {"seconds", 1, 0, 't'}, {"ways", 1, 0, 'w'},
-        {"wabt", 0, 0, 'W'}, {"no-simd", 0, 0, 'n'}, {"tier1", 1, 0, '1'},   {"failures", 1, 0, 'f'},
+        {"wabt", 0, 0, 'W'}, {"v8", 0, 0, '8'}, {"no-simd", 0, 0, 'n'}, {"tier1", 1, 0, '1'},   {"failures", 1, 0, 'f'},
         {"out", 1, 0, 'o'},  {"print", 0, 0, 'p'},   {"help", 0, 0, 'h'},    {0},
     };
     uint64_t seeds = 0;
     char *names = NULL, *tier1 = NULL;
-    bool adds_wabt = false;
+    const char *judge = NULL;
     for (int option = 0; (option = getopt_long(count, words, "h", options, NULL)) != -1;) {
         switch (option) {
         case 's': run->seed = number_option(); break;
         case 'c': seeds = number_option(); break;
         case 't': run->deadline = time(NULL) + (time_t)number_option(); break;
         case 'w': names = optarg; break;
-        case 'W': adds_wabt = true; break;
+        case 'W': judge = "wabt"; break;
+        case '8': judge = "v8"; break;
         case 'n': run->with_vectors = false; break;
         case '1': tier1 = optarg; break;
         case 'f': run->most_failures = number_option(); break;
@@ -110,13 +113,15 @@ static void read_options(campaign *run, int count, char **words) {
     }
     if (optind < count || run->most_failures == 0) exit_with_usage(stderr, USAGE_STATUS);
     run->end = seeds ? run->seed + seeds : run->deadline ? UINT64_MAX : run->seed + 100;
-    choose_ways(&run->compared, names, adds_wabt, tier1);
+    choose_ways(&run->compared, names, judge, tier1);
+    for (uint32_t i = 0; i < run->compared.way_count; i++)
+        if (run->compared.ways[i].judge == wabt_agrees) run->with_3_0 = false;
 }
 
 /* ---- Running. */
 
 static void generate_or_exit(const campaign *run, program *made, uint64_t seed) {
-    if (generate_program(made, seed, run->with_vectors)) return;
+    if (generate_program(made, seed, run->with_vectors, run->with_3_0)) return;
     (void)fputs("out of memory\n", stderr);
     exit(1);
 }
@@ -184,7 +189,7 @@ static void print_summary(const campaign *run, uint64_t failures) {
 }
 
 int main(int count, char **words) {
-    campaign run = {.seed = 1, .most_failures = 1, .folder = ".", .with_vectors = true};
+    campaign run = {.seed = 1, .most_failures = 1, .folder = ".", .with_vectors = true, .with_3_0 = true};
     read_options(&run, count, words);
     findings *found = mmap(NULL, sizeof *found, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (found == MAP_FAILED) return 1;

@@ -27,7 +27,7 @@ static bool still_fails(shrinker *job) {
     if (time(NULL) > job->deadline) return false;
     if (in_child(job->compared, try_program, job) != job->best.verdict || found->way != job->best.way) return false;
     /* Without this export the script could not show that the memory differs. */
-    if (!found->has_checksum && (strstr(found->cause, "memory differs") || job->compared->ways[found->way].is_wabt))
+    if (!found->has_checksum && (strstr(found->cause, "memory differs") || job->compared->ways[found->way].judge))
         return false;
     job->best = *found;
     job->changed = true;

@@ -1,0 +1,25 @@
+#!/bin/sh
+# Runs the official WebAssembly 3.0 suite and that of legacy exceptions, which are no part of this repository. Only what
+# skips.txt counts may be skipped. Status 77 tells ctest that the suites are absent.
+#
+#     official-3.0.sh WJIT [FLAG...]
+set -eu
+
+here=$(cd "$(dirname "$0")" && pwd)
+wjit=$(realpath "$1")
+shift
+
+specs=${WJIT_SPEC_DIR:-$here/../../../shared/spec}
+if [ ! -d "$specs/3.0" ] || [ ! -d "$specs/legacy-exceptions" ]; then
+    echo "Skipped: $specs lacks the folders 3.0 and legacy-exceptions. docs/testing.md tells where they come from."
+    exit 77
+fi
+
+report=$(mktemp)
+trap 'rm -f "$report"' EXIT
+status=0
+(cd "$specs" && "$wjit" wast "$@" 3.0 legacy-exceptions) >"$report" 2>&1 || status=$?
+grep -v ': skipped: .*garbage collection' "$report"
+sed -n 's/^\([^:]*\):[0-9]*: skipped: .*/\1/p' "$report" | LC_ALL=C sort | uniq -c | awk '{ print $2, $1 }' |
+    diff -I '^#' "$here/skips.txt" -
+exit "$status"

@@ -142,7 +142,8 @@ static bool run_way(comparison *compared, const program *tested, const uint8_t *
     findings *found = compared->findings;
     found->call = WJ_NONE;
     if (compared->ways[found->way].judge)
-        return compared->ways[found->way].judge(tested, found) || conclude(found, DIFFERED, "the outside judge does not agree");
+        return compared->ways[found->way].judge(tested, found) ||
+               conclude(found, DIFFERED, "the outside judge does not agree");
     if (!make_engine(compared, found->way)) return false;
     wj_engine *engine = compared->engines[found->way];
     wj_module *module = NULL;

@@ -44,7 +44,7 @@ typedef struct findings {
 typedef struct way {
     const char *name;
     wj_config config;
-    const char *option; /* for the backends */
+    const char *option;                                          /* for the backends */
     bool (*judge)(const program *tested, const findings *found); /* of the first way, if this runs outside wjit */
 } way;
 

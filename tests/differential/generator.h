@@ -71,9 +71,9 @@ typedef struct generator {
     /* Each module has its own taste, since features that are rare together find other bugs than an even mix. */
     const char *kinds; /* to choose from, with repeats as weights */
     bool has_floats, has_vectors;
-    uint32_t risk;      /* how often in a thousand an operation is left free to trap */
-    uint32_t call_rate; /* in a hundred */
-    uint32_t later_rate; /* in a hundred; 0 keeps to WebAssembly 2.0 */
+    uint32_t risk;              /* how often in a thousand an operation is left free to trap */
+    uint32_t call_rate;         /* in a hundred */
+    uint32_t later_rate;        /* in a hundred; 0 keeps to WebAssembly 2.0 */
     bool has_legacy_exceptions; /* instead of try_table, since V8 refuses a mix */
     char tags[TAGS][MOST_RESULTS + 1];
 

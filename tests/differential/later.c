@@ -17,11 +17,13 @@ void declare_later_features(generator *g) {
 const char *later_call(generator *g, uint32_t function, const char *arguments) {
     uint32_t type = g->signature_of[function];
     if (chance(g, 25)) {
-        const char *slot = takes_risk(g) ? "@l" : format(g, "(i64.add (i64.and @l (i64.const %u)) (i64.const %u))",
-                                                         SLOTS_OF_A_SIGNATURE - 1, type * SLOTS_OF_A_SIGNATURE);
+        const char *slot = takes_risk(g) ? "@l"
+                                         : format(g, "(i64.add (i64.and @l (i64.const %u)) (i64.const %u))",
+                                                  SLOTS_OF_A_SIGNATURE - 1, type * SLOTS_OF_A_SIGNATURE);
         return format(g, "(call_indirect $long (type $t%u)%s %s)", type, arguments, slot);
     }
-    const char *other = takes_risk(g) ? "(ref.null nofunc)" : format(g, "(ref.func $f%u)", function_with_signature(g, type));
+    const char *other =
+        takes_risk(g) ? "(ref.null nofunc)" : format(g, "(ref.func $f%u)", function_with_signature(g, type));
     const char *callee = format(g, "(select (result (ref null $t%u)) (ref.func $f%u) %s @c)", type, function, other);
     if (chance(g, 20)) callee = format(g, "(ref.func $f%u)", function);
     if (chance(g, 20)) callee = format(g, "(ref.as_non_null %s)", callee);
@@ -54,8 +56,10 @@ static const char *try_table(generator *g) {
     uint32_t tag = below(g, TAGS);
     const char *body = try_body(g), *taken = take_values(g, g->tags[tag]), *types = type_names(g, g->tags[tag]);
     if (chance(g, 20))
-        return format(g, "(block (block (result exnref) (try_table (catch_all_ref 0) %s) (br 1)) @s "
-                         "(if (param exnref) @c (then (throw_ref)) (else (drop))))", body);
+        return format(g,
+                      "(block (block (result exnref) (try_table (catch_all_ref 0) %s) (br 1)) @s "
+                      "(if (param exnref) @c (then (throw_ref)) (else (drop))))",
+                      body);
     bool keeps = chance(g, 25);
     return format(g, "(block (block (result%s%s) (try_table (catch%s $e%u 0)%s %s) (br 1))%s%s @s)", types,
                   keeps ? " exnref" : "", keeps ? "_ref" : "", tag, chance(g, 75) ? " (catch_all 1)" : "", body,
@@ -102,7 +106,8 @@ static const char *const RELAXED[] = {
 
 static const char *const NULL_TESTS[] = {
     "(block (br_on_null 0 (select (result funcref) @r (ref.null func) @c)) @s (drop))",
-    "(block (block (result (ref func)) (br_on_non_null 0 (select (result funcref) @r (ref.null func) @c)) @s (br 1)) (drop))",
+    "(block (block (result (ref func)) (br_on_non_null 0 (select (result funcref) @r (ref.null func) @c)) @s (br 1)) "
+    "(drop))",
 };
 
 node *later_statement(generator *g) {

@@ -87,9 +87,19 @@ static void choose_ways(comparison *compared, char *names, const char *judge, co
 
 static void read_options(campaign *run, int count, char **words) {
     static const struct option options[] = {
-        {"seed", 1, 0, 's'}, {"count", 1, 0, 'c'},   {"seconds", 1, 0, 't'}, {"ways", 1, 0, 'w'},
-        {"wabt", 0, 0, 'W'}, {"v8", 0, 0, '8'}, {"no-simd", 0, 0, 'n'}, {"tier1", 1, 0, '1'},   {"failures", 1, 0, 'f'},
-        {"out", 1, 0, 'o'},  {"print", 0, 0, 'p'},   {"help", 0, 0, 'h'},    {0},
+        {"seed", 1, 0, 's'},
+        {"count", 1, 0, 'c'},
+        {"seconds", 1, 0, 't'},
+        {"ways", 1, 0, 'w'},
+        {"wabt", 0, 0, 'W'},
+        {"v8", 0, 0, '8'},
+        {"no-simd", 0, 0, 'n'},
+        {"tier1", 1, 0, '1'},
+        {"failures", 1, 0, 'f'},
+        {"out", 1, 0, 'o'},
+        {"print", 0, 0, 'p'},
+        {"help", 0, 0, 'h'},
+        {0},
     };
     uint64_t seeds = 0;
     char *names = NULL, *tier1 = NULL;

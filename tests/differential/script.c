@@ -16,7 +16,11 @@ static void print_values(FILE *file, const wj_val *values, uint32_t count) {
 
 static void print_call(FILE *file, const call *made, const observation *expected) {
     bool threw = expected->trap == UNCAUGHT_EXCEPTION;
-    (void)fprintf(file, "(assert_%s (invoke \"f%u\"", threw ? "exception" : expected->trap ? "trap" : "return", made->function);
+    (void)fprintf(file, "(assert_%s (invoke \"f%u\"",
+                  threw            ? "exception"
+                  : expected->trap ? "trap"
+                                   : "return",
+                  made->function);
     print_values(file, made->arguments, made->argument_count);
     if (expected->trap && !threw) (void)fprintf(file, " \"%s\"", expected->trap_message);
     print_values(file, expected->results, expected->result_count);

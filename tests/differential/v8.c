@@ -23,10 +23,12 @@ static const char JUDGE[] =
     "  let seen = 'return';"
     "  wasm.refuel?.();"
     "  try { wasm['call' + i](); } catch (error) {"
-    "    seen = error instanceof WebAssembly.Exception ? 'exception' : error instanceof WebAssembly.RuntimeError && 'trap';"
+    "    seen = error instanceof WebAssembly.Exception ? 'exception' : error instanceof WebAssembly.RuntimeError && "
+    "'trap';"
     "  }"
     "  wasm['state' + i]();"
-    "  if (seen != ending || wasm.wrong.value || (wasm.checksum && wasm.checksum() != BigInt(checksum))) process.exit(1);"
+    "  if (seen != ending || wasm.wrong.value || (wasm.checksum && wasm.checksum() != BigInt(checksum))) "
+    "process.exit(1);"
     "});";
 
 static void print_comparison(FILE *file, wj_val expected) {

@@ -71,7 +71,8 @@ static void describe_globals(text_module *module) {
     for (uint32_t i = 0; i < test->globals.count; i++) {
         const case_global *global = &test->globals.items[i];
         wj_const_step step = {.op = WJ_OP_I32_CONST + global->value.type - WJ_I32, .bits = global->value.i64};
-        globals[i] = (wj_global_def){global->value.type, global->is_mutable, add_constant(module, step)};
+        globals[i] = (wj_global_def){
+            .type = global->value.type, .is_mutable = global->is_mutable, .init = add_constant(module, step)};
     }
     module->definition.globals = globals;
     module->definition.global_count = test->globals.count;
@@ -89,9 +90,15 @@ static void describe_tables(text_module *module) {
             items[position] = add_constant(module, function == WJ_NONE ? (wj_const_step){.op = WJ_OP_REF_NULL}
                                                                        : (wj_const_step){WJ_OP_REF_FUNC, function, 0});
         }
-        tables[i] = (wj_table_def){{.min = table->functions.count}, WJ_FUNCREF, table->may_change};
+        tables[i] =
+            (wj_table_def){.limits.min = table->functions.count, .type = WJ_FUNCREF, .may_change = table->may_change};
         wj_const_expr offset = add_constant(module, (wj_const_step){.op = WJ_OP_I32_CONST});
-        elements[i] = (wj_element_def){WJ_SEGMENT_ACTIVE, WJ_FUNCREF, i, offset, table->functions.count, items};
+        elements[i] = (wj_element_def){.mode = WJ_SEGMENT_ACTIVE,
+                                       .type = WJ_FUNCREF,
+                                       .table = i,
+                                       .offset = offset,
+                                       .count = table->functions.count,
+                                       .items = items};
     }
     module->definition.tables = tables;
     module->definition.elements = elements;

@@ -1,7 +1,7 @@
 """Runs programs from today's toolchains: a tour of WASI in each language, Go's own package tests, esbuild and yosys.
 
 Go and Zig come from conda-forge, by micromamba, and AssemblyScript from npm. They are installed once, with their
-caches, in build/toolchains or WJIT_TOOLCHAINS_DIR.
+caches, in build/toolchains or WJIT_TOOLCHAINS_DIR. Tail calls, setjmp and wasm64 need Debian's clang-19 and lld-19.
 """
 import argparse
 import json
@@ -23,6 +23,12 @@ CONDA_PACKAGES = ["go-nocgo=1.26", "zig=0.15"]
 NPM_PACKAGES = ["assemblyscript@0.28", "@assemblyscript/wasi-shim@0.1"]
 GO_PACKAGES = ["os", "io/fs", "path/filepath", "time", "sort", "encoding/json"]
 WAYS: dict[str, list[str]] = {"default": [], "tier0": ["--only", "tier0"], "tier1": ["--only", "tier1"]}
+
+FREESTANDING = {
+    "tail-calls": ["--target=wasm32", "-mtail-call"],
+    "setjmp": ["--target=wasm32", "-mexception-handling", "-mllvm", "-wasm-enable-sjlj"],
+    "wasm64": ["--target=wasm64"],
+}
 
 NEIGHBOURS = 300  # files beside the tour's folder: enough that listing them takes several calls
 TOUR_STATUS = 7
@@ -132,6 +138,16 @@ def check_language(name: str) -> bool:
     return check_each_way(f"{name} ({build(module)})", lambda flags: tour_passes(module, flags, expected), list(WAYS))
 
 
+def check_freestanding(name: str) -> bool:
+    if not shutil.which("clang-19"):
+        print(f"{name}: FAILED to build: install clang-19 and lld-19")
+        return False
+    module = TOOLS / f"{name}.wasm"
+    run("clang-19", *FREESTANDING[name], "-O2", "-nostdlib", "-Wl,--no-entry", PROGRAMS / "freestanding.c", "-o",
+        module)
+    return check_each_way(name, lambda flags: run(WJIT, *flags, "--invoke", "check", module) == "1", list(WAYS))
+
+
 def check_go_package(package: str) -> bool:
     """Go's own script starts the tests, with wjit standing in under the name wasmtime."""
     go = from_conda("go")
@@ -153,13 +169,15 @@ def check_go_package(package: str) -> bool:
 
 
 def check(part: str) -> bool:
+    if part in FREESTANDING:
+        return check_freestanding(part)
     if part in APPLICATIONS:
         return check_each_way(part, APPLICATIONS[part], ["default", "tier1"])
     return check_language(part) if part in LANGUAGES else check_go_package(part.removeprefix("go:"))
 
 
 def main() -> int:
-    known = [*LANGUAGES, *APPLICATIONS, *(f"go:{package}" for package in GO_PACKAGES)]
+    known = [*LANGUAGES, *FREESTANDING, *APPLICATIONS, *(f"go:{package}" for package in GO_PACKAGES)]
     parser = argparse.ArgumentParser(prog="./dev toolchains", description=__doc__)
     parser.add_argument("parts", nargs="*", default=known, metavar="PART",
                         help=f"any of {', '.join(known)}, or go: and another package; by default all")

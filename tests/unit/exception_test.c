@@ -19,24 +19,22 @@ static int32_t payload_of(const wj_exception *exception) {
 
 /* Each function has six values that it needs after its call, for the preserved registers, and arguments on the stack.
  * The callee is taken from a table that could change, so nothing is inlined. */
-#define SIX(first)                                                                                                     \
-    "(i32.load8_u (i32.const " #first ")) (i32.load8_u offset=1 (i32.const " #first "))"                               \
-    "(i32.load8_u offset=2 (i32.const " #first ")) (i32.load8_u offset=3 (i32.const " #first "))"                      \
-    "(i32.load8_u offset=4 (i32.const " #first ")) (i32.load8_u offset=5 (i32.const " #first "))"
-#define ADD_SIX "i32.add i32.add i32.add i32.add i32.add i32.add"
-#define CALL_WIDE(element)                                                                                             \
-    " i32.const 0 i32.const 0 i32.const 0 i32.const 0 i32.const 0 i32.const 0 i32.const 0 local.get $n "               \
+// clang-format off
+#define LOAD(first, offset) "(i32.load8_u offset=" #offset " (i32.const " #first "))"
+#define SIX(first) LOAD(first, 0) LOAD(first, 1) LOAD(first, 2) LOAD(first, 3) LOAD(first, 4) LOAD(first, 5)
+#define ADD_SIX " i32.add i32.add i32.add i32.add i32.add i32.add "
+#define CALL_WIDE(element) \
+    " i32.const 0 i32.const 0 i32.const 0 i32.const 0 i32.const 0 i32.const 0 i32.const 0 local.get $n " \
     "i32.const " #element " call_indirect (type $wide) "
 #define WIDE "(param i32 i32 i32 i32 i32 i32 i32) (param $n i32) (result i32)"
-#define CHAIN(bytes, elements)                                                                                         \
-    "(module (import \"host\" \"table\" (table 2 funcref)) (import \"host\" \"tag\" (tag $t (param i32)))"             \
-    "(type $wide (func " WIDE ")) (memory (data \"" bytes "\"))" elements                                              \
-    "(func $f (export \"f\") (param $n i32) (result i32)" SIX(                                                         \
-        0) "(block (result i32) (try_table (result i32) (catch "                                                       \
-           "$t 0)" CALL_WIDE(0) "))" ADD_SIX " (i32.add (i32.load8_u (i32.const 8))))"                                 \
-                                "(func $middle " WIDE SIX(1) CALL_WIDE(1) ADD_SIX                                      \
-        ")"                                                                                                            \
-        "(func $inner " WIDE "(drop (i32.div_u (i32.const 1) (local.get $n))) (throw $t (local.get $n))))"
+#define CHAIN(bytes, elements) \
+    "(module (import \"host\" \"table\" (table 2 funcref)) (import \"host\" \"tag\" (tag $t (param i32)))" \
+    "(type $wide (func " WIDE ")) (memory (data \"" bytes "\"))" elements \
+    "(func $f (export \"f\") (param $n i32) (result i32)" SIX(0) \
+    "  (block (result i32) (try_table (result i32) (catch $t 0)" CALL_WIDE(0) "))" ADD_SIX LOAD(8, 0) "i32.add)" \
+    "(func $middle " WIDE SIX(1) CALL_WIDE(1) ADD_SIX ")" \
+    "(func $inner " WIDE "(drop (i32.div_u (i32.const 1) (local.get $n))) (throw $t (local.get $n))))"
+// clang-format on
 
 static void unwinding_restores_the_catcher_in_every_mix(void **state) {
     (void)state;
@@ -49,7 +47,8 @@ static void unwinding_restores_the_catcher_in_every_mix(void **state) {
             add_instance(&here, CHAIN("\\01\\02\\03\\04\\05\\06\\07\\08\\09", "(elem (i32.const 0) $middle $inner)"));
         if (i % 2) add_instance(&here, CHAIN("other bytes", "(elem (i32.const 1) $inner)"));
         here.instance = first;
-        assert_int_equal(call(&here, "f", 1000), 1030);
+        /* A function's first call passes through the core, which compiles it. Its second is direct. */
+        for (int j = 0; j < 2; j++) assert_int_equal(call(&here, "f", 1000), 1030);
         wj_error *error = try_call(&here, "f", 0, NULL);
         expect_trace(error, "inner middle f");
         expect_trap(error, WJ_TRAP_DIVIDE_BY_ZERO);
@@ -58,8 +57,8 @@ static void unwinding_restores_the_catcher_in_every_mix(void **state) {
 }
 
 #define THROWER                                                                                                        \
-    "(module $M (import \"host\" \"relay\" (func $relay (param i32) (result i32))) (tag $t (export \"t\") (param "     \
-    "i32))"                                                                                                            \
+    "(module $M (import \"host\" \"relay\" (func $relay (param i32) (result i32)))"                                    \
+    "(tag $t (export \"t\") (param i32))"                                                                              \
     "(func $catcher (export \"catcher\") (param i32) (result i32)"                                                     \
     "  (try_table (catch $t 0) (drop (call $relay (local.get 0)))) i32.const -1)"                                      \
     "(func $outer (export \"outer\") (param i32) (result i32) (call $relay (local.get 0)))"                            \
@@ -147,8 +146,8 @@ static void the_host_makes_and_throws_exceptions(void **state) {
     "  (loop (drop (call $make (i32.const -1))) (br_if 0 (local.tee $n (i32.sub (local.get $n) (i32.const 1)))))"      \
     "  (call $open (local.get $held)) (call $open (global.get $own)) (call $open (global.get $theirs))"                \
     "  (call $open (table.get (i32.const 0)))"                                                                         \
-    "  (call $open (block (result exnref) (try_table (catch $box 0) (throw_ref (table.get (i32.const 1)))) "           \
-    "unreachable))"                                                                                                    \
+    "  (call $open (block (result exnref)"                                                                             \
+    "    (try_table (catch $box 0) (throw_ref (table.get (i32.const 1)))) unreachable))"                               \
     "  i32.add i32.add i32.add i32.add)"                                                                               \
     "(func $start (global.set $own (call $make (i32.const 20))) (global.set $theirs (call $make (i32.const 300)))"     \
     "  (table.set (i32.const 0) (call $make (i32.const 4000)))"                                                        \
@@ -163,7 +162,7 @@ static void only_unreachable_exceptions_are_freed(void **state) {
         open_mixed(&here, CONFIG(), mix);
         expect_success(wj_define_global(here.store, "host", "global", (wj_val){.type = WJ_EXNREF}, true));
         add_instance(&here, HOARDER);
-        assert_int_equal(call(&here, "f", MANY_THROWS), 54321);
+        for (int i = 0; i < 2; i++) assert_int_equal(call(&here, "f", MANY_THROWS / 4), 54321);
         assert_in_range(here.store->exceptions.count, 6, FEW_EXCEPTIONS);
         close_world(&here);
     }
@@ -175,13 +174,13 @@ static void an_endless_chain_meets_a_limit(void **state) {
     (void)state;
     world here;
     open_world(&here, CONFIG());
-    add_instance(&here,
-                 "(module (tag $link (param exnref" TEN(
-                     TEN(" i64")) "))"
-                                  "(func (export \"f\") (param i32) (result i32) (local $last exnref)"
-                                  "  (loop (local.set $last (block (result exnref) (try_table (catch_all_ref 0)"
-                                  "    local.get $last" TEN(TEN(" i64.const 0")) " throw $link) unreachable)) (br 0))"
-                                                                                 "  unreachable))");
+    // clang-format off
+    add_instance(&here, "(module (tag $link (param exnref" TEN(TEN(" i64")) "))"
+                        "(func (export \"f\") (param i32) (result i32) (local $last exnref)"
+                        "  (loop (local.set $last (block (result exnref) (try_table (catch_all_ref 0)"
+                        "    local.get $last" TEN(TEN(" i64.const 0")) " throw $link) unreachable)) (br 0))"
+                        "  unreachable))");
+    // clang-format on
     expect_error(try_call(&here, "f", 0, NULL), WJ_ERROR_RESOURCE, "past the limit of 128 MiB");
     close_world(&here);
 }

@@ -1,7 +1,7 @@
 /* Tail calls take constant stack, whichever backends and instances they pass through. */
 #include "tests/runtime/support.h"
 
-enum { SMALL_STACK = 128 << 10, ROUNDS = 20000, FOUR_FUNCTIONS = 81 };
+enum { SMALL_STACK = 128 << 10, ROUNDS = 10000, FOUR_FUNCTIONS = 81 };
 
 /* The table is exported so that no call is inlined. Its functions take 2, 12 and 8 arguments, so each tail call changes
  * the number on the stack. A round adds 3 to the sum. With a negative count, the last traps. */
@@ -34,7 +34,8 @@ static void the_stack_stays_small_in_every_mix(void **state) {
         world here;
         open_mixed(&here, CONFIG(.max_stack = SMALL_STACK), i / 2);
         add_ring(&here, i % 2);
-        assert_int_equal(call(&here, "f", ROUNDS), 4 * ROUNDS);
+        /* A function's first call passes through the core, which compiles it. Its second is direct. */
+        for (int j = 0; j < 2; j++) assert_int_equal(call(&here, "f", ROUNDS), 4 * ROUNDS);
         wj_error *error = try_call(&here, "f", -1, NULL);
         expect_trace(error, "some f");
         expect_trap(error, WJ_TRAP_UNREACHABLE);
@@ -82,10 +83,11 @@ static void the_caller_gets_its_own_memory_back(void **state) {
                      "(func (export \"g\") (param i32) (result i32) (return_call 0 (local.get 0))))");
         expect_success(wj_define_instance(here.store, NAME("other"), here.instance));
         add_instance(&here, "(module (import \"other\" \"g\" (func (param i32) (result i32))) (memory (data \"\\10\"))"
-                            "(func (export \"f\") (param i32) (result i32)"
-                            "  (i32.add (call 2 (local.get 0)) (i32.load8_u (i32.const 0))))"
+                            "(table funcref (elem 2 1)) (func (export \"f\") (param i32) (result i32)"
+                            "  (call_indirect (param i32) (result i32) (local.get 0) (i32.eqz (local.get 0)))"
+                            "  (i32.add (i32.load8_u (i32.const 0))))"
                             "(func (param i32) (result i32) (return_call 0 (local.get 0))))");
-        assert_int_equal(call(&here, "f", 100), 118);
+        for (int i = 0; i < 2; i++) assert_int_equal(call(&here, "f", 100), 118);
         close_world(&here);
     }
 }

@@ -77,6 +77,7 @@ int main(int count, char **words) {
     int status = cli_options_parse(&options, words + 1);
     if (status == CLI_SUCCESS) status = run_command(&options, &report, &engine, &store);
     if (engine) wj_engine_silence(engine);
+    if (engine && status == CLI_SUCCESS) cli_explain_missing_dump(&options.config);
     status = flush_output(status);
     if (!FREE_AT_EXIT) _exit(status);
 

@@ -89,7 +89,16 @@ void cli_print_verbose_summary(void *data, const wj_compile_event *event) {
     funlockfile(stderr);
 }
 
+static bool has_dumped; /* the engine makes one callback at a time, and none once it is silenced */
+
+void cli_explain_missing_dump(const wj_config *config) {
+    if (config->on_dump != cli_print_dump || has_dumped) return;
+    cli_fail(CLI_SUCCESS, "nothing to dump: no function%s reached Tier1; --only tier1 compiles each one that is called",
+             config->dump_function ? " of that name or index" : "");
+}
+
 void cli_print_dump(void *data, const char *text) {
+    has_dumped = true;
     (void)data;
     fputs(text, stderr);
 }

@@ -23,6 +23,8 @@ void cli_print_types(FILE *stream, const wj_type *types, uint32_t count, const c
 void cli_print_summary(void *data, const wj_compile_event *event);
 void cli_print_verbose_summary(void *data, const wj_compile_event *event);
 void cli_print_dump(void *data, const char *text);
+/* After a run: says why, if a dump was asked for and none came. */
+void cli_explain_missing_dump(const wj_config *config);
 
 /* Returns what an allocation gave, or exits if that is NULL. */
 void *cli_allocated(void *memory);

@@ -45,7 +45,10 @@ static const char *add_directory(cli_options *options, const char *value) {
     const char *end = value + length - (read_only ? suffix_length : 0);
     const char *split = memmem(value, (size_t)(end - value), separator, strlen(separator));
     const char *host_end = split ? split : end, *guest = split ? split + strlen(separator) : value;
-    if (host_end == value || guest == end) return "HOST, HOST::GUEST, HOST::ro or HOST::GUEST::ro";
+    /* A near miss, such as ":ro" or "::RO", must not become part of a name and leave the folder writable. */
+    bool is_mistyped = memmem(guest, (size_t)(end - guest), separator, strlen(separator)) ||
+                       (end - value >= 3 && strncasecmp(end - 3, ":ro", 3) == 0);
+    if (host_end == value || guest == end || is_mistyped) return "HOST, HOST::GUEST, HOST::ro or HOST::GUEST::ro";
 
     options->directories =
         cli_allocated(reallocarray(options->directories, options->directory_count + 1, sizeof(wj_directory)));
@@ -207,7 +210,7 @@ static const char *set_profile(cli_options *options, const char *value) {
 static const char *set_output(const char **path, const char *value) {
     const char *extension = strrchr(value, '.');
     if (!*value || (extension && (strcasecmp(extension, ".wasm") == 0 || strcasecmp(extension, ".wat") == 0)))
-        return "a file to write";
+        return "a file to write that is not named like a module";
     *path = value;
     return NULL;
 }

@@ -8,14 +8,18 @@
 
 #include "frontends/cli/commands.h"
 #include "frontends/cli/messages.h"
+#include "frontends/cli/outputs.h"
+
+enum { MOST_LOST = 3 }; /* functions that accumulating may drop, for each that it keeps */
 
 /* A file that accumulates has to start somehow. */
 static bool is_first_of_series(const cli_options *options) {
-    return options->profile_out && strcmp(options->profile_in, options->profile_out) == 0 &&
-           access(options->profile_in, F_OK) != 0 && errno == ENOENT;
+    return cli_is_same_file(options->profile_in, options->profile_out) && access(options->profile_in, F_OK) != 0 &&
+           errno == ENOENT;
 }
 
-int cli_use_profile(const cli_options *options, wj_module *module) {
+int cli_use_profile(const cli_options *options, wj_module *module, bool *may_save) {
+    *may_save = true;
     if (!options->profile_in || is_first_of_series(options)) return CLI_SUCCESS;
     wj_saved_profile *profile;
     size_t matched = 0;
@@ -25,6 +29,14 @@ int cli_use_profile(const cli_options *options, wj_module *module) {
     if (!error && matched == 0 && wj_saved_profile_function(profile, 0))
         cli_fail(CLI_SUCCESS, "warning: the profile %s matches no function of %s, and is ignored", options->profile_in,
                  options->input);
+    /* Saving drops what does not match, so most of another program's profile would be lost. */
+    if (!error && wj_saved_profile_function(profile, MOST_LOST * matched + matched) &&
+        cli_is_same_file(options->profile_in, options->profile_out)) {
+        *may_save = false;
+        cli_fail(CLI_SUCCESS,
+                 "warning: %s seems to be another program's, and is left as it is; remove it to start anew",
+                 options->profile_in);
+    }
     wj_saved_profile_free(profile);
     return cli_report(error);
 }

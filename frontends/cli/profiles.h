@@ -4,7 +4,7 @@
 
 #include "frontends/cli/options.h"
 
-int cli_use_profile(const cli_options *options, wj_module *module);
+int cli_use_profile(const cli_options *options, wj_module *module, bool *may_save);
 int cli_save_profile(const cli_options *options, wj_module *module);
 
 #endif

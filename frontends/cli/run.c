@@ -4,6 +4,7 @@
 
 #include "frontends/cli/commands.h"
 #include "frontends/cli/messages.h"
+#include "frontends/cli/outputs.h"
 #include "frontends/cli/profiles.h"
 #include "frontends/cli/values.h"
 
@@ -20,6 +21,7 @@ typedef struct run {
     size_t module_count;
     const wj_extern_info *callee; /* or NULL */
     wj_val *arguments, *results;
+    bool may_save_profile;
 } run;
 
 static wj_module *main_module(const run *state) { return state->modules[state->module_count - 1]; }
@@ -212,16 +214,17 @@ static int execute_and_save(const run *state) {
     if (state->report) wj_report_mark_loaded(state->report);
     int status = execute(state);
     if (state->report) wj_report_stop(state->report, state->engine);
-    int saved = cli_save_profile(state->options, main_module(state));
+    int saved = state->may_save_profile ? cli_save_profile(state->options, main_module(state)) : CLI_SUCCESS;
     int reported = state->report ? write_report(state, status) : CLI_SUCCESS;
     return status != CLI_SUCCESS ? status : saved != CLI_SUCCESS ? saved : reported;
 }
 
 int cli_run(wj_engine *engine, const cli_options *options, wj_report *report, wj_store **store) {
     run state = {.engine = engine, .options = options, .report = report};
-    int status = load_modules(&state);
+    int status = cli_check_outputs(options);
+    if (status == CLI_SUCCESS) status = load_modules(&state);
     if (status == CLI_SUCCESS) status = prepare_call(&state);
-    if (status == CLI_SUCCESS) status = cli_use_profile(options, main_module(&state));
+    if (status == CLI_SUCCESS) status = cli_use_profile(options, main_module(&state), &state.may_save_profile);
     if (status == CLI_SUCCESS) status = cli_report(wj_store_new(engine, &state.store));
     if (status == CLI_SUCCESS) status = define_plugins(&state);
     if (status == CLI_SUCCESS) status = execute_and_save(&state);

@@ -34,7 +34,10 @@ static void take_sample(int number, siginfo_t *info, void *context) {
     int saved_errno = errno;
     wj_sampler *sampler = info->si_value.sival_ptr;
     uintptr_t address = (uintptr_t)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
-    sampler->samples[sampler->count++] = (wj_sample){wj_now_ns(), address};
+    /* Ticks that came while the thread was off the processor count for where it stood. */
+    uint64_t now_ns = wj_now_ns(), interval_ns = sampler->interval_ns;
+    for (int missed = info->si_overrun; missed >= 0 && sampler->count < MOST_SAMPLES; missed--)
+        sampler->samples[sampler->count++] = (wj_sample){now_ns - (uint64_t)missed * interval_ns, address};
     if (sampler->count == MOST_SAMPLES) thin_out(sampler);
     errno = saved_errno;
 }

@@ -78,6 +78,20 @@ class SelectionTest(WjitTest):
         self.assertEqual(result.stdout, f"{0x44332211}\n")
         self.assertEqual([line.split()[1] for line in result.stderr.splitlines()[1:]], ["mov", "bswap", "ret"])
 
+    def test_the_first_of_two_bad_loads_traps(self):
+        module = self.write("two.wat", """(module (memory 1)
+          (func $second (param i32) (result i32) (i32.mul (i32.load (local.get 0)) (local.get 0)))
+          (func (export "first") (param i32) (result i32)
+            (i32.add (i32.load offset=4 (local.get 0)) (call $second (local.get 0)))))""")
+        errors = [self.wjit(module, "--invoke", "first", "--only", tier, 65536, status=134).stderr
+                  for tier in ["tier0", "tier1"]]
+        self.assertEqual(errors[0], errors[1])
+        self.assertNotIn("second", errors[1])
+
+    def test_an_empty_dump_is_explained(self):
+        result = self.wjit(self.write("m.wat", MODULE), "--invoke", "swap", "--dump-asm=swap", "1")
+        self.assertIn("no function of that name or index reached Tier1", result.stderr)
+
     def test_constant_jumps_skip_their_dispatch(self):
         script = ROOT / "tests" / "wast" / "pitfalls" / "dispatch-loops.wast"
         dump = self.wjit("wast", "--only", "tier1", "--dump-ir", script).stderr.split("after optimization")[0]

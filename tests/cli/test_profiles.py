@@ -158,6 +158,24 @@ class MatchTest(ProfileTest):
         self.assertRegex(summary, r"apply\(i32\) \[Tier1\] call 61")
         self.sum("--profile-in", "changed.json", "--verify")
 
+    def test_another_programs_profile_is_not_overwritten(self):
+        profile = self.changed(lambda function: function.update(hash="0" * 16))
+        before = self.read(profile)
+        self.assertIn("is left as it is", self.sum("--profile-in", profile, "--profile-out", f"./{profile}"))
+        self.assertEqual(self.read(profile), before)
+
+    def test_a_series_may_start_under_two_spellings(self):
+        self.assertEqual(self.sum("--profile-in", "new.json", "--profile-out", "./new.json"), "")
+        self.assertIn("apply", self.functions("new.json"))
+
+    def test_outputs_are_checked_before_the_run(self):
+        for flags, status, cause in [(["--profile-out", "no/p.json"], 1, "no/p.json: cannot write"),
+                                     (["--report", "no/r.html"], 1, "no/r.html: cannot write"),
+                                     (["--report", "same", "--profile-out", "./same"], 2, "would overwrite")]:
+            result = self.wjit(MODULE, "--invoke", "sum", *flags, 1, status=status)
+            self.assertEqual(result.stdout, "")
+            self.assertIn(cause, result.stderr)
+
     def test_no_match_is_a_warning(self):
         profile = self.changed(lambda function: function.update(hash="0" * 16))
         self.assertRegex(self.sum("--profile-in", profile), r"^wjit: warning: the profile .* matches no function")

@@ -39,7 +39,8 @@ class UsageTest(WjitTest):
                 "--repeat": ["0", "-1", "x", "", "4294967296", "1" * 30], "--call-threshold": ["0", "1.5"],
                 "--timeout": ["0", "soon", "-1s", "1e3", "1.2.3", "9" * 30], "--max-memory": ["12Q", "M", "0x10"],
                 "--max-stack": ["big"], "--only": ["tier2"], "--features": ["1.0"], "--bounds": ["none"],
-                "--dir": ["", "::a", "a::", "::ro"], "--env": ["=x"], "--preload": ["a", "a="], "--profile": ["x"],
+                "--dir": ["", "::a", "a::", "::ro", "a::/b:ro", "a::/b::RO", "a::/b::readonly", "a:ro"],
+                "--env": ["=x"], "--preload": ["a", "a="], "--profile": ["x"],
                 "--jit-summary": ["loud"], "--wasm": ["fuel=1", "timeout=1s,"], "--backend-option": ["x"]}.items():
             for value in values:
                 self.assertRegex(self.wjit(f"{flag}={value}", "m.wat", status=2).stderr,

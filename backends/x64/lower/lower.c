@@ -50,7 +50,7 @@ static void number_epochs(lowerer *l, const block *b) {
     for (uint32_t i = 0; i < b->body.count; i++) {
         const node *n = b->body.items[i];
         l->epoch[n->id] = epoch;
-        epoch += effects_of(n) & WJ_WRITES || (effects_of(n) & WJ_MAY_TRAP && !accesses_memory(n));
+        epoch += is_needed_unused(n);
     }
     l->epoch[b->end->id] = epoch;
 }

@@ -12,7 +12,7 @@ typedef struct lowerer {
     cpu_features cpu;
     const node *current;
     vreg *vregs;             /* by node: set once its value is asked for */
-    uint32_t *epoch;         /* by node: the writes and traps before it in its block, loads aside */
+    uint32_t *epoch;         /* by node: the writes and traps before it in its block */
     bool *is_fused;          /* by node: a load that another instruction performs */
     WJ_ARRAY(instr) pending; /* the current node's instructions, in order */
     WJ_ARRAY(vreg) aliases;  /* by virtual register: the one that it turned out to be, or NO_VREG */

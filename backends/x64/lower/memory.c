@@ -54,10 +54,10 @@ source address_of(lowerer *l, const node *access) {
     return at;
 }
 
-/* The load moves past other loads and nothing else. If two are out of bounds, either may be the one that traps. */
+/* The load moves past nothing that writes or may trap, so the same instruction traps first in every tier. */
 bool can_fuse(const lowerer *l, const node *load) {
     return accesses_memory(load) && !needs_check(l, load) && can_absorb(l, load) &&
-           l->epoch[load->id] == l->epoch[l->current->id];
+           l->epoch[load->id] + 1 == l->epoch[l->current->id];
 }
 
 source fuse(lowerer *l, const node *load) {

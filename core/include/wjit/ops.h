@@ -53,7 +53,8 @@ typedef struct wj_op_info {
 } wj_op_info;
 
 /* Each library that includes this header gets one copy of the table. */
-__attribute__((weak, visibility("hidden"))) const wj_op_info wj_op_table[WJ_OP_LIMIT] = {
+__attribute__((weak, visibility("hidden"), section(".gnu.linkonce.r.wj_op_table")))
+const wj_op_info wj_op_table[WJ_OP_LIMIT] = {
 #define WJ_COUNT_OPERANDS(s) ((s)[0] == ':' || (s)[0] == '*' ? 0 : (s)[1] == ':' ? 1 : (s)[2] == ':' ? 2 : 3)
 #define OP(name, number, text, signature, immediate, bytes, effects)                                                   \
     [number] = {text, signature, WJ_COUNT_OPERANDS(signature "  "), WJ_IMMEDIATE_##immediate, bytes, WJ_##effects},

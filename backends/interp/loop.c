@@ -72,7 +72,7 @@ void interp_resume(activation *state) { execute(state); }
  * and the registers are its arguments. */
 
 #define REGISTERS                                                                                                      \
-    const word *pc, wj_slot *frame, uint8_t *memory, uint64_t size, uint64_t integer, activation *state, wj_f32 f32,   \
+    const word *pc, wj_slot *frame, void *memory, uint64_t size, uint64_t integer, activation *state, wj_f32 f32,      \
         wj_f64 f64
 #define ARGUMENTS r.pc, r.frame, r.memory, r.memory_size, r.integer, r.state, r.f32, r.f64
 

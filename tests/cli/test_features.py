@@ -60,7 +60,7 @@ class Features(WjitTest):
             (func $check (param i32) (if (i32.eq (local.get 0) (i32.const 2500)) (then (throw 0))))
             (func (export "f") (result i32) (local {"i32 " * count})
               (block (try_table (catch_all 0) {sets})) (i32.const 0) {sums}))""")
-        self.assertIn("slot.set", self.wjit("--dump-ir", "--only", "tier0", "--invoke", "f", name).stderr)
+        self.assertIn("slot.set", self.wjit("--dump-ir", "--only", "tier1", "--invoke", "f", name).stderr)
         for way, flags in TIERS.items():
             with self.subTest(way):
                 self.assertEqual(self.wjit("--verify", *flags, "--invoke", "f", name).stdout, "2501\n")
@@ -71,7 +71,7 @@ class Features(WjitTest):
             body = bytes.fromhex("00 2000 047f 4101 05 4102 0b 0b")
             module = (bytes.fromhex("0061736d01000000 0106 01 60017f017f 0302 0100 0705 01 0166 0000")
                       + bytes([0, len(hints)]) + hints + bytes([10, len(body) + 2, 1, len(body)]) + body)
-            result = self.wjit("--dump-ir", "--only", "tier0", "--invoke", "f", self.write("hint.wasm", module), 5)
+            result = self.wjit("--dump-ir", "--only", "tier1", "--invoke", "f", self.write("hint.wasm", module), 5)
             self.assertEqual(result.stdout, "1\n")
             self.assertRegex(result.stderr, r"branch v\d" + edges)
 

@@ -26,7 +26,7 @@ WAYS: dict[str, list[str]] = {"default": [], "tier0": ["--only", "tier0"], "tier
 
 FREESTANDING = {
     "tail-calls": ["--target=wasm32", "-mtail-call"],
-    "setjmp": ["--target=wasm32", "-mexception-handling", "-mllvm", "-wasm-enable-sjlj"],
+    "setjmp": ["--target=wasm32", "-mexception-handling", "-mllvm", "-wasm-enable-sjlj", f"{PROGRAMS}/jumps.c"],
     "wasm64": ["--target=wasm64"],
 }
 
@@ -139,9 +139,6 @@ def check_language(name: str) -> bool:
 
 
 def check_freestanding(name: str) -> bool:
-    if not shutil.which("clang-19"):
-        print(f"{name}: FAILED to build: install clang-19 and lld-19")
-        return False
     module = TOOLS / f"{name}.wasm"
     run("clang-19", *FREESTANDING[name], "-O2", "-nostdlib", "-Wl,--no-entry", PROGRAMS / "freestanding.c", "-o",
         module)

@@ -23,35 +23,13 @@ static int run(void) { return is_even(STEPS) && !is_even(STEPS + 1); }
 
 #elif defined(__wasm_exception_handling__)
 
-/* What clang's lowering of setjmp and longjmp calls. */
-typedef struct thrown_jump {
-    void *buffer;
-    int value;
-} thrown_jump;
-
+/* Room for what jumps.c keeps. */
 typedef struct jump_buffer {
-    void *invocation;
-    unsigned label;
-    thrown_jump thrown;
+    void *words[4];
 } jump_buffer;
 
 int setjmp(jump_buffer *buffer) __attribute__((returns_twice));
 void longjmp(jump_buffer *buffer, int value) __attribute__((noreturn));
-
-void __wasm_setjmp(jump_buffer *buffer, unsigned label, void *invocation) {
-    buffer->invocation = invocation;
-    buffer->label = label;
-}
-
-unsigned __wasm_setjmp_test(const jump_buffer *buffer, void *invocation) {
-    return buffer->invocation == invocation ? buffer->label : 0;
-}
-
-void __wasm_longjmp(jump_buffer *buffer, int value) {
-    enum { LONGJMP_TAG = 1 };
-    buffer->thrown = (thrown_jump){buffer, value};
-    __builtin_wasm_throw(LONGJMP_TAG, &buffer->thrown);
-}
 
 /* The jump passes each level's own setjmp on its way out. */
 __attribute__((noinline)) static int descend(jump_buffer *outer, int depth) {

@@ -414,7 +414,7 @@ static void check_by_signature(wj_validator *v, const wj_instruction *instructio
 }
 
 static void check_relaxed(wj_validator *v, uint32_t op) {
-    pop_types(v, (wj_exact[]){WJ_V128, WJ_V128, WJ_V128}, wj_relaxed_operand_count(op));
+    for (uint32_t i = wj_relaxed_operand_count(op); i > 0; i--) pop(v, WJ_V128);
     push(v, WJ_V128);
 }
 

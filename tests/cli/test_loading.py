@@ -54,20 +54,21 @@ class LoadingTest(WjitTest):
 
     def test_later_features(self):
         cases = [
-            (module(b"\0\x12\0"), "tail calls", "illegal opcode"),
-            (module(b"\0\x06\x40\x0b"), "exception handling", "illegal opcode"),
-            (HEADER + section(13, []), "exception handling", "malformed section id"),
+            (module(b"\0\x12\0"), None, "illegal opcode"),
+            (module(b"\0\x06\x40\x0b"), None, "illegal opcode"),
+            (HEADER + section(13, []), None, "malformed section id"),
             (HEADER + section(TYPE, [b"\x5f\0"]), "garbage collection", "malformed function type"),
             (module(b"\1\1\x6e"), "garbage collection", "malformed value type"),
-            (module(b"\1\1\x63\0"), "typed function references", "malformed value type"),
+            (module(b"\1\1\x63\0"), None, "malformed value type"),
             (module(b"\0\xfe\3\0"), "threads", "illegal opcode"),
             (HEADER + section(MEMORY, [b"\3\1\1"]), "threads", "integer too large"),
-            (HEADER + section(MEMORY, [b"\4\1"]), "memory64", "integer too large"),
-            (HEADER + section(MEMORY, [b"\0\1"] * 2), "multi-memory", "multiple memories are not allowed"),
-            (module(b"\0\xfd\x80\2"), "relaxed SIMD", "illegal opcode"),
+            (HEADER + section(MEMORY, [b"\4\1"]), None, "integer too large"),
+            (HEADER + section(MEMORY, [b"\0\1"] * 2), None, "multiple memories are not allowed"),
+            (module(b"\0\xfd\x80\2"), None, "illegal opcode"),
         ]
         for content, feature, verdict in cases:
-            self.assert_refused(content, feature)
+            if feature:
+                self.assert_refused(content, feature)
             self.assert_refused(content, verdict, "--features", "2.0")
 
     def test_extended_constants(self):

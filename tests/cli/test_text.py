@@ -38,7 +38,8 @@ class AgainstWabt(WjitTest):
     def test_generated_modules(self):
         for seed in range(1, 41):
             with self.subTest(seed):
-                printed = self.command(BUILD / "bin" / "wjit-differential", "--print", "--count", 1, "--seed", seed)
+                printed = self.command(BUILD / "bin" / "wjit-differential", "--print", "--wabt", "--count", 1,
+                                       "--seed", seed)
                 self.assert_same_module(printed.stdout)
 
     def test_names_are_kept(self):
@@ -103,19 +104,25 @@ class Errors(WjitTest):
 
     def test_later_proposals_are_named(self):
         for text, proposal in [
-            ("(func (return_call 0))", "tail calls"),
             ("(type (struct))", "garbage collection"),
-            ("(tag)", "exception handling"),
-            ("(func (param (ref func)))", "typed function references"),
-            ("(memory i64 1)", "64-bit memories"),
             ("(memory 1 1 shared)", "threads"),
-            ("(func (memory.size 1))", "multiple memories"),
-            ("(func (f32x4.relaxed_madd))", "relaxed SIMD"),
             ("(component)", "the component model"),
         ]:
             with self.subTest(text):
                 self.assertIn(f"the module needs {proposal}", self.error(text))
                 self.assertNotIn("does not support", self.error(text, "--features", "2.0"))
+
+    def test_2_0_names_what_came_later(self):
+        for text, proposal in [
+            ("(func (return_call 0))", "tail calls"),
+            ("(tag)", "exception handling"),
+            ("(func (param (ref func)))", "typed function references"),
+            ("(memory i64 1)", "64-bit memories"),
+            ("(func (memory.size 1))", "multiple memories"),
+            ("(func (f32x4.relaxed_madd))", "relaxed SIMD"),
+        ]:
+            with self.subTest(text):
+                self.assertIn(f"not part of WebAssembly 2.0: {proposal}", self.error(text, "--features", "2.0"))
 
     def test_tabs_and_wide_characters_keep_the_caret_in_place(self):
         head, line, caret = self.error("(func\r\n\t(; 你好 e\u0301 ;)\toops)\r\n").splitlines()

@@ -17,9 +17,14 @@ fi
 
 report=$(mktemp)
 trap 'rm -f "$report"' EXIT
-status=0
-(cd "$specs" && "$wjit" wast "$@" 3.0 legacy-exceptions) >"$report" 2>&1 || status=$?
-grep -v ': skipped: .*garbage collection' "$report"
-sed -n 's/^\([^:]*\):[0-9]*: skipped: .*/\1/p' "$report" | LC_ALL=C sort | uniq -c | awk '{ print $2, $1 }' |
-    diff -I '^#' "$here/skips.txt" -
-exit "$status"
+# A skip makes the status 1 too, so the totals decide.
+totals=$(cd "$specs" && "$wjit" wast "$@" 3.0 legacy-exceptions 2>"$report" | tail -n 1)
+echo "$totals"
+if grep -v ': skipped: .*garbage collection' "$report"; then
+    exit 1
+fi
+sed 's/:.*//' "$report" | LC_ALL=C sort | uniq -c | awk '{ print $2, $1 }' | diff -I '^#' "$here/skips.txt" -
+case $totals in
+*" passed, 0 failed, "*) ;;
+*) exit 1 ;;
+esac

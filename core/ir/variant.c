@@ -242,7 +242,13 @@ static void copy_graph(variant_builder *v) {
     build_entry(v);
     if (v->is_entered_again) build_outer_header(v);
     push_block(v, v->header);
-    while (v->heap.count > 0) copy_block(v, pop_block(v));
+    while (v->heap.count > 0) {
+        /* A catch keeps the block that it returns to next to it, so that the variant can have variants. */
+        for (uint32_t block = pop_block(v); v->placed[block] == WJ_NONE; block++) {
+            copy_block(v, block);
+            if (wj_block_terminator(ir, &ir->blocks[block])->op != WJ_OP_CATCH) break;
+        }
+    }
 
     wj_draft_block *drafts = v->builder.blocks.items;
     if (v->is_entered_again) drafts[1].incoming = v->way_in;

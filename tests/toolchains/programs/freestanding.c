@@ -47,7 +47,7 @@ static int run(void) {
     return count == JUMPS;
 }
 
-#else
+#elif defined(__wasm64__)
 
 /* Two bytes 4 GiB apart must not be the same one. */
 static int run(void) {
@@ -61,4 +61,6 @@ static int run(void) {
 
 #endif
 
+#if defined(__wasm__)
 __attribute__((export_name("check"))) int check(void) { return run(); }
+#endif

@@ -74,7 +74,7 @@ class IgnoredProfileTest(ProfileTestCase):
 
 class SelectionTest(WjitTest):
     def test_a_byte_swap_is_one_instruction(self):
-        result = self.wjit(self.write("m.wat", MODULE), "--invoke", "swap", "--only", "tier1", "--dump-asm", "0x11223344")
+        result = self.wjit(self.write("m.wat", MODULE), "--invoke", "swap", "--only=tier1", "--dump-asm", "0x11223344")
         self.assertEqual(result.stdout, f"{0x44332211}\n")
         self.assertEqual([line.split()[1] for line in result.stderr.splitlines()[1:]], ["mov", "bswap", "ret"])
 

@@ -5,6 +5,7 @@
 
 enum {
     WRITE_WINDOW = 24,    /* earlier writes examined for each read, so that huge blocks stay linear */
+    REUSE_WINDOW = 200,   /* blocks that reusing a value may keep it alive for, which bounds the live sets */
     DOMINATOR_WINDOW = 6, /* dominating branches examined for each branch */
 };
 
@@ -56,7 +57,8 @@ static node *find_equal(numberer *nb, node *n, const void *scope) {
     for (uint32_t at = hash * 0x9e3779b97f4a7c15U >> 32 & nb->mask;; at = (at + 1) & nb->mask) {
         entry *e = &nb->table[at];
         if (e->node && (e->scope != scope || !is_same_operation(e->node, n))) continue;
-        if (!e->node || !dominates(e->node->block, n->block)) *e = (entry){n, scope};
+        bool is_near = e->node && n->block->order - e->node->block->order <= REUSE_WINDOW;
+        if (!is_near || !dominates(e->node->block, n->block)) *e = (entry){n, scope};
         return e->node;
     }
 }

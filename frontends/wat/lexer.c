@@ -186,7 +186,7 @@ static wat_token lex_plain(wat_lexer *lexer) {
 
 /* Whether a lexed string stands for UTF-8. Only runs of byte escapes can spoil it. */
 static bool string_is_utf8(const char *quoted, uint32_t size) {
-    char pending[2 * WAT_UTF8_LONGEST];
+    char pending[2 * WAT_UTF8_LONGEST] = {0};
     uint32_t count = 0, character = 0;
     for (uint32_t at = 1; at < size - 1;) {
         escape read = quoted[at] == '\\' ? read_escape(quoted + at, size - at) : (escape){1, 1, {quoted[at]}};

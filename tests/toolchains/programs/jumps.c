@@ -1,5 +1,7 @@
 /* What clang's lowering of setjmp and longjmp calls. In the file of their callers, these make clang 19 write a module
  * that is malformed. */
+#if defined(__wasm_exception_handling__)
+
 typedef struct thrown_jump {
     void *buffer;
     int value;
@@ -25,3 +27,5 @@ void __wasm_longjmp(jump_buffer *buffer, int value) {
     buffer->thrown = (thrown_jump){buffer, value};
     __builtin_wasm_throw(LONGJMP_TAG, &buffer->thrown);
 }
+
+#endif

@@ -84,7 +84,8 @@ class SummaryTest(WjitTest):
         everything, one = self.wjit(*words, "--dump-ir"), self.wjit(*words, "--dump-ir=both")
         self.assertEqual((everything.stdout, one.stdout), ("24\n", "24\n"))
         self.assertIn("both", one.stderr)
-        self.assertEqual(self.wjit(*words, "--dump-ir=absent", "--dump-asm=absent").stderr, "")
+        self.assertRegex(self.wjit(*words, "--dump-ir=absent", "--dump-asm=absent").stderr,
+                         r"\Awjit: nothing to dump: [^\n]*\n\Z")
         self.assertIn("both", self.wjit(*words, "--dump-asm").stderr)
 
     def test_perfmap_names_machine_code(self):

@@ -6,6 +6,8 @@
 /* The analyzer would follow each call into xxHash, and there forget that a NULL key must be empty. */
 #ifndef __clang_analyzer__
 #define XXH_INLINE_ALL
+#else
+#define XXH_STATIC_LINKING_ONLY
 #endif
 #include <xxhash.h>
 

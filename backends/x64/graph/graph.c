@@ -25,6 +25,7 @@ static node **find_constant(graph *g, wj_type type, uint64_t bits, const wj_v128
         const node *n = g->constants[at];
         if (!n) return &g->constants[at];
         if (n->type != type || n->imm != bits) continue;
+        /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a vector constant has its bits there. */
         if (!vector || memcmp(g->vectors.items[n->index].u8, vector->u8, sizeof vector->u8) == 0)
             return &g->constants[at];
     }

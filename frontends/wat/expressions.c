@@ -23,6 +23,7 @@ struct wat_frame {
     uint32_t position;
     uint32_t pending_start; /* of OPERANDS and CONDITION */
     wj_name label;
+    wat_hint hint; /* of the pending instruction */
 };
 
 static wat_frame *top_frame(wat_parser *parser) {
@@ -36,8 +37,17 @@ static void put_marked(wat_output *output, uint32_t opcode, uint32_t position) {
     wat_put_byte(output, opcode);
 }
 
+/* For the instruction that is written next. `output` holds the body from its locals on, as a hint's offset counts. */
+static void put_hint(wat_parser *parser, const wat_output *output, wat_hint hint) {
+    if (hint == WAT_NO_HINT) return;
+    parser->own_hints.count++;
+    wat_put_unsigned(&parser->own_hints, output->bytes.count);
+    wat_put_name(&parser->own_hints, (wj_name){hint == WAT_LIKELY ? "\1" : "\0", 1});
+}
+
 static void release_pending(wat_parser *parser, wat_output *output, const wat_frame *frame) {
     wat_output *pending = &parser->pending;
+    put_hint(parser, output, frame->hint);
     wat_put_mark(output, frame->position);
     wat_put_bytes(output, pending->bytes.items + frame->pending_start, pending->bytes.count - frame->pending_start);
     pending->bytes.count = frame->pending_start;
@@ -61,7 +71,7 @@ static void parse_clauses(wat_parser *parser, wat_output *output) {
 }
 
 static void open_block(wat_parser *parser, wat_output *output, uint32_t opcode, frame_kind kind, uint32_t position) {
-    wat_frame frame = {kind, position, parser->pending.bytes.count, wat_accept_id(&parser->reader)};
+    wat_frame frame = {kind, position, parser->pending.bytes.count, wat_accept_id(&parser->reader), WAT_NO_HINT};
     /* A folded if's condition comes before it, and outside its label. */
     if (kind == CONDITION) {
         output = &parser->pending;
@@ -139,6 +149,7 @@ static void parse_plain(wat_parser *parser, wat_output *output) {
     wat_frame *frame = top_frame(parser);
     if (frame && frame->kind == OPERANDS) wat_fail_expected(&parser->reader, "a folded instruction or ')'");
     if (frame && frame->kind == CONDITION) wat_fail_expected(&parser->reader, "a folded instruction or '(then'");
+    put_hint(parser, output, parser->reader.token.hint);
     uint32_t position = parser->reader.token.position, opcode = wat_read_operator(parser);
     if (wj_opens_block(opcode)) {
         open_block(parser, output, opcode,
@@ -169,6 +180,7 @@ static void open_folded(wat_parser *parser, wat_output *output) {
     }
     if (wat_at_form(reader, "then") || wat_at_form(reader, "else") || wat_at_form(reader, "end"))
         wat_fail_expected(reader, frame && frame->kind == CONDITION ? "'(then'" : "an instruction");
+    wat_hint hint = reader->token.hint ? reader->token.hint : reader->next.hint;
     wat_advance(reader);
     uint32_t position = reader->token.position, opcode = wat_read_operator(parser);
     if (is_handler(opcode)) fail_stray_handler(parser, opcode, position);
@@ -178,9 +190,11 @@ static void open_folded(wat_parser *parser, wat_output *output) {
                    : opcode == WJ_WASM_TRY ? DO_ARM
                                            : FOLDED_BLOCK,
                    position);
+        parser->frames.items[parser->frames.count - 1].hint = hint;
         return;
     }
-    WJ_PUSH(&reader->arena, parser->frames, (wat_frame){OPERANDS, position, parser->pending.bytes.count, {"", 0}});
+    WJ_PUSH(&reader->arena, parser->frames,
+            (wat_frame){OPERANDS, position, parser->pending.bytes.count, {"", 0}, hint});
     wat_parse_instruction(parser, &parser->pending, opcode);
 }
 

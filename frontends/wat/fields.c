@@ -266,8 +266,13 @@ static void parse_function(wat_parser *parser, entity function) {
     uint32_t type = wat_read_type_use(parser, WAT_PARAMS_AS_LOCALS);
     wat_put_unsigned(begin_entry(parser, WAT_FUNCTION_SECTION, function.position), type);
     parse_locals(parser, &parser->piece);
+    wat_clear(&parser->own_hints);
     wat_parse_expression(parser, &parser->piece);
     wat_move_sized(begin_entry(parser, WAT_CODE_SECTION, function.position), &parser->piece);
+    if (parser->own_hints.count == 0) return;
+    parser->hints.count++;
+    wat_put_unsigned(&parser->hints, function.index);
+    wat_move_vector(&parser->hints, &parser->own_hints);
 }
 
 /* ---- Imports and exports. */

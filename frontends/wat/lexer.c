@@ -6,7 +6,10 @@
 #include "frontends/wat/numbers.h"
 #include "frontends/wat/source.h"
 
-enum { END_OF_TEXT = -1 };
+enum {
+    END_OF_TEXT = -1,
+    LONGEST_COMPARED_STRING = 256, /* bytes in the source: room for a hint's name with every character as an escape */
+};
 
 static int peek(const wat_lexer *lexer, uint32_t ahead) {
     return lexer->end - lexer->position > ahead ? (uint8_t)lexer->text[lexer->position + ahead] : END_OF_TEXT;
@@ -223,11 +226,42 @@ static wat_token pass_annotation(wat_lexer *lexer, uint32_t start) {
     return first_error.problem ? first_error : token;
 }
 
+static bool is_string_of(const wat_lexer *lexer, wat_token token, const char *bytes, size_t size) {
+    char unescaped[LONGEST_COMPARED_STRING];
+    return token.kind == WAT_STRING && token.size <= sizeof unescaped &&
+           wat_unescape(lexer->text + token.position, token.size, unescaped) == size &&
+           memcmp(unescaped, bytes, size) == 0;
+}
+
+/* Reads again the annotation at `start`, which has been passed, and puts it in `noted` if it is a branch hint. Returns
+ * what is wrong with it, or NULL. */
+static const char *note_hint(wat_lexer lexer, uint32_t start, wat_token *noted) {
+    const size_t size = strlen(WAT_BRANCH_HINT);
+    lexer.position = start + strlen("(@");
+    wat_token name = lex_plain(&lexer);
+    bool is_bare_name = name.size == size && memcmp(lexer.text + name.position, WAT_BRANCH_HINT, size) == 0;
+    if (!is_bare_name && !is_string_of(&lexer, name, WAT_BRANCH_HINT, size)) return NULL;
+    if (noted->hint) return WAT_HINT_PROBLEM("duplicate annotation");
+    wat_token value = lex_plain(&lexer);
+    bool is_likely = is_string_of(&lexer, value, "\1", 1);
+    if ((!is_likely && !is_string_of(&lexer, value, "\0", 1)) || lex_plain(&lexer).kind != WAT_CLOSE)
+        return WAT_HINT_PROBLEM("invalid hint value; write \"\\00\" for unlikely, or \"\\01\" for likely");
+    noted->hint = is_likely ? WAT_LIKELY : WAT_UNLIKELY;
+    noted->hint_position = start;
+    return NULL;
+}
+
 wat_token wat_lex(wat_lexer *lexer) {
-    for (;;) {
+    for (wat_token noted = {0};;) {
         wat_token token = lex_plain(lexer);
-        if (token.kind != WAT_OPEN || peek(lexer, 0) != '@') return token;
-        token = pass_annotation(lexer, token.position);
-        if (token.kind == WAT_ERROR) return token;
+        if (token.kind != WAT_OPEN || peek(lexer, 0) != '@') {
+            token.hint = noted.hint;
+            token.hint_position = noted.hint_position;
+            return token;
+        }
+        wat_token end = pass_annotation(lexer, token.position);
+        if (end.kind == WAT_ERROR) return end;
+        const char *problem = note_hint(*lexer, token.position, &noted);
+        if (problem) return error_at(token.position, problem);
     }
 }

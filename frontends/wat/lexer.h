@@ -14,9 +14,17 @@ typedef enum wat_token_kind {
     WAT_ERROR,
 } wat_token_kind;
 
+/* The one annotation that has a meaning, and the custom section that it becomes. */
+#define WAT_BRANCH_HINT "metadata.code.branch_hint"
+#define WAT_HINT_PROBLEM(cause) "@" WAT_BRANCH_HINT " annotation: " cause
+
+typedef enum wat_hint { WAT_NO_HINT, WAT_UNLIKELY, WAT_LIKELY } wat_hint;
+
 typedef struct wat_token {
     wat_token_kind kind;
     uint32_t position, size;
+    wat_hint hint; /* a branch hint that stands before the token */
+    uint32_t hint_position;
     const char *problem; /* of a WAT_ERROR */
 } wat_token;
 
@@ -26,7 +34,7 @@ typedef struct wat_lexer {
     bool only_2_0; /* refuse annotations and quoted identifiers */
 } wat_lexer;
 
-/* Skips space, comments and annotations. Always moves on until WAT_END, past an error too. */
+/* Skips space, comments and annotations, but notes a branch hint. Always moves on until WAT_END, past an error too. */
 wat_token wat_lex(wat_lexer *lexer);
 
 /* Writes the bytes that a lexed string stands for, which are fewer than `size`, and returns their number. */

@@ -116,17 +116,25 @@ static void read_types(first_pass *pass) {
     }
 }
 
+static void refuse_hint(wat_reader *reader) {
+    if (reader->token.hint)
+        wat_fail(reader, WJ_ERROR_MALFORMED, reader->token.hint_position, WAT_HINT_PROBLEM("not in a function"));
+}
+
 /* Returns the position of the first field. */
 static uint32_t declare_module(wat_parser *parser) {
     wat_reader *reader = &parser->reader;
     uint32_t start = reader->token.position;
+    reader->checks_hints = true;
+    refuse_hint(reader);
     bool is_wrapped = wat_accept_form(reader, "module");
     if (is_wrapped) wat_accept(reader, "definition");
     if (is_wrapped) parser->module_name = wat_accept_id(reader);
     uint32_t first_field = reader->token.position;
     first_pass pass = {.parser = parser};
-    while (!at_end_of_fields(reader)) declare_field(&pass);
+    for (refuse_hint(reader); !at_end_of_fields(reader); refuse_hint(reader)) declare_field(&pass);
     if (is_wrapped) wat_skip_form(reader, start);
+    refuse_hint(reader);
     if (reader->token.kind == WAT_OPEN && !wat_at_outer_field(reader))
         wat_fail_expected(reader, "nothing after the module; a script is run with 'wjit wast'");
     if (reader->token.kind != WAT_END) wat_fail_expected(reader, "nothing after the module");
@@ -139,6 +147,7 @@ static void parse_fields(wat_parser *parser, uint32_t first_field) {
     for (int section = 0; section < WAT_SECTION_COUNT; section++) wat_clear(&parser->sections[section]);
     wat_clear(&parser->function_names);
     wat_clear(&parser->local_names);
+    wat_clear(&parser->hints);
     wat_seek(&parser->reader, first_field);
     while (!at_end_of_fields(&parser->reader)) wat_parse_field(parser);
 }
@@ -160,6 +169,15 @@ static void put_names(wat_parser *parser, wat_output *binary) {
     wat_move_sized(binary, names);
 }
 
+static void put_hints(wat_parser *parser, wat_output *binary) {
+    wat_output *section = &parser->sections[WAT_CUSTOM_SECTION];
+    if (parser->hints.count == 0) return;
+    wat_put_name(section, (wj_name){WAT_BRANCH_HINT, strlen(WAT_BRANCH_HINT)});
+    wat_move_vector(section, &parser->hints);
+    wat_put_byte(binary, WAT_CUSTOM_SECTION);
+    wat_move_sized(binary, section);
+}
+
 static void join_sections(wat_parser *parser, wat_output *binary) {
     static const wat_section order[] = {
         WAT_TYPE_SECTION,       WAT_IMPORT_SECTION, WAT_FUNCTION_SECTION, WAT_TABLE_SECTION, WAT_MEMORY_SECTION,
@@ -175,6 +193,7 @@ static void join_sections(wat_parser *parser, wat_output *binary) {
     wat_put_bytes(binary, "\0asm\1\0\0\0", 8);
     for (size_t i = 0; i < sizeof order / sizeof order[0]; i++) {
         wat_section id = order[i];
+        if (id == WAT_CODE_SECTION) put_hints(parser, binary);
         if (id != WAT_START_SECTION && id != WAT_DATA_COUNT_SECTION) {
             wat_move_section(binary, id, &sections[id]);
         } else if (sections[id].bytes.count > 0) {
@@ -189,6 +208,7 @@ void wat_parse_module(wat_parser *parser, wat_output *binary) {
     wat_output empty = {.arena = &parser->reader.arena};
     for (int section = 0; section < WAT_SECTION_COUNT; section++) parser->sections[section] = empty;
     parser->function_names = parser->local_names = parser->own_local_names = parser->pending = empty;
+    parser->hints = parser->own_hints = empty;
     parser->params = parser->results = parser->signature = parser->list = parser->piece = *binary = empty;
 
     uint32_t first_field = declare_module(parser);

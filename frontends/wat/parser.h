@@ -80,12 +80,12 @@ typedef struct wat_parser {
     bool met_later_type; /* a type use gave a number past the types known so far */
 
     wat_output sections[WAT_SECTION_COUNT];
-    wat_output function_names, local_names;
+    wat_output function_names, local_names, hints;
     bool needs_data_count;
 
     /* The function being read. */
     WJ_ARRAY(uint32_t *) named_locals; /* their entries among the symbols */
-    wat_output own_local_names;
+    wat_output own_local_names, own_hints;
     WJ_ARRAY(wat_label) labels;
     WJ_ARRAY(wat_frame) frames;
     wat_output pending; /* folded instructions that wait for their operands */

@@ -32,7 +32,17 @@ void wat_fail_expected(wat_reader *reader, const char *expected) {
              shown, expected);
 }
 
+static void check_hint(wat_reader *reader) {
+    wat_token target = reader->token.kind == WAT_OPEN ? reader->next : reader->token;
+    if (!wat_name_is(wat_text(reader, target), "if") && !wat_name_is(wat_text(reader, target), "br_if"))
+        wat_fail(reader, WJ_ERROR_INVALID, reader->token.hint_position,
+                 WAT_HINT_PROBLEM("invalid target; it must stand right before 'if' or 'br_if'"));
+    if (reader->token.kind == WAT_OPEN && target.hint)
+        wat_fail(reader, WJ_ERROR_MALFORMED, target.hint_position, WAT_HINT_PROBLEM("duplicate annotation"));
+}
+
 void wat_advance(wat_reader *reader) {
+    if (reader->token.hint && reader->checks_hints) check_hint(reader);
     reader->token = reader->next;
     if (reader->token.kind == WAT_ERROR)
         wat_fail(reader, WJ_ERROR_MALFORMED, reader->token.position, "%s", reader->token.problem);
@@ -44,6 +54,7 @@ void wat_advance(wat_reader *reader) {
 
 void wat_seek(wat_reader *reader, uint32_t position) {
     reader->lexer.position = position;
+    reader->token = (wat_token){0};
     reader->next = wat_lex(&reader->lexer);
     wat_advance(reader);
 }

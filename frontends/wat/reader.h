@@ -15,6 +15,7 @@ typedef struct wat_reader {
     wj_error *error;
     wat_lexer lexer;
     wat_token token, next; /* the current token, and the one after it */
+    bool checks_hints;     /* passing a branch hint that stands before no branch is an error */
 } wat_reader;
 
 /* How a v128 or a number is cut into lanes. */

@@ -14,6 +14,8 @@ GREETING = """;; Grüße, привет, 你好, שלום 🙂
 \t\t(i32.load16_u (i32.const 0))))
 """
 
+UNLIKELY, LIKELY = (f'(@metadata.code.branch_hint "\\0{value}")' for value in (0, 1))
+
 
 class AgainstWabt(WjitTest):
     def both(self, text):
@@ -49,6 +51,30 @@ class AgainstWabt(WjitTest):
                         for who in ("ours", "theirs"))
         self.assertIn(" - func[2] local[1] <copy>", ours)
         self.assertEqual(ours, theirs)
+
+
+class BranchHints(WjitTest):
+    def test_the_section_names_each_branch(self):
+        text = f"""(import "a" "b" (func)) (func)
+            (func (param i32) (local i64)
+              local.get 0 {UNLIKELY} if local.get 0 {LIKELY} (; why ;) (@other) br_if 0 end
+              {LIKELY} (if {UNLIKELY} (if (result i32) (local.get 0) (then (i32.const 1)) (else (i32.const 0)))
+                (then (@"metadata.code.branch_hint" "\\u{{1}}") (br_if 0 (local.get 0)) (br_if 0 (local.get 0)))))
+            (func (type 2) ({UNLIKELY} br_if 0 (local.get 0))) (func (param i32 i32))"""
+        binary = self.command(BUILD / "bin" / "wat-translate", input=text.encode(), encoding=None, errors=None).stdout
+        hints = [2, 2, 5, 5, 1, 0, 9, 1, 1, 14, 1, 0, 22, 1, 1, 26, 1, 1, 3, 1, 3, 1, 0]
+        section = b"\x19metadata.code.branch_hint" + bytes(hints)
+        self.assertIn(bytes([0, len(section)]) + section + b"\x0a", binary)
+
+    def test_a_hint_reaches_the_ir(self):
+        for hint, edges in (UNLIKELY, r", unlikely b\d, b\d"), (LIKELY, r", b\d, unlikely b\d"):
+            for body in (f"local.get 0 {hint} if unreachable end", f"{hint} (if (local.get 0) (then unreachable))",
+                         f"(block local.get 0 {hint} br_if 0 unreachable)",
+                         f"(block {hint} (br_if 0 (local.get 0)) unreachable)"):
+                with self.subTest(body):
+                    name = self.write("hint.wat", f'(func (export "f") (param i32) {body})')
+                    result = self.wjit("--dump-ir", "--only", "tier1", "--invoke", "f", name, int("br_if" in body))
+                    self.assertRegex(result.stderr, r"branch v\d" + edges)
 
 
 class Errors(WjitTest):
@@ -101,6 +127,23 @@ class Errors(WjitTest):
         ]:
             with self.subTest(marked):
                 self.assert_error(marked, cause)
+
+    def test_branch_hints(self):
+        for marked, cause in [
+            (f"(func i32.const 0 {LIKELY}\n  §{LIKELY} br_if 0)", "duplicate annotation"),
+            (f"(func {LIKELY} (§{UNLIKELY} br_if 0 (i32.const 0)))", "duplicate annotation"),
+            (f"(func §{LIKELY} i32.const 0 br_if 0)", "invalid target"),
+            (f"(func (if (i32.const 0) §{LIKELY} (then)))", "invalid target"),
+            (f"(func nop §{LIKELY})", "invalid target"),
+            (f"§{LIKELY} (module)", "not in a function"),
+            (f"(module §{LIKELY} (func))", "not in a function"),
+            (f"(module (func) §{LIKELY})", "not in a function"),
+            (f"(module) §{LIKELY}", "not in a function"),
+            *((f"(func i32.const 0 §(@metadata.code.branch_hint {value}) br_if 0)", "invalid hint value")
+              for value in ("", "1", '"1"', '""', r'"\02"', r'"\00\01"', r'"\00" "\01"', f'\n"{"a" * 999}"')),
+        ]:
+            with self.subTest(marked):
+                self.assert_error(marked, "@metadata.code.branch_hint annotation: " + cause)
 
     def test_later_proposals_are_named(self):
         for text, proposal in [

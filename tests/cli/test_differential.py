@@ -1,11 +1,14 @@
 """The differential tester reaches every operation and Tier1, and finds and shrinks a planted bug."""
 import re
+import subprocess
 import unittest
 
 from support import BUILD, ROOT, WjitTest
 
 TESTER = BUILD / "bin" / "wjit-differential"
 SABOTEUR = BUILD / "tests" / "differential" / "saboteur.so"
+LATER = """return_call return_call_indirect return_call_ref call_ref ref.as_non_null br_on_null br_on_non_null try_table
+    catch catch_ref catch_all catch_all_ref throw throw_ref try delegate rethrow"""
 
 
 class Differential(WjitTest):
@@ -14,6 +17,9 @@ class Differential(WjitTest):
         numbered = re.findall(r'^OP\(\w+, +(\w+), "(.+?)"', definitions, re.MULTILINE)
         names = {name for number, name in numbered if int(number, 16) >= 0x25}
         self.assertGreater(len(names), 400)
+        relaxed = re.findall(r'^RELAXED\("(.+?)"', (ROOT / "frontends/wasm/relaxed.def").read_text(), re.MULTILINE)
+        self.assertEqual(len(relaxed), 20)
+        names |= {*relaxed, *LATER.split()}
         generated = set(re.findall(r"\(([\w.]+)", self.command(TESTER, "--print", "--count", 500).stdout))
         self.assertEqual(names - generated, set())
 
@@ -42,6 +48,18 @@ class Differential(WjitTest):
 
     def test_a_crash_is_found_and_shrunk(self):
         self.find_planted_bug("crashed: Aborted", {"SABOTEUR_CRASHES": "1"})
+
+    def check_judge(self, judge):
+        """A judge sides with the right backend and against the wrong one."""
+        self.command(TESTER, "--count", 30, "--ways", f"tier1,{judge}")
+        report = self.command(TESTER, "--ways", f"tier1,{judge}", "--tier1", SABOTEUR, status=1).stdout
+        self.assertIn("the outside judge does not agree", report)
+
+    def test_v8_judges(self):
+        if subprocess.run(["sh", "-c", "node -p process.versions.v8 | grep -Eq '^(1[4-9]|[2-9][0-9])[.]'"],
+                          capture_output=True).returncode != 0:
+            self.skipTest("the node on PATH predates WebAssembly 3.0")
+        self.check_judge("v8")
 
 
 if __name__ == "__main__":

@@ -70,7 +70,8 @@ static void observe_state(wj_instance *instance, observation *seen) {
     uint64_t sum = 0, word = 0;
     for (size_t at = 0; at < size; at += sizeof word) {
         memcpy(&word, memory + at, sizeof word);
-        sum = (sum << 5 | sum >> 59) * CHECKSUM_FACTOR + word;
+        word *= CHECKSUM_FACTOR + at;
+        sum += word ^ word >> 32;
     }
     seen->checksum = sum;
 }

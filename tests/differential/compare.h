@@ -74,7 +74,4 @@ bool wabt_agrees(const program *tested, const findings *found);
 /* Whether V8 observes what the first way did. */
 bool v8_agrees(const program *tested, const findings *found);
 
-/* Whether a program on PATH ends with status 0. Its output is dropped. */
-bool run_quietly(char *const *words);
-
 #endif

@@ -95,13 +95,32 @@ static const char *other_memory(generator *g) {
     return takes_risk(g) ? ONE_OF(g, risks) : ONE_OF(g, texts);
 }
 
+/* Floats that are small whole numbers: no NaN, no negative zero, and an exact product. */
+#define WHOLE_F32 " (f32x4.convert_i32x4_s (i32x4.shr_s @v (i32.const 20)))"
+#define WHOLE_F64 " (f64x2.convert_low_i32x4_s (i32x4.shr_s @v (i32.const 6)))"
+
 /* Only on operands for which the specification allows one result, so that another engine can judge. */
 static const char *const RELAXED[] = {
-    "(local.set ^1 (i8x16.relaxed_swizzle @v (i8x16.shr_u @v (i32.const 4))))",
-    "(local.set ^1 (i32x4.relaxed_laneselect @v @v (i32x4.lt_s @v @v)))",
-    "(local.set ^1 (i16x8.relaxed_q15mulr_s @v (i16x8.shr_s @v (i32.const 1))))",
-    "(local.set ^1 (i16x8.relaxed_dot_i8x16_i7x16_s (local.get ^1) (i8x16.shr_u @v (i32.const 1))))",
-    "(local.set ^1 (i32x4.relaxed_dot_i8x16_i7x16_add_s @v (i8x16.shr_u @v (i32.const 1)) (local.get ^1)))",
+    "i8x16.relaxed_swizzle @v (i8x16.shr_u @v (i32.const 4))",
+    "i32x4.relaxed_trunc_f32x4_s (f32x4.mul (v128.const f32x4 0.3 -7.7 1e5 1)" WHOLE_F32 ")",
+    "i32x4.relaxed_trunc_f32x4_u (f32x4.abs (f32x4.mul (v128.const f32x4 0.3 7.7 2e6 1)" WHOLE_F32 "))",
+    "i32x4.relaxed_trunc_f64x2_s_zero (f64x2.mul (v128.const f64x2 0.3 -63.7)" WHOLE_F64 ")",
+    "i32x4.relaxed_trunc_f64x2_u_zero (f64x2.abs (f64x2.mul (v128.const f64x2 0.3 127.7)" WHOLE_F64 "))",
+    "f32x4.relaxed_madd" WHOLE_F32 WHOLE_F32 " (f32x4.convert_i32x4_s @v)",
+    "f32x4.relaxed_nmadd" WHOLE_F32 WHOLE_F32 " (f32x4.convert_i32x4_s @v)",
+    "f64x2.relaxed_madd" WHOLE_F64 WHOLE_F64 WHOLE_F64,
+    "f64x2.relaxed_nmadd" WHOLE_F64 WHOLE_F64 WHOLE_F64,
+    "i8x16.relaxed_laneselect @v @v (i8x16.lt_s @v @v)",
+    "i16x8.relaxed_laneselect @v @v (i16x8.lt_s @v @v)",
+    "i32x4.relaxed_laneselect @v @v (i32x4.lt_s @v @v)",
+    "i64x2.relaxed_laneselect @v @v (i64x2.lt_s @v @v)",
+    "f32x4.relaxed_min" WHOLE_F32 WHOLE_F32,
+    "f32x4.relaxed_max" WHOLE_F32 WHOLE_F32,
+    "f64x2.relaxed_min" WHOLE_F64 WHOLE_F64,
+    "f64x2.relaxed_max" WHOLE_F64 WHOLE_F64,
+    "i16x8.relaxed_q15mulr_s @v (i16x8.shr_s @v (i32.const 1))",
+    "i16x8.relaxed_dot_i8x16_i7x16_s (local.get ^1) (i8x16.shr_u @v (i32.const 1))",
+    "i32x4.relaxed_dot_i8x16_i7x16_add_s @v (i8x16.shr_u @v (i32.const 1)) (local.get ^1)",
 };
 
 static const char *const NULL_TESTS[] = {
@@ -118,7 +137,8 @@ node *later_statement(generator *g) {
     if (choice >= 9 && choice < 13) text = tail_call(g);
     if (choice == 13 || (choice == 14 && g->scope.function < g->small_count)) text = throw_text(g);
     if (choice == 15 && may_nest) text = ONE_OF(g, NULL_TESTS);
-    if (choice >= 18 && g->has_vectors) return expand(g, 's', 'v', ONE_OF(g, RELAXED));
+    if (choice >= 18 && g->has_vectors)
+        return expand(g, 's', 'v', format(g, "(local.set ^1 (%s))", ONE_OF(g, RELAXED)));
     if (!text) text = other_memory(g);
     return expand(g, 's', chance(g, 60) ? 'i' : 'l', text);
 }

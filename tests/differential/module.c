@@ -11,13 +11,14 @@ enum {
 #define TEXT_OF(number) #number
 #define TEXT(number) TEXT_OF(number)
 
+#define CHECKSUM_TERM "(i64.add (i64.extend_i32_u (local.get $at)) (i64.const " TEXT(CHECKSUM_FACTOR) "))"
+
 static const char CHECKSUM[] =
-    "(func (export \"checksum\") (result i64) (local $at i32) (local $sum i64) (loop $next (local.set $sum (i64.add "
-    "(i64.mul (i64.rotl (local.get $sum) (i64.const 5)) (i64.const " TEXT(
-        CHECKSUM_FACTOR) ")) (i64.load (local.get $at)))) "
-                         "(br_if $next (i32.lt_u (local.tee $at (i32.add (local.get $at) (i32.const 8))) (i32.shl "
-                         "(memory.size) (i32.const 16))))) "
-                         "(local.get $sum))";
+    "(func (export \"checksum\") (result i64) (local $at i32) (local $product i64) (local $sum i64) (loop $next "
+    "(local.set $product (i64.mul (i64.load (local.get $at)) " CHECKSUM_TERM ")) (local.set $sum (i64.add "
+    "(local.get $sum) (i64.xor (local.get $product) (i64.shr_u (local.get $product) (i64.const 32))))) (br_if $next "
+    "(i32.lt_u (local.tee $at (i32.add (local.get $at) (i32.const 8))) (i32.shl (memory.size) (i32.const 16))))) "
+    "(local.get $sum))";
 
 static void choose_taste(generator *g, bool with_vectors, bool with_3_0) {
     static const char *const scalar[] = {"i", "iiil", "ill", "iiilfd", "iilffdd", "ifddd"};

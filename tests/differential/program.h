@@ -48,8 +48,9 @@ void print_module(FILE *file, const program *printed);
 /* As a constant of the text format, with every bit. */
 void print_value(FILE *file, wj_val value);
 
-/* What the export "checksum" computes: for each 64-bit word, sum = rotl(sum, 5) * CHECKSUM_FACTOR + word. */
-#define CHECKSUM_FACTOR 0x100000001b3
+/* What the export "checksum" computes: over each 64-bit word, the sum of product ^ product >> 32, where the product is
+ * word * (CHECKSUM_FACTOR + its address). No word waits for the one before it, which makes it quick. */
+#define CHECKSUM_FACTOR 0x1e3779b97f4a7c15
 
 static inline uint32_t value_bytes(wj_type type) {
     return type == WJ_V128 ? 16 : type == WJ_I32 || type == WJ_F32 ? 4 : 8;

@@ -48,7 +48,8 @@ void print_script(FILE *file, const program *tested, const findings *found, bool
     }
 }
 
-bool run_quietly(char *const *words) {
+/* Whether a program on PATH ends with status 0. Its output is dropped. */
+static bool run_quietly(char *const *words) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);

@@ -1,6 +1,8 @@
 /* V8, through node, as an outside judge. JavaScript can pass no vector and no NaN's bits, so the module gains functions
  * that make each call and compare what came with what was expected. */
 #include <inttypes.h>
+#include <spawn.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "compare.h"
@@ -14,22 +16,35 @@ static const char COMPARISONS[] =
     "(func $f64 (param f64 f64) (call $i64 (i64.reinterpret_f64 (local.get 0)) (i64.reinterpret_f64 (local.get 1))))"
     "(func $v128 (param v128 v128) (call $i32 (v128.any_true (v128.xor (local.get 0) (local.get 1))) (i32.const 0)))";
 
-/* Its arguments are the module, and for each call how it ends, a colon and the memory's checksum. */
+/* Starting node costs far more than a module does, so one process judges them all. A request is two sizes, then how
+ * each call ends with the memory's checksum, then the module. The answer is one byte. */
 static const char JUDGE[] =
-    "const [path, ...calls] = process.argv.slice(1);"
-    "const wasm = new WebAssembly.Instance(new WebAssembly.Module(require('fs').readFileSync(path))).exports;"
-    "calls.forEach((expected, i) => {"
-    "  const [ending, checksum] = expected.split(':');"
-    "  let seen = 'return';"
-    "  wasm.refuel?.();"
-    "  try { wasm['call' + i](); } catch (error) {"
-    "    seen = error instanceof WebAssembly.Exception ? 'exception' : error instanceof WebAssembly.RuntimeError && "
-    "'trap';"
+    "const fs = require('fs');"
+    "function read(size) {"
+    "  const bytes = Buffer.alloc(size);"
+    "  for (let at = 0; at < size;) at += fs.readSync(0, bytes, at, size - at) || process.exit(0);"
+    "  return bytes;"
+    "}"
+    "function ending(call) {"
+    "  try { call(); return 'return'; } catch (error) {"
+    "    if (error instanceof WebAssembly.Exception) return 'exception';"
+    "    return error instanceof WebAssembly.RuntimeError ? 'trap' : 'error';"
     "  }"
-    "  wasm['state' + i]();"
-    "  if (seen != ending || wasm.wrong.value || (wasm.checksum && wasm.checksum() != BigInt(checksum))) "
-    "process.exit(1);"
-    "});";
+    "}"
+    "function agrees(calls, binary) {"
+    "  const wasm = new WebAssembly.Instance(new WebAssembly.Module(binary)).exports;"
+    "  return calls.every(([expected, checksum], i) => {"
+    "    wasm.refuel?.();"
+    "    const seen = ending(wasm['call' + i]);"
+    "    wasm['state' + i]();"
+    "    return seen == expected && !wasm.wrong.value && (!wasm.checksum || wasm.checksum() == BigInt(checksum));"
+    "  });"
+    "}"
+    "(function serve() {"
+    "  const sizes = read(8), lines = String(read(sizes.readUInt32LE(0))).split('\\n').slice(0, -1);"
+    "  fs.writeSync(1, agrees(lines.map(line => line.split(' ')), read(sizes.readUInt32LE(4))) ? 'y' : 'n');"
+    "  setImmediate(serve);"
+    "})();";
 
 static void print_comparison(FILE *file, wj_val expected) {
     print_value(file, expected);
@@ -50,39 +65,62 @@ static void print_checks(FILE *file, uint32_t index, const call *made, const obs
     (void)fputc(')', file);
 }
 
-static bool write_module(int descriptor, const program *tested, const findings *found) {
+/* Returns NULL on failure. The caller frees the rest. */
+static uint8_t *make_module(const program *tested, const findings *found, size_t *binary_size) {
     char *text = NULL;
-    size_t size = 0, binary_size = 0;
+    size_t size = 0;
     uint8_t *binary = NULL;
     FILE *file = open_memstream(&text, &size);
-    if (!file) return false;
+    if (!file) return NULL;
     print_module(file, tested);
     bool written = fseek(file, -(long)strlen(")\n"), SEEK_CUR) == 0;
     for (uint32_t i = 0; i < tested->call_count; i++) print_checks(file, i, &tested->calls[i], &found->expected[i]);
     (void)fprintf(file, "%s)", COMPARISONS);
-    written = fclose(file) == 0 && written;
-    wj_error *error = written ? wj_wat_translate(text, size, NULL, &binary, &binary_size) : NULL;
-    written = written && !error && write(descriptor, binary, binary_size) == (ssize_t)binary_size;
-    wj_error_free(error);
-    free(binary);
+    if (fclose(file) == 0 && written) wj_error_free(wj_wat_translate(text, size, NULL, &binary, binary_size));
     free(text);
-    return written;
+    return binary;
+}
+
+/* Returns a socket to the judge, which ends when that is closed; or -1. */
+static int start_judge(void) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return -1;
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    char *words[] = {"node", "--liftoff-only", "-e", (char *)JUDGE, NULL};
+    pid_t child = 0;
+    bool started = posix_spawnp(&child, words[0], &actions, NULL, words, environ) == 0;
+    posix_spawn_file_actions_destroy(&actions);
+    (void)close(ends[1]);
+    if (started) return ends[0];
+    (void)close(ends[0]);
+    (void)fputs("cannot run node\n", stderr);
+    return -1;
+}
+
+static bool send_all(int judge, const void *bytes, size_t size) {
+    return send(judge, bytes, size, MSG_NOSIGNAL) == (ssize_t)size;
 }
 
 bool v8_agrees(const program *tested, const findings *found) {
-    enum { FIRST_CALL = 4 };
-    char path[] = "/tmp/wjit-differential-XXXXXX", endings[MOST_CALLS][sizeof "exception:-9223372036854775808"];
-    char *words[FIRST_CALL + MOST_CALLS + 1] = {"node", "-e", (char *)JUDGE, path};
+    static int judge = -1; /* only children get here, so each has its own */
+    if (judge < 0) judge = start_judge();
+    char endings[MOST_CALLS * sizeof "exception -9223372036854775808\n"];
+    uint32_t used = 0;
     for (uint32_t i = 0; i < tested->call_count; i++) {
         const observation *expected = &found->expected[i];
         const char *ending = expected->trap == UNCAUGHT_EXCEPTION ? "exception" : expected->trap ? "trap" : "return";
-        (void)snprintf(endings[i], sizeof endings[i], "%s:%" PRId64, ending, (int64_t)expected->checksum);
-        words[FIRST_CALL + i] = endings[i];
+        used +=
+            snprintf(endings + used, sizeof endings - used, "%s %" PRId64 "\n", ending, (int64_t)expected->checksum);
     }
-    int descriptor = mkstemp(path);
-    if (descriptor < 0) return false;
-    bool agreed = write_module(descriptor, tested, found) && run_quietly(words);
-    (void)close(descriptor);
-    (void)unlink(path);
-    return agreed;
+    size_t size = 0;
+    uint8_t *binary = make_module(tested, found, &size);
+    uint32_t sizes[] = {used, (uint32_t)size};
+    char answer = 0;
+    bool answered = binary && send_all(judge, sizes, sizeof sizes) && send_all(judge, endings, used) &&
+                    send_all(judge, binary, size) && read(judge, &answer, 1) == 1;
+    free(binary);
+    return answered && answer == 'y';
 }

@@ -5,12 +5,11 @@
 #include <wjit/wjit.h>
 
 typedef struct wj_source {
-    uint8_t *bytes; /* not to be written */
+    uint8_t *bytes; /* from malloc; not to be written */
     size_t size;
-    bool is_mapped; /* or else from malloc */
 } wj_source;
 
-/* Maps or reads a file, or standard input for "-". An error's message is the bare cause. */
+/* Reads a file, or standard input for "-". An error's message is the bare cause. */
 wj_error *wj_source_read(const char *path, wj_source *source);
 
 wj_error *wj_source_copy(const void *bytes, size_t size, wj_source *source);

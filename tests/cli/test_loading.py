@@ -1,11 +1,12 @@
 """What wjit says of files that it cannot load, and the limits on those that it can."""
 import gzip
 import re
+import subprocess
 
-from support import ROOT, WJIT, WjitTest
+from support import PATIENCE, ROOT, WJIT, WjitTest
 
 HEADER = b"\0asm\1\0\0\0"
-TYPE, IMPORT, FUNCTION, TABLE, MEMORY, GLOBAL, EXPORT, ELEMENT, CODE, DATA = 1, 2, 3, 4, 5, 6, 7, 9, 10, 11
+TYPE, IMPORT, FUNCTION, TABLE, MEMORY, GLOBAL, EXPORT, ELEMENT, CODE, DATA, TAG = 1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 13
 
 
 def number(value):
@@ -97,7 +98,7 @@ class LoadingTest(WjitTest):
             self.wjit(self.write("m.wasm", module(b"\0") + names(broken)), "--invoke", "f", "--jit-summary")
 
     def test_first_error_of_a_large_module(self):
-        """It is mapped, and validated on several threads."""
+        """It is validated on several threads."""
         bodies = [b"\0" + b"\x41\0\x1a" * 1000] * 1000
         self.wjit(self.write("m.wasm", module(*bodies)), "--invoke", "f")
         self.wjit("-", "--invoke", "f", input=module(*bodies), encoding=None, errors=None)
@@ -106,6 +107,26 @@ class LoadingTest(WjitTest):
         self.assert_refused(module(*bodies), "in function func[495]: type mismatch")
         bodies[950] = b"\0\xff"
         self.assert_refused(module(*bodies), "in function func[950]: illegal opcode")
+
+    def test_a_file_may_be_overwritten_while_it_runs(self):
+        text = """(module
+          (import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
+          (import "wasi_snapshot_preview1" "fd_read" (func $read (param i32 i32 i32 i32) (result i32)))
+          (memory (export "memory") 1) (data (i32.const 0) "\\10\\00\\00\\00\\01") (data (i32.const 16) "!")
+          (func $late (result i32) (i32.const 42))
+          (func (export "f") (result i32)
+            (drop (call $write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 8)))
+            (drop (call $read (i32.const 0) (i32.const 0) (i32.const 1) (i32.const 8)))
+            (call $late)))"""
+        path = self.folder / self.wasm("m.wasm", text)
+        large = path.read_bytes() + b"\0" + sized(bytes(4 << 20))
+        self.assertEqual(large.count(b"\x41\x2a\x0b"), 1)
+        for replacement in large.replace(b"\x41\x2a\x0b", b"\x20\x7f\x0b"), b"":
+            path.write_bytes(large)
+            process = self.spawn(WJIT, "--invoke", "f", path, stdin=subprocess.PIPE)
+            self.assertEqual(process.stdout.read(1), b"!")
+            path.write_bytes(replacement)
+            self.assertEqual(process.communicate(timeout=PATIENCE)[0], b"42\n")
 
     def test_limits_are_as_documented(self):
         page = (ROOT / "docs" / "limits.md").read_text()
@@ -120,12 +141,17 @@ class LoadingTest(WjitTest):
                           ("Tables", claim(TABLE)), ("Globals", claim(GLOBAL)), ("Exports", claim(EXPORT)),
                           ("Data segments", claim(DATA)), ("Element segments", claim(ELEMENT)),
                           ("Elements in a segment", claim(ELEMENT, b"\1\1\0")), ("Parameters", claim(TYPE, b"\1\x60")),
-                          ("Results", claim(TYPE, b"\1\x60\0"))]:
-            self.assertNotIn("limit", self.refusal(self.write("m.wasm", make(limit(row)))))
+                          ("Results", claim(TYPE, b"\1\x60\0")), ("Memories", claim(MEMORY)), ("Tags", claim(TAG))]:
+            self.assertNotIn("wjit's limit", self.refusal(self.write("m.wasm", make(limit(row)))))
             self.assert_refused(make(limit(row) + 1), f"too many {row.lower()}: {limit(row) + 1}, and wjit's limit")
 
         self.wjit(self.write("m.wasm", module(b"\1" + number(limit("Locals")) + b"\x7f")), "--invoke", "f")
         self.assert_refused(module(b"\1" + number(limit("Locals") + 1) + b"\x7f"), "too many locals")
+        self.assert_refused(claim(CODE, b"\1")(limit("Bytes in a function's body") + 1), "too many bytes in a body")
+        for row, field in [("Pages in a 64-bit memory", "(memory i64 {})"),
+                           ("Elements in a table", "(table {} funcref)")]:
+            name = self.write("m.wat", f'(module {field.format(limit(row) + 1)} (func (export "f")))')
+            self.assertIn(f"past the limit of {limit(row)}", self.refusal(name))
         with open(self.folder / "m.wasm", "wb") as sparse:
             sparse.truncate(limit("Bytes in a module") + 1)
         self.assertIn("the module is too large", self.refusal("m.wasm"))

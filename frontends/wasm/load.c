@@ -70,7 +70,7 @@ wj_error *wj_module_load_binary(wj_engine *engine, const void *bytes, size_t siz
     *module = NULL;
     wj_source source;
     wj_error *error = wj_source_copy(bytes, size, &source);
-    return error ? wj_error_in_file(error, path) : wj_wasm_load(engine, source, path, false, true, module);
+    return error ? wj_error_in_file(error, path) : wj_wasm_load(engine, source, path, module);
 }
 
 wj_error *wj_module_load(wj_engine *engine, const void *bytes, size_t size, const char *path, wj_module **module) {
@@ -86,8 +86,7 @@ wj_error *wj_module_load_file(wj_engine *engine, const char *path, wj_module **m
     wj_error *error = wj_source_read(path, &source);
     if (strcmp(path, "-") == 0) path = "stdin";
     if (error) return wj_error_in_file(error, path);
-    if (is_binary((const char *)source.bytes, source.size))
-        return wj_wasm_load(engine, source, path, false, true, module);
+    if (is_binary((const char *)source.bytes, source.size)) return wj_wasm_load(engine, source, path, module);
     error = load_text(engine, (const char *)source.bytes, source.size, path, module);
     wj_source_free(source);
     return error;

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "core/runtime/error.h"
-#include "frontends/wasm/wasm.h"
 
 enum { PATH_CAPACITY = 4096, NAME_CAPACITY = 200 };
 
@@ -26,6 +25,7 @@ static char *describe_function(const wj_definition *definition, uint32_t functio
 }
 
 static wj_error *with_place(const wj_wasm_module *module, wj_error *error) {
+    if (module->origin) return module->origin->explain(module->origin, module->path, error);
     uint32_t offset = wj_error_offset(error), function = wj_error_function(error);
     char name[NAME_CAPACITY];
     if (function != WJ_NONE)
@@ -48,6 +48,7 @@ static void destroy(wj_definition *definition) {
     wj_arena_free(&module->arena);
     free(module->name_offsets);
     free(module->path);
+    free(module->origin);
     free(module);
 }
 
@@ -63,11 +64,12 @@ static wj_error *decode(wj_wasm_module *module, wj_engine *engine) {
     return NULL;
 }
 
-wj_error *wj_wasm_load(wj_engine *engine, wj_source source, const char *path, bool validate_now, bool reword,
-                       wj_module **module) {
+static wj_error *load(wj_engine *engine, wj_source source, const char *path, bool was_text, wj_origin *origin,
+                      wj_module **module) {
     wj_wasm_module *wasm = malloc(sizeof *wasm);
     if (!wasm) {
         wj_source_free(source);
+        free(origin);
         return wj_error_out_of_memory();
     }
     const wj_config *config = wj_engine_config(engine);
@@ -78,16 +80,21 @@ wj_error *wj_wasm_load(wj_engine *engine, wj_source source, const char *path, bo
                                             .destroy = destroy},
                              .source = source,
                              .path = path ? strdup(path) : NULL,
+                             .origin = origin,
                              .only_2_0 = config->features == WJ_FEATURES_2_0,
-                             .is_lazy = config->lazy_validation && !validate_now};
+                             .is_lazy = config->lazy_validation && (!was_text || origin)};
     wj_error *error = path && !wasm->path ? wj_error_out_of_memory() : decode(wasm, engine);
     if (!error) return wj_module_new(engine, &wasm->definition, path, module);
-    if (reword) error = with_place(wasm, error);
+    if (!was_text) error = with_place(wasm, error);
     destroy(&wasm->definition);
     return error;
 }
 
-wj_error *wj_wasm_decode(wj_engine *engine, uint8_t *bytes, size_t size, const char *path, bool validate_now,
+wj_error *wj_wasm_load(wj_engine *engine, wj_source source, const char *path, wj_module **module) {
+    return load(engine, source, path, false, NULL, module);
+}
+
+wj_error *wj_wasm_decode(wj_engine *engine, uint8_t *bytes, size_t size, const char *path, wj_origin *origin,
                          wj_module **module) {
-    return wj_wasm_load(engine, (wj_source){.bytes = bytes, .size = size}, path, validate_now, false, module);
+    return load(engine, (wj_source){.bytes = bytes, .size = size}, path, true, origin, module);
 }

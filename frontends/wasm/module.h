@@ -5,6 +5,7 @@
 #include "core/runtime/definition.h"
 #include "frontends/wasm/reader.h"
 #include "frontends/wasm/source.h"
+#include "frontends/wasm/wasm.h"
 
 typedef struct wj_branch_hint {
     uint32_t function;
@@ -15,8 +16,9 @@ typedef struct wj_branch_hint {
 typedef struct wj_wasm_module {
     wj_definition definition; /* first, so that its callbacks find the rest */
     wj_source source;
-    char *path;     /* may be NULL */
-    wj_arena arena; /* holds the definition's arrays */
+    char *path;        /* may be NULL */
+    wj_origin *origin; /* likewise */
+    wj_arena arena;    /* holds the definition's arrays */
     bool only_2_0;
     bool is_lazy; /* each body is validated when its IR is built */
     bool has_data_count;
@@ -34,9 +36,8 @@ typedef struct wj_wasm_module {
     const wj_exact *exact_globals, *exact_tables, *exact_elements;
 } wj_wasm_module;
 
-/* Takes the source even if it fails. With `reword`, an error's message gives its place. */
-wj_error *wj_wasm_load(wj_engine *engine, wj_source source, const char *path, bool validate_now, bool reword,
-                       wj_module **module);
+/* Loads what the user gave as binary, and takes the source even if it fails. An error's message gives its place. */
+wj_error *wj_wasm_load(wj_engine *engine, wj_source source, const char *path, wj_module **module);
 
 /* Puts the path, unless it is NULL, before the message. */
 wj_error *wj_error_in_file(wj_error *error, const char *path);

@@ -31,14 +31,45 @@ static wj_error *translate(translation *job, wat_lexer text, uint8_t **binary) {
     return NULL;
 }
 
+static wj_error *trace_to_text(const wat_output *binary, wj_error *error) {
+    return wj_error_at(error, wat_position_of(binary, wj_error_offset(error)), wj_error_function(error));
+}
+
+/* One allocation: the marks follow it, and the text follows them. */
+typedef struct kept_text {
+    wj_origin origin;
+    wat_output binary; /* only its marks */
+    wat_source source;
+    wat_mark marks[];
+} kept_text;
+
+static wj_error *explain_late_error(const wj_origin *origin, const char *path, wj_error *error) {
+    const kept_text *kept = (const kept_text *)origin;
+    wat_source source = kept->source;
+    source.path = path;
+    return wat_source_explain(&source, trace_to_text(&kept->binary, error));
+}
+
+/* NULL without memory, and the module is then validated at once. */
+static wj_origin *keep_text(const wat_output *binary, wat_lexer text) {
+    uint32_t count = binary->marks.count;
+    kept_text *kept = malloc(sizeof *kept + count * sizeof(wat_mark) + text.end);
+    if (!kept) return NULL;
+    *kept = (kept_text){.origin = {explain_late_error}, .binary.marks = {kept->marks, count, count}};
+    if (count) memcpy(kept->marks, binary->marks.items, count * sizeof(wat_mark));
+    kept->source = (wat_source){.text = memcpy(kept->marks + count, text.text, text.end), .size = text.end};
+    return &kept->origin;
+}
+
 static wj_error *load(wj_engine *engine, wat_lexer text, const char *path, bool validate_now, wj_module **module) {
     translation job = {0};
     uint8_t *binary = NULL;
     text.only_2_0 = wj_engine_config(engine)->features == WJ_FEATURES_2_0;
     wj_error *error = translate(&job, text, &binary);
     if (!error) {
-        error = wj_wasm_decode(engine, binary, job.binary.bytes.count, path, validate_now, module);
-        if (error) wj_error_at(error, wat_position_of(&job.binary, wj_error_offset(error)), wj_error_function(error));
+        wj_origin *origin = validate_now ? NULL : keep_text(&job.binary, text);
+        error = wj_wasm_decode(engine, binary, job.binary.bytes.count, path, origin, module);
+        if (error) trace_to_text(&job.binary, error);
     }
     wj_arena_free(&job.parser.reader.arena);
     return error;

@@ -128,6 +128,14 @@ class Errors(WjitTest):
             with self.subTest(marked):
                 self.assert_error(marked, cause)
 
+    def test_lazy_validation_gives_the_same_place(self):
+        text = '(func (export "good"))\r\n(func (export "bad") (; é ;) (drop (i32.eqz (f32.const 0))))'
+        for content in text, text.encode("utf-16"):
+            message = self.error(content, "--lazy-validation", "--invoke", "bad")
+            self.assertIn("bad.wat:2:37: type mismatch", message)
+            self.assertEqual(message, self.error(content))
+            self.wjit("--lazy-validation", "--invoke", "good", "bad.wat")
+
     def test_branch_hints(self):
         for marked, cause in [
             (f"(func i32.const 0 {LIKELY}\n  §{LIKELY} br_if 0)", "duplicate annotation"),

@@ -29,6 +29,8 @@ static uint32_t find_live(const allocator *a, const live_set *set, vreg v) {
 
 static bool is_back(const machine_edge *e) { return e->from->order >= e->to->order; }
 
+static bool is_header(const machine_block *b) { return is_back(b->in[b->in_count - 1]); }
+
 static void count_arrival(tally *t, const machine_edge *e, uint32_t reg, bool dirty) {
     t->present += e->weight;
     t->present_count++;
@@ -68,8 +70,7 @@ static void tally_edge(allocator *a, const machine_edge *e, const live_set *set)
 }
 
 static void find_gain(const allocator *a, const machine_block *b, const live_value *value, tally *t, float total) {
-    bool is_loop = is_back(b->in[b->in_count - 1]);
-    t->needs_preserved = is_loop && !t->lost_in_loop && wants_preserved(a, value->vreg, total);
+    t->needs_preserved = is_header(b) && !t->lost_in_loop && wants_preserved(a, value->vreg, total);
     bool outlasts_calls = t->needs_preserved || (t->reg != NO_REGISTER && PRESERVED & BIT(t->reg));
     float use = outlasts_calls ? value->urgency : value->urgency_before_call;
     float missing = t->present_count == b->in_count ? 0 : total - t->present;
@@ -114,7 +115,7 @@ static void fill_registers(allocator *a, const live_set *set, uint32_t registers
     for (uint32_t i = 0; i < count; i++)
         if (a->tallies[ranked[i]].reg != NO_REGISTER) claimed |= BIT(a->tallies[ranked[i]].reg);
     const machine_block *b = a->block;
-    bool is_loop = is_back(b->in[b->in_count - 1]);
+    bool is_loop = is_header(b);
     for (uint32_t i = 0; i < count; i++) {
         const tally *t = &a->tallies[ranked[i]];
         vreg v = set->values[ranked[i]].vreg;

@@ -12,12 +12,13 @@
 #include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "types.h"
 
 typedef struct wj_arena_chunk {
     struct wj_arena_chunk *previous;
-    size_t size;
+    size_t total; /* its size and those of the chunks before it */
 } wj_arena_chunk;
 
 typedef struct wj_arena {
@@ -27,12 +28,7 @@ typedef struct wj_arena {
     jmp_buf *failed;
 } wj_arena;
 
-/* A sanitizer sees an overrun only where each allocation has a chunk of its own. */
-#ifdef WJ_ARENA_SEPARATE
-enum { WJ_ARENA_FIRST_CHUNK = 1, WJ_ARENA_LARGEST_CHUNK = 1 };
-#else
-enum { WJ_ARENA_FIRST_CHUNK = 16 << 10, WJ_ARENA_LARGEST_CHUNK = 1 << 20 };
-#endif
+enum { WJ_ARENA_FIRST_CHUNK = 16 << 10, WJ_ARENA_USUAL_CHUNK = 1 << 20, WJ_ARENA_HUGE_PAGE = 2 << 20 };
 
 /* Runs `work`. Returns false if it ran out of memory, or called wj_arena_abandon. */
 static inline bool wj_arena_run(wj_arena *arena, void (*work)(void *data), void *data) {
@@ -60,17 +56,38 @@ static inline void wj_arena_free(wj_arena *arena) {
     arena->room = 0;
 }
 
+/* Chunks double up to the usual size, and a large arena grows by an eighth. */
+static inline size_t wj_arena_chunk_size(size_t total) {
+#ifdef WJ_ARENA_SEPARATE
+    return 0; /* a sanitizer sees an overrun only where each allocation has a chunk of its own */
+#endif
+    if (total < WJ_ARENA_USUAL_CHUNK) return total + WJ_ARENA_FIRST_CHUNK;
+    return total / 8 > WJ_ARENA_USUAL_CHUNK ? total / 8 : (size_t)WJ_ARENA_USUAL_CHUNK;
+}
+
+/* Page faults would take a third of the time of a very large compilation. */
+static inline void wj_arena_ask_for_huge_pages(char *start, size_t size) {
+#ifdef MADV_HUGEPAGE
+    size_t skipped = -(uintptr_t)start % WJ_ARENA_HUGE_PAGE;
+    if (size >= skipped + WJ_ARENA_HUGE_PAGE)
+        (void)madvise(start + skipped, (size - skipped) / WJ_ARENA_HUGE_PAGE * WJ_ARENA_HUGE_PAGE, MADV_HUGEPAGE);
+#else
+    (void)start, (void)size;
+#endif
+}
+
 __attribute__((noinline, unused)) static void wj_arena_add_chunk(wj_arena *arena, size_t needed) {
-    size_t size = arena->chunk ? 2 * arena->chunk->size : (size_t)WJ_ARENA_FIRST_CHUNK;
-    if (size > WJ_ARENA_LARGEST_CHUNK) size = WJ_ARENA_LARGEST_CHUNK;
+    size_t total = arena->chunk ? arena->chunk->total : 0;
+    size_t size = wj_arena_chunk_size(total);
     if (size < needed) size = needed;
     wj_arena_chunk *chunk = (wj_arena_chunk *)malloc(sizeof *chunk + size);
     if (!chunk) wj_arena_abandon(arena);
     chunk->previous = arena->chunk;
-    chunk->size = size;
+    chunk->total = total + size;
     arena->chunk = chunk;
     arena->next = (char *)(chunk + 1);
     arena->room = size;
+    wj_arena_ask_for_huge_pages(arena->next, size);
 }
 
 /* Uninitialized memory for `count` items, aligned to 8 bytes. */

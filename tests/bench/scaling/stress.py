@@ -46,7 +46,7 @@ def module(bodies: Sequence[bytes], result: int, local_count: int = 0) -> Module
 
 
 def zero(address: int) -> bytes:
-    """A zero that the compiler cannot foresee. It may load each address only once."""
+    """A zero that the compiler cannot foresee, unless it has seen that address loaded."""
     return const(address) + b"\x2d\0\0"
 
 
@@ -84,6 +84,12 @@ def nested_blocks(size: int) -> Module:
 
 def chained_blocks(size: int) -> Module:
     return module([b"".join(BLOCK + zero(i) + br_if(0) + step(i) + END for i in range(size))], after_steps(size))
+
+
+def repeated_loads(size: int) -> Module:
+    """The second half of a chain of blocks loads what the first did. Reusing all that would keep it all alive."""
+    return module([b"".join(BLOCK + zero(i % (size // 2)) + get(0) + XOR + put(0) + zero(size + i) + br_if(0) + step(i)
+                            + END for i in range(size))], after_steps(size))
 
 
 def loops(size: int) -> Module:
@@ -160,6 +166,7 @@ def blocks_by_operands(size: int) -> Module:
 SHAPES: dict[str, tuple[Callable[[int], Module], int]] = {
     "nested-blocks": (nested_blocks, 100_000),
     "chained-blocks": (chained_blocks, 100_000),
+    "repeated-loads": (repeated_loads, 100_000),
     "loops": (loops, 20_000),
     "nested-loops": (nested_loops, 2_000),
     "locals": (many_locals, 50_000),

@@ -32,6 +32,10 @@ __attribute__((constructor)) static void examine_processor(void) {
     processor.bmi = has_bmi && has_all(c, bit_LZCNT);
 }
 
+#define PROFILE_USES "spills|layout|inlining|devirtualization"
+
+static const char *const options[] = {"x64.cpu=v2", "x64.registers=few", "x64.ignore-profile=" PROFILE_USES, NULL};
+
 /* The position of an option's value in a list of words, counting from 1; or 0 if it is not set. */
 static int read_option(compiler *c, const char *name, const char *words) {
     const char *given = c->request->host->option(c->request, name);
@@ -42,7 +46,7 @@ static int read_option(compiler *c, const char *name, const char *words) {
         if (strlen(given) == size && strncmp(word, given, size) == 0) return position;
         word += size + (word[size] == '|');
     }
-    compiler_decline(c, "the option %s can only be %s", name, words);
+    return 0;
 }
 
 static void weigh_for(machine *m, graph *g, profile_use use) {
@@ -57,7 +61,7 @@ static void run(void *data) {
     if (!is_v2) compiler_decline(c, "this processor is older than x86-64-v2");
     if (!read_option(c, "x64.cpu", "v2")) c->cpu = processor;
     c->few_registers = read_option(c, "x64.registers", "few");
-    c->ignored = read_option(c, "x64.ignore-profile", "spills|layout|inlining|devirtualization");
+    c->ignored = read_option(c, "x64.ignore-profile", PROFILE_USES);
 
     graph *g = optimize(c);
     machine *m = lower(g);
@@ -85,4 +89,5 @@ const wj_backend wjit_backend = {
     .tiers = 1 << WJ_TIER0 | 1 << WJ_TIER1,
     .abilities = WJ_CAN_ENTER_LOOPS | WJ_CAN_DROP_IR,
     .compile = compile,
+    .options = options,
 };

@@ -9,7 +9,7 @@
 enum { SHOWN_NAME = 128, SHOWN_PATH = 1024 };
 
 static const wj_library_kind backends = {"backend", "backends", "wjit_backend",
-                                         offsetof(wj_backend, release) + sizeof(void *)};
+                                         offsetof(wj_backend, options) + sizeof(void *)};
 
 const char *wj_tier_title(wj_tier tier) {
     static const char *const titles[WJ_TIER_COUNT] = {"Tier0", "Instrumented Tier0", "Tier1"};
@@ -60,6 +60,58 @@ wj_error *wj_loader_get(wj_loader *loader, int role, const wj_backend **backend)
     return *backend ? NULL : wj_error_new(wj_error_get_kind(filled->error), "%s", wj_error_message(filled->error));
 }
 
+static bool is_among(const char *value, const char *choices) {
+    for (;; choices++) {
+        size_t size = strcspn(choices, "|");
+        if (strlen(value) == size && strncmp(value, choices, size) == 0) return true;
+        choices += size;
+        if (!*choices) return false;
+    }
+}
+
+/* What a tier's backend lists, by position. NULL past the last, or if it did not load. */
+static const char *listed_option(wj_loader *loader, int tier, size_t position) {
+    const wj_backend *backend = NULL;
+    wj_error_free(wj_loader_get(loader, tier, &backend));
+    return backend && backend->options ? backend->options[position] : NULL;
+}
+
+static wj_error *refuse_option(wj_loader *loader, wj_name name) {
+    char shown[SHOWN_NAME];
+    wj_error *error =
+        wj_error_new(WJ_ERROR_USAGE, "no backend in use has the option %s", wj_name_escape(name, shown, sizeof shown));
+    const char *listed = NULL;
+    for (int tier = 0; tier < WJ_TIER_COUNT; tier++) {
+        const wj_role *role = &loader->roles[tier];
+        if (role->error)
+            error = wj_error_reword(error, "%s\n  %s", wj_error_message(error), wj_error_message(role->error));
+        bool is_repeated = tier > 0 && (role->backend == role[-1].backend || role->backend == loader->roles[0].backend);
+        for (size_t i = 0; !is_repeated && (listed = listed_option(loader, tier, i)); i++)
+            error =
+                wj_error_reword(error, "%s\n  there is %s", wj_error_message(error), show(listed, shown, sizeof shown));
+    }
+    return error;
+}
+
+static wj_error *check_option(wj_loader *loader, const char *given) {
+    char name[SHOWN_NAME], value[SHOWN_NAME], choices[SHOWN_PATH];
+    size_t size = strcspn(given, "=");
+    if (!given[size])
+        return wj_error_new(WJ_ERROR_USAGE, "the backend option %s has no value", show(given, name, sizeof name));
+    const char *listed = NULL;
+    for (int tier = 0; tier < WJ_TIER_COUNT; tier++) {
+        for (size_t i = 0; (listed = listed_option(loader, tier, i)); i++) {
+            if (strcspn(listed, "=") != size || strncmp(listed, given, size) != 0) continue;
+            if (!listed[size] || is_among(given + size + 1, listed + size + 1)) return NULL;
+            return wj_error_new(WJ_ERROR_USAGE, "the backend option %s can only be %s, not '%s'",
+                                wj_name_escape((wj_name){given, size}, name, sizeof name),
+                                show(listed + size + 1, choices, sizeof choices),
+                                show(given + size + 1, value, sizeof value));
+        }
+    }
+    return refuse_option(loader, (wj_name){given, size});
+}
+
 wj_error *wj_loader_start(wj_loader *loader, const wj_config *config) {
     loader->config = config;
     wj_error *error = NULL;
@@ -67,6 +119,8 @@ wj_error *wj_loader_start(wj_loader *loader, const wj_config *config) {
         const wj_backend *backend = NULL;
         if (config->backends[tier]) error = wj_loader_get(loader, tier, &backend);
     }
+    for (const char *const *option = config->backend_options; !error && option && *option; option++)
+        error = check_option(loader, *option);
     return error;
 }
 

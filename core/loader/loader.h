@@ -23,7 +23,7 @@ typedef struct wj_loader {
     wj_role roles[WJ_ROLE_COUNT];
 } wj_loader;
 
-/* Loads the backends that the config names. The loader must be zeroed. */
+/* Loads the backends that the config names, and checks its backend options. The loader must be zeroed. */
 wj_error *wj_loader_start(wj_loader *loader, const wj_config *config);
 void wj_loader_free(wj_loader *loader);
 

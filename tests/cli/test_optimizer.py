@@ -99,8 +99,3 @@ class SelectionTest(WjitTest):
         [dispatch] = [block for block in blocks if "switch" in block]
         self.assertNotIn("; loop", dispatch)
         self.assertIn("; loop", dump)
-
-    def test_an_option_with_an_unknown_value_is_refused(self):
-        result = self.wjit(self.write("m.wat", MODULE), "--invoke", "swap", "--only", "tier1",
-                           "--backend-option", "x64.cpu=v9", "1", status=1)
-        self.assertIn("x64.cpu can only be v2", result.stderr)

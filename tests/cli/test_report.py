@@ -8,7 +8,7 @@ import time
 import unittest
 from subprocess import PIPE
 
-from support import FIXTURES, PATIENCE, WJIT, WjitTest
+from support import BUILD, FIXTURES, PATIENCE, WJIT, WjitTest
 
 SUM = [FIXTURES / "tiers.wat", "--invoke", "sum", "--sync-compile"]
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -196,8 +196,8 @@ class BrowserTest(ReportTest):
         self.assertCountEqual(self.visit()["names"], HOSTILE.values())
 
     def test_a_declined_function(self):
-        self.report(*SUM, "--backend-option", "x64.cpu=none", 100)
-        self.assertIn("declined: the option x64.cpu", self.visit()["panels"]["apply"]["steps"])
+        self.report(*SUM, "--tier1", BUILD / "examples" / "mini-jit.so", 100)
+        self.assertIn("declined: it has call_indirect", self.visit()["panels"]["apply"]["steps"])
 
     def test_a_run_of_nothing(self):
         self.report(self.write("empty.wat", "(module)"))

@@ -58,6 +58,18 @@ class UsageTest(WjitTest):
             self.assertIn(message, result.stderr)
             self.assertEqual(result.stdout, "")
 
+    def test_a_mistyped_backend_option_is_refused_though_nothing_is_compiled(self):
+        name = self.write("m.wat", "(module)")
+        self.wjit("--backend-option", "x64.ignore-profile=layout", name)
+        for words, message in [
+            (["x64.cpu=v9"], "the backend option x64.cpu can only be v2, not 'v9'\n"),
+            (["x64.cpu="], "x64.cpu can only be v2"), (["x64.ignore-profile=spills|layout"], "can only be"),
+            (["x64.cp=v2"], "no backend in use has the option x64.cp\n  there is x64.cpu=v2\n"),
+            (["x64.cpu=v2", "--tier1", "interp"], "no backend in use has the option x64.cpu\n"),
+            (["x64.cpu=v2", "--backend-option", "reference.trace=1"], "the option reference.trace"),
+        ]:
+            self.assertIn(message, self.wjit("--backend-option", *words, name, status=2).stderr)
+
     def test_an_unknown_export_lists_those_that_exist(self):
         self.write("m.wat", GOOD[:-1] + '(memory (export "memory") 1) (func (export "nothing")))')
         for words, name in [(["--invoke", "ad"], "ad"), (["--invoke", "memory"], "memory"), ([], "_start")]:

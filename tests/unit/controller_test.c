@@ -319,7 +319,8 @@ static void options_notes_and_dumps_reach_their_readers(void **state) {
     (void)state;
     static const char *const options[] = {"test.colour=red", "test.colour=blue", NULL};
     static const char *const spellings[] = {"g", "$g", "1"};
-    fill_blank(0, chatter);
+    static const char *const listed[] = {"test.colour", NULL};
+    fill_blank(0, chatter)->options = listed;
     for (size_t i = 0; i < COUNT(spellings); i++) {
         world here;
         open_tiers(&here,

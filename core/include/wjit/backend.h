@@ -72,7 +72,7 @@ struct wj_host {
     bool (*decline)(wj_request *request, const char *reason);
     /* Adds a phrase, which is copied, to this compilation's line in the verbose summary. */
     void (*note)(wj_request *request, const char *text);
-    /* The value of a backend option such as "x64.cpu", or NULL. */
+    /* The value of one of wj_backend.options, such as "x64.cpu", or NULL. */
     const char *(*option)(wj_request *request, const char *name);
     /* Show text, or IR in its text form, under a title to a user who asked for a dump. */
     void (*dump_text)(wj_request *request, const char *title, const char *text);
@@ -125,6 +125,9 @@ typedef struct wj_backend {
     bool (*compile)(wj_request *request);
     /* Frees code->data, when the module goes. May be NULL. */
     void (*release)(wj_code *code);
+    /* The options that it reads, ending in NULL: "mine.log" takes any value, and "mine.speed=low|high" one of those.
+     * An engine refuses an option that none of its backends lists. May be NULL. */
+    const char *const *options;
 } wj_backend;
 
 /* The one symbol that a backend defines. */

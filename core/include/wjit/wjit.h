@@ -117,7 +117,7 @@ typedef struct wj_config {
     wj_bounds bounds;
     const char *backends[WJ_TIER_COUNT]; /* a name, or a path to a shared object */
     const char *backend_path;            /* folders, parted by colons, searched before the installed ones */
-    const char *const *backend_options;  /* NAME=VALUE, ending in NULL */
+    const char *const *backend_options;  /* NAME=VALUE, ending in NULL; each must be one that a backend lists */
     const char *dump_function;           /* a name or an index; NULL for all */
     bool perf_map;                       /* names machine code in /tmp/perf-PID.map */
     uint64_t max_memory;                 /* bytes past which memory.grow fails */
@@ -132,7 +132,8 @@ typedef struct wj_config {
 #define WJ_CONFIG_INIT                                                                                                 \
     { .size = sizeof(wj_config) }
 
-/* `config` may be NULL. Backends that it names are loaded now, and the others when first needed. */
+/* `config` may be NULL. Backends that it names are loaded now, as are all if it has backend options; the others when
+ * first needed. */
 WJ_EXPORT wj_error *wj_engine_new(const wj_config *config, wj_engine **engine);
 /* Cancels any compilation, and waits for it to notice. A process may exit without freeing its engine. */
 WJ_EXPORT void wj_engine_free(wj_engine *engine);

@@ -321,4 +321,5 @@ const wj_backend wjit_backend = {
     .abilities = WJ_CAN_COUNT_CALLS | WJ_CAN_COUNT_LOOPS | WJ_CAN_PROFILE | WJ_CAN_ENTER_LOOPS,
     .compile = compile,
     .release = release,
+    .options = (const char *const[]){"reference.trace=0|1", NULL},
 };

@@ -1,6 +1,6 @@
 # Linked statically with the core, since loading one more library would add to every start.
-add_executable(wjit backends.c help.c main.c messages.c option_table.c options.c outputs.c profiles.c quantities.c run.c
-                    scripts.c values.c)
+add_executable(wjit backends.c folders.c help.c main.c messages.c option_table.c options.c outputs.c profiles.c
+                    quantities.c run.c scripts.c values.c)
 target_include_directories(wjit PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(wjit PRIVATE wjit_report wjit_wast wjit_static wjit_headers)
 add_dependencies(product wjit)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "frontends/cli/commands.h"
+#include "frontends/cli/folders.h"
 #include "frontends/cli/messages.h"
 
 /* Freeing would wait for the compiler's thread, so it is done only where a leak checker is watching. */
@@ -35,6 +36,7 @@ static int run_command(const cli_options *options, wj_report **report, wj_engine
         printf("wjit %s\n", wj_version());
         return CLI_SUCCESS;
     }
+    if (cli_check_folders(options) != CLI_SUCCESS) return CLI_FAILURE;
     wj_config config = options->config;
     wj_error *error = options->report_path ? wj_report_start(&config, report) : NULL;
     if (!error) error = wj_engine_new(&config, engine);

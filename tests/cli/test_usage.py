@@ -97,6 +97,15 @@ class BadFilesTest(WjitTest):
         self.assertRefused(self.write("none.wasm", b""), "empty")
         self.assertRefused(self.write("program", b"\x7fELF\2\1\1\0" + bytes(100)), "WebAssembly")
 
+    def test_a_bad_folder_is_refused_though_the_run_would_not_use_it(self):
+        name = self.write("m.wat", "(module)")
+        self.wjit("--dir", ".", "--backend-path", ".::.", name)
+        for flags, message in [(["--dir", ".", "--dir", "absent::/"], "directory absent: No such file"),
+                               (["--dir", name], "directory m.wat: Not a directory"),
+                               (["--backend-path", ".:absent"], "backend folder absent: No such file")]:
+            self.assertRefused(name, f"^wjit: cannot open the {message}", flags=flags, one_line=False)
+        self.assertIn("folder absent", self.wjit("backends", env={"WJIT_BACKEND_PATH": "absent"}, status=1).stderr)
+
     def test_a_file_cut_short_anywhere(self):
         whole = (self.folder / self.wasm("whole.wasm", GOOD)).read_bytes()
         code_ends = whole.index(b"\x6a\x0b") + 2

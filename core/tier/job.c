@@ -13,6 +13,8 @@
 #include "core/runtime/error.h"
 #include "core/tier/services.h"
 
+enum { LONGEST_DUMPED_NAME = 4096 };
+
 typedef struct compilation {
     wj_core_request request;
     wj_job *job;
@@ -26,15 +28,29 @@ typedef struct compilation {
 
 static bool is_cancelled(const wj_job *job) { return __atomic_load_n(&job->cancelled, __ATOMIC_RELAXED); }
 
+/* A demangled name may be given without its parameters, or cut short as a backtrace shows it. */
+static bool names_match(const char *wanted, const char *name) {
+    size_t size = strlen(wanted), dots = strlen("...");
+    if (size > dots && strcmp(wanted + size - dots, "...") == 0) return strncmp(wanted, name, size - dots) == 0;
+    return strncmp(wanted, name, size) == 0 && (name[size] == '\0' || name[size] == '(');
+}
+
+static bool is_called(const wj_function *function, const char *wanted) {
+    char name[LONGEST_DUMPED_NAME];
+    wj_function_name(function, name);
+    if (strcmp(wanted, name) == 0 || (wanted[0] == '$' && strcmp(wanted + 1, name) == 0)) return true;
+    snprintf(name, sizeof name, "%u", function->index);
+    return strcmp(wanted, name) == 0 || names_match(wanted, wj_function_plain_name(function, name, sizeof name));
+}
+
 static bool is_dumped(const compilation *work) {
     const char *wanted = work->config->dump_function;
     if (!work->config->on_dump) return false;
     if (!wanted) return true;
-    char name[WJ_NAME_CAPACITY];
-    wj_function_name(work->job->function, name);
-    if (strcmp(wanted, name) == 0 || (wanted[0] == '$' && strcmp(wanted + 1, name) == 0)) return true;
-    snprintf(name, sizeof name, "%u", work->job->function->index);
-    return strcmp(wanted, name) == 0;
+    size_t size = strlen(work->module->name);
+    bool names_module = strncmp(wanted, work->module->name, size) == 0 && wanted[size] == ':';
+    return is_called(work->job->function, wanted) ||
+           (names_module && is_called(work->job->function, wanted + size + 1));
 }
 
 static uint32_t request_flags(const compilation *work) {

@@ -77,6 +77,19 @@ class UsageTest(WjitTest):
                              f"wjit: m.wat exports no function named '{name}'; --invoke can call these:\n"
                              "  add(i32, i32) -> i32\n  nothing()\n")
 
+    def test_a_dump_takes_a_name_as_a_backtrace_prints_it(self):
+        self.write("m.wat", f"""(func $_ZN3geo4areaEi unreachable)
+                                (func $_Z300{"a" * 300}v (call_indirect (i32.const 0)))
+                                (func (export "_start") (call_indirect (i32.const 1)))
+                                (table (export "never inlined") funcref (elem 0 1))""")
+        area, long, _ = re.findall(r"at (.+) \(offset", self.wjit("m.wat", status=134).stderr)
+        self.assertEqual([area, long[-4:]], ["m:geo::area(int)", "a..."])
+        for name, dumped in [(area, ["_ZN3"]), ("geo::area(int)", ["_ZN3"]), ("geo::area", ["_ZN3"]), (long, ["_Z30"]),
+                             ("_ZN3geo4areaEi", ["_ZN3"]), ("geo::are", []), ("other:geo::area", [])]:
+            with self.subTest(name):
+                dump = self.wjit("--only", "tier1", f"--dump-ir={name}", "m.wat", status=134).stderr
+                self.assertEqual(re.findall(r";; m:(.{4}).*, before optimization", dump), dumped)
+
     def test_a_module_with_nothing_to_call_just_starts(self):
         self.assertEqual(self.wjit(self.write("m.wat", "(module)")).stderr, "")
 

@@ -118,7 +118,7 @@ typedef struct wj_config {
     const char *backends[WJ_TIER_COUNT]; /* a name, or a path to a shared object */
     const char *backend_path;            /* folders, parted by colons, searched before the installed ones */
     const char *const *backend_options;  /* NAME=VALUE, ending in NULL; each must be one that a backend lists */
-    const char *dump_function;           /* a name or an index; NULL for all */
+    const char *dump_function;           /* a name, raw or demangled, or an index; NULL for all */
     bool perf_map;                       /* names machine code in /tmp/perf-PID.map */
     uint64_t max_memory;                 /* bytes past which memory.grow fails */
     uint64_t max_stack;                  /* bytes */

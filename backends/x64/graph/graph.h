@@ -52,6 +52,8 @@ struct block {
 
     /* Set by graph_find_dominators. */
     block *dominator;
+    block *shortcut;                /* a dominator further up, or the same one */
+    uint32_t depth;                 /* in the dominator tree */
     uint32_t tree_first, tree_size; /* its subtree of the dominator tree, in preorder */
 };
 

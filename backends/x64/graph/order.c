@@ -51,15 +51,29 @@ void graph_order(graph *g) {
     }
 }
 
+/* Two shortcuts of equal length make one of twice that, as in Myers, "An Applicative Random-Access Stack". So any
+ * dominator is a logarithmic number of steps away. */
+static void set_dominator(block *b, block *dominator) {
+    const block *next = dominator->shortcut;
+    bool are_equal = dominator->depth - next->depth == next->depth - next->shortcut->depth;
+    b->dominator = dominator;
+    b->shortcut = are_equal ? next->shortcut : dominator;
+    b->depth = dominator->depth + 1;
+}
+
+static block *climb_to(block *b, uint32_t order) {
+    while (b->order > order) b = b->shortcut->order >= order ? b->shortcut : b->dominator;
+    return b;
+}
+
 static block *common_dominator(block *a, block *b) {
     while (a != b) {
-        while (a->order > b->order) a = a->dominator;
-        while (b->order > a->order) b = b->dominator;
+        a = climb_to(a, b->order);
+        b = climb_to(b, a->order);
     }
     return a;
 }
 
-/* Latest predecessor first, so that a long chain of branches to one block is climbed once. */
 static block *dominator_from_predecessors(const block *b) {
     block *dominator = NULL;
     for (uint32_t i = b->in.count; i-- > 0;) {
@@ -90,14 +104,15 @@ void graph_find_dominators(graph *g) {
         g->blocks.items[i]->tree_size = 1;
     }
     block *entry = g->blocks.items[0];
-    entry->dominator = entry;
+    entry->dominator = entry->shortcut = entry;
+    entry->depth = 0;
     for (bool changed = true; changed;) {
         changed = false;
         for (uint32_t i = 1; i < g->blocks.count; i++) {
             block *b = g->blocks.items[i];
             block *dominator = dominator_from_predecessors(b);
             changed |= dominator != b->dominator;
-            b->dominator = dominator;
+            if (dominator) set_dominator(b, dominator);
         }
         compiler_poll(g->compiler);
     }

@@ -92,6 +92,12 @@ def repeated_loads(size: int) -> Module:
                             + END for i in range(size))], after_steps(size))
 
 
+def chained_exits(size: int) -> Module:
+    """Each test leaves one block more than the last, so it lies far below the dominator of its target."""
+    tests = b"".join(zero(i) + br_if(i) for i in range(size))
+    return module([BLOCK * size + tests + b"".join(step(i) + END for i in range(size))], after_steps(size))
+
+
 def loops(size: int) -> Module:
     return module([b"".join(LOOP + step(i) + zero(i) + br_if(0) + END for i in range(size))], after_steps(size))
 
@@ -167,6 +173,7 @@ SHAPES: dict[str, tuple[Callable[[int], Module], int]] = {
     "nested-blocks": (nested_blocks, 100_000),
     "chained-blocks": (chained_blocks, 100_000),
     "repeated-loads": (repeated_loads, 100_000),
+    "chained-exits": (chained_exits, 100_000),
     "loops": (loops, 20_000),
     "nested-loops": (nested_loops, 2_000),
     "locals": (many_locals, 50_000),

@@ -10,8 +10,8 @@
 #include "frontends/cli/folders.h"
 #include "frontends/cli/messages.h"
 
-/* Freeing would wait for the compiler's thread, so it is done only where a leak checker is watching. */
-#if defined(__SANITIZE_ADDRESS__)
+/* Freeing would wait for the compiler's thread, so it is done only where a leak checker or gcov is watching. */
+#if defined(__SANITIZE_ADDRESS__) || defined(WJIT_COVERAGE)
 #define FREE_AT_EXIT true
 #elif defined(__has_feature)
 #define FREE_AT_EXIT __has_feature(address_sanitizer)

@@ -13,7 +13,7 @@ add_executable(wjit-differential main.c compare.c script.c shrink.c print.c temp
 target_link_libraries(wjit-differential PRIVATE wjit_static m)
 target_compile_definitions(wjit-differential PRIVATE WJIT_REFERENCE_BACKEND="${PROJECT_BINARY_DIR}/examples/reference.so"
                                                      WJIT_SCRAMBLER_BACKEND="$<TARGET_FILE:scrambler>")
-add_dependencies(wjit-differential scrambler)
+add_dependencies(wjit-differential scrambler reference product)
 
 add_test(NAME differential/quick COMMAND wjit-differential --count 500)
 add_test(NAME differential/wabt COMMAND wjit-differential --count 50 --ways reference,wabt)

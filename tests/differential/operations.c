@@ -97,14 +97,20 @@ static const char *operand(generator *g, const wj_op_info *info, uint32_t positi
 
 /* Whole lanes of some width, in a pattern or at random. */
 static const char *shuffle_lanes(generator *g) {
-    uint32_t size = 1U << below(g, 4), count = 16 / size, start = below(g, 2 * count), pattern = below(g, 6);
+    uint32_t size = 1U << below(g, 4), count = 16 / size, start = below(g, 2 * count), pattern = below(g, 7);
     const char *text = "";
     for (uint32_t i = 0; i < count; i++) {
-        uint32_t choices[] = {start, start + i, start / count * (count / 2) + i / 2 + i % 2 * count, 2 * i + start % 2,
-                              i,     0};
-        uint32_t lane = choices[pattern] + (pattern == 4   ? count * below(g, 2)
-                                            : pattern == 5 ? below(g, 2 * count)
-                                                           : 0);
+        uint32_t any = below(g, 2 * count);
+        uint32_t choices[] = {
+            start,                                               /* a splat */
+            start + i,                                           /* a rotation */
+            start / count * (count / 2) + i / 2 + i % 2 * count, /* interleaved */
+            2 * i + start % 2,                                   /* every other lane */
+            i + any / count * count,                             /* a blend */
+            any % count + 2 * i / count * count,                 /* a half from each operand */
+            any,
+        };
+        uint32_t lane = choices[pattern];
         for (uint32_t byte = 0; byte < size; byte++) text = format(g, "%s %u", text, (lane * size + byte) % 32);
     }
     return text;

@@ -21,6 +21,7 @@ target_sources(wjit_objects PRIVATE
     runtime/exception.c
     runtime/instance.c
     runtime/interrupt.c
+    runtime/letters.c
     runtime/link.c
     runtime/memory.c
     runtime/module.c

@@ -1,6 +1,7 @@
 /* What the host defines in a store: functions, globals, tables, memories, tags, and other instances' exports. */
 #include "core/runtime/call.h"
 #include "core/runtime/error.h"
+#include "core/runtime/letters.h"
 #include "core/runtime/module.h"
 #include "core/runtime/native.h"
 #include "core/runtime/signature.h"
@@ -24,6 +25,18 @@ static wj_status pass_on(wj_thread *thread, wj_error *error) {
     return wj_throw(thread, exception);
 }
 
+/* The guest's code relies on a typed reference, and calls it with no check of its signature. */
+static wj_error *check_results(const wj_store *store, const wj_functype *type, const wj_slot *slots) {
+    for (uint32_t i = 0; i < type->result_count; slots += wj_type_slots(type->results[i++])) {
+        wj_val value;
+        wj_value_from_slots(&value, type->results[i], slots);
+        wj_error *error = wj_check_value(store, "a host function's result", &value, value.type,
+                                         wj_refinement_at(type, type->param_count + i));
+        if (error) return error;
+    }
+    return NULL;
+}
+
 static wj_status enter_host(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots) {
     /* The function may call back in, and that call must leave these slots alone. */
     wj_slot *top = thread->slots_top;
@@ -31,6 +44,7 @@ static wj_status enter_host(wj_thread *thread, wj_instance *instance, const wj_c
     if (end > (uintptr_t)top && end <= (uintptr_t)thread->slots_end) thread->slots_top = (wj_slot *)end;
     wj_error *error = ((const host_function *)code)->callback(code->data, instance, slots);
     thread->slots_top = top;
+    if (!error && code->type->refinements) error = check_results(wj_store_of(thread), code->type, slots);
     return error ? pass_on(thread, error) : WJ_RETURNED;
 }
 
@@ -85,10 +99,8 @@ wj_error *wj_define_trapping_imports(wj_store *store, const wj_module *module) {
     return error;
 }
 
-wj_error *wj_define_global(wj_store *store, const char *module, const char *name, wj_val value, bool is_mutable) {
-    if (value.type == WJ_VOID || value.type > WJ_EXNREF)
-        return wj_error_new(WJ_ERROR_USAGE, "a global cannot have type %s", wj_type_name(value.type));
-    wj_error *error = wj_check_value(store, "the value", &value, value.type, (wj_refinement){0});
+static wj_error *define_global(wj_store *store, const char *module, const char *name, wj_global wanted, wj_val value) {
+    wj_error *error = wj_check_value(store, "the value", &value, wanted.type, wanted.refinement);
     if (error) return error;
     struct {
         wj_slot cell[2];
@@ -96,7 +108,7 @@ wj_error *wj_define_global(wj_store *store, const char *module, const char *name
         wj_root root;
     } *made = wj_store_allocate(store, sizeof *made);
     if (!made) return wj_error_out_of_memory();
-    made->global = (wj_global){made->cell, store, value.type, is_mutable, {0}};
+    made->global = (wj_global){made->cell, store, wanted.type, wanted.is_mutable, wanted.refinement};
     made->root = (wj_root){made->cell, store->exceptions.roots};
     if (value.type == WJ_EXNREF) store->exceptions.roots = &made->root;
     wj_value_to_slots(&value, made->cell);
@@ -104,18 +116,46 @@ wj_error *wj_define_global(wj_store *store, const char *module, const char *name
     return wj_store_bind(store, name_of(module), name_of(name), global);
 }
 
+wj_error *wj_define_global(wj_store *store, const char *module, const char *name, wj_val value, bool is_mutable) {
+    if (value.type == WJ_VOID || value.type > WJ_EXNREF)
+        return wj_error_new(WJ_ERROR_USAGE, "a global cannot have type %s", wj_type_name(value.type));
+    return define_global(store, module, name, (wj_global){.type = value.type, .is_mutable = is_mutable}, value);
+}
+
+wj_error *wj_define_typed_global(wj_store *store, const char *module, const char *name, const char *type, wj_val value,
+                                 bool is_mutable) {
+    wj_global wanted = {.is_mutable = is_mutable};
+    wj_error *error = wj_type_parse(store->engine, type, &wanted.type, &wanted.refinement);
+    return error ? error : define_global(store, module, name, wanted, value);
+}
+
 static wj_error *check_limits(wj_limits limits) {
     if (!limits.has_max || limits.min <= limits.max) return NULL;
     return wj_error_new(WJ_ERROR_USAGE, "the minimum size is above the maximum");
 }
 
-wj_error *wj_define_table(wj_store *store, const char *module, const char *name, wj_type type, wj_limits limits) {
-    if (!wj_type_is_ref(type) || type > WJ_EXNREF)
-        return wj_error_new(WJ_ERROR_USAGE, "a table cannot hold %s", wj_type_name(type));
+static wj_error *define_table(wj_store *store, const char *module, const char *name, const wj_table_def *wanted,
+                              wj_val element) {
+    if (!wj_type_is_ref(wanted->type) || wanted->type > WJ_EXNREF)
+        return wj_error_new(WJ_ERROR_USAGE, "a table cannot hold %s", wj_type_name(wanted->type));
     wj_extern table = {.kind = WJ_EXTERN_TABLE};
-    wj_error *error = check_limits(limits);
-    if (!error) error = wj_table_new(store, type, (wj_refinement){0}, limits, NULL, &table.table);
+    wj_error *error = check_limits(wanted->limits);
+    if (!error) error = wj_check_value(store, "the element", &element, wanted->type, wanted->refinement);
+    if (!error)
+        error = wj_table_new(store, wanted->type, wanted->refinement, wanted->limits, element.ref, &table.table);
     return error ? error : wj_store_bind(store, name_of(module), name_of(name), table);
+}
+
+wj_error *wj_define_table(wj_store *store, const char *module, const char *name, wj_type type, wj_limits limits) {
+    return define_table(store, module, name, &(wj_table_def){.limits = limits, .type = type},
+                        (wj_val){.type = type, .ref = NULL});
+}
+
+wj_error *wj_define_typed_table(wj_store *store, const char *module, const char *name, const char *type,
+                                wj_limits limits, wj_val element) {
+    wj_table_def wanted = {.limits = limits};
+    wj_error *error = wj_type_parse(store->engine, type, &wanted.type, &wanted.refinement);
+    return error ? error : define_table(store, module, name, &wanted, element);
 }
 
 wj_error *wj_define_memory(wj_store *store, const char *module, const char *name, wj_limits limits) {

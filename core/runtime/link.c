@@ -8,38 +8,9 @@
 #include "core/runtime/store.h"
 #include "core/runtime/value.h"
 
-/* The type of an import, or of what is offered for one. Each kind leaves the others' fields zero. */
-typedef struct extern_type {
-    wj_extern_kind kind;
-    const wj_functype *functype;
-    wj_limits limits;
-    wj_type type;
-    wj_refinement refinement;
-    bool is_mutable;
-} extern_type;
-
-static extern_type type_wanted(const wj_definition *definition, const wj_extern_info *import) {
-    extern_type wanted = {.kind = import->kind};
-    switch (import->kind) {
-    case WJ_EXTERN_FUNC:
-    case WJ_EXTERN_TAG: wanted.functype = import->functype; break;
-    case WJ_EXTERN_MEMORY: wanted.limits = definition->memories[import->index]; break;
-    case WJ_EXTERN_TABLE:
-        wanted.limits = definition->tables[import->index].limits;
-        wanted.type = definition->tables[import->index].type;
-        wanted.refinement = definition->tables[import->index].refinement;
-        break;
-    case WJ_EXTERN_GLOBAL:
-        wanted.type = definition->globals[import->index].type;
-        wanted.refinement = definition->globals[import->index].refinement;
-        wanted.is_mutable = definition->globals[import->index].is_mutable;
-        break;
-    }
-    return wanted;
-}
-
-static extern_type type_offered(wj_extern found) {
-    extern_type offered = {.kind = found.kind};
+/* What is offered for an import, in the fields that give an import its type. */
+static wj_extern_info type_offered(wj_extern found) {
+    wj_extern_info offered = {.kind = found.kind};
     switch (found.kind) {
     case WJ_EXTERN_FUNC: offered.functype = found.func->function->type; break;
     case WJ_EXTERN_TAG: offered.functype = found.tag->type; break;
@@ -68,12 +39,12 @@ static bool limits_match(wj_limits offered, wj_limits wanted) {
 }
 
 /* What the importer can write must have the very type. What it only reads may have a subtype. */
-static bool refinements_match(extern_type offered, extern_type wanted) {
+static bool refinements_match(wj_extern_info offered, wj_extern_info wanted) {
     if (wanted.kind == WJ_EXTERN_GLOBAL && !wanted.is_mutable) return wj_refines(offered.refinement, wanted.refinement);
     return wj_refinements_equal(offered.refinement, wanted.refinement);
 }
 
-static bool types_match(extern_type offered, extern_type wanted) {
+static bool types_match(wj_extern_info offered, wj_extern_info wanted) {
     return offered.kind == wanted.kind && offered.functype == wanted.functype && offered.type == wanted.type &&
            offered.is_mutable == wanted.is_mutable && limits_match(offered.limits, wanted.limits) &&
            refinements_match(offered, wanted);
@@ -84,7 +55,7 @@ static void print_limits(FILE *out, const char *kind, wj_limits limits) {
     if (limits.has_max) fprintf(out, " %" PRIu64, limits.max);
 }
 
-static void print_type(FILE *out, extern_type type) {
+static void print_type(FILE *out, wj_extern_info type) {
     switch (type.kind) {
     case WJ_EXTERN_FUNC:
     case WJ_EXTERN_TAG:
@@ -104,13 +75,13 @@ static void print_type(FILE *out, extern_type type) {
     }
 }
 
-static void print_problem(FILE *out, const wj_extern_info *import, extern_type wanted, const wj_extern *found) {
+static void print_problem(FILE *out, const wj_extern_info *import, const wj_extern *found) {
     char module[WJ_NAME_CAPACITY];
     char name[WJ_NAME_CAPACITY];
     fprintf(out, "%s \"%s\" \"%s\": ", found ? "incompatible import type for" : "unknown import",
             wj_name_escape(import->module, module, sizeof module), wj_name_escape(import->name, name, sizeof name));
     if (found) fputs("expected ", out);
-    print_type(out, wanted);
+    print_type(out, *import);
     if (!found) return;
     fputs(", found ", out);
     print_type(out, type_offered(*found));
@@ -125,13 +96,12 @@ static wj_error *list_problems(wj_store *store, const wj_definition *definition)
     const char *separator = "";
     for (uint32_t i = 0; i < definition->import_count; i++) {
         const wj_extern_info *import = &definition->imports[i];
-        extern_type wanted = type_wanted(definition, import);
         wj_extern found;
         bool exists = wj_store_find(store, import->module, import->name, &found);
-        if (exists && types_match(type_offered(found), wanted)) continue;
+        if (exists && types_match(type_offered(found), *import)) continue;
         fputs(separator, out);
         separator = "\n";
-        print_problem(out, import, wanted, exists ? &found : NULL);
+        print_problem(out, import, exists ? &found : NULL);
     }
     bool written = fclose(out) == 0 && text;
     wj_error *error = written ? wj_error_new(WJ_ERROR_UNLINKABLE, "%s", text) : wj_error_out_of_memory();
@@ -162,8 +132,7 @@ wj_error *wj_instance_link(wj_instance *instance) {
     for (uint32_t i = 0; i < definition->import_count; i++) {
         const wj_extern_info *import = &definition->imports[i];
         wj_extern found;
-        if (!wj_store_find(store, import->module, import->name, &found) ||
-            !types_match(type_offered(found), type_wanted(definition, import)))
+        if (!wj_store_find(store, import->module, import->name, &found) || !types_match(type_offered(found), *import))
             return list_problems(store, definition);
         bind_import(instance, import->index, found);
     }

@@ -1,11 +1,11 @@
 /* Interns signatures, so that comparing two is comparing their addresses or ids. */
 #include "core/runtime/signature.h"
 
-#include <wjit/ops.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "core/runtime/definition.h"
 #include "core/runtime/engine.h"
-#include "core/runtime/error.h"
 #include "core/runtime/hash.h"
 
 struct wj_signature {
@@ -79,32 +79,6 @@ void wj_signatures_free(wj_signatures *signatures) {
         free(signature);
         signature = next;
     }
-}
-
-static wj_type type_of_letter(char letter) {
-    if (letter == 'r') return WJ_FUNCREF;
-    if (letter == 'x') return WJ_EXNREF;
-    return letter == 'e' ? WJ_EXTERNREF : wj_type_of_letter(letter);
-}
-
-wj_error *wj_signature_parse(wj_engine *engine, const char *text, const wj_functype **type) {
-    enum { MAX_LETTERS = 2001 }; /* as many parameters and results as a module's function may have */
-    wj_type types[MAX_LETTERS];
-    size_t size = strlen(text);
-    size_t colon = strcspn(text, ":");
-    bool valid = colon < size && size <= MAX_LETTERS;
-    for (size_t i = 0; valid && i < size; i++) {
-        types[i] = type_of_letter(text[i]);
-        valid = i == colon || types[i] != WJ_VOID;
-    }
-    if (!valid) {
-        char shown[64];
-        return wj_error_new(WJ_ERROR_USAGE,
-                            "bad signature \"%s\": expected parameters, a colon and results, in the letters ilfdvrex",
-                            wj_name_escape((wj_name){text, size}, shown, sizeof shown));
-    }
-    *type = wj_engine_intern_type(engine, types, (uint32_t)colon, types + colon + 1, (uint32_t)(size - colon - 1));
-    return *type ? NULL : wj_error_out_of_memory();
 }
 
 void wj_type_print(FILE *out, wj_type type, wj_refinement refinement) {

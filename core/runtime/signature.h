@@ -17,9 +17,6 @@ typedef struct wj_signatures {
 
 void wj_signatures_free(wj_signatures *signatures);
 
-/* Interns a signature in the letters of wj_define_function. */
-wj_error *wj_signature_parse(wj_engine *engine, const char *text, const wj_functype **type);
-
 /* Of parameter `position`; the results follow the parameters. */
 static inline wj_refinement wj_refinement_at(const wj_functype *type, uint32_t position) {
     return type->refinements ? type->refinements[position] : (wj_refinement){0};

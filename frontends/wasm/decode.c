@@ -173,9 +173,22 @@ static uint32_t space_size(const wj_decoder *d, wj_extern_kind kind) {
     return sizes[kind];
 }
 
-static const wj_functype *signature_of(const wj_decoder *d, const wj_extern_info *entry) {
-    if (entry->kind == WJ_EXTERN_TAG) return d->tags.items[entry->index];
-    return entry->kind == WJ_EXTERN_FUNC ? d->signatures.items[entry->index] : NULL;
+static void describe_type(const wj_decoder *d, wj_extern_info *entry) {
+    switch (entry->kind) {
+    case WJ_EXTERN_FUNC: entry->functype = d->signatures.items[entry->index]; break;
+    case WJ_EXTERN_TAG: entry->functype = d->tags.items[entry->index]; break;
+    case WJ_EXTERN_MEMORY: entry->limits = d->memories.items[entry->index]; break;
+    case WJ_EXTERN_TABLE:
+        entry->limits = d->tables.items[entry->index].limits;
+        entry->type = d->tables.items[entry->index].type;
+        entry->refinement = d->tables.items[entry->index].refinement;
+        break;
+    case WJ_EXTERN_GLOBAL:
+        entry->type = d->globals.items[entry->index].type;
+        entry->refinement = d->globals.items[entry->index].refinement;
+        entry->is_mutable = d->globals.items[entry->index].is_mutable;
+        break;
+    }
 }
 
 static void add_entry(wj_decoder *d, wj_extern_kind kind, bool is_import) {
@@ -194,12 +207,12 @@ static void read_import_section(wj_decoder *d) {
     wj_extern_info *imports = WJ_NEW(reader->arena, wj_extern_info, count);
     for (wj_extern_info *import = imports; import < imports + count; import++) {
         reader->item = reader->at;
-        import->module = wj_read_name(reader);
+        *import = (wj_extern_info){.module = wj_read_name(reader)};
         import->name = wj_read_name(reader);
         import->kind = read_extern_kind(reader, "import");
         import->index = space_size(d, import->kind);
         add_entry(d, import->kind, true);
-        import->functype = signature_of(d, import);
+        describe_type(d, import);
     }
     d->definition->imports = imports;
     d->definition->import_count = count;
@@ -277,7 +290,7 @@ static void read_export_section(wj_decoder *d) {
         entry->index = wj_read_u32(reader);
         bool is_known = wj_check_index(d, entry->index, space_size(d, entry->kind), kinds[entry->kind]);
         if (!is_known) continue;
-        entry->functype = signature_of(d, entry);
+        describe_type(d, entry);
         if (entry->kind == WJ_EXTERN_FUNC) d->is_declared.items[entry->index] = true;
     }
     check_export_names(d, exports, count);

@@ -132,8 +132,9 @@ static const pin layouts[] = {
     AT(wj_config, callback_data, 120), AT(wj_config, explain, 128),
     SIZE(wj_backend_info, 40), AT(wj_backend_info, name, 0), AT(wj_backend_info, version, 8),
     AT(wj_backend_info, path, 16), AT(wj_backend_info, tiers, 24), AT(wj_backend_info, error, 32),
-    SIZE(wj_extern_info, 48), AT(wj_extern_info, module, 0), AT(wj_extern_info, name, 16), AT(wj_extern_info, kind, 32),
-    AT(wj_extern_info, index, 36), AT(wj_extern_info, functype, 40),
+    SIZE(wj_extern_info, 96), AT(wj_extern_info, module, 0), AT(wj_extern_info, name, 16), AT(wj_extern_info, kind, 32),
+    AT(wj_extern_info, index, 36), AT(wj_extern_info, functype, 40), AT(wj_extern_info, limits, 48),
+    AT(wj_extern_info, refinement, 72), AT(wj_extern_info, type, 88), AT(wj_extern_info, is_mutable, 89),
     SIZE(wj_extern, 16), AT(wj_extern, kind, 0), AT(wj_extern, func, 8), AT(wj_extern, table, 8),
     AT(wj_extern, memory, 8), AT(wj_extern, global, 8), AT(wj_extern, tag, 8),
 };

@@ -73,11 +73,101 @@ static void a_wide_memory_passes_4_gib_and_never_wraps(void **state) {
     }
 }
 
+/* Gives the reference that `data` points to, whatever it is passed. */
+static wj_error *give(void *data, wj_instance *caller, wj_slot *slots) {
+    (void)caller;
+    slots[0].ref = ((const wj_val *)data)->ref;
+    return NULL;
+}
+
+static void the_host_defines_every_kind_with_typed_references(void **state) {
+    (void)state;
+    for (unsigned mix = 0; mix < MIXED_BACKENDS; mix++) {
+        world here;
+        open_mixed(&here, CONFIG(), mix);
+        wj_instance *first = add_instance(&here, TYPED);
+        wj_val given = funcref(wj_instance_func(first, "twice"));
+        wj_limits wide = {.min = 3, .is_64 = true};
+        expect_success(wj_define_function(here.store, "h", "give", "e0r(r(i:i)!:i):r(i:i)!", give, &given));
+        expect_success(wj_define_typed_table(here.store, "h", "table", "r(i:i)!", wide, given));
+        expect_success(wj_define_typed_global(here.store, "h", "global", "r(i:i)", given, true));
+        expect_success(wj_define_tag(here.store, "h", "tag", "r!x!:"));
+        add_instance(&here, "(module (type $t (func (param i32) (result i32)))"
+                            "(type $u (func (param (ref $t)) (result i32)))"
+                            "(import \"h\" \"give\" (func $give (param nullexternref (ref null $u)) (result (ref $t))))"
+                            "(import \"h\" \"table\" (table i64 3 (ref $t)))"
+                            "(import \"h\" \"global\" (global (mut (ref null $t))))"
+                            "(import \"h\" \"tag\" (tag (param (ref func) (ref exn))))"
+                            "(func (export \"f\") (type $t) (local.get 0)"
+                            "  (call_ref $t (call $give (ref.null noextern) (ref.null $u)))"
+                            "  (call_ref $t (table.get (i64.const 2))) (call_ref $t (global.get 0))))");
+        assert_int_equal(call(&here, "f", 1), 8);
+        given = funcref(wj_instance_func(first, "apply"));
+        expect_error(try_call(&here, "f", 1, NULL), WJ_ERROR_USAGE, "result is a function of another type");
+        expect_error(wj_define_typed_global(here.store, "h", "g", "r(i:i)", given, false), WJ_ERROR_USAGE,
+                     "another type");
+        given = funcref(NULL);
+        expect_error(try_call(&here, "f", 1, NULL), WJ_ERROR_USAGE, "result cannot be null");
+        expect_error(wj_define_typed_table(here.store, "h", "t", "r!", wide, given), WJ_ERROR_USAGE, "cannot be null");
+        close_world(&here);
+    }
+}
+
+static void bad_letters_are_refused(void **state) {
+    (void)state;
+    enum { LONG = 5000 };
+    char deep[LONG + 1] = "", wide[LONG + 1] = "";
+    for (size_t i = 0; i < LONG; i++) {
+        deep[i] = "r("[i % 2];
+        wide[i] = i ? 'i' : ':';
+    }
+    const char *const texts[] = {"",     "::", "!:",     "i!:",    "i0:",    "r!!:", "r!0:", "r:!", "e(:):", "r():",
+                                 "r(::", ":)", "r(:)0:", "r(!:):", "r!(:):", "ii",   "r(:",  deep,  wide};
+    world here;
+    open_world(&here, CONFIG());
+    for (size_t i = 0; i < COUNT(texts); i++) {
+        expect_error(wj_define_tag(here.store, "h", "t", texts[i]), WJ_ERROR_USAGE, "bad signature");
+        expect_error(wj_define_typed_global(here.store, "h", "g", texts[i], I32(0), false), WJ_ERROR_USAGE, "bad type");
+    }
+    expect_error(wj_define_typed_global(here.store, "h", "g", "i:", I32(0), false), WJ_ERROR_USAGE, "bad type");
+    close_world(&here);
+}
+
+static void the_host_meets_imports_by_their_descriptions(void **state) {
+    (void)state;
+    world here;
+    open_world(&here, CONFIG());
+    wj_module *module = load_text(here.engine, "(module (import \"h\" \"narrow\" (memory 1))"
+                                               "(import \"h\" \"wide\" (memory $wide i64 2 5))"
+                                               "(import \"h\" \"table\" (table i64 7 externref))"
+                                               "(global (export \"g\") (mut nullexnref) (ref.null noexn))"
+                                               " (func (export \"f\") (param i32)"
+                                               "  (result i32) (i32.load8_u $wide (i64.const 0x20000))))");
+    const wj_extern_info *wide = wj_module_import(module, 1), *table = wj_module_import(module, 2);
+    assert_true(wide->limits.is_64 && wide->limits.min == 2 && wide->limits.has_max && wide->limits.max == 5);
+    const wj_extern_info *global = wj_module_export(module, 0);
+    assert_true(global->type == WJ_EXNREF && global->is_mutable && global->refinement.only_null);
+    expect_success(wj_define_memory(here.store, "h", "narrow", wj_module_import(module, 0)->limits));
+    expect_success(wj_define_memory(here.store, "h", "wide", wide->limits));
+    expect_success(wj_define_table(here.store, "h", "table", table->type, table->limits));
+    expect_success(wj_instantiate(here.store, module, &here.instance));
+    wj_extern found;
+    assert_true(wj_store_find(here.store, NAME("h"), NAME("wide"), &found));
+    expect_success(wj_memory_grow(found.memory, 1));
+    wj_memory_data(found.memory, NULL)[0x20000] = 9;
+    assert_int_equal(call(&here, "f", 0), 9);
+    wj_module_free(module);
+    close_world(&here);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_host_cannot_pass_a_mistyped_reference),
         cmocka_unit_test(only_what_cannot_be_written_may_have_a_subtype),
         cmocka_unit_test(a_wide_memory_passes_4_gib_and_never_wraps),
+        cmocka_unit_test(the_host_defines_every_kind_with_typed_references),
+        cmocka_unit_test(bad_letters_are_refused),
+        cmocka_unit_test(the_host_meets_imports_by_their_descriptions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -171,6 +171,10 @@ typedef struct wj_extern_info {
     wj_extern_kind kind;
     uint32_t index;
     const wj_functype *functype; /* of a function or a tag */
+    wj_limits limits;            /* of a table or a memory, as declared */
+    wj_refinement refinement;    /* of `type` */
+    wj_type type;                /* of a global, or of a table's elements */
+    bool is_mutable;             /* of a global */
 } wj_extern_info;
 
 /* Loads binary or text, told apart by content. `path` names the source in messages, and its stem names a module that
@@ -236,13 +240,20 @@ WJ_EXPORT void wj_store_free(wj_store *store);
 
 /* These name what later instances may import; a later definition of a name replaces an earlier one. A signature is
  * parameters, a colon and results: i i32, l i64, f f32, d f64, v v128, r funcref, e externref, x exnref. So
- * "ii:l". A tag's has no results. */
+ * "ii:l". A tag's has no results. After a reference's letter may come a signature in parentheses (for r), or 0 for the
+ * type that holds only null; and then ! if it cannot be null. So "r(i:i)!" is (ref $t), where $t takes and gives an
+ * i32. */
 WJ_EXPORT wj_error *wj_define_function(wj_store *store, const char *module, const char *name, const char *signature,
                                        wj_host_function function, void *data);
 WJ_EXPORT wj_error *wj_define_global(wj_store *store, const char *module, const char *name, wj_val value,
                                      bool is_mutable);
 WJ_EXPORT wj_error *wj_define_table(wj_store *store, const char *module, const char *name, wj_type type,
                                     wj_limits limits);
+/* The same two, for any type that a signature can name. Each of the table's elements starts as `element`. */
+WJ_EXPORT wj_error *wj_define_typed_global(wj_store *store, const char *module, const char *name, const char *type,
+                                           wj_val value, bool is_mutable);
+WJ_EXPORT wj_error *wj_define_typed_table(wj_store *store, const char *module, const char *name, const char *type,
+                                          wj_limits limits, wj_val element);
 WJ_EXPORT wj_error *wj_define_memory(wj_store *store, const char *module, const char *name, wj_limits limits);
 WJ_EXPORT wj_error *wj_define_tag(wj_store *store, const char *module, const char *name, const char *signature);
 /* Defines each of an instance's exports. */

@@ -25,6 +25,19 @@ static const wj_plugin_host services = {
     .error_host = wj_error_host,
     .error_exit = wj_error_exit,
     .check_interrupt = wj_check_interrupt,
+    .define_tag = wj_define_tag,
+    .define_typed_global = wj_define_typed_global,
+    .define_typed_table = wj_define_typed_table,
+    .store_find = wj_store_find,
+    .instance_export = wj_instance_export,
+    .memory_data = wj_memory_data,
+    .exception_new = wj_exception_new,
+    .exception_tag = wj_exception_tag,
+    .exception_get = wj_exception_get,
+    .exception_keep = wj_exception_keep,
+    .exception_release = wj_exception_release,
+    .error_throw = wj_error_throw,
+    .error_free = wj_error_free,
 };
 
 wj_error *wj_define_plugin(wj_store *store, const char *plugin, const wj_environment *environment) {

@@ -1,6 +1,7 @@
-/* A backend whose table is empty and writable. A test opens this library first, and fills the table in. */
+/* A backend and a plugin whose tables are empty and writable. A test opens this library first, and fills one in. */
 #include <wjit/types.h>
 
 enum { TABLE_WORDS = 16 };
 
 WJ_EXPORT uint64_t wjit_backend[TABLE_WORDS];
+WJ_EXPORT uint64_t wjit_plugin[TABLE_WORDS];

@@ -111,11 +111,17 @@ void expect_trace(const wj_error *error, const char *expected) {
     assert_string_equal(names, expected);
 }
 
-static wj_backend *open_table(const char *path) {
+static void *open_table(const char *path, const char *symbol) {
     void *library = dlopen(path, RTLD_NOW | RTLD_NODELETE);
     assert_non_null(library);
-    wj_backend *table = dlsym(library, "wjit_backend");
+    void *table = dlsym(library, symbol);
     dlclose(library);
+    return table;
+}
+
+wj_plugin *blank_plugin(void) {
+    wj_plugin *table = open_table(BLANK_PATH, "wjit_plugin");
+    *table = (wj_plugin){.size = sizeof *table, .abi_version = WJ_ABI_VERSION, .name = "filled-in", .version = "7"};
     return table;
 }
 
@@ -124,8 +130,8 @@ static const wj_backend *interpreter;
 bool interpret(wj_request *request) { return interpreter->compile(request); }
 
 wj_backend *fill_blank(uint32_t abilities, bool (*compile)(wj_request *request)) {
-    interpreter = open_table(INTERP_PATH);
-    wj_backend *table = open_table(BLANK_PATH);
+    interpreter = open_table(INTERP_PATH, "wjit_backend");
+    wj_backend *table = open_table(BLANK_PATH, "wjit_backend");
     *table = (wj_backend){.size = sizeof *table,
                           .abi_version = WJ_ABI_VERSION,
                           .name = "filled-in",
@@ -158,9 +164,9 @@ static void release_mixed(wj_code *code) {
 }
 
 void open_mixed(world *here, wj_config config, unsigned mix) {
-    mixed_backends[0] = open_table(INTERP_PATH);
-    mixed_backends[1] = open_table(WJIT_BUILD_DIR "/lib/wjit/backends/x64.so");
-    mixed_backends[2] = open_table(WJIT_BUILD_DIR "/examples/reference.so");
+    mixed_backends[0] = open_table(INTERP_PATH, "wjit_backend");
+    mixed_backends[1] = open_table(WJIT_BUILD_DIR "/lib/wjit/backends/x64.so", "wjit_backend");
+    mixed_backends[2] = open_table(WJIT_BUILD_DIR "/examples/reference.so", "wjit_backend");
     current_mix = mix;
     fill_blank(0, compile_mixed)->release = release_mixed;
     config.backends[WJ_TIER0] = BLANK_PATH;

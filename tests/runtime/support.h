@@ -76,6 +76,9 @@ void expect_trace(const wj_error *error, const char *expected);
 /* Makes BLANK_PATH a backend for every tier, and returns its table. */
 wj_backend *fill_blank(uint32_t abilities, bool (*compile)(wj_request *request));
 
+/* Makes BLANK_PATH a plugin that lacks only its `attach`, and returns its table. */
+wj_plugin *blank_plugin(void);
+
 /* Compiles with the stock interpreter, on behalf of the blank backend. */
 bool interpret(wj_request *request);
 

@@ -98,6 +98,62 @@ static void a_plugin_defines_its_imports(void **state) {
     close_world(&here);
 }
 
+typedef struct thrower {
+    const wj_plugin_host *host;
+    wj_extern tag;
+} thrower;
+
+/* Throws the byte at an address in the caller's second memory. */
+static wj_error *throw_byte(void *data, wj_instance *caller, wj_slot *slots) {
+    const thrower *plugin = data;
+    wj_extern memory;
+    assert_true(plugin->host->instance_export(caller, NAME("second"), &memory));
+    wj_val byte = I32(plugin->host->memory_data(memory.memory, NULL)[slots[0].i32]);
+    wj_exception *exception = NULL;
+    wj_error *error = plugin->host->exception_new(plugin->tag.tag, &byte, 1, &exception);
+    return error ? error : plugin->host->error_throw(exception);
+}
+
+static wj_error *unpack(void *data, wj_instance *caller, wj_slot *slots) {
+    (void)caller;
+    const thrower *plugin = data;
+    assert_ptr_equal(plugin->host->exception_tag(slots[0].ref), plugin->tag.tag);
+    wj_val payload = {0};
+    wj_error *error = plugin->host->exception_get(slots[0].ref, 0, &payload);
+    slots[0].i32 = payload.i32;
+    return error;
+}
+
+static wj_error *attach_thrower(const wj_plugin_host *host, wj_store *store, const wj_environment *environment,
+                                void **state) {
+    (void)environment;
+    (void)state;
+    static thrower plugin;
+    plugin.host = host;
+    expect_success(host->define_tag(store, "p", "tag", "i:"));
+    assert_true(host->store_find(store, NAME("p"), NAME("tag"), &plugin.tag));
+    expect_success(host->define_function(store, "p", "unpack", "x!:i", unpack, &plugin));
+    return host->define_function(store, "p", "throw", "i:", throw_byte, &plugin);
+}
+
+static void a_plugin_throws_with_a_tag_of_its_own(void **state) {
+    (void)state;
+    world here;
+    open_world(&here, CONFIG());
+    blank_plugin()->attach = attach_thrower;
+    expect_success(wj_define_plugin(here.store, BLANK_PATH, NULL));
+    add_instance(&here,
+                 "(module (import \"p\" \"tag\" (tag (param i32)))"
+                 "(import \"p\" \"throw\" (func $throw (param i32)))"
+                 "(import \"p\" \"unpack\" (func $unpack (param (ref exn)) (result i32)))"
+                 "(memory 1) (memory (export \"second\") (data \"\\01\\15\"))"
+                 "(func (export \"f\") (param i32) (result i32)"
+                 "  (block (result i32 (ref exn)) (try_table (catch_ref 0 0) (call $throw (local.get 0))) unreachable)"
+                 "  call $unpack i32.add))");
+    assert_int_equal(call(&here, "f", 1), 42);
+    close_world(&here);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_bad_file_has_its_own_message),
@@ -105,6 +161,7 @@ int main(void) {
         cmocka_unit_test(a_folder_adds_backends_by_either_name),
         cmocka_unit_test(the_working_directory_is_not_searched),
         cmocka_unit_test(a_plugin_defines_its_imports),
+        cmocka_unit_test(a_plugin_throws_with_a_tag_of_its_own),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

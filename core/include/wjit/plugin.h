@@ -34,6 +34,21 @@ typedef struct wj_plugin_host {
     wj_error *(*error_host)(const char *message);
     wj_error *(*error_exit)(uint32_t status);
     wj_error *(*check_interrupt)(wj_instance *instance);
+    wj_error *(*define_tag)(wj_store *store, const char *module, const char *name, const char *signature);
+    wj_error *(*define_typed_global)(wj_store *store, const char *module, const char *name, const char *type,
+                                     wj_val value, bool is_mutable);
+    wj_error *(*define_typed_table)(wj_store *store, const char *module, const char *name, const char *type,
+                                    wj_limits limits, wj_val element);
+    bool (*store_find)(wj_store *store, wj_name module, wj_name name, wj_extern *found);
+    bool (*instance_export)(wj_instance *instance, wj_name name, wj_extern *found);
+    uint8_t *(*memory_data)(wj_memory *memory, size_t *size);
+    wj_error *(*exception_new)(const wj_tag *tag, const wj_val *payload, size_t count, wj_exception **exception);
+    const wj_tag *(*exception_tag)(const wj_exception *exception);
+    wj_error *(*exception_get)(const wj_exception *exception, size_t position, wj_val *value);
+    void (*exception_keep)(wj_exception *exception);
+    void (*exception_release)(wj_exception *exception);
+    wj_error *(*error_throw)(wj_exception *exception);
+    void (*error_free)(wj_error *error);
 } wj_plugin_host;
 
 typedef struct wj_plugin {

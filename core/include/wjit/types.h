@@ -109,6 +109,32 @@ typedef struct wj_limits {
     bool is_64; /* addressed by i64 */
 } wj_limits;
 
+/* A name from a module: any bytes, NUL and terminal escapes included, and not terminated. Frozen. */
+typedef struct wj_name {
+    const char *bytes;
+    size_t size;
+} wj_name;
+
+typedef enum wj_extern_kind {
+    WJ_EXTERN_FUNC = 0,
+    WJ_EXTERN_TABLE = 1,
+    WJ_EXTERN_MEMORY = 2,
+    WJ_EXTERN_GLOBAL = 3,
+    WJ_EXTERN_TAG = 4,
+} wj_extern_kind;
+
+/* Frozen. */
+typedef struct wj_extern {
+    wj_extern_kind kind;
+    union {
+        wj_func *func;
+        wj_table *table;
+        wj_memory *memory;
+        wj_global *global;
+        wj_tag *tag;
+    };
+} wj_extern;
+
 typedef enum wj_trap {
     WJ_TRAP_NONE = 0,
     WJ_TRAP_UNREACHABLE = 1,

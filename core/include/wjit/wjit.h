@@ -20,12 +20,6 @@ extern "C" {
 
 WJ_EXPORT const char *wj_version(void);
 
-/* A name from a module: any bytes, NUL and terminal escapes included, and not terminated. Frozen. */
-typedef struct wj_name {
-    const char *bytes;
-    size_t size;
-} wj_name;
-
 /* Writes a name as safe, terminated text, with control characters and invalid UTF-8 as escapes. A name that does not
  * fit is cut short and ends in "...". Returns `buffer`. */
 WJ_EXPORT char *wj_name_escape(wj_name name, char *buffer, size_t capacity);
@@ -156,14 +150,6 @@ WJ_EXPORT char *wj_name_demangle(wj_engine *engine, wj_name name, char *buffer, 
 
 /* ---- Modules. */
 
-typedef enum wj_extern_kind {
-    WJ_EXTERN_FUNC = 0,
-    WJ_EXTERN_TABLE = 1,
-    WJ_EXTERN_MEMORY = 2,
-    WJ_EXTERN_GLOBAL = 3,
-    WJ_EXTERN_TAG = 4,
-} wj_extern_kind;
-
 /* An import or an export. It lives as long as its module. */
 typedef struct wj_extern_info {
     wj_name module; /* of an import */
@@ -221,18 +207,6 @@ WJ_EXPORT void wj_saved_profile_free(wj_saved_profile *profile);
 WJ_EXPORT wj_error *wj_module_use_profile(wj_module *module, const wj_saved_profile *profile, size_t *matched);
 
 /* ---- Stores and instances. */
-
-/* Frozen. */
-typedef struct wj_extern {
-    wj_extern_kind kind;
-    union {
-        wj_func *func;
-        wj_table *table;
-        wj_memory *memory;
-        wj_global *global;
-        wj_tag *tag;
-    };
-} wj_extern;
 
 WJ_EXPORT wj_error *wj_store_new(wj_engine *engine, wj_store **store);
 /* Not while one of its calls is running. */

@@ -40,8 +40,18 @@ static const wj_plugin_host services = {
     .error_free = wj_error_free,
 };
 
+/* A plugin can only make errors that look like traps, but no guest has run. */
+static wj_error *as_plugin_error(wj_error *error) {
+    if (!error || wj_error_get_kind(error) == WJ_ERROR_RESOURCE) return error;
+    wj_error *made = wj_error_new(WJ_ERROR_PLUGIN, "%s", wj_error_message(error));
+    wj_error_free(error);
+    return made;
+}
+
 wj_error *wj_define_plugin(wj_store *store, const char *plugin, const wj_environment *environment) {
     static const wj_environment empty = {.size = sizeof empty};
+    if (environment && environment->size < offsetof(wj_environment, directories) + sizeof(void *))
+        return wj_error_new(WJ_ERROR_USAGE, "the environment has no valid size: set it to sizeof(wj_environment)");
     wj_attachment *attachment = wj_store_allocate(store, sizeof *attachment);
     if (!attachment) return wj_error_out_of_memory();
     wj_error *error = wj_library_open(&plugins, NULL, plugin, &attachment->library);
@@ -51,7 +61,7 @@ wj_error *wj_define_plugin(wj_store *store, const char *plugin, const wj_environ
     store->attachments = attachment;
     const wj_plugin *table = (const wj_plugin *)attachment->library.table;
     if (!table->attach) return wj_error_new(WJ_ERROR_PLUGIN, "the plugin has no attach function");
-    return table->attach(&services, store, environment ? environment : &empty, &attachment->state);
+    return as_plugin_error(table->attach(&services, store, environment ? environment : &empty, &attachment->state));
 }
 
 void wj_detach_plugins(wj_attachment *attachments) {

@@ -130,6 +130,8 @@ wj_error *wj_define_typed_global(wj_store *store, const char *module, const char
 }
 
 static wj_error *check_limits(wj_limits limits) {
+    if (memcmp(limits.reserved, (wj_limits){0}.reserved, sizeof limits.reserved) != 0)
+        return wj_error_new(WJ_ERROR_USAGE, "the limits' reserved bytes must be zero");
     if (!limits.has_max || limits.min <= limits.max) return NULL;
     return wj_error_new(WJ_ERROR_USAGE, "the minimum size is above the maximum");
 }

@@ -20,9 +20,15 @@ const char *wj_version(void) { return WJIT_VERSION; }
 
 const wj_config *wj_engine_config(const wj_engine *engine) { return &engine->config; }
 
+/* In padding at the end, a later field would leave the size as it is, and would read an older program's garbage. */
+_Static_assert(sizeof(wj_config) == offsetof(wj_config, callback_data) + sizeof(void *), "wj_config ends in padding");
+
 static wj_error *check_config(const wj_config *config) {
     if (config->size < offsetof(wj_config, callback_data) + sizeof config->callback_data)
         return wj_error_new(WJ_ERROR_USAGE, "the config has no valid size: start from WJ_CONFIG_INIT");
+    for (size_t at = sizeof *config; at < config->size; at++)
+        if (((const char *)config)[at])
+            return wj_error_new(WJ_ERROR_UNSUPPORTED, "the config sets a field that wjit " WJIT_VERSION " lacks");
     const char *field = NULL;
     if ((unsigned)config->only_tier >= WJ_TIER_COUNT) field = "only_tier";
     if ((unsigned)config->features > WJ_FEATURES_2_0) field = "features";

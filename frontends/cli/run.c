@@ -145,12 +145,7 @@ static int define_plugins(const run *state) {
     for (size_t position = 0; position < options->plugins.count && !error; position++)
         error = wj_define_plugin(state->store, options->plugins.items[position], &environment);
     free(arguments);
-    if (!error) return CLI_SUCCESS;
-
-    /* A plugin can only make errors that look like traps, but no guest has run. */
-    cli_fail(CLI_FAILURE, "%s", wj_error_message(error));
-    wj_error_free(error);
-    return CLI_FAILURE;
+    return cli_report(error);
 }
 
 /* ---- Running. An exit from the guest is an error like any other here, and ends the run with whatever status. */

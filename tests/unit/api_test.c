@@ -37,6 +37,14 @@ static void a_bad_config_is_refused(void **state) {
     expect_error(wj_engine_new(&(wj_config){0}, &engine), WJ_ERROR_USAGE, "WJ_CONFIG_INIT");
     expect_error(wj_engine_new(&CONFIG(.only_tier = WJ_TIER_COUNT), &engine), WJ_ERROR_USAGE, "only_tier");
     assert_null(engine);
+    struct {
+        wj_config known;
+        uint64_t later;
+    } newer = {{.size = sizeof newer}, 1};
+    expect_error(wj_engine_new(&newer.known, &engine), WJ_ERROR_UNSUPPORTED, "sets a field");
+    newer.later = 0;
+    expect_success(wj_engine_new(&newer.known, &engine));
+    wj_engine_free(engine);
     expect_success(wj_engine_new(NULL, &engine));
     wj_engine_free(engine);
 }

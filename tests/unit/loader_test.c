@@ -91,6 +91,10 @@ static void a_plugin_defines_its_imports(void **state) {
     open_world(&here, CONFIG());
     expect_error(wj_define_plugin(here.store, "nowhere", NULL), WJ_ERROR_PLUGIN, "there is no plugin named");
     expect_error(wj_define_plugin(here.store, INTERP_PATH, NULL), WJ_ERROR_PLUGIN, "symbol wjit_plugin");
+    wj_environment environment = {.directory_count = 1, .directories = &(wj_directory){FOLDER "/absent", "/", false}};
+    expect_error(wj_define_plugin(here.store, "wasi", &environment), WJ_ERROR_USAGE, "no valid size");
+    environment.size = sizeof environment;
+    expect_error(wj_define_plugin(here.store, "wasi", &environment), WJ_ERROR_PLUGIN, "cannot open the directory");
     expect_success(wj_define_plugin(here.store, "wasi", NULL));
     add_instance(&here, "(module (import \"wasi_snapshot_preview1\" \"proc_exit\" (func (param i32)))"
                         "(func (export \"f\") (param i32) (result i32) (call 0 (local.get 0)) unreachable))");

@@ -106,7 +106,8 @@ typedef struct wj_limits {
     uint64_t min;
     uint64_t max; /* only with has_max */
     bool has_max;
-    bool is_64; /* addressed by i64 */
+    bool is_64;          /* addressed by i64 */
+    uint8_t reserved[6]; /* zero */
 } wj_limits;
 
 /* A name from a module: any bytes, NUL and terminal escapes included, and not terminated. Frozen. */

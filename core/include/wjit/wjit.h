@@ -95,7 +95,8 @@ typedef enum wj_features { WJ_FEATURES_ALL = 0, WJ_FEATURES_2_0 = 1 } wj_feature
 /* AUTO takes guard pages, unless the address space is limited. */
 typedef enum wj_bounds { WJ_BOUNDS_AUTO = 0, WJ_BOUNDS_GUARDED = 1, WJ_BOUNDS_EXPLICIT = 2 } wj_bounds;
 
-/* Start from `wj_config config = WJ_CONFIG_INIT`. A field left at zero takes its default. */
+/* Start from `wj_config config = WJ_CONFIG_INIT`. A field left at zero takes its default. An older libwjit refuses a
+ * config that sets a field which it lacks. */
 typedef struct wj_config {
     uint32_t size;           /* of this struct */
     uint32_t call_threshold; /* calls in each of the two lower tiers */
@@ -106,6 +107,7 @@ typedef struct wj_config {
     bool lazy_validation;
     bool verify; /* check all IR, and ask backends to check themselves */
     bool dump_ir, dump_asm;
+    bool explain; /* asks backends for wj_compile_event.decisions */
     wj_tier only_tier;
     wj_features features;
     wj_bounds bounds;
@@ -120,7 +122,6 @@ typedef struct wj_config {
     void (*on_compile)(void *data, const wj_compile_event *event);
     void (*on_dump)(void *data, const char *text);
     void *callback_data;
-    bool explain; /* asks backends for wj_compile_event.decisions */
 } wj_config;
 
 #define WJ_CONFIG_INIT                                                                                                 \

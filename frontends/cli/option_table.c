@@ -251,7 +251,7 @@ const cli_option cli_option_table[] = {
     {"--call-threshold", "N", set_call_threshold, ANY, .variable = "WJIT_TC_CallCountThreshold",
      .help = "Calls spent in each of the two lower tiers (30)"},
     {"--osr-threshold", "N", set_osr_threshold, ANY, .variable = "WJIT_OSR_Threshold",
-     .help = "Loop back edges spent in each of them"},
+     .help = "Loop back edges spent in each of them (1000)"},
     {"--no-pgo", NULL, set_no_pgo, ANY, .variable = "WJIT_TieredPGO", .variable_off = "",
      .help = "Leave out the profiling tier"},
     {"--only", "TIER", set_only, ANY, .variable = "WJIT_TieredCompilation", .variable_off = "tier1",

@@ -198,7 +198,8 @@ static int write_report(const run *state, int status) {
                                    options->invoke ? " --invoke " : "", options->invoke ? options->invoke : "");
     for (size_t position = 0; position < options->words.count && used < sizeof command; position++)
         used += (size_t)snprintf(command + used, sizeof command - used, " %s", options->words.items[position]);
-    char *outcome = cli_format("Exit status %d%s", status, status == CLI_TRAP ? " (a trap or a timeout)" : "");
+    char *outcome = cli_format("Exit status %d%s", status,
+                               status == CLI_TRAP ? " (a trap, an uncaught exception or a timeout)" : "");
     wj_error *error = wj_report_write(state->report, command, outcome, options->report_path);
     free(outcome);
     return cli_report(error);

@@ -1,5 +1,8 @@
 /* The backend ABI. A backend is a shared object that exports one table, `wjit_backend`, and imports nothing from wjit:
- * the core passes its services in another table. Nothing may unwind, exit or print across this boundary. */
+ * the core passes its services in another table. Nothing may unwind, exit or print across this boundary.
+ *
+ * A backend that reads a field newer than the oldest wjit it supports first checks wj_host.size, which grows whenever a
+ * struct with no size of its own does. */
 #ifndef WJIT_BACKEND_H
 #define WJIT_BACKEND_H
 
@@ -123,7 +126,8 @@ typedef struct wj_backend {
     /* Returns true with request->code filled, or false to decline. Any thread may call it, several at once, with at
      * least 512 KiB of stack. */
     bool (*compile)(wj_request *request);
-    /* Frees code->data, when the module goes. May be NULL. */
+    /* Frees code->data, on the thread that frees the module. It is not called for published machine code. May be NULL.
+     */
     void (*release)(wj_code *code);
     /* The options that it reads, ending in NULL: "mine.log" takes any value, and "mine.speed=low|high" one of those.
      * An engine refuses an option that none of its backends lists. May be NULL. */

@@ -21,7 +21,7 @@ typedef struct wj_environment {
 } wj_environment;
 
 /* The core's services, for the thread that is using the store. Each is the function of wjit.h with the same name after
- * "wj_". The table is never freed. */
+ * "wj_". The table is never freed. Check `size` before using an entry that an older wjit may lack. */
 typedef struct wj_plugin_host {
     uint32_t size; /* of this struct */
     uint32_t abi_version;
@@ -56,9 +56,11 @@ typedef struct wj_plugin {
     uint32_t abi_version;
     const char *name;
     const char *version;
-    /* Defines the plugin's imports in a store, and may set `*state`. Called once for each store, on any thread. */
+    /* Defines the plugin's imports in a store, and may set `*state`. Called once for each store, on the thread that is
+     * using it, so for several stores at once. The core takes any error. */
     wj_error *(*attach)(const wj_plugin_host *host, wj_store *store, const wj_environment *environment, void **state);
-    /* Frees a `state` that is not NULL when its store goes, even if attach failed. May be NULL. */
+    /* Frees a `state` that is not NULL on the thread that frees its store, even if attach failed. It must not use the
+     * store. May be NULL. */
     void (*detach)(void *state);
 } wj_plugin;
 

@@ -126,7 +126,7 @@ struct wj_code {
 typedef void (*wj_frame_visitor)(void *data, const wj_function *function, uint32_t offset);
 
 /* What a C backend keeps on its stack, linked at wj_thread.frame, while it runs guest code. It must be up to date
- * whenever the backend calls the core. */
+ * whenever the backend calls the core. Frozen. */
 struct wj_frame {
     wj_frame *caller;
     const wj_code *code;

@@ -1,7 +1,8 @@
 /* What the C API, backends and host plugins all share: value types, values, trap causes and tiers.
  *
  * Throughout these headers numbers are never reused, and a struct only grows at its end. A struct marked "frozen" is
- * kept in arrays and never grows. */
+ * kept in arrays or made by the caller, and never grows. A later version may add to any enum but wj_tier, and may give
+ * the caller such a new number. */
 #ifndef WJIT_TYPES_H
 #define WJIT_TYPES_H
 
@@ -159,8 +160,9 @@ typedef enum wj_trap {
 typedef enum wj_tier { WJ_TIER0 = 0, WJ_TIER_INSTRUMENTED = 1, WJ_TIER1 = 2, WJ_TIER_COUNT = 3 } wj_tier;
 
 /* A function written in C. `slots` holds the arguments, and takes the results in their place. `caller` is the instance
- * that imported the function; it has no memory and no exports when none did. Returns NULL, or an error that ends the
- * guest's call and passes to whoever made that call. Runs on the guest's thread and stack, and may call back in. */
+ * that imported the function; it has no memory and no exports when none did. Returns NULL, or an error, which the core
+ * takes, that ends the guest's call and passes to whoever made that call. Runs on the guest's thread and stack, and may
+ * call back in. */
 typedef wj_error *(*wj_host_function)(void *data, wj_instance *caller, wj_slot *slots);
 
 static inline bool wj_type_is_ref(wj_type type) { return type >= WJ_FUNCREF; }

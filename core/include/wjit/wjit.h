@@ -7,7 +7,9 @@
  * Any thread may use an engine or a module at any time. A store belongs to one thread at a time, wj_store_interrupt
  * aside. An engine cannot be used in a forked child.
  *
- * A function that can fail returns NULL, or an error for the caller to free. Strings that are passed in are copied. */
+ * A function that can fail returns NULL, or an error for the caller to free. Strings and structs that are passed in
+ * are copied; a callback's `data` is not, and must outlive the engine or store that has the callback. A pointer may be
+ * NULL only where that is stated, and for each function that frees. */
 #ifndef WJIT_WJIT_H
 #define WJIT_WJIT_H
 
@@ -18,13 +20,15 @@
 extern "C" {
 #endif
 
+/* Of the library that is running, such as "1.2.3". Never freed. */
 WJ_EXPORT const char *wj_version(void);
 
 /* Writes a name as safe, terminated text, with control characters and invalid UTF-8 as escapes. A name that does not
  * fit is cut short and ends in "...". Returns `buffer`. */
 WJ_EXPORT char *wj_name_escape(wj_name name, char *buffer, size_t capacity);
 
-/* ---- Errors. Their strings are safe to print, and live until the error is freed. */
+/* ---- Errors. Their strings are safe to print, and live until the error is freed. An error may pass to another thread,
+ * and outlive its engine. */
 
 typedef enum wj_error_kind {
     WJ_ERROR_USAGE = 0,       /* the API was given something wrong */
@@ -56,7 +60,7 @@ typedef struct wj_trace {
 WJ_EXPORT wj_error_kind wj_error_get_kind(const wj_error *error);
 /* The cause and the place, with no final newline. A trap's starts with the words of the official test suite. */
 WJ_EXPORT const char *wj_error_message(const wj_error *error);
-WJ_EXPORT wj_trap wj_error_trap(const wj_error *error);
+WJ_EXPORT wj_trap wj_error_trap(const wj_error *error);          /* WJ_TRAP_NONE for an error of another kind */
 WJ_EXPORT const wj_trace *wj_error_trace(const wj_error *error); /* never NULL, but may be empty */
 WJ_EXPORT uint32_t wj_error_exit_status(const wj_error *error);
 /* What was thrown, which the error keeps; NULL for an error of another kind. */
@@ -182,6 +186,7 @@ WJ_EXPORT const wj_extern_info *wj_module_export(const wj_module *module, size_t
 
 /* ---- Saved profiles: JSON files, from which a later run knows at once what is hot. They change no result. */
 
+/* It belongs to no engine, and any thread may read it. */
 typedef struct wj_saved_profile wj_saved_profile;
 
 /* It lives as long as its profile. */
@@ -207,7 +212,7 @@ WJ_EXPORT void wj_saved_profile_free(wj_saved_profile *profile);
  * of those functions. */
 WJ_EXPORT wj_error *wj_module_use_profile(wj_module *module, const wj_saved_profile *profile, size_t *matched);
 
-/* ---- Stores and instances. */
+/* ---- Stores and instances. An instance, and all that a wj_extern can point to, lives as long as its store. */
 
 WJ_EXPORT wj_error *wj_store_new(wj_engine *engine, wj_store **store);
 /* Not while one of its calls is running. */
@@ -265,6 +270,7 @@ WJ_EXPORT wj_error *wj_check_interrupt(wj_instance *instance);
 
 /* ---- Memories, tables and globals. */
 
+/* The bytes may move whenever the memory grows. `size`, in bytes, may be NULL. */
 WJ_EXPORT uint8_t *wj_memory_data(wj_memory *memory, size_t *size);
 WJ_EXPORT wj_error *wj_memory_grow(wj_memory *memory, uint64_t pages);
 

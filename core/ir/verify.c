@@ -138,12 +138,26 @@ static void check_cycles(wj_verifier *v) {
         if (waiting[block]) wj_verifier_reject(v, WJ_NONE, "a cycle with no back edge leads to b%u", block);
 }
 
+/* A caught call has no results where it threw. */
+static void check_caught_use(wj_verifier *v, wj_value value, uint32_t user) {
+    const wj_ir *ir = v->ir;
+    const wj_block *block = &ir->blocks[v->block_of[value]];
+    uint32_t last = block->first_inst + block->inst_count - 1;
+    if (ir->insts[last].op != WJ_OP_CATCH || value < wj_caught_inst(ir, last)) return;
+    const wj_edge *returned = &ir->edges[block->first_edge], *thrown = returned + 1;
+    bool is_missing = user != last && !wj_dominates(v->dominance, returned->target, v->block_of[user]);
+    for (uint32_t i = 0; user == last && i < ir->blocks[thrown->target].param_count; i++)
+        is_missing |= ir->operands[thrown->first_arg + i] == value;
+    if (is_missing) wj_verifier_reject(v, user, "v%u is used where its call may have thrown", value);
+}
+
 static void check_use(void *data, wj_value value, uint32_t user) {
     wj_verifier *v = data;
     if (value >= user) wj_verifier_reject(v, user, "v%u is used before its definition", value);
     if (v->ir->insts[value].type == WJ_VOID) wj_verifier_reject(v, user, "v%u is not a value", value);
     if (!wj_dominates(v->dominance, v->block_of[value], v->block_of[user]))
         wj_verifier_reject(v, user, "v%u, in b%u, does not dominate this use", value, v->block_of[value]);
+    check_caught_use(v, value, user);
 }
 
 static void check_dominance(wj_verifier *v) {

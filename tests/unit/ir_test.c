@@ -10,6 +10,8 @@
 #include "tests/ir/checks.h"
 
 #define UNARY "function 0(i32) -> (i32) {\nb0(a: i32):\n"
+#define CAUGHT UNARY "b: i32 = call 0 a\n"
+#define LANDING "x: exnref = exception.caught\n"
 #define HOMED "function 0(i32) -> (i32) homes=4 {\nb0(a: i32 @0):\n"
 
 static void expect_success(wj_error *error) {
@@ -62,6 +64,29 @@ static void verifier_rejects_bad_graphs(void **state) {
     for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) rejects(cases[i][0], cases[i][1], NULL);
 }
 
+static void verifier_rejects_bad_catches(void **state) {
+    (void)state;
+    wj_ir *sound = parse(CAUGHT "catch b1(b), b2(a)\nb1(c: i32):\nreturn b\nb2(d: i32):\n" LANDING "return d\n}");
+    expect_success(check_ir(sound, NULL));
+    wj_ir_free(sound);
+    static const char *const cases[][2] = {
+        {CAUGHT "catch b1\nb1:\nreturn a\n}", "cannot have 1 edges"},
+        {UNARY "catch b1, b2\nb1:\nreturn a\nb2:\n" LANDING "return a\n}", "must follow a call or a throw"},
+        {CAUGHT "c = i32.eqz b\ncatch b1, b2\nb1:\nreturn a\nb2:\n" LANDING "return a\n}", "must follow a call"},
+        {CAUGHT "catch b1, b2\nb1:\nreturn a\nb2:\nreturn a\n}", "edge 1 must lead to an exception.caught"},
+        {CAUGHT "catch b1, b1\nb1:\n" LANDING "return a\n}", "edge 0 must not lead to an exception.caught"},
+        {UNARY "jump b1\nb1:\n" LANDING "return a\n}", "edge 0 must not lead to an exception.caught"},
+        {UNARY LANDING "return a\n}", "must start a block that a catch leads to"},
+        {UNARY "x: exnref = ref.null\nthrow x\nreturn a\n}", "a catch or a trap must follow it"},
+        {UNARY "throw a\ntrap 1\n}", "operand 0 is i32, but must be exnref"},
+        {UNARY "b: i32 = exception.get 0 a\nreturn b\n}", "operand 0 is i32, but must be exnref"},
+        {CAUGHT "catch b1, b2\nb1:\nreturn b\nb2:\n" LANDING "return b\n}", "v1 is used where its call may have"},
+        {CAUGHT "catch b1, b2(b)\nb1:\nreturn b\nb2(c: i32):\n" LANDING "return c\n}", "v1 is used where its call"},
+        {CAUGHT "catch b1, b2\nb1:\njump b3\nb2:\n" LANDING "jump b3\nb3:\nreturn b\n}", "v1 is used where its call"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) rejects(cases[i][0], cases[i][1], NULL);
+}
+
 static void verifier_rejects_bad_types(void **state) {
     (void)state;
     static const char *const cases[][2] = {
@@ -99,6 +124,7 @@ static void verifier_consults_the_module(void **state) {
         {UNARY "call 0\nreturn a\n}", "it has 0 operands, but takes 1"},
         {UNARY "call 0 a\nb: i32 = result 0\nreturn b\n}", "1 results follow it, but 2 must"},
         {UNARY "call 0 a\nb: i32 = result 0\nc: i32 = result 1\nreturn b\n}", "its type is i32, but must be i64"},
+        {UNARY "return_call 0 a\n}", "its callee's results are not the function's"},
         {UNARY "call_indirect 0 0 a\nreturn a\n}", "there is no table 0"},
         {UNARY "b = i32.load a\nreturn a\n}", "there is no memory 0"},
         {UNARY "b: f32 = global.get 0\nreturn a\n}", "its type is f32, but must be i32"},
@@ -298,7 +324,7 @@ int main(void) {
         cmocka_unit_test(verifier_consults_the_module),  cmocka_unit_test(verifier_rejects_bad_homes),
         cmocka_unit_test(verifier_rejects_bad_arrays),   cmocka_unit_test(text_round_trips),
         cmocka_unit_test(parser_names_the_line),         cmocka_unit_test(variant_takes_only_what_is_live),
-        cmocka_unit_test(variant_needs_a_loop_in_order),
+        cmocka_unit_test(variant_needs_a_loop_in_order), cmocka_unit_test(verifier_rejects_bad_catches),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -125,7 +125,7 @@ static uint32_t read_u32(reader *r) { return (uint32_t)read_value(r, WJ_I32).i32
 
 /* WJ_VOID if no type comes next. */
 static wj_type take_type(reader *r) {
-    for (int type = WJ_I32; type <= WJ_EXTERNREF; type++)
+    for (int type = WJ_I32; type <= WJ_EXNREF; type++)
         if (take(r, wj_type_name(type))) return type;
     return WJ_VOID;
 }
@@ -141,6 +141,12 @@ static void read_type(reader *r) {
         for (wj_type type; (type = take_type(r)) != WJ_VOID;) WJ_PUSH(r->test->arena, types, type);
     WJ_PUSH(r->test->arena, r->test->types,
             wj_ir_signature(types.items, params, types.items + params, types.count - params));
+}
+
+static void read_tag(reader *r) {
+    uint32_t type = read_u32(r);
+    if (type >= r->test->types.count) case_fail(r->test, r->line, "type %u is not defined here", type);
+    WJ_PUSH(r->test->arena, r->test->tags, type);
 }
 
 static void read_memory(reader *r) {
@@ -200,6 +206,8 @@ static void read_line(reader *r) {
     test_case *test = r->test;
     if (take(r, "type"))
         read_type(r);
+    else if (take(r, "tag"))
+        read_tag(r);
     else if (take(r, "memory"))
         read_memory(r);
     else if (take(r, "global"))

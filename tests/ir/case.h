@@ -43,6 +43,7 @@ typedef struct test_case {
     const char *path;
     WJ_ARRAY(case_function) functions;
     WJ_ARRAY(wj_functype) types;
+    WJ_ARRAY(uint32_t) tags; /* the type of each */
     WJ_ARRAY(case_global) globals;
     WJ_ARRAY(case_table) tables;
     WJ_ARRAY(wj_limits) memories;

@@ -47,6 +47,14 @@ static void describe_types(text_module *module, wj_engine *engine) {
     module->definition.types = types;
 }
 
+static void describe_tags(text_module *module) {
+    const test_case *test = module->test;
+    const wj_functype **tags = WJ_NEW(test->arena, const wj_functype *, test->tags.count);
+    for (uint32_t i = 0; i < test->tags.count; i++) tags[i] = module->definition.types[test->tags.items[i]];
+    module->definition.tags = tags;
+    module->definition.tag_count = test->tags.count;
+}
+
 static void describe_functions(text_module *module) {
     const test_case *test = module->test;
     wj_definition *definition = &module->definition;
@@ -115,6 +123,7 @@ wj_module *case_make_module(const test_case *test, wj_engine *engine) {
                                            .destroy = destroy},
                             .test = test};
     describe_types(module, engine);
+    describe_tags(module);
     describe_functions(module);
     describe_globals(module);
     describe_tables(module);

@@ -53,3 +53,6 @@
 (assert_return (invoke "legacy" (i32.const 20_000)) (i32.const 10_007))
 (assert_exception (invoke "tail call leaves the try"))
 (assert_trap (invoke "null") "null exception reference")
+
+(module (func $deep (export "deep") (try (do (call $deep)) (catch_all))))
+(assert_exhaustion (invoke "deep") "call stack exhausted")

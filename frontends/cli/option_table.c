@@ -208,9 +208,7 @@ static const char *set_profile(cli_options *options, const char *value) {
 
 /* With the value forgotten, the module's own name would be taken for it. */
 static const char *set_output(const char **path, const char *value) {
-    const char *extension = strrchr(value, '.');
-    if (!*value || (extension && (strcasecmp(extension, ".wasm") == 0 || strcasecmp(extension, ".wat") == 0)))
-        return "a file to write that is not named like a module";
+    if (!*value || cli_is_named_like_module(value)) return "a file to write that is not named like a module";
     *path = value;
     return NULL;
 }

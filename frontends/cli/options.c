@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "frontends/cli/messages.h"
 
@@ -13,6 +14,7 @@ typedef struct parser {
     const char *command; /* as it was typed, or NULL */
     uint64_t given;      /* a bit for each entry of the table */
     bool options_ended;
+    char **took_module; /* an option whose value, in the word after it, is named like a module */
 } parser;
 
 void cli_list_add(cli_list *list, char *text) {
@@ -39,6 +41,16 @@ bool cli_is_script(const char *path) {
     return extension && strcasecmp(extension, ".wast") == 0;
 }
 
+bool cli_is_named_like_module(const char *path) {
+    const char *extension = strrchr(path, '.');
+    return extension && (strcasecmp(extension, ".wasm") == 0 || strcasecmp(extension, ".wat") == 0);
+}
+
+/* Such a word is more likely a slip of another kind than a mistyped path. */
+static bool is_bare_and_no_file(const char *word) {
+    return *word && *word != '-' && !strpbrk(word, "./") && access(word, F_OK) != 0;
+}
+
 static uint64_t bit_of(const cli_option *option) { return UINT64_C(1) << (option - cli_option_table); }
 
 /* Finds the option that a word names, and any value that is joined to it: --flag=V, or -WV. */
@@ -57,6 +69,11 @@ static const cli_option *find_option(const char *word, const char **value) {
     return NULL;
 }
 
+bool cli_is_long_option(const char *word) {
+    const char *value;
+    return strncmp(word, "--", 2) == 0 && find_option(word, &value);
+}
+
 static int apply(cli_options *options, const cli_option *option, const char *source, const char *value) {
     const char *expected = option->apply(options, value);
     return expected ? cli_fail(CLI_USAGE, "%s needs %s, not '%s'", source, expected, value) : CLI_SUCCESS;
@@ -69,14 +86,40 @@ static int refuse_unknown_option(const char *word) {
     return cli_fail(CLI_USAGE, "unknown option %.*s; `wjit --help` lists the options", (int)length, word);
 }
 
+static bool is_command(const char *word, cli_command *command) {
+    static const struct {
+        const char *name;
+        cli_command command;
+    } commands[] = {
+        {"run", CLI_RUN}, {"wast", CLI_WAST}, {"backends", CLI_BACKENDS}, {"profile", CLI_PROFILE}, {"help", CLI_HELP}};
+    for (size_t position = 0; position < sizeof commands / sizeof commands[0]; position++) {
+        if (strcmp(word, commands[position].name) != 0) continue;
+        *command = commands[position].command;
+        return true;
+    }
+    return false;
+}
+
+/* After an option whose value may be left out: whether the next word, meant as that value, would become the module. */
+static bool is_stray_value(const parser *state) {
+    cli_command command;
+    return !state->options->input && state->next[0] && state->next[1] && !is_command(state->next[0], &command) &&
+           is_bare_and_no_file(state->next[0]);
+}
+
 static int read_option(parser *state, const char *word) {
     const char *value;
     const cli_option *option = find_option(word, &value);
     if (!option) return refuse_unknown_option(word);
     if (value && !option->value) return cli_fail(CLI_USAGE, "%s takes no value", option->name);
     if (!value && option->value && option->value[0] != '[') {
-        if (!*state->next) return cli_fail(CLI_USAGE, "%s needs a value: %s %s", word, word, option->value);
+        if (!*state->next || cli_is_long_option(*state->next))
+            return cli_fail(CLI_USAGE, "%s needs a value: %s %s", word, word, option->value);
+        if (cli_is_named_like_module(*state->next) && !strchr(*state->next, '=')) state->took_module = state->next - 1;
         value = *state->next++;
+    } else if (!value && option->value && is_stray_value(state)) {
+        return cli_fail(CLI_USAGE, "there is no file '%s'; as a value it is written %s=%s", *state->next, word,
+                        *state->next);
     }
     state->given |= bit_of(option);
     return apply(state->options, option, option->name, value);
@@ -100,19 +143,9 @@ static bool has_invoke(char **words) {
 }
 
 static bool read_command(parser *state, const char *word) {
-    static const struct {
-        const char *name;
-        cli_command command;
-    } commands[] = {
-        {"run", CLI_RUN}, {"wast", CLI_WAST}, {"backends", CLI_BACKENDS}, {"profile", CLI_PROFILE}, {"help", CLI_HELP}};
-    if (state->command || state->options_ended) return false;
-    for (size_t position = 0; position < sizeof commands / sizeof commands[0]; position++) {
-        if (strcmp(word, commands[position].name) != 0) continue;
-        state->command = word;
-        state->options->command = commands[position].command;
-        return true;
-    }
-    return false;
+    if (state->command || state->options_ended || !is_command(word, &state->options->command)) return false;
+    state->command = word;
+    return true;
 }
 
 static void read_operand(parser *state, const char *word) {
@@ -149,14 +182,21 @@ static int settle_options(const parser *state) {
     return status;
 }
 
-static int check_operands(const cli_options *options) {
+static int check_operands(const parser *state) {
+    const cli_options *options = state->options;
     if (options->report_path && options->config.on_dump)
         return cli_fail(CLI_USAGE, "--report has the IR and the machine code, and cannot be joined with a dump");
     if (options->command == CLI_BACKENDS)
         return options->input ? cli_fail(CLI_USAGE, "backends takes no '%s'", options->input) : CLI_SUCCESS;
     if (options->command == CLI_PROFILE && (!options->input || options->words.count))
         return cli_fail(CLI_USAGE, "profile needs one file, as --profile-out writes it");
+    if (options->input && !state->command && is_bare_and_no_file(options->input))
+        return cli_fail(CLI_FAILURE, "%s: no such file, and no such command; `wjit --help` lists the commands",
+                        options->input);
     if (options->input) return CLI_SUCCESS;
+    if (state->took_module)
+        return cli_fail(CLI_USAGE, "no module to run: %s took %s as its value", state->took_module[0],
+                        state->took_module[1]);
     if (options->command == CLI_WAST) return cli_fail(CLI_USAGE, "wast needs a script, or a folder of scripts");
     return cli_fail(CLI_USAGE, "no module to run; `wjit --help` shows how to give one");
 }
@@ -175,7 +215,7 @@ int cli_options_parse(cli_options *options, char **words) {
         }
         if (options->command == CLI_HELP || options->command == CLI_VERSION) return CLI_SUCCESS;
     }
-    return settle_options(&state) == CLI_SUCCESS ? check_operands(options) : CLI_USAGE;
+    return settle_options(&state) == CLI_SUCCESS ? check_operands(&state) : CLI_USAGE;
 }
 
 void cli_options_free(cli_options *options) {

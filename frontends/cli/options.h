@@ -73,5 +73,10 @@ const char *cli_tier_name(wj_tier tier);
 
 /* Whether `path` ends in .wast, in either case. */
 bool cli_is_script(const char *path);
+/* The same for .wasm and .wat. */
+bool cli_is_named_like_module(const char *path);
+
+/* Whether `word` is one of wjit's options, with two dashes. */
+bool cli_is_long_option(const char *word);
 
 #endif

@@ -34,6 +34,7 @@ int cli_check_outputs(const cli_options *options) {
     for (size_t i = 0; i < sizeof paths / sizeof paths[0]; i++) {
         struct stat folder;
         int error = paths[i] ? examine_folder_of(paths[i], &folder) : 0;
+        if (paths[i] && stat(paths[i], &folder) == 0 && S_ISDIR(folder.st_mode)) error = EISDIR;
         if (error) return cli_fail(CLI_FAILURE, "%s: cannot write: %s", paths[i], strerror(error));
     }
     return CLI_SUCCESS;

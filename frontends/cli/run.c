@@ -124,6 +124,18 @@ static bool imports_wasi(const run *state) {
     return false;
 }
 
+/* The words after the module are the guest's, but only a plugin can pass them on. */
+static void warn_of_lost_option(const run *state) {
+    const cli_options *options = state->options;
+    for (size_t position = 0; position < options->words.count; position++) {
+        if (!cli_is_long_option(options->words.items[position])) continue;
+        if (!options->plugins.count && !imports_wasi(state))
+            cli_fail(CLI_SUCCESS, "%s has no effect after the module; put it before %s", options->words.items[position],
+                     options->input);
+        return;
+    }
+}
+
 static int define_plugins(const run *state) {
     const cli_options *options = state->options;
     const char **arguments = cli_allocated(calloc(options->words.count + 1, sizeof arguments[0]));
@@ -220,6 +232,7 @@ int cli_run(wj_engine *engine, const cli_options *options, wj_report *report, wj
     int status = cli_check_outputs(options);
     if (status == CLI_SUCCESS) status = load_modules(&state);
     if (status == CLI_SUCCESS) status = prepare_call(&state);
+    if (status == CLI_SUCCESS) warn_of_lost_option(&state);
     if (status == CLI_SUCCESS) status = cli_use_profile(options, main_module(&state), &state.may_save_profile);
     if (status == CLI_SUCCESS) status = cli_report(wj_store_new(engine, &state.store));
     if (status == CLI_SUCCESS) status = define_plugins(&state);

@@ -58,6 +58,20 @@ class UsageTest(WjitTest):
             self.assertIn(message, result.stderr)
             self.assertEqual(result.stdout, "")
 
+    def test_a_word_in_the_wrong_place_is_explained(self):
+        self.write("m.wat", '(func (export "_start")) (func (export "--verify") (result i32) (i32.const 1))')
+        for line, status, message in [
+            ("--invoke m.wat", 2, "no module to run: --invoke took m.wat as its value"),
+            ("--invoke --repeat 3 m.wat", 2, "--invoke needs a value: --invoke NAME"),
+            ("--dump-ir f m.wat", 2, "there is no file 'f'; as a value it is written --dump-ir=f"),
+            ("compile m.wat", 1, "compile: no such file, and no such command; `wjit --help` lists the commands"),
+            ("m.wat --jit-summary", 0, "--jit-summary has no effect after the module; put it before m.wat"),
+            ("--report . --invoke=--verify m.wat", 1, ".: cannot write: Is a directory"),
+        ]:
+            result = self.wjit(*line.split(), status=status)
+            self.assertEqual((result.stdout, result.stderr), ("", f"wjit: {message}\n"))
+        self.assertEqual(self.wjit("--jit-summary", "run", "--invoke=--verify", "m.wat").stdout, "1\n")
+
     def test_a_mistyped_backend_option_is_refused_though_nothing_is_compiled(self):
         name = self.write("m.wat", "(module)")
         self.wjit("--backend-option", "x64.ignore-profile=layout", name)

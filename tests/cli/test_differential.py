@@ -32,6 +32,9 @@ class Differential(WjitTest):
         report = self.command(TESTER, "--count", 20, "--ways", "reference,eager,profiled,wrong-profile").stdout
         self.assertEqual(len(re.findall(r"Tier1 compiled [1-9]\d* functions and [1-9]\d* loop entries", report)), 3)
 
+    def test_another_tier1_needs_none_of_x64s_options(self):
+        self.command(TESTER, "--count", 2, "--ways", "reference,few-registers", "--tier1", "interp")
+
     def find_planted_bug(self, cause, env):
         """Returns the script that the failure was shrunk to."""
         report = self.command(TESTER, "--ways", "reference,tier1", "--tier1", SABOTEUR, status=1, env=env).stdout

@@ -78,11 +78,23 @@ static void add_way(comparison *compared, const char *name) {
     exit_with_usage(stderr, USAGE_STATUS);
 }
 
+/* A way's option is x64's, and the engine would refuse it with a backend that does not list it. */
+static void replace_tier1(way *changed, const char *tier1) {
+    changed->config.backends[WJ_TIER1] = tier1;
+    const char *options[] = {changed->option, NULL};
+    wj_config config = {.size = sizeof config, .backends[WJ_TIER1] = tier1, .backend_options = options};
+    wj_engine *engine = NULL;
+    wj_error *error = wj_engine_new(&config, &engine);
+    if (error) changed->option = NULL;
+    wj_error_free(error);
+    wj_engine_free(engine);
+}
+
 static void choose_ways(comparison *compared, char *names, const char *judge, const char *tier1) {
     for (uint32_t i = 0; !names && !WAYS[i].judge; i++) add_way(compared, WAYS[i].name);
     while (names) add_way(compared, strsep(&names, ","));
     if (judge) add_way(compared, judge);
-    for (uint32_t i = 0; i < compared->way_count; i++) compared->ways[i].config.backends[WJ_TIER1] = tier1;
+    for (uint32_t i = 0; tier1 && i < compared->way_count; i++) replace_tier1(&compared->ways[i], tier1);
 }
 
 static void read_options(campaign *run, int count, char **words) {

@@ -39,6 +39,7 @@ static bool resize(wj_core_memory *memory, uint64_t size) {
     }
     advise_huge_pages(memory, size);
     shared->size = size;
+    shared->inner_size = size ? size - WJ_MEMORY_MARGIN : 0;
     return true;
 }
 

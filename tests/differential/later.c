@@ -80,6 +80,10 @@ static const char *other_memory(generator *g) {
         "(local.set ^1 (#.add (local.get ^1) (#.load $second (i32.and @i (i32.const 63)))))",
         "(#.store $wide offset=5 (i64.and @l (i64.const 63)) @t)",
         "(local.set ^1 (#.xor (local.get ^1) (#.load $wide (i64.and @l (i64.const 63)))))",
+        "(#.store $wide offset=9 (i64.rem_u @l (i64.const 40)) (#.load $wide offset=4 (i64.rem_u @l (i64.const 9))))",
+        "(#.store $wide offset=2000 (i64.rem_u @l (i64.const 40)) (#.load $wide (i64.rem_u @l (i64.const 2050))))",
+        "(local.set ^1 (#.sub @t (#.load $wide offset=4 (i64.sub (i64.const 65524) (i64.and @l (i64.const 7))))))",
+        "(#.store $wide (i64.sub (i64.const 65528) (i64.and @l (i64.const 15))) @t)",
         "(memory.copy $wide 0 (i64.const 2) @a (i32.and @i (i32.const 63)))",
         "(memory.copy 0 $wide @a (i64.const 1) (i32.and @i (i32.const 63)))",
         "(memory.copy 0 $second @a (i32.const 1) (i32.const 16))",
@@ -89,6 +93,8 @@ static const char *other_memory(generator *g) {
     };
     static const char *const risks[] = {
         "(local.set ^1 (#.load $wide offset=65528 (i64.and @l (i64.const 0x100000007))))",
+        "(local.set ^1 (#.load $wide offset=8 (i64.sub (i64.const 65527) (i64.and @l (i64.const 0x10007)))))",
+        "(#.store $wide offset=16 (i64.sub (i64.and @l (i64.const 31)) (i64.const 8)) @t)",
         "(#.store $wide offset=0xfffffffffffffff8 (i64.and @l (i64.const 15)) @t)",
         "(local.set ^1 (#.load $second offset=65526 (i32.and @i (i32.const 7))))",
     };

@@ -61,7 +61,7 @@ static const pin layouts[] = {
     SIZE(wj_function, 40), AT(wj_function, entry, 0), AT(wj_function, code, 8), AT(wj_function, type, 16),
     AT(wj_function, module, 24), AT(wj_function, index, 32), AT(wj_function, body_size, 36),
     SIZE(wj_func, 24), AT(wj_func, function, 0), AT(wj_func, instance, 8), AT(wj_func, type_id, 16),
-    SIZE(wj_memory, 16), AT(wj_memory, base, 0), AT(wj_memory, size, 8),
+    SIZE(wj_memory, 24), AT(wj_memory, base, 0), AT(wj_memory, size, 8), AT(wj_memory, inner_size, 16),
     SIZE(wj_table, 16), AT(wj_table, elements, 0), AT(wj_table, size, 8),
     SIZE(wj_instance, 96), AT(wj_instance, memory, 0), AT(wj_instance, table, 8), AT(wj_instance, memories, 16),
     AT(wj_instance, tables, 24), AT(wj_instance, globals, 32), AT(wj_instance, funcs, 40), AT(wj_instance, module, 48),

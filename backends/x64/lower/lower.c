@@ -45,12 +45,13 @@ static void flush_pending(lowerer *l) {
     while (l->pending.count > 0) WJ_PUSH(m->arena, m->instrs, l->pending.items[--l->pending.count]);
 }
 
-static void number_epochs(lowerer *l, const block *b) {
+static void survey_block(lowerer *l, const block *b) {
     uint32_t epoch = 0;
     for (uint32_t i = 0; i < b->body.count; i++) {
         const node *n = b->body.items[i];
         l->epoch[n->id] = epoch;
         epoch += is_needed_unused(n);
+        if (accesses_memory(n)) plan_check(l, n);
     }
     l->epoch[b->end->id] = epoch;
 }
@@ -59,6 +60,8 @@ static void lower_body(lowerer *l, const block *b) {
     for (uint32_t i = b->body.count; i-- > 0;) {
         const node *n = l->current = b->body.items[i];
         vreg wanted = l->vregs[n->id];
+        if (l->needs_check[n->id]) lower_check(l, n);
+
         if (effects_of(n) & WJ_RUNS_CODE) {
             lower_call(l, &b->body.items[i]);
         } else if (n->op != WJ_OP_RESULT && (wanted != NO_VREG || (is_needed_unused(n) && !l->is_fused[n->id]))) {
@@ -87,13 +90,17 @@ static void lower_block(lowerer *l, const block *b) {
         vreg *args = values_of(l, e->args, e->to->params.count);
         made->out[i] = (machine_edge){made, &m->blocks[e->to->order], args, 0, 0, 0};
     }
-    number_epochs(l, b);
+    survey_block(l, b);
     l->current = b->end;
     lower_end(l, b->end);
     flush_pending(l);
     lower_body(l, b);
     if (b->order == 0) {
         lower_entry(l, b);
+        if (l->first_memory != NO_VREG) {
+            vreg memory = memory_of(l, 0);
+            l->aliases.items[l->first_memory] = memory;
+        }
         flush_pending(l);
     } else {
         made->param_count = b->params.count;
@@ -166,7 +173,8 @@ machine *lower(graph *g) {
         .vregs = WJ_NEW_ZEROED(g->arena, vreg, g->node_count),
         .epoch = WJ_NEW(g->arena, uint32_t, g->node_count),
         .is_fused = WJ_NEW_ZEROED(g->arena, bool, g->node_count),
-
+        .needs_check = WJ_NEW_ZEROED(g->arena, bool, g->node_count),
+        .node_count = g->node_count,
     };
     WJ_RESERVE(g->arena, m->instrs, g->node_count + 16);
     WJ_RESERVE(g->arena, m->vregs, 2 * (size_t)g->node_count + FIRST_VREG);

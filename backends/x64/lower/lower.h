@@ -11,12 +11,16 @@ typedef struct lowerer {
     const wj_module_info *module;
     cpu_features cpu;
     const node *current;
-    vreg *vregs;             /* by node: set once its value is asked for */
-    uint32_t *epoch;         /* by node: the writes and traps before it in its block */
-    bool *is_fused;          /* by node: a load that another instruction performs */
-    WJ_ARRAY(instr) pending; /* the current node's instructions, in order */
-    WJ_ARRAY(vreg) aliases;  /* by virtual register: the one that it turned out to be, or NO_VREG */
-    uint8_t *table_kinds;    /* by table, once an indirect call needs them: see is_own_table */
+    vreg *vregs;               /* by node: set once its value is asked for */
+    uint32_t *epoch;           /* by node: the writes and traps before it in its block */
+    bool *is_fused;            /* by node: a load that another instruction performs */
+    bool *needs_check;         /* by node: an access whose bounds are checked */
+    const node **last_checked; /* by address, once there is such an access */
+    vreg first_memory;         /* its wj_memory, which the entry loads if a check asked for it */
+    uint32_t node_count;       /* before lowering made constants of its own */
+    WJ_ARRAY(instr) pending;   /* the current node's instructions, in order */
+    WJ_ARRAY(vreg) aliases;    /* by virtual register: the one that it turned out to be, or NO_VREG */
+    uint8_t *table_kinds;      /* by table, once an indirect call needs them: see is_own_table */
 } lowerer;
 
 /* An instruction's source operand. */
@@ -112,6 +116,10 @@ const node *find_swapped_value(const node *root);
 
 /* float.c: Wasm's min or max, in each lane. */
 vreg lower_min_max(lowerer *l, value_class class, bool is_double, bool is_max, vreg a, vreg b);
+
+/* bounds.c: a block's accesses are planned first to last, before any is lowered. */
+void plan_check(lowerer *l, const node *access);
+void lower_check(lowerer *l, const node *access);
 
 /* memory.c */
 source address_of(lowerer *l, const node *access);

@@ -5,17 +5,6 @@
 
 enum { LARGEST_DISPLACEMENT = INT32_MAX - sizeof(wj_v128) };
 
-static bool needs_check(const lowerer *l, const node *access) {
-    return !l->module->guarded || access->args[0]->type == WJ_I64;
-}
-
-/* `at` has no base yet, and does not overflow. */
-static void check_bounds(lowerer *l, vreg memory, source at, uint32_t bytes) {
-    vreg extent = integer_load(l, X_LEA, 8, from_indexed(at.index, NO_VREG, 0, at.displacement + (int32_t)bytes));
-    put(l, X_CMP, 8, extent, from_memory(memory, offsetof(wj_memory, size)));
-    trap_if(l, CC_ABOVE, WJ_TRAP_MEMORY_BOUNDS);
-}
-
 static source add_offset(lowerer *l, vreg address, uint64_t offset) {
     if (offset <= LARGEST_DISPLACEMENT) return from_indexed(NO_VREG, address, 0, (int32_t)offset);
     return from_indexed(NO_VREG, integer_op(l, X_ADD, 8, integer_constant(l, offset), address), 0, 0);
@@ -29,35 +18,25 @@ static source narrow_address(lowerer *l, const node *x, uint64_t offset) {
         x = x->args[0];
     }
     if (is_constant(x) && x->imm + offset <= LARGEST_DISPLACEMENT) return from_memory(NO_VREG, x->imm + offset);
-    bool is_scaled = x->op == WJ_OP_I32_SHL && is_constant(x->args[1]) && x->args[1]->imm <= 3 && l->module->guarded &&
+    bool is_scaled = x->op == WJ_OP_I32_SHL && is_constant(x->args[1]) && x->args[1]->imm <= 3 &&
                      offset <= LARGEST_DISPLACEMENT && possible_bits(x->args[0]) << x->args[1]->imm <= UINT32_MAX;
     if (is_scaled) return from_indexed(NO_VREG, use(l, x->args[0]), x->args[1]->imm, (int32_t)offset);
     return add_offset(l, use(l, x), offset);
 }
 
-/* An address inside the memory, plus an offset that is cut down to one still far outside any, cannot overflow. */
-static source wide_address(lowerer *l, vreg memory, const node *x, uint64_t offset) {
-    vreg address = use(l, x);
-    put(l, X_CMP, 8, address, from_memory(memory, offsetof(wj_memory, size)));
-    trap_if(l, CC_ABOVE_EQUAL, WJ_TRAP_MEMORY_BOUNDS);
-    return add_offset(l, address, offset < INT64_MAX ? offset : INT64_MAX);
-}
-
 source address_of(lowerer *l, const node *access) {
     const node *x = access->args[0];
-    vreg memory = access->index != 0 || needs_check(l, access) ? memory_of(l, access->index) : NO_VREG;
-    source at = x->type == WJ_I32 ? narrow_address(l, x, access->imm) : wide_address(l, memory, x, access->imm);
-    if (needs_check(l, access)) check_bounds(l, memory, at, wj_op_describe(access->op)->bytes);
-    at.reg =
-        access->index == 0 ? MEMORY_BASE : integer_load(l, X_MOV, 8, from_memory(memory, offsetof(wj_memory, base)));
+    source at = x->type == WJ_I32 ? narrow_address(l, x, access->imm) : add_offset(l, use(l, x), access->imm);
+    at.reg = MEMORY_BASE;
+    if (access->index != 0)
+        at.reg = integer_load(l, X_MOV, 8, from_memory(memory_of(l, access->index), offsetof(wj_memory, base)));
     at.origin = access;
     return at;
 }
 
 /* The load moves past nothing that writes or may trap, so the same instruction traps first in every tier. */
 bool can_fuse(const lowerer *l, const node *load) {
-    return accesses_memory(load) && !needs_check(l, load) && can_absorb(l, load) &&
-           l->epoch[load->id] + 1 == l->epoch[l->current->id];
+    return accesses_memory(load) && can_absorb(l, load) && l->epoch[load->id] + 1 == l->epoch[l->current->id];
 }
 
 source fuse(lowerer *l, const node *load) {

@@ -16,7 +16,8 @@ static void note_origin(emitter *e, const node *origin) {
 }
 
 void emit_trap(emitter *e, const instr *in) {
-    asm_site(&e->as, in->origin->offset, in->origin->inlined, (wj_trap)in->immediate);
+    wj_trap cause = in->op == X_CHECK_BOUNDS ? WJ_TRAP_MEMORY_BOUNDS : (wj_trap)in->immediate;
+    asm_site(&e->as, in->origin->offset, in->origin->inlined, cause);
     e->origin = NULL;
     asm_undefined(&e->as);
 }
@@ -45,11 +46,28 @@ static void emit_saturation_detour(emitter *e, const detour *d) {
     asm_jump(as, CC_ALWAYS, d->resume);
 }
 
+/* The address is near the memory's end, or past it. Its own register holds the sum for a moment. */
+static void emit_bounds_detour(emitter *e, const detour *d) {
+    assembler *as = &e->as;
+    const instr *in = d->instr;
+    operand size = in_memory(in->reg[BASE], offsetof(wj_memory, size));
+    label outside = asm_label(as);
+    asm_op_immediate(as, X_ADD_IMM, 8, in_register(in->reg[A]), in->immediate);
+    asm_jump(as, CC_BELOW, outside);
+    asm_op(as, X_CMP, 8, in->reg[A], size);
+    asm_op(as, X_LEA, 8, in->reg[A], in_memory(in->reg[A], -in->immediate));
+    asm_jump(as, CC_BELOW_EQUAL, d->resume);
+    asm_bind(as, outside);
+    emit_trap(e, in);
+}
+
 void emit_detour(emitter *e, const detour *d) {
     asm_bind(&e->as, d->start);
     set_frame_size(e, d->frame_size);
     if (d->instr->op == X_TRAP_IF)
         emit_trap(e, d->instr);
+    else if (d->instr->op == X_CHECK_BOUNDS)
+        emit_bounds_detour(e, d);
     else
         emit_saturation_detour(e, d);
 }
@@ -143,7 +161,12 @@ void emit_instr(emitter *e, const instr *in) {
         asm_op(&e->as, X_MOVZX8, 4, in->reg[RESULT], in_register(in->reg[RESULT]));
         break;
     case X_TRAP_IF: start_detour(e, in, in->condition); break;
+    case X_CHECK_BOUNDS:
+        asm_op(&e->as, X_CMP, 8, in->reg[A], source_of(e, in));
+        start_detour(e, in, CC_ABOVE_EQUAL);
+        break;
     case X_SATURATESS:
+
     case X_SATURATESD: emit_saturation(e, in); break;
     default:
         if (is_call(in))

@@ -6,6 +6,7 @@
  *   CONSTANT      result = its constant source; may change the flags
  *   SET_BIT       result = 1 if the condition holds, else 0
  *   TRAP_IF, TRAP raise the wj_trap `immediate`
+ *   CHECK_BOUNDS  traps unless `immediate` bytes at address `a` are in the memory whose inner size is its source
  *   CALL          function `immediate`
  *   CALL_FUNC     the wj_func in rax, which is of this instance; CALL_FOREIGN, of any instance
  *   CALL_STUB     the stub at offset `immediate` in the instance

@@ -66,9 +66,12 @@ struct wj_func {
     uint32_t type_id;      /* function->type->id */
 };
 
+enum { WJ_MEMORY_MARGIN = 1024 };
+
 struct wj_memory {
     uint8_t *base;
-    uint64_t size; /* in bytes */
+    uint64_t size;       /* in bytes */
+    uint64_t inner_size; /* less WJ_MEMORY_MARGIN, or 0: one comparison with it checks most accesses */
 };
 
 struct wj_table {

@@ -218,8 +218,8 @@ void wj_skim(wj_validator *v) {
                 .top = v->stack.items + v->stack.count,
                 .control = &v->controls.items[v->controls.count - 1],
                 .validator = v,
-                .locals = v->locals.items,
-                .local_count = v->locals.count,
+                .locals = v->locals.near.items,
+                .local_count = v->locals.near.count,
                 .address = definition->memory_count ? wj_address_type(definition->memories[0]) : WJ_NONE};
     while (c.at < stop && accept(&c)) continue;
     v->reader.at = c.at;

@@ -117,7 +117,7 @@ static wj_control close_control(wj_validator *v) {
     pop_types(v, control.type->results, control.type->result_count);
     v->stack.count--;
     while (v->set_locals.count > 0 && v->set_locals.items[v->set_locals.count - 1].depth == v->controls.count)
-        v->locals.items[v->set_locals.items[--v->set_locals.count].local] |= WJ_UNSET;
+        *wj_locals_find(&v->locals, v->reader.arena, v->set_locals.items[--v->set_locals.count].local) |= WJ_UNSET;
     v->controls.count--;
     return control;
 }
@@ -309,12 +309,13 @@ static void check_select(wj_validator *v, const wj_instruction *instruction) {
 
 static void check_local(wj_validator *v, const wj_instruction *instruction) {
     check_index(v, instruction->index, v->locals.count, "local");
-    if (v->locals.items[instruction->index] & WJ_UNSET) {
+    wj_exact *local = wj_locals_find(&v->locals, v->reader.arena, instruction->index);
+    if (*local & WJ_UNSET) {
         if (instruction->op == WJ_WASM_LOCAL_GET)
             reject(v, "uninitialized local %u: its type has no default", instruction->index);
         WJ_PUSH(v->reader.arena, v->set_locals, (wj_set_local){instruction->index, v->controls.count});
     }
-    wj_exact type = v->locals.items[instruction->index] &= ~(wj_exact)WJ_UNSET;
+    wj_exact type = *local &= ~(wj_exact)WJ_UNSET;
     if (instruction->op != WJ_WASM_LOCAL_GET) pop(v, type);
     if (instruction->op != WJ_WASM_LOCAL_SET) push(v, type);
 }
@@ -466,9 +467,9 @@ static void start_body(wj_validator *v, uint32_t function, bool checks_types) {
     reader->item = reader->at = reader->start + body->body_offset;
     v->body_end = reader->at + body->body_size;
 
-    v->locals.count = v->set_locals.count = 0;
+    v->set_locals.count = 0;
     v->tracks_locals = false;
-    for (uint32_t i = 0; i < type->param_count; i++) WJ_PUSH(reader->arena, v->locals, type->params[i]);
+    wj_locals_start(&v->locals, reader->arena, type, body->body_size);
     uint64_t declared = 0;
     for (uint32_t groups = wj_read_length(reader, "groups of locals"); groups > 0; groups--) {
         uint32_t count = wj_read_u32(reader);
@@ -476,14 +477,11 @@ static void start_body(wj_validator *v, uint32_t function, bool checks_types) {
         if (checks_types) check_type(v, local);
         declared += count;
         if (count == 0 || type->param_count + declared > WJ_MAX_LOCALS) continue;
-        WJ_RESERVE(reader->arena, v->locals, count);
         if (local & WJ_EXACT_NON_NULL) {
             local |= WJ_UNSET;
             v->tracks_locals = true;
         }
-        wj_exact *added = v->locals.items + v->locals.count;
-        for (uint32_t i = 0; i < count; i++) added[i] = local;
-        v->locals.count += count;
+        wj_locals_add(&v->locals, reader->arena, count, local);
     }
     if (declared > UINT32_MAX) wj_malformed(reader, "too many locals");
     wj_check_limit(reader, type->param_count + declared, WJ_MAX_LOCALS, "locals");

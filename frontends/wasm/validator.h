@@ -6,6 +6,7 @@
 #define WJIT_WASM_VALIDATOR_H
 
 #include "frontends/wasm/instruction.h"
+#include "frontends/wasm/locals.h"
 #include "frontends/wasm/module.h"
 
 /* Besides types the stack holds these. A floor lies under each block's operands, so a pop needs no test of depth. */
@@ -33,7 +34,7 @@ typedef struct wj_validator {
     const wj_wasm_module *module;
     const uint8_t *body_end;
     uint32_t op; /* being checked */
-    WJ_ARRAY(wj_exact) locals;
+    wj_locals locals;
     bool tracks_locals; /* some local has no default, which wj_skim cannot follow */
     WJ_ARRAY(wj_set_local) set_locals;
     WJ_ARRAY(wj_exact) stack; /* has room for a push by each byte that is left of the body */

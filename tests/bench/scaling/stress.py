@@ -130,6 +130,11 @@ def functions(size: int) -> Module:
     return module([calls(range(0, size, 100)), *bodies], after_steps(size))
 
 
+def functions_by_locals(size: int) -> Module:
+    """Each function declares all the locals, in a few bytes, and reads the last. Only `run` is called."""
+    return module([get(0) + get(size) + ADD + put(0)] * size, 1, size)
+
+
 def nested_text(size: int) -> Module:
     body = "".join(f"(block $b{i} (result i32) (i32.add (local.get 0) " for i in range(size))
     text = f'(module (func (export "run") (param i32) (result i32) {body} (br $b0 (i32.const 7)) {"))" * size}))'
@@ -181,6 +186,7 @@ SHAPES: dict[str, tuple[Callable[[int], Module], int]] = {
     "function-bytes": (function_bytes, 5_000_000),
     "functions": (functions, 100_000),
     "nested-text": (nested_text, 100_000),
+    "functions-by-locals": (functions_by_locals, 50_000),
     "loops-by-locals": (loops_by_locals, 20_000),
     "nested-loops-by-locals": (nested_loops_by_locals, 2_000),
     "targets-by-locals": (targets_by_locals, 20_000),

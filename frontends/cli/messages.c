@@ -51,15 +51,11 @@ int cli_report(wj_error *error) {
     return status;
 }
 
-void cli_print_types(FILE *stream, const wj_type *types, uint32_t count, const char *separator) {
-    for (uint32_t position = 0; position < count; position++)
-        fprintf(stream, "%s%s", position ? separator : "", wj_type_name(types[position]));
-}
-
 static void print_compilation(const wj_compile_event *event) {
     static const char *const tiers[WJ_TIER_COUNT] = {"Tier0", "Instrumented Tier0", "Tier1"};
     fprintf(stderr, "%s:%s(", event->module, event->function);
-    cli_print_types(stderr, event->type->params, event->type->param_count, ",");
+    for (uint32_t position = 0; position < event->type->param_count; position++)
+        fprintf(stderr, "%s%s", position ? "," : "", wj_type_name(event->type->params[position]));
     fprintf(stderr, ") [%s%s]", tiers[event->tier], event->tier == WJ_TIER1 && event->at_loop ? "-OSR" : "");
 }
 

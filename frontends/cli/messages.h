@@ -16,9 +16,6 @@ __attribute__((format(printf, 2, 3))) int cli_fail(int status, const char *forma
 /* Explains and frees an error, and returns its exit status. NULL is success. */
 int cli_report(wj_error *error);
 
-/* Prints "i32, i64" and the like. */
-void cli_print_types(FILE *stream, const wj_type *types, uint32_t count, const char *separator);
-
 /* Callbacks for wj_config. */
 void cli_print_summary(void *data, const wj_compile_event *event);
 void cli_print_verbose_summary(void *data, const wj_compile_event *event);

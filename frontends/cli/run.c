@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/runtime/signature.h"
 #include "frontends/cli/commands.h"
 #include "frontends/cli/messages.h"
 #include "frontends/cli/outputs.h"
@@ -47,13 +48,21 @@ static int load_modules(run *state) {
 
 /* ---- What to call. */
 
+/* The results follow the parameters, from position `first`. */
+static void print_types(const wj_functype *type, const wj_type *types, uint32_t first, uint32_t count) {
+    for (uint32_t position = 0; position < count; position++) {
+        if (position) fputs(", ", stderr);
+        wj_type_print(stderr, types[position], wj_refinement_at(type, first + position));
+    }
+}
+
 static void print_signature(const wj_extern_info *function) {
     char name[CLI_NAME_CAPACITY];
     const wj_functype *type = function->functype;
     fprintf(stderr, "  %s(", wj_name_escape(function->name, name, sizeof name));
-    cli_print_types(stderr, type->params, type->param_count, ", ");
+    print_types(type, type->params, 0, type->param_count);
     fputs(type->result_count ? ") -> " : ")", stderr);
-    cli_print_types(stderr, type->results, type->result_count, ", ");
+    print_types(type, type->results, type->param_count, type->result_count);
     fputc('\n', stderr);
 }
 
@@ -79,6 +88,17 @@ static int refuse_missing_export(const run *state) {
     return CLI_USAGE;
 }
 
+static int refuse_value(const run *state, uint32_t position, const char *expected, const char *word) {
+    const wj_functype *type = state->callee->functype;
+    fprintf(stderr, "wjit: value %u of '%s' has type ", position + 1, callee_name(state));
+    print_types(type, type->params + position, position, 1);
+    if (wj_refinement_at(type, position).non_null)
+        fputs(", which cannot be given on the command line\n", stderr);
+    else
+        fprintf(stderr, ", and needs %s, not '%s'\n", expected, word);
+    return CLI_USAGE;
+}
+
 static int read_arguments(run *state) {
     const wj_functype *type = state->callee->functype;
     const cli_list *words = &state->options->words;
@@ -91,12 +111,10 @@ static int read_arguments(run *state) {
     }
     state->arguments = cli_allocated(calloc(given + type->result_count + 1, sizeof(wj_val)));
     state->results = state->arguments + given;
-    for (size_t position = 0; position < given; position++) {
+    for (uint32_t position = 0; position < given; position++) {
         const char *word = words->items[position];
         const char *expected = cli_parse_value(word, type->params[position], &state->arguments[position]);
-        if (expected)
-            return cli_fail(CLI_USAGE, "value %zu of '%s' has type %s, and needs %s, not '%s'", position + 1,
-                            callee_name(state), wj_type_name(type->params[position]), expected, word);
+        if (expected || wj_refinement_at(type, position).non_null) return refuse_value(state, position, expected, word);
     }
     return CLI_SUCCESS;
 }

@@ -68,6 +68,15 @@ class ValuesTest(WjitTest):
                              f"wjit: too {amount} values: 'swap' takes 2, and got {len(values)}\n"
                              "  swap(i32, f64) -> f64, i32\n")
 
+    def test_a_typed_reference_is_shown_with_its_whole_type(self):
+        self.write("m.wat", """(func (export "f") (param externref (ref extern)) (result nullfuncref (ref func))
+                                 (unreachable))""")
+        self.assertIn("\n  f(externref, (ref extern)) -> (ref null nofunc), (ref func)\n",
+                      self.wjit("m.wat", status=2).stderr)
+        for word in ["null", "1"]:
+            self.assertEqual(self.wjit("m.wat", "--invoke", "f", "null", word, status=2).stderr,
+                             "wjit: value 2 of 'f' has type (ref extern), which cannot be given on the command line\n")
+
     def test_options_and_values_come_in_any_order(self):
         for line in ["m.wat --invoke swap -1 2.5", "run --invoke=swap m.wat -1 2.5", "m.wat -1 2.5 --invoke swap",
                      "--invoke swap m.wat -1 --repeat 2 2.5", "m.wat --no-pgo --invoke swap -- -1 2.5",

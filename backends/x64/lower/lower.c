@@ -61,7 +61,6 @@ static void lower_body(lowerer *l, const block *b) {
         const node *n = l->current = b->body.items[i];
         vreg wanted = l->vregs[n->id];
         if (l->needs_check[n->id]) lower_check(l, n);
-
         if (effects_of(n) & WJ_RUNS_CODE) {
             lower_call(l, &b->body.items[i]);
         } else if (n->op != WJ_OP_RESULT && (wanted != NO_VREG || (is_needed_unused(n) && !l->is_fused[n->id]))) {

@@ -166,7 +166,6 @@ void emit_instr(emitter *e, const instr *in) {
         start_detour(e, in, CC_ABOVE_EQUAL);
         break;
     case X_SATURATESS:
-
     case X_SATURATESD: emit_saturation(e, in); break;
     default:
         if (is_call(in))

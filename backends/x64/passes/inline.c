@@ -88,7 +88,6 @@ static void note_once(inliner *in, function_list *noted, const char *verb, uint3
 /* What speaks against inlining a call before its callee's IR is looked at, or NULL. */
 static const char *first_objection(const inliner *in, const node *call, float weight) {
     uint32_t size = size_of(in, call->index);
-
     if (size > LARGEST_SIZE) return "it is too large";
     if (weight < COLDEST_CALL || (float)size > TINY_SIZE + weight * BYTES_PER_CALL)
         return "it is too rare for its size";

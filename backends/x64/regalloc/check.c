@@ -1,5 +1,6 @@
 /* Checks an allocation, knowing nothing of how it was made. It runs the code abstractly, tracking which values each
- * register and each word of the frame is certain to hold, and demands that every operand is where it is said to be. */
+ * register and each word of the frame is certain to hold, and demands that every operand is where it is said to be.
+ * It trusts the widths of moves, and that slots which start apart do not overlap. */
 #include "machine/machine.h"
 
 /* A place is a register, or a word of one kind of memory. Registers, which change most often, have the highest. */

@@ -27,14 +27,15 @@ foreach(source ${unit_tests})
     set_tests_properties(unit/${name} PROPERTIES LABELS unit TIMEOUT ${WJIT_TEST_TIMEOUT})
 endforeach()
 
-# The assembler and the allocation checker are hidden inside x64.so, so their tests take the sources.
+# The assembler and the allocation checker are hidden inside x64.so, so their tests take the sources. The linter has
+# seen those already.
 set(x64 ${PROJECT_SOURCE_DIR}/backends/x64)
-target_sources(assembler_test PRIVATE ${x64}/machine/encode.c ${x64}/machine/link.c)
-target_include_directories(assembler_test PRIVATE ${x64})
-target_link_libraries(assembler_test PRIVATE Zydis)
-target_sources(allocation_check_test PRIVATE ${x64}/regalloc/check.c ${x64}/compiler.c ${x64}/machine/encode.c
-                                             ${x64}/machine/link.c)
-target_include_directories(allocation_check_test PRIVATE ${x64})
+add_library(x64_parts STATIC ${x64}/compiler.c ${x64}/machine/encode.c ${x64}/machine/link.c ${x64}/regalloc/check.c)
+target_include_directories(x64_parts PUBLIC ${x64})
+target_link_libraries(x64_parts PUBLIC wjit_headers)
+set_target_properties(x64_parts PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_link_libraries(assembler_test PRIVATE x64_parts Zydis)
+target_link_libraries(allocation_check_test PRIVATE x64_parts)
 
 file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(source ${cli_tests})

@@ -50,7 +50,8 @@ static void add_edge(machine *m, uint32_t from, uint32_t to, vreg *args) {
     machine_block *b = &m->blocks[from];
     b->end = m->instrs.count;
     uint32_t first_move = b->out_count ? b->out[b->out_count - 1].moves_end : m->instrs.items[b->end - 1].moves_end;
-    b->out[b->out_count++] = (machine_edge){b, &m->blocks[to], args, 1, first_move, m->moves.count};
+    b->out[b->out_count] = (machine_edge){b, &m->blocks[to], NULL, 1, first_move, m->moves.count};
+    b->out[b->out_count++].args = args;
 }
 
 /* Three values arrive. Two go round a loop that calls, and change places each time; the third waits in its slot. */

@@ -205,7 +205,7 @@ static void record_values(checker *k, const machine_block *b) {
 /* Takes every path back through the edges that retreat, whether or not it can happen. */
 static void find_lowest_next(checker *k) {
     const machine *m = k->machine;
-    uint32_t *lowest_block = WJ_NEW(m->arena, uint32_t, m->block_count);
+    uint32_t *lowest_block = WJ_NEW_ZEROED(m->arena, uint32_t, m->block_count);
     for (uint32_t i = m->block_count, lowest = WJ_NONE; i-- > 0;) {
         const machine_block *b = &m->blocks[i];
         if (i < lowest) lowest = i;

@@ -67,7 +67,8 @@ static wj_error *load(wj_engine *engine, wat_lexer text, const char *path, bool 
     text.only_2_0 = wj_engine_config(engine)->features == WJ_FEATURES_2_0;
     wj_error *error = translate(&job, text, &binary);
     if (!error) {
-        wj_origin *origin = validate_now ? NULL : keep_text(&job.binary, text);
+        bool is_lazy = !validate_now && wj_engine_config(engine)->lazy_validation;
+        wj_origin *origin = is_lazy ? keep_text(&job.binary, text) : NULL;
         error = wj_wasm_decode(engine, binary, job.binary.bytes.count, path, origin, module);
         if (error) trace_to_text(&job.binary, error);
     }

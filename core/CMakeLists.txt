@@ -1,8 +1,32 @@
 target_sources(wjit_objects PRIVATE
+    base/error.c
+    base/name.c
+    engine/define.c
+    engine/engine.c
+    execute/call.c
+    execute/code_space.c
+    execute/interrupt.c
+    execute/perform.c
+    execute/signals.c
+    execute/stack.c
+    execute/trace.c
+    execute/unwind.c
+    execute/x64/bridge.S
+    execute/x64/native.c
+    heap/collect.c
+    heap/exception.c
     loader/demangler.c
     loader/library.c
     loader/loader.c
     loader/plugins.c
+    objects/constant.c
+    objects/instance.c
+    objects/link.c
+    objects/memory.c
+    objects/module.c
+    objects/store.c
+    objects/table.c
+    objects/value.c
     profile/file.c
     profile/json.c
     profile/match.c
@@ -10,37 +34,13 @@ target_sources(wjit_objects PRIVATE
     profile/store.c
     profile/use.c
     profile/write.c
-    runtime/bridge.S
-    runtime/call.c
-    runtime/code_space.c
-    runtime/collect.c
-    runtime/constant.c
-    runtime/define.c
-    runtime/engine.c
-    runtime/error.c
-    runtime/exception.c
-    runtime/instance.c
-    runtime/interrupt.c
-    runtime/letters.c
-    runtime/link.c
-    runtime/memory.c
-    runtime/module.c
-    runtime/name.c
-    runtime/native.c
-    runtime/perform.c
-    runtime/signals.c
-    runtime/signature.c
-    runtime/stack.c
-    runtime/store.c
-    runtime/table.c
-    runtime/trace.c
-    runtime/unwind.c
-    runtime/value.c
     tier/history.c
     tier/job.c
     tier/policy.c
     tier/queue.c
-    tier/services.c)
+    tier/services.c
+    types/letters.c
+    types/signature.c)
 
 # Both are libwjit. They take every object of wjit_objects, the frontends' included.
 add_library(wjit_static STATIC)

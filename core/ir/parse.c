@@ -9,14 +9,14 @@
 
 #include <wjit/arena.h>
 
+#include "core/base/error.h"
 #include "core/ir/calls.h"
 #include "core/ir/pack.h"
-#include "core/runtime/error.h"
 
 /* The tables live in the arena of the parser `p`. */
 #define uthash_malloc(size) wj_arena_alloc(&p->arena, size, 1)
 #define uthash_free(memory, size) ((void)0)
-#include "core/runtime/hash.h"
+#include "core/base/hash.h"
 
 enum { CAUSE_CAPACITY = 200, SHOWN_BYTES = 40 };
 

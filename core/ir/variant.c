@@ -6,11 +6,11 @@
  *
  * The original must have homes, and each of its blocks but the first a predecessor before it. A catch must
  * return to the next block, which has no parameters. */
+#include "core/base/error.h"
 #include "core/ir/builder.h"
 #include "core/ir/calls.h"
 #include "core/ir/graph.h"
 #include "core/ir/pack.h"
-#include "core/runtime/error.h"
 
 typedef struct variant_builder {
     wj_arena arena;

@@ -2,9 +2,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "core/base/error.h"
 #include "core/ir/calls.h"
 #include "core/ir/verifier.h"
-#include "core/runtime/error.h"
 
 enum { CAUSE_CAPACITY = 200 };
 

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "core/runtime/engine.h"
+#include "core/engine/engine.h"
 
 enum { LONGEST_NAME = 4096 }; /* mangled or not */
 

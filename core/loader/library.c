@@ -14,7 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/runtime/error.h"
+#include "core/base/error.h"
 
 enum { SHOWN_CAPACITY = 1024 };
 

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "core/runtime/engine.h"
-#include "core/runtime/error.h"
+#include "core/base/error.h"
+#include "core/engine/engine.h"
 
 enum { SHOWN_NAME = 128, SHOWN_PATH = 1024 };
 

@@ -1,9 +1,9 @@
 /* Loads a host plugin, and lets it define its imports. */
 #include "core/loader/plugins.h"
 
+#include "core/base/error.h"
 #include "core/loader/library.h"
-#include "core/runtime/error.h"
-#include "core/runtime/store.h"
+#include "core/objects/store.h"
 
 struct wj_attachment {
     wj_library library;

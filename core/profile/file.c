@@ -11,8 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/runtime/engine.h"
-#include "core/runtime/error.h"
+#include "core/base/error.h"
+#include "core/engine/engine.h"
 
 enum { SHOWN_CAPACITY = 1024, FIRST_READ = 1 << 16, LARGEST_FILE = 1 << 28 };
 

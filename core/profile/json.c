@@ -3,7 +3,7 @@
 
 #include <dlfcn.h>
 
-#include "core/runtime/error.h"
+#include "core/base/error.h"
 
 static const char LIBRARY[] = "libjansson.so.4";
 

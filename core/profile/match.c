@@ -3,8 +3,8 @@
  * Linkers keep functions in order, so each is expected as far from its old index as the one before it was. In a module
  * that has not changed they are all found there, and no other function is hashed. Otherwise all are, and a key takes
  * the function nearest to that place with its hash and its name, or failing that, with its hash. */
+#include "core/base/hash.h"
 #include "core/profile/saved.h"
-#include "core/runtime/hash.h"
 
 /* A function, filed under its hash, or under its hash and its name together. */
 typedef struct entry {

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
+#include "core/base/error.h"
 #include "core/profile/file.h"
 #include "core/profile/json.h"
 #include "core/profile/saved.h"
-#include "core/runtime/error.h"
 
 enum { HASH_DIGITS = 16, CAUSE_CAPACITY = 512 };
 

@@ -5,7 +5,7 @@
 #include <wjit/arena.h>
 #include <wjit/profile.h>
 
-#include "core/runtime/module.h"
+#include "core/objects/module.h"
 
 #define WJ_PROFILE_FORMAT "wjit-profile"
 enum { WJ_PROFILE_VERSION = 1 };

@@ -1,7 +1,7 @@
 /* Keeps profiles by identity, and takes snapshots of them. */
 #include "core/profile/store.h"
 
-#include "core/runtime/hash.h"
+#include "core/base/hash.h"
 
 struct wj_profile_record {
     UT_hash_handle hh;

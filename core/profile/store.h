@@ -9,7 +9,7 @@
 
 #include <wjit/profile.h>
 
-#include "core/runtime/definition.h"
+#include "core/objects/definition.h"
 
 typedef struct wj_profile_record wj_profile_record;
 

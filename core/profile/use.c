@@ -1,6 +1,6 @@
 /* Gives each function of a module what a saved profile says of it, and has the hot ones compiled. */
+#include "core/base/error.h"
 #include "core/profile/saved.h"
-#include "core/runtime/error.h"
 #include "core/tier/history.h"
 #include "core/tier/policy.h"
 

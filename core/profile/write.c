@@ -1,10 +1,10 @@
 /* Writes a module's profile as JSON, with one function on each line. Guests may go on counting meanwhile. */
 #include <inttypes.h>
 
+#include "core/base/error.h"
 #include "core/profile/file.h"
 #include "core/profile/json.h"
 #include "core/profile/saved.h"
-#include "core/runtime/error.h"
 #include "core/tier/history.h"
 #include "core/tier/policy.h"
 

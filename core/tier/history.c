@@ -3,10 +3,10 @@
 
 #include <stdlib.h>
 
+#include "core/base/error.h"
+#include "core/engine/engine.h"
 #include "core/ir/ir.h"
 #include "core/profile/saved.h"
-#include "core/runtime/engine.h"
-#include "core/runtime/error.h"
 
 wj_history *wj_history_of(const wj_function *function) {
     wj_history **cell = &((wj_core_function *)function)->history;

@@ -2,8 +2,8 @@
 #ifndef WJIT_CORE_HISTORY_H
 #define WJIT_CORE_HISTORY_H
 
-#include "core/runtime/module.h"
-#include "core/runtime/native.h"
+#include "core/execute/x64/native.h"
+#include "core/objects/module.h"
 #include "core/tier/job.h"
 
 struct wj_core_code {

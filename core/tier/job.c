@@ -7,10 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "core/base/error.h"
+#include "core/engine/engine.h"
+#include "core/execute/code_space.h"
 #include "core/ir/ir.h"
-#include "core/runtime/code_space.h"
-#include "core/runtime/engine.h"
-#include "core/runtime/error.h"
 #include "core/tier/services.h"
 
 enum { LONGEST_DUMPED_NAME = 4096 };

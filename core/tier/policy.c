@@ -3,9 +3,9 @@
 
 #include <stdlib.h>
 
+#include "core/base/error.h"
+#include "core/engine/engine.h"
 #include "core/profile/saved.h"
-#include "core/runtime/engine.h"
-#include "core/runtime/error.h"
 #include "core/tier/history.h"
 
 enum {

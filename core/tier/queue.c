@@ -3,7 +3,7 @@
 
 #include <utlist.h>
 
-#include "core/runtime/engine.h"
+#include "core/engine/engine.h"
 #include "core/tier/policy.h"
 
 enum { THREAD_STACK = 2 << 20 };

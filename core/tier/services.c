@@ -1,11 +1,11 @@
 /* wj_host: what a backend may ask of the core while it compiles, and the way to what it may ask while it runs. */
 #include "core/tier/services.h"
 
+#include "core/base/hash.h"
+#include "core/engine/engine.h"
+#include "core/execute/call.h"
+#include "core/execute/code_space.h"
 #include "core/ir/ir.h"
-#include "core/runtime/call.h"
-#include "core/runtime/code_space.h"
-#include "core/runtime/engine.h"
-#include "core/runtime/hash.h"
 #include "core/tier/policy.h"
 
 enum { MAX_NOTES = 1 << 14, MAX_NOTE = 1024 };

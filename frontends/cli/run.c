@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/runtime/signature.h"
+#include "core/types/signature.h"
 #include "frontends/cli/commands.h"
 #include "frontends/cli/messages.h"
 #include "frontends/cli/outputs.h"

@@ -2,7 +2,7 @@
  * lies in published machine code, in the shared object of some tier's backend, or in the runtime and the host. */
 #include <dlfcn.h>
 
-#include "core/runtime/engine.h"
+#include "core/engine/engine.h"
 #include "frontends/report/record.h"
 
 static int compare(uint64_t left, uint64_t right) { return (left > right) - (left < right); }

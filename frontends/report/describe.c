@@ -1,7 +1,7 @@
 /* The page's data: an overview, which it reads as it opens, and each function's details, which it reads on request.
  * Times are microseconds since the engine was made. */
+#include "core/engine/engine.h"
 #include "core/ir/ir.h"
-#include "core/runtime/engine.h"
 #include "core/tier/history.h"
 #include "frontends/report/record.h"
 

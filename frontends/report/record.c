@@ -1,8 +1,8 @@
 /* Keeps what the engine says while the guest runs, and does as little else as it can until then. */
 #include "frontends/report/record.h"
 
-#include "core/runtime/engine.h"
-#include "core/runtime/error.h"
+#include "core/base/error.h"
+#include "core/engine/engine.h"
 
 enum { MOST_LISTING_BYTES = 256 << 20 };
 

@@ -6,8 +6,8 @@
 
 #include <wjit/arena.h>
 
+#include "core/objects/module.h"
 #include "core/profile/json.h"
-#include "core/runtime/module.h"
 #include "frontends/report/report.h"
 #include "frontends/report/sampler.h"
 

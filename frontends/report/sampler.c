@@ -9,9 +9,9 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "core/runtime/engine.h"
-#include "core/runtime/error.h"
-#include "core/runtime/signals.h"
+#include "core/base/error.h"
+#include "core/engine/engine.h"
+#include "core/execute/signals.h"
 
 enum { FIRST_INTERVAL_NS = 200000, MOST_SAMPLES = 1 << 16 };
 

@@ -4,7 +4,7 @@
 #include <sched.h>
 #include <signal.h>
 
-#include "core/runtime/error.h"
+#include "core/base/error.h"
 #include "frontends/wasm/validator.h"
 
 enum {

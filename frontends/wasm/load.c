@@ -1,7 +1,7 @@
 /* The public loaders: tell binary from text, and both from what people pass by mistake. */
 #include <string.h>
 
-#include "core/runtime/error.h"
+#include "core/base/error.h"
 #include "frontends/wasm/module.h"
 #include "frontends/wat/wat.h"
 

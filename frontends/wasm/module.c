@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "core/runtime/error.h"
+#include "core/base/error.h"
 
 enum { PATH_CAPACITY = 4096, NAME_CAPACITY = 200 };
 

@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
-#include "core/runtime/error.h"
-#include "core/runtime/utf8.h"
+#include "core/base/error.h"
+#include "core/base/utf8.h"
 
 enum { CAUSE_CAPACITY = 512, NULLABLE_CODE = 0x63, NON_NULL_CODE = 0x64 };
 

@@ -1,7 +1,7 @@
 /* A function's shape: a hash of its operations alone. Indices, constants and offsets are left out, since linking a
  * program again changes them in functions whose source is the same. Saved profiles hold these hashes, so what goes
  * into one may never change. */
-#include "core/runtime/hash.h"
+#include "core/base/hash.h"
 #include "frontends/wasm/instruction.h"
 #include "frontends/wasm/module.h"
 

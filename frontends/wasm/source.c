@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/runtime/error.h"
+#include "core/base/error.h"
 #include "frontends/wasm/bounds.h"
 
 enum { HUGE_PAGE = 2 << 20, FIRST_PIPE_CAPACITY = 64 << 10, REASON_CAPACITY = 128 };

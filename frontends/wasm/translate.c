@@ -1,7 +1,7 @@
 /* Translates a valid body to IR, in one pass. It trusts every index and type, and control.c handles control. */
+#include "core/base/error.h"
 #include "core/ir/calls.h"
 #include "core/ir/pack.h"
-#include "core/runtime/error.h"
 #include "frontends/wasm/translator.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "core/runtime/error.h"
+#include "core/base/error.h"
 #include "frontends/wast/script.h"
 
 enum { LONGEST_MESSAGE = 4096, SHOWN_CAUSE = 200 };

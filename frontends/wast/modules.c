@@ -4,7 +4,7 @@
  * never reaches an older one; and a skip passes on to whatever uses or imports the module, with the feature's name. */
 #include <stdio.h>
 
-#include "core/runtime/error.h"
+#include "core/base/error.h"
 #include "frontends/wast/script.h"
 #include "frontends/wat/wat.h"
 

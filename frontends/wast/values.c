@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "core/runtime/error.h"
+#include "core/base/error.h"
 #include "frontends/wast/script.h"
 
 enum { SHOWN_VALUES = 1500 }; /* bytes, of what was expected and of what came */

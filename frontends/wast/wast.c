@@ -4,7 +4,7 @@
 
 #include <errno.h>
 
-#include "core/runtime/error.h"
+#include "core/base/error.h"
 #include "frontends/wast/script.h"
 #include "frontends/wat/parser.h"
 

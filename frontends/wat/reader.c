@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "core/runtime/error.h"
+#include "core/base/error.h"
 #include "frontends/wat/numbers.h"
 #include "frontends/wat/source.h"
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/runtime/error.h"
+#include "core/base/error.h"
 
 enum {
     SHOWN_BEFORE = 80, /* bytes of a long line that are shown before the caret */

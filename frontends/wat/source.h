@@ -2,7 +2,7 @@
 #ifndef WJIT_WAT_SOURCE_H
 #define WJIT_WAT_SOURCE_H
 
-#include "core/runtime/utf8.h"
+#include "core/base/utf8.h"
 
 enum { WAT_SOURCE_LIMIT = 1 << 30 }; /* bytes: positions are 32 bits, and UTF-16 grows by half */
 

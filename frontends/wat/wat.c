@@ -2,8 +2,8 @@
  */
 #include "frontends/wat/wat.h"
 
-#include "core/runtime/definition.h"
-#include "core/runtime/error.h"
+#include "core/base/error.h"
+#include "core/objects/definition.h"
 #include "frontends/wasm/wasm.h"
 #include "frontends/wat/numbers.h"
 #include "frontends/wat/parser.h"

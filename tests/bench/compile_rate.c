@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "core/runtime/error.h"
-#include "core/runtime/module.h"
+#include "core/base/error.h"
+#include "core/objects/module.h"
 #include "core/tier/history.h"
 
 /* The time of all threads together, so that a rate is that of one. */

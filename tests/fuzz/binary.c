@@ -1,6 +1,6 @@
 /* Decodes and validates a binary module, then builds and verifies the IR of each function and of its loop variants.
  * Validation at load and lazy validation must accept the same modules. */
-#include "core/runtime/module.h"
+#include "core/objects/module.h"
 #include "tests/fuzz/target.h"
 #include "tests/ir/checks.h"
 

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/error.h"
 #include "core/ir/parse.h"
-#include "core/runtime/error.h"
 
 static inline bool same_list(const wj_ir *a, uint32_t first_a, const wj_ir *b, uint32_t first_b, uint32_t count) {
     return count == 0 || memcmp(a->operands + first_a, b->operands + first_b, count * sizeof(wj_value)) == 0;

@@ -2,7 +2,7 @@
  * --variants, that of every loop variant too. */
 #include <stdio.h>
 
-#include "core/runtime/module.h"
+#include "core/objects/module.h"
 #include "tests/ir/checks.h"
 
 typedef struct totals {

@@ -1,6 +1,6 @@
 /* A frontend for text IR: describes a test case to the core as a module. */
+#include "core/base/error.h"
 #include "core/ir/pack.h"
-#include "core/runtime/error.h"
 #include "tests/ir/case.h"
 
 /* Stands in for a body's size, which the inliner and the controller weigh. */

@@ -1,7 +1,7 @@
 /* Exceptions: unwinding through every backend, passing through the host, and being freed. */
 #include "tests/runtime/support.h"
 
-#include "core/runtime/store.h"
+#include "core/objects/store.h"
 
 enum { THREE_FUNCTIONS = 27, MANY_THROWS = 20000, FEW_EXCEPTIONS = 4096 };
 

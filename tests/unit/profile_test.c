@@ -2,7 +2,7 @@
 #include "tests/runtime/support.h"
 
 #include "core/ir/ir.h"
-#include "core/runtime/module.h"
+#include "core/objects/module.h"
 
 /* Each arm is told by its constant. The inner `if` makes a chain of jumps, whose counts must be derived. */
 #define BRANCHY                                                                                                        \

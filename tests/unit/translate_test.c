@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "core/runtime/module.h"
+#include "core/objects/module.h"
 #include "tests/ir/checks.h"
 
 /* What the IR of any body stays within: instructions and operands for each byte, and a fixed allowance. */

@@ -1,0 +1,192 @@
+/* What the host defines in a store: functions, globals, tables, memories, tags, and other instances' exports. */
+#include "core/base/error.h"
+#include "core/execute/call.h"
+#include "core/execute/x64/native.h"
+#include "core/objects/module.h"
+#include "core/objects/value.h"
+#include "core/types/letters.h"
+#include "core/types/signature.h"
+
+/* To its callers a host function is compiled code like any other. */
+typedef struct host_function {
+    wj_code code;
+    wj_function function;
+    wj_func func;
+    wj_host_function callback;
+} host_function;
+
+static wj_name name_of(const char *text) { return (wj_name){text, strlen(text)}; }
+
+/* The guest can catch an exception of its own store. Any other error ends its call. */
+static wj_status pass_on(wj_thread *thread, wj_error *error) {
+    wj_exception *exception = wj_error_exception(error);
+    if (!exception || wj_header_of(exception)->store != wj_store_of(thread)) return wj_raise(thread, error);
+    wj_error_free(error);
+    return wj_throw(thread, exception);
+}
+
+/* The guest's code relies on a typed reference, and calls it with no check of its signature. */
+static wj_error *check_results(const wj_store *store, const wj_functype *type, const wj_slot *slots) {
+    for (uint32_t i = 0; i < type->result_count; slots += wj_type_slots(type->results[i++])) {
+        wj_val value;
+        wj_value_from_slots(&value, type->results[i], slots);
+        wj_error *error = wj_check_value(store, "a host function's result", &value, value.type,
+                                         wj_refinement_at(type, type->param_count + i));
+        if (error) return error;
+    }
+    return NULL;
+}
+
+static wj_status enter_host(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots) {
+    /* The function may call back in, and that call must leave these slots alone. */
+    wj_slot *top = thread->slots_top;
+    uintptr_t end = (uintptr_t)(slots + wj_call_slots(code->type));
+    if (end > (uintptr_t)top && end <= (uintptr_t)thread->slots_end) thread->slots_top = (wj_slot *)end;
+    wj_error *error = ((const host_function *)code)->callback(code->data, instance, slots);
+    thread->slots_top = top;
+    if (!error && code->type->refinements) error = check_results(wj_store_of(thread), code->type, slots);
+    return error ? pass_on(thread, error) : WJ_RETURNED;
+}
+
+static wj_error *define_function(wj_store *store, wj_name module, wj_name name, const wj_functype *type,
+                                 wj_host_function callback, void *data) {
+    host_function *host = wj_store_allocate(store, sizeof *host);
+    if (!host) return wj_error_out_of_memory();
+    host->code = (wj_code){.generic = enter_host, .data = data, .function = &host->function, .type = type};
+    host->function = (wj_function){.entry = wj_native_adapter, .code = &host->code, .type = type, .index = WJ_NONE};
+    host->func = (wj_func){&host->function, &store->no_instance.shared, type->id};
+    host->callback = callback;
+    return wj_store_bind(store, module, name, (wj_extern){.kind = WJ_EXTERN_FUNC, .func = &host->func});
+}
+
+wj_error *wj_define_function(wj_store *store, const char *module, const char *name, const char *signature,
+                             wj_host_function function, void *data) {
+    if (!function) return wj_error_new(WJ_ERROR_USAGE, "a host function cannot be NULL");
+    const wj_functype *type = NULL;
+    wj_error *error = wj_signature_parse(store->engine, signature, &type);
+    return error ? error : define_function(store, name_of(module), name_of(name), type, function, data);
+}
+
+static wj_error *refuse_call(void *message, wj_instance *caller, wj_slot *slots) {
+    (void)caller;
+    (void)slots;
+    return wj_error_host(message);
+}
+
+static wj_error *define_trapping(wj_store *store, const wj_extern_info *import) {
+    char module[WJ_NAME_CAPACITY];
+    char name[WJ_NAME_CAPACITY];
+    char text[3 * WJ_NAME_CAPACITY];
+    int length = snprintf(text, sizeof text, "unknown import \"%s\" \"%s\" was called",
+                          wj_name_escape(import->module, module, sizeof module),
+                          wj_name_escape(import->name, name, sizeof name));
+    char *message = wj_store_allocate(store, (size_t)length + 1);
+    if (!message) return wj_error_out_of_memory();
+    memcpy(message, text, (size_t)length + 1);
+    return define_function(store, import->module, import->name, import->functype, refuse_call, message);
+}
+
+wj_error *wj_define_trapping_imports(wj_store *store, const wj_module *module) {
+    if (module->engine != store->engine)
+        return wj_error_new(WJ_ERROR_USAGE, "the module and the store belong to different engines");
+    wj_error *error = NULL;
+    for (uint32_t i = 0; !error && i < module->definition->import_count; i++) {
+        const wj_extern_info *import = &module->definition->imports[i];
+        wj_extern found;
+        if (import->kind == WJ_EXTERN_FUNC && !wj_store_find(store, import->module, import->name, &found))
+            error = define_trapping(store, import);
+    }
+    return error;
+}
+
+static wj_error *define_global(wj_store *store, const char *module, const char *name, wj_global wanted, wj_val value) {
+    wj_error *error = wj_check_value(store, "the value", &value, wanted.type, wanted.refinement);
+    if (error) return error;
+    struct {
+        wj_slot cell[2];
+        wj_global global;
+        wj_root root;
+    } *made = wj_store_allocate(store, sizeof *made);
+    if (!made) return wj_error_out_of_memory();
+    made->global = (wj_global){made->cell, store, wanted.type, wanted.is_mutable, wanted.refinement};
+    made->root = (wj_root){made->cell, store->exceptions.roots};
+    if (value.type == WJ_EXNREF) store->exceptions.roots = &made->root;
+    wj_value_to_slots(&value, made->cell);
+    wj_extern global = {.kind = WJ_EXTERN_GLOBAL, .global = &made->global};
+    return wj_store_bind(store, name_of(module), name_of(name), global);
+}
+
+wj_error *wj_define_global(wj_store *store, const char *module, const char *name, wj_val value, bool is_mutable) {
+    if (value.type == WJ_VOID || value.type > WJ_EXNREF)
+        return wj_error_new(WJ_ERROR_USAGE, "a global cannot have type %s", wj_type_name(value.type));
+    return define_global(store, module, name, (wj_global){.type = value.type, .is_mutable = is_mutable}, value);
+}
+
+wj_error *wj_define_typed_global(wj_store *store, const char *module, const char *name, const char *type, wj_val value,
+                                 bool is_mutable) {
+    wj_global wanted = {.is_mutable = is_mutable};
+    wj_error *error = wj_type_parse(store->engine, type, &wanted.type, &wanted.refinement);
+    return error ? error : define_global(store, module, name, wanted, value);
+}
+
+static wj_error *check_limits(wj_limits limits) {
+    if (memcmp(limits.reserved, (wj_limits){0}.reserved, sizeof limits.reserved) != 0)
+        return wj_error_new(WJ_ERROR_USAGE, "the limits' reserved bytes must be zero");
+    if (!limits.has_max || limits.min <= limits.max) return NULL;
+    return wj_error_new(WJ_ERROR_USAGE, "the minimum size is above the maximum");
+}
+
+static wj_error *define_table(wj_store *store, const char *module, const char *name, const wj_table_def *wanted,
+                              wj_val element) {
+    if (!wj_type_is_ref(wanted->type) || wanted->type > WJ_EXNREF)
+        return wj_error_new(WJ_ERROR_USAGE, "a table cannot hold %s", wj_type_name(wanted->type));
+    wj_extern table = {.kind = WJ_EXTERN_TABLE};
+    wj_error *error = check_limits(wanted->limits);
+    if (!error) error = wj_check_value(store, "the element", &element, wanted->type, wanted->refinement);
+    if (!error)
+        error = wj_table_new(store, wanted->type, wanted->refinement, wanted->limits, element.ref, &table.table);
+    return error ? error : wj_store_bind(store, name_of(module), name_of(name), table);
+}
+
+wj_error *wj_define_table(wj_store *store, const char *module, const char *name, wj_type type, wj_limits limits) {
+    return define_table(store, module, name, &(wj_table_def){.limits = limits, .type = type},
+                        (wj_val){.type = type, .ref = NULL});
+}
+
+wj_error *wj_define_typed_table(wj_store *store, const char *module, const char *name, const char *type,
+                                wj_limits limits, wj_val element) {
+    wj_table_def wanted = {.limits = limits};
+    wj_error *error = wj_type_parse(store->engine, type, &wanted.type, &wanted.refinement);
+    return error ? error : define_table(store, module, name, &wanted, element);
+}
+
+wj_error *wj_define_memory(wj_store *store, const char *module, const char *name, wj_limits limits) {
+    wj_extern memory = {.kind = WJ_EXTERN_MEMORY};
+    wj_error *error = check_limits(limits);
+    if (!error) error = wj_memory_new(store, limits, &memory.memory);
+    return error ? error : wj_store_bind(store, name_of(module), name_of(name), memory);
+}
+
+wj_error *wj_define_tag(wj_store *store, const char *module, const char *name, const char *signature) {
+    const wj_functype *type = NULL;
+    wj_error *error = wj_signature_parse(store->engine, signature, &type);
+    if (error) return error;
+    if (type->result_count) return wj_error_new(WJ_ERROR_USAGE, "a tag cannot have results");
+    wj_tag *tag = wj_store_allocate(store, sizeof *tag);
+    if (!tag) return wj_error_out_of_memory();
+    *tag = (wj_tag){.type = type, .store = store};
+    return wj_store_bind(store, name_of(module), name_of(name), (wj_extern){.kind = WJ_EXTERN_TAG, .tag = tag});
+}
+
+wj_error *wj_define_instance(wj_store *store, wj_name module, wj_instance *instance) {
+    if (wj_store_of_instance(instance) != store)
+        return wj_error_new(WJ_ERROR_USAGE, "the instance belongs to another store");
+    if (!instance->module) return NULL;
+    const wj_definition *definition = wj_module_of(instance->module)->definition;
+    wj_error *error = NULL;
+    for (uint32_t i = 0; !error && i < definition->export_count; i++) {
+        const wj_extern_info *export = &definition->exports[i];
+        error = wj_store_bind(store, module, export->name, wj_instance_extern(instance, export));
+    }
+    return error;
+}

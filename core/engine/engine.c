@@ -1,0 +1,165 @@
+/* Makes and frees engines, and guards their callbacks. */
+#include "core/engine/engine.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "core/base/error.h"
+#include "core/objects/definition.h"
+#include "core/tier/policy.h"
+
+/* 50,000 calls that each change tier need over 20 MiB in an optimized build, and more in any other. */
+enum { DEFAULT_MAX_STACK = 64 << 20 };
+
+/* Below this limit, reservations of 8 GiB for each memory would soon run out. */
+static const uint64_t ample_address_space = 1ULL << 40;
+
+const char *wj_version(void) { return WJIT_VERSION; }
+
+const wj_config *wj_engine_config(const wj_engine *engine) { return &engine->config; }
+
+/* In padding at the end, a later field would leave the size as it is, and would read an older program's garbage. */
+_Static_assert(sizeof(wj_config) == offsetof(wj_config, callback_data) + sizeof(void *), "wj_config ends in padding");
+
+static wj_error *check_config(const wj_config *config) {
+    if (config->size < offsetof(wj_config, callback_data) + sizeof config->callback_data)
+        return wj_error_new(WJ_ERROR_USAGE, "the config has no valid size: start from WJ_CONFIG_INIT");
+    for (size_t at = sizeof *config; at < config->size; at++)
+        if (((const char *)config)[at])
+            return wj_error_new(WJ_ERROR_UNSUPPORTED, "the config sets a field that wjit " WJIT_VERSION " lacks");
+    const char *field = NULL;
+    if ((unsigned)config->only_tier >= WJ_TIER_COUNT) field = "only_tier";
+    if ((unsigned)config->features > WJ_FEATURES_2_0) field = "features";
+    if ((unsigned)config->bounds > WJ_BOUNDS_EXPLICIT) field = "bounds";
+    return field ? wj_error_new(WJ_ERROR_USAGE, "the config's %s is out of range", field) : NULL;
+}
+
+static uint32_t threshold(uint32_t given, uint32_t usual) {
+    if (given == 0) return usual;
+    return given > INT32_MAX ? INT32_MAX : given;
+}
+
+static void fill_defaults(wj_engine *engine) {
+    wj_config *config = &engine->config;
+    struct rlimit limit;
+    engine->small_address_space = getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur < ample_address_space;
+    config->call_threshold = threshold(config->call_threshold, WJ_DEFAULT_CALL_THRESHOLD);
+    config->osr_threshold = threshold(config->osr_threshold, WJ_DEFAULT_OSR_THRESHOLD);
+    if (config->max_stack == 0) config->max_stack = DEFAULT_MAX_STACK;
+    if (config->max_memory == 0) config->max_memory = UINT64_MAX;
+    if (config->bounds == WJ_BOUNDS_AUTO)
+        config->bounds = engine->small_address_space ? WJ_BOUNDS_EXPLICIT : WJ_BOUNDS_GUARDED;
+}
+
+static const char *copy_string(const char *text, bool *failed) {
+    char *copy = text ? strdup(text) : NULL;
+    if (text && !copy) *failed = true;
+    return copy;
+}
+
+static const char *const *copy_strings(const char *const *texts, bool *failed) {
+    if (!texts) return NULL;
+    size_t count = 0;
+    while (texts[count]) count++;
+    const char **copies = calloc(count + 1, sizeof *copies);
+    if (!copies) *failed = true;
+    for (size_t i = 0; i < count && !*failed; i++) copies[i] = copy_string(texts[i], failed);
+    return copies;
+}
+
+/* Even after a failure, no pointer to one of the caller's strings is left. */
+static bool own_strings(wj_config *config) {
+    bool failed = false;
+    for (int tier = 0; tier < WJ_TIER_COUNT; tier++)
+        config->backends[tier] = copy_string(config->backends[tier], &failed);
+    config->backend_path = copy_string(config->backend_path, &failed);
+    config->dump_function = copy_string(config->dump_function, &failed);
+    config->backend_options = copy_strings(config->backend_options, &failed);
+    return !failed;
+}
+
+static void free_strings(wj_config *config) {
+    for (int tier = 0; tier < WJ_TIER_COUNT; tier++) free((void *)config->backends[tier]);
+    free((void *)config->backend_path);
+    free((void *)config->dump_function);
+    for (const char *const *option = config->backend_options; option && *option; option++) free((void *)*option);
+    free((void *)config->backend_options);
+}
+
+wj_error *wj_engine_new(const wj_config *config, wj_engine **engine) {
+    static const wj_config defaults = WJ_CONFIG_INIT;
+    *engine = NULL;
+    if (!config) config = &defaults;
+    wj_error *error = check_config(config);
+    if (error) return error;
+
+    /* On Linux a zeroed mutex or condition variable is ready for use, and holds nothing to free. */
+    wj_engine *made = calloc(1, sizeof *made);
+    if (!made) return wj_error_out_of_memory();
+    memcpy(&made->config, config, config->size < sizeof *config ? config->size : sizeof *config);
+    made->config.size = sizeof *config;
+    made->created_ns = wj_now_ns();
+    fill_defaults(made);
+    error = own_strings(&made->config) ? wj_loader_start(&made->loader, &made->config) : wj_error_out_of_memory();
+    if (error) {
+        wj_engine_free(made);
+        return error;
+    }
+    *engine = made;
+    return NULL;
+}
+
+void wj_engine_free(wj_engine *engine) {
+    if (!engine) return;
+    wj_queue_stop(&engine->queue);
+    wj_loader_free(&engine->loader);
+    wj_library_close(&engine->demangler.library);
+    wj_signatures_free(&engine->signatures);
+    wj_error_free(engine->failure);
+    free_strings(&engine->config);
+    free(engine);
+}
+
+void wj_engine_silence(wj_engine *engine) {
+    pthread_mutex_lock(&engine->callback_lock);
+    engine->silenced = true;
+    pthread_mutex_unlock(&engine->callback_lock);
+}
+
+void wj_engine_report(wj_engine *engine, const wj_compile_event *event) {
+    pthread_mutex_lock(&engine->callback_lock);
+    if (engine->config.on_compile && !engine->silenced) engine->config.on_compile(engine->config.callback_data, event);
+    pthread_mutex_unlock(&engine->callback_lock);
+}
+
+void wj_engine_dump(wj_engine *engine, const char *text) {
+    pthread_mutex_lock(&engine->callback_lock);
+    if (engine->config.on_dump && !engine->silenced) engine->config.on_dump(engine->config.callback_data, text);
+    pthread_mutex_unlock(&engine->callback_lock);
+}
+
+void wj_engine_put_failure(wj_engine *engine, wj_error *failure) {
+    wj_error *none = NULL;
+    if (!__atomic_compare_exchange_n(&engine->failure, &none, failure, false, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+        wj_error_free(failure);
+}
+
+bool wj_start_thread(pthread_t *thread, size_t stack_size, void *(*work)(void *data), void *data) {
+    /* A blocked fault would kill the process without a word to the host's handler. */
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE};
+    sigset_t blocked;
+    sigset_t before;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < sizeof faults / sizeof faults[0]; i++) sigdelset(&blocked, faults[i]);
+
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes) != 0) return false;
+    pthread_attr_setstacksize(&attributes, stack_size);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    bool started = pthread_create(thread, &attributes, work, data) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    return started;
+}

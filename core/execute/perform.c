@@ -1,0 +1,126 @@
+/* The operations that the core performs for every backend: growing, bulk work on memories and tables, and exceptions.
+ */
+#include <string.h>
+
+#include "core/base/error.h"
+#include "core/execute/call.h"
+#include "core/execute/x64/bridge.h"
+
+static uint64_t operand(wj_slot slot, bool is_64) { return is_64 ? slot.i64 : slot.i32; }
+
+static bool memory_is_64(const wj_memory *memory) { return wj_core_memory_of(memory)->limits.is_64; }
+
+static bool table_is_64(const wj_table *table) { return wj_core_table_of(table)->limits.is_64; }
+
+static uint64_t next_chunk(uint64_t left) { return left < WJ_BULK_CHUNK ? left : WJ_BULK_CHUNK; }
+
+static wj_trap grow_memory(wj_memory *memory, wj_slot *slots) {
+    bool is_64 = memory_is_64(memory);
+    uint64_t before = memory->size / WJ_PAGE_SIZE;
+    bool grew = wj_memory_try_grow(memory, operand(slots[0], is_64));
+    slots[0].i64 = grew ? before : is_64 ? UINT64_MAX : UINT32_MAX;
+    return WJ_TRAP_NONE;
+}
+
+static wj_trap copy_memory(const wj_thread *thread, wj_memory *target, const wj_memory *source, const wj_slot *slots) {
+    uint64_t to = operand(slots[0], memory_is_64(target));
+    uint64_t from = operand(slots[1], memory_is_64(source));
+    uint64_t count = operand(slots[2], memory_is_64(target) && memory_is_64(source));
+    if (!wj_range_fits(to, count, target->size) || !wj_range_fits(from, count, source->size))
+        return WJ_TRAP_MEMORY_BOUNDS;
+    for (uint64_t done = 0, size = 0; done < count; done += size) {
+        if (wj_is_interrupted(thread)) return WJ_TRAP_INTERRUPTED;
+        size = next_chunk(count - done);
+        /* A copy upward takes its chunks from the end, so that none overwrites the source of a later one. */
+        uint64_t at = to > from ? count - done - size : done;
+        memmove(target->base + to + at, source->base + from + at, size);
+    }
+    return WJ_TRAP_NONE;
+}
+
+static wj_trap fill_memory(const wj_thread *thread, wj_memory *memory, const wj_slot *slots) {
+    uint64_t to = operand(slots[0], memory_is_64(memory));
+    uint64_t count = operand(slots[2], memory_is_64(memory));
+    if (!wj_range_fits(to, count, memory->size)) return WJ_TRAP_MEMORY_BOUNDS;
+    for (uint64_t done = 0; done < count; done += WJ_BULK_CHUNK) {
+        if (wj_is_interrupted(thread)) return WJ_TRAP_INTERRUPTED;
+        memset(memory->base + to + done, (uint8_t)slots[1].i32, next_chunk(count - done));
+    }
+    return WJ_TRAP_NONE;
+}
+
+static wj_trap init_memory(wj_instance *instance, uint32_t segment, uint32_t memory, const wj_slot *slots) {
+    uint64_t to = operand(slots[0], memory_is_64(instance->memories[memory]));
+    bool fits = wj_instance_init_memory(instance, segment, memory, to, slots[1].i32, slots[2].i32);
+    return fits ? WJ_TRAP_NONE : WJ_TRAP_MEMORY_BOUNDS;
+}
+
+static wj_trap grow_table(wj_table *table, wj_slot *slots) {
+    bool is_64 = table_is_64(table);
+    uint64_t before = table->size;
+    bool grew = wj_table_try_grow(table, operand(slots[1], is_64), slots[0].ref);
+    slots[0].i64 = grew ? before : is_64 ? UINT64_MAX : UINT32_MAX;
+    return WJ_TRAP_NONE;
+}
+
+static wj_trap copy_table(wj_table *target, const wj_table *source, const wj_slot *slots) {
+    uint64_t to = operand(slots[0], table_is_64(target));
+    uint64_t from = operand(slots[1], table_is_64(source));
+    uint64_t count = operand(slots[2], table_is_64(target) && table_is_64(source));
+    if (!wj_range_fits(to, count, target->size) || !wj_range_fits(from, count, source->size))
+        return WJ_TRAP_TABLE_BOUNDS;
+    memmove(target->elements + to, source->elements + from, count * sizeof *target->elements);
+    return WJ_TRAP_NONE;
+}
+
+static wj_trap fill_table(wj_table *table, const wj_slot *slots) {
+    uint64_t to = operand(slots[0], table_is_64(table));
+    uint64_t count = operand(slots[2], table_is_64(table));
+    if (!wj_range_fits(to, count, table->size)) return WJ_TRAP_TABLE_BOUNDS;
+    void *element = slots[1].ref;
+    for (uint64_t i = 0; i < count; i++) table->elements[to + i] = element;
+    return WJ_TRAP_NONE;
+}
+
+static wj_trap init_table(wj_instance *instance, uint32_t segment, uint32_t table, const wj_slot *slots) {
+    uint64_t to = operand(slots[0], table_is_64(instance->tables[table]));
+    bool fits = wj_instance_init_table(instance, segment, table, to, slots[1].i32, slots[2].i32);
+    return fits ? WJ_TRAP_NONE : WJ_TRAP_TABLE_BOUNDS;
+}
+
+static wj_status new_exception(wj_thread *thread, const wj_tag *tag, wj_slot *slots) {
+    wj_exception *exception = NULL;
+    wj_error *error = wj_exception_allocate(tag, &exception);
+    slots[0].ref = exception;
+    return error ? wj_raise(thread, error) : WJ_RETURNED;
+}
+
+static void take_exception(wj_exceptions *exceptions, wj_slot *slots) {
+    slots[0].ref = exceptions->thrown;
+    exceptions->thrown = NULL;
+}
+
+wj_status wj_perform(wj_thread *thread, wj_instance *instance, uint32_t op, uint32_t index, uint64_t imm,
+                     wj_slot *slots) {
+    if (wj_is_interrupted(thread)) return wj_raise_trap(thread, WJ_TRAP_INTERRUPTED);
+    wj_trap trap = WJ_TRAP_NONE;
+    switch (op) {
+    case WJ_OP_MEMORY_GROW: trap = grow_memory(instance->memories[index], slots); break;
+    case WJ_OP_MEMORY_COPY:
+        trap = copy_memory(thread, instance->memories[index], instance->memories[imm], slots);
+        break;
+    case WJ_OP_MEMORY_FILL: trap = fill_memory(thread, instance->memories[index], slots); break;
+    case WJ_OP_MEMORY_INIT: trap = init_memory(instance, index, (uint32_t)imm, slots); break;
+    case WJ_OP_DATA_DROP: wj_core_instance_of(instance)->dropped_datas[index] = true; break;
+    case WJ_OP_TABLE_GROW: trap = grow_table(instance->tables[index], slots); break;
+    case WJ_OP_TABLE_COPY: trap = copy_table(instance->tables[index], instance->tables[imm], slots); break;
+    case WJ_OP_TABLE_FILL: trap = fill_table(instance->tables[index], slots); break;
+    case WJ_OP_TABLE_INIT: trap = init_table(instance, index, (uint32_t)imm, slots); break;
+    case WJ_OP_ELEM_DROP: wj_core_instance_of(instance)->dropped_elements[index] = true; break;
+    case WJ_OP_EXCEPTION_NEW: return new_exception(thread, instance->tags[index], slots);
+    case WJ_OP_EXCEPTION_CAUGHT: take_exception(&wj_store_of(thread)->exceptions, slots); break;
+    case WJ_OP_THROW: return wj_throw(thread, slots[0].ref);
+    default: return wj_raise(thread, wj_error_new(WJ_ERROR_PLUGIN, "the core does not perform operation %#x", op));
+    }
+    return trap == WJ_TRAP_NONE ? WJ_RETURNED : wj_raise_trap(thread, trap);
+}

@@ -1,0 +1,176 @@
+/* A handler claims a signal only if it stopped machine code of the store that this thread is running. It reaches that
+ * code through the store, which keeps it alive, so it takes no lock. It notes the cause and the backtrace, and resumes
+ * the thread at wj_native_unwind. */
+#include "core/execute/signals.h"
+
+#include <signal.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include "core/execute/unwind.h"
+#include "core/execute/x64/native.h"
+#include "core/objects/store.h"
+
+/* SIGURG is ignored by default, passed on by debuggers, and otherwise all but unused. */
+enum { INTERRUPT_SIGNAL = SIGURG };
+enum { SIGNAL_STACK = 256 << 10, SIGNAL_STACK_GUARD = 4096, ADEQUATE_SIGNAL_STACK = 32 << 10 };
+
+/* The handlers that ours displaced: when it was first installed, and most recently. */
+typedef struct displaced {
+    int number;
+    bool known;
+    struct sigaction first, latest;
+} displaced;
+
+static displaced chains[] = {{.number = SIGSEGV}, {.number = SIGILL}, {.number = INTERRUPT_SIGNAL}};
+static pthread_mutex_t chains_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static displaced *chain_of(int number) {
+    displaced *chain = chains;
+    while (chain->number != number) chain++;
+    return chain;
+}
+
+static void pass_on(int number, siginfo_t *info, ucontext_t *context) {
+    /* The latest handler may well pass the signal back to the one that it displaced, which is this one. The kernel
+     * clears uc_link and never reads it, so it can mark a signal that has been here. */
+    const struct sigaction *action = context->uc_link ? &chain_of(number)->first : &chain_of(number)->latest;
+    context->uc_link = context;
+    bool is_fault = info->si_code > 0;
+    if (action->sa_handler == SIG_DFL || action->sa_handler == SIG_IGN) {
+        if (number == INTERRUPT_SIGNAL || (action->sa_handler == SIG_IGN && !is_fault)) return;
+        /* A fault happens again on return, and ends the process where it really was. */
+        signal(number, SIG_DFL);
+        if (!is_fault) raise(number);
+        return;
+    }
+    if (action->sa_flags & SA_RESETHAND) signal(number, SIG_DFL);
+    if (action->sa_flags & SA_SIGINFO)
+        action->sa_sigaction(number, info, context);
+    else
+        action->sa_handler(number);
+}
+
+static wj_trap cause_of_access(const wj_store *store, uintptr_t address) {
+    if (address - (uintptr_t)store->stack.base < WJ_STACK_GUARD) return WJ_TRAP_STACK_OVERFLOW;
+    for (const wj_core_memory *memory = store->memories; memory; memory = memory->next)
+        if (memory->guarded && address - (uintptr_t)memory->shared.base < memory->mapped) return WJ_TRAP_MEMORY_BOUNDS;
+    return WJ_TRAP_NONE;
+}
+
+static wj_trap cause_of(wj_store *store, int number, const siginfo_t *info, uintptr_t address) {
+    if (number == SIGILL && address == (uintptr_t)wj_native_overflow) return WJ_TRAP_STACK_OVERFLOW;
+    const wj_routine *routine = wj_find_routine(store, address);
+    if (!routine) return WJ_TRAP_NONE;
+    if (number == INTERRUPT_SIGNAL) {
+        bool stops = wj_is_interrupted(&store->thread) && wj_can_unwind(routine, address);
+        return stops ? wj_interrupt_cause(&store->thread) : WJ_TRAP_NONE;
+    }
+    if (info->si_code <= 0) return WJ_TRAP_NONE; /* sent by a process */
+    if (number == SIGSEGV) return cause_of_access(store, (uintptr_t)info->si_addr);
+    const wj_site *site = wj_find_site(routine, address);
+    return site ? (wj_trap)site->trap : WJ_TRAP_NONE;
+}
+
+static bool claim(int number, const siginfo_t *info, ucontext_t *context) {
+    wj_store *store = wj_running_store;
+    greg_t *registers = context->uc_mcontext.gregs;
+    uintptr_t address = (uintptr_t)registers[REG_RIP];
+    const uintptr_t *stack = (const uintptr_t *)registers[REG_RSP];
+    wj_trap cause = store ? cause_of(store, number, info, address) : WJ_TRAP_NONE;
+    if (cause == WJ_TRAP_NONE) return false;
+
+    store->fault = cause;
+    wj_trace_clear(&store->trace);
+    if (address == (uintptr_t)wj_native_overflow) {
+        const wj_function *callee = (const wj_function *)registers[REG_RAX];
+        wj_walk_callers(store, stack, callee ? wj_argument_bytes(callee->type) : 0, wj_trace_add, &store->trace);
+    } else {
+        wj_walk_machine_code(store, address, stack, wj_trace_add, &store->trace);
+    }
+    wj_trace_add_frames(&store->trace, store->thread.frame);
+    registers[REG_RSP] = (greg_t)store->landing;
+    registers[REG_RIP] = (greg_t)wj_native_unwind;
+    return true;
+}
+
+static void handle(int number, siginfo_t *info, void *context) {
+    bool claimed = claim(number, info, context);
+    if (number == INTERRUPT_SIGNAL) claimed = info->si_code == SI_QUEUE && info->si_value.sival_ptr == chains;
+    if (!claimed) pass_on(number, info, context);
+}
+
+static void catch_signal(int number) {
+    pthread_mutex_lock(&chains_lock);
+    struct sigaction current;
+    sigaction(number, NULL, &current);
+    /* A test framework that saves and restores handlers with signal() keeps the function but loses its flags. */
+    bool is_ours = current.sa_sigaction == handle;
+    if (!is_ours) {
+        displaced *chain = chain_of(number);
+        if (!chain->known) chain->first = current;
+        chain->known = true;
+        chain->latest = current;
+    }
+    if (!is_ours || !(current.sa_flags & SA_SIGINFO)) {
+        /* Without SA_RESTART, an interrupt ends a blocking call. */
+        struct sigaction ours = {.sa_sigaction = handle,
+                                 .sa_mask = current.sa_mask,
+                                 .sa_flags = SA_SIGINFO | SA_ONSTACK | (current.sa_flags & SA_NODEFER)};
+        sigaction(number, &ours, NULL);
+    }
+    pthread_mutex_unlock(&chains_lock);
+}
+
+void wj_signals_catch_faults(void) {
+    catch_signal(SIGSEGV);
+    catch_signal(SIGILL);
+}
+
+void wj_signals_catch_interrupts(void) { catch_signal(INTERRUPT_SIGNAL); }
+
+void wj_signals_interrupt(pthread_t guest) {
+    pthread_sigqueue(guest, INTERRUPT_SIGNAL, (union sigval){.sival_ptr = chains});
+}
+
+_Thread_local bool wj_signals_thread_is_ready __attribute__((tls_model("initial-exec")));
+
+static pthread_key_t signal_stack_key;
+static bool has_key;
+
+static void free_signal_stack(void *mapping) {
+    stack_t current;
+    if (sigaltstack(NULL, &current) == 0 && current.ss_sp == (char *)mapping + SIGNAL_STACK_GUARD)
+        sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+    munmap(mapping, SIGNAL_STACK);
+    wj_signals_thread_is_ready = false;
+}
+
+static void make_key(void) { has_key = pthread_key_create(&signal_stack_key, free_signal_stack) == 0; }
+
+static bool add_signal_stack(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_key);
+    if (!has_key) return false;
+    char *mapping = mmap(NULL, SIGNAL_STACK, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+    if (mapping == MAP_FAILED) return false;
+    stack_t stack = {.ss_sp = mapping + SIGNAL_STACK_GUARD, .ss_size = SIGNAL_STACK - SIGNAL_STACK_GUARD};
+    if (mprotect(mapping, SIGNAL_STACK_GUARD, PROT_NONE) == 0 && sigaltstack(&stack, NULL) == 0 &&
+        pthread_setspecific(signal_stack_key, mapping) == 0)
+        return true;
+    free_signal_stack(mapping);
+    return false;
+}
+
+bool wj_signals_prepare_thread(void) {
+    stack_t current;
+    bool has_stack = sigaltstack(NULL, &current) == 0 && !(current.ss_flags & SS_DISABLE) &&
+                     current.ss_size >= ADEQUATE_SIGNAL_STACK;
+    if (!has_stack && !add_signal_stack()) return false;
+    sigset_t needed;
+    sigemptyset(&needed);
+    for (size_t i = 0; i < sizeof chains / sizeof chains[0]; i++) sigaddset(&needed, chains[i].number);
+    pthread_sigmask(SIG_UNBLOCK, &needed, NULL);
+    wj_signals_thread_is_ready = true;
+    return true;
+}

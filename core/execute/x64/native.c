@@ -1,0 +1,201 @@
+/* Moves arguments and results between slots and the places that the native convention gives them. */
+#include "core/execute/x64/native.h"
+
+#include <alloca.h>
+#include <string.h>
+
+#include "core/base/error.h"
+#include "core/execute/call.h"
+#include "core/execute/signals.h"
+#include "core/execute/unwind.h"
+#include "core/execute/x64/bridge.h"
+
+#define CHECK(name, value) _Static_assert((name) == (value), #name " is stale")
+CHECK(WJ_STORE_INTERRUPT, offsetof(wj_store, thread.interrupt));
+CHECK(WJ_STORE_LANDING, offsetof(wj_store, landing));
+CHECK(WJ_STORE_STACK_LIMIT, offsetof(wj_store, stack.limit));
+CHECK(WJ_INSTANCE_MEMORY, offsetof(wj_core_instance, shared.memory));
+CHECK(WJ_INSTANCE_STORE, offsetof(wj_core_instance, store));
+CHECK(WJ_FUNC_FUNCTION, offsetof(wj_func, function));
+CHECK(WJ_FUNC_INSTANCE, offsetof(wj_func, instance));
+CHECK(WJ_MEMORY_BASE, offsetof(wj_memory, base));
+CHECK(WJ_MEMORY_SIZE, offsetof(wj_memory, size));
+CHECK(WJ_REGISTERS_INTEGERS, offsetof(wj_registers, integers));
+CHECK(WJ_REGISTERS_VECTORS, offsetof(wj_registers, vectors));
+CHECK(WJ_REGISTERS_STACK, offsetof(wj_registers, stack));
+CHECK(WJ_REGISTERS_ARGUMENT_BYTES, offsetof(wj_registers, argument_bytes));
+CHECK(WJ_REGISTERS_RESULT_BYTES, offsetof(wj_registers, result_bytes));
+CHECK(WJ_REGISTERS_SIZE, sizeof(wj_registers));
+CHECK(WJ_NUMBER_OF_THREW, WJ_THREW);
+CHECK(WJ_NUMBER_OF_MEMORY_COPY, WJ_OP_MEMORY_COPY);
+CHECK(WJ_NUMBER_OF_MEMORY_FILL, WJ_OP_MEMORY_FILL);
+
+typedef enum direction { TO_NATIVE, TO_SLOTS } direction;
+
+/* Always inlined, so that each use is a loop for one direction and one kind of placer. */
+__attribute__((always_inline)) static inline void move_values(direction way, wj_placer placer, const wj_type *types,
+                                                              uint32_t count, wj_slot *slots, wj_registers *registers,
+                                                              uint64_t stack_offset) {
+    for (uint32_t i = 0; i < count; i++) {
+        wj_type type = types[i];
+        wj_place place = wj_place_next(&placer, type);
+        uint64_t *native = place.on_stack    ? (uint64_t *)(registers->stack + stack_offset + place.position)
+                           : place.is_vector ? registers->vectors[place.position].u64
+                                             : &registers->integers[place.position];
+        uint64_t *to = way == TO_NATIVE ? native : &slots->i64;
+        const uint64_t *from = way == TO_NATIVE ? &slots->i64 : native;
+        to[0] = type == WJ_I32 || type == WJ_F32 ? *(const uint32_t *)from : from[0];
+        if (type == WJ_V128) to[1] = from[1];
+        slots += wj_type_slots(type);
+    }
+}
+
+/* Machine code was unwound. If the signal handler did that, it could only leave the cause and the backtrace. */
+__attribute__((cold)) static wj_status unwound(wj_store *store, wj_status status) {
+    if (store->fault == WJ_TRAP_NONE) return status;
+    wj_error *error = wj_error_of_trap(store->fault);
+    store->fault = WJ_TRAP_NONE;
+    wj_trace_attach(&store->trace, error);
+    return wj_raise(&store->thread, error);
+}
+
+static wj_status enter_with_any_types(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots) {
+    if (!wj_signals_thread_is_ready && !wj_signals_prepare_thread()) return wj_raise(thread, wj_error_out_of_memory());
+    wj_store *store = wj_store_of(thread);
+    const wj_native_target *target = code->data;
+    const wj_functype *type = code->type;
+    wj_registers registers;
+    registers.stack = NULL;
+    registers.argument_bytes = target->argument_bytes;
+    registers.result_bytes = target->result_bytes;
+    size_t stack_bytes = registers.argument_bytes + registers.result_bytes;
+    if (stack_bytes) {
+        /* Once here, and once where wj_native_enter copies it to. */
+        if (!wj_stack_has_room(&store->stack, 2 * stack_bytes)) return wj_raise_trap(thread, WJ_TRAP_STACK_OVERFLOW);
+        registers.stack = alloca(stack_bytes);
+    }
+    move_values(TO_NATIVE, wj_place_arguments(), type->params, type->param_count, slots, &registers, 0);
+    wj_status status = wj_native_enter(thread, instance, target->entry, &registers);
+    if (status != WJ_RETURNED) return unwound(store, status);
+    move_values(TO_SLOTS, wj_place_results(), type->results, type->result_count, slots, &registers,
+                registers.argument_bytes);
+    return WJ_RETURNED;
+}
+
+/* Most functions take and give only a few integers, and then slot number N is register number N. */
+static wj_status enter_with_integers(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots) {
+    if (!wj_signals_thread_is_ready) return enter_with_any_types(thread, instance, code, slots);
+    const wj_native_target *target = code->data;
+    const wj_functype *type = code->type;
+    wj_registers registers;
+    registers.argument_bytes = registers.result_bytes = 0;
+    for (size_t i = 0; i < type->param_count; i++)
+        registers.integers[i] = type->params[i] == WJ_I32 ? slots[i].i32 : slots[i].i64;
+    wj_status status = wj_native_enter(thread, instance, target->entry, &registers);
+    if (status != WJ_RETURNED) return unwound(wj_store_of(thread), status);
+    if (type->result_count) slots[0].i64 = registers.integers[0];
+    return WJ_RETURNED;
+}
+
+static bool fits_integer_registers(wj_placer placer, const wj_type *types, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) wj_place_next(&placer, types[i]);
+    return placer.integers == count;
+}
+
+void wj_native_bind(wj_code *code, wj_native_target *target, const void *entry) {
+    const wj_functype *type = code->type;
+    *target = (wj_native_target){
+        .entry = entry,
+        .argument_bytes = wj_stack_area(wj_place_arguments(), type->params, type->param_count),
+        .result_bytes = wj_stack_area(wj_place_results(), type->results, type->result_count),
+    };
+    bool is_plain = fits_integer_registers(wj_place_arguments(), type->params, type->param_count) &&
+                    fits_integer_registers(wj_place_results(), type->results, type->result_count) &&
+                    type->result_count <= 1;
+    code->generic = is_plain ? enter_with_integers : enter_with_any_types;
+    code->data = target;
+}
+
+/* Stands in the chain of frame records for a run of machine code that has called C. */
+typedef struct exit_frame {
+    wj_frame frame;
+    wj_thread *thread;
+    const uintptr_t *return_address;
+    size_t argument_bytes; /* above the return address */
+} exit_frame;
+
+static void walk_exit(const wj_frame *frame, wj_frame_visitor visit, void *data) {
+    const exit_frame *left = (const exit_frame *)frame;
+    wj_walk_callers(wj_store_of(left->thread), left->return_address, left->argument_bytes, visit, data);
+}
+
+static wj_thread *link_exit(exit_frame *left, const wj_instance *instance, const uintptr_t *return_address,
+                            size_t argument_bytes) {
+    wj_thread *thread = &wj_store_of_instance(instance)->thread;
+    *left = (exit_frame){{.caller = thread->frame, .walk = walk_exit}, thread, return_address, argument_bytes};
+    thread->frame = &left->frame;
+    return thread;
+}
+
+__attribute__((always_inline)) static inline wj_status call_with_slots(wj_thread *thread, const wj_func *callee,
+                                                                       wj_registers *registers) {
+    const wj_functype *type = callee->function->type;
+    wj_slot *slots = wj_push_slots(thread, wj_call_slots(type));
+    if (!slots) return wj_raise_trap(thread, WJ_TRAP_STACK_OVERFLOW);
+    move_values(TO_SLOTS, wj_place_arguments(), type->params, type->param_count, slots, registers, 0);
+    wj_status status = wj_call_func(thread, callee, slots);
+    if (status == WJ_RETURNED)
+        move_values(TO_NATIVE, wj_place_results(), type->results, type->result_count, slots, registers,
+                    registers->argument_bytes);
+    thread->slots_top = slots;
+    return status;
+}
+
+/* Gives a tail call to the loop in the core that entered the machine code, so that the stack does not grow. */
+__attribute__((noinline)) static wj_status hand_back(wj_thread *thread, const wj_func *callee,
+                                                     wj_registers *registers) {
+    const wj_functype *type = callee->function->type;
+    wj_slot *room = wj_tail_call(thread, callee);
+    if (!room) return WJ_TRAPPED;
+    move_values(TO_SLOTS, wj_place_arguments(), type->params, type->param_count, room, registers, 0);
+    return WJ_TAIL_CALLED;
+}
+
+static inline wj_status call_out(const wj_instance *instance, const wj_func *callee, wj_registers *registers) {
+    const uintptr_t *return_address = (const uintptr_t *)registers->stack - 1;
+    if (*return_address == (uintptr_t)wj_native_entered)
+        return hand_back(&wj_store_of_instance(instance)->thread, callee, registers);
+    registers->argument_bytes = wj_argument_bytes(callee->function->type);
+    exit_frame left;
+    wj_thread *thread = link_exit(&left, instance, return_address, registers->argument_bytes);
+    wj_status status = call_with_slots(thread, callee, registers);
+    thread->frame = left.frame.caller;
+    return status;
+}
+
+wj_status wj_native_call_out(wj_instance *instance, wj_function *function, wj_registers *registers) {
+    return call_out(instance, &(wj_func){.function = function, .instance = instance}, registers);
+}
+
+wj_status wj_native_tail_out(const wj_instance *instance, const wj_func *callee, wj_registers *registers) {
+    return call_out(instance, callee, registers);
+}
+
+wj_status wj_native_perform(wj_instance *instance, uint32_t op, wj_slot *slots, uint32_t index, uint64_t imm,
+                            const uintptr_t *return_address) {
+    exit_frame left;
+    wj_thread *thread = link_exit(&left, instance, return_address, 0);
+    wj_status status = wj_perform(thread, instance, op, index, imm, slots);
+    thread->frame = left.frame.caller;
+    return status;
+}
+
+void wj_native_write_entry_stub(uint8_t *bytes, const wj_function *function) {
+    static const uint8_t move_to_rax[] = {0x48, 0xb8};
+    static const uint8_t jump_through_rax[] = {0xff, 0x20};
+    _Static_assert(offsetof(wj_function, entry) == 0, "the jump has no displacement");
+    uintptr_t address = (uintptr_t)function;
+    bytes = mempcpy(bytes, move_to_rax, sizeof move_to_rax);
+    bytes = mempcpy(bytes, &address, sizeof address);
+    memcpy(bytes, jump_through_rax, sizeof jump_through_rax);
+}

@@ -1,0 +1,111 @@
+/* Makes and throws exceptions, and shows them to the host. collect.c frees them. */
+#include "core/heap/exception.h"
+
+#include <stdlib.h>
+
+#include "core/base/error.h"
+#include "core/execute/call.h"
+#include "core/objects/module.h"
+#include "core/objects/value.h"
+
+wj_error *wj_exception_allocate(const wj_tag *tag, wj_exception **exception) {
+    wj_exceptions *exceptions = &tag->store->exceptions;
+    wj_error *error = wj_collect_if_due(tag->store);
+    if (error) return error;
+    wj_exception_header *header = malloc(wj_exception_size(tag));
+    if (!header) return wj_error_out_of_memory();
+    *header = (wj_exception_header){.next = exceptions->all, .store = tag->store, .references = 1};
+    exceptions->all = header;
+    exceptions->count++;
+    exceptions->bytes += wj_exception_size(tag);
+    *exception = wj_exception_after(header);
+    (*exception)->tag = tag;
+    memset((*exception)->payload, 0, tag->type->param_slots * sizeof(wj_slot));
+    return NULL;
+}
+
+void wj_exception_keep(wj_exception *exception) {
+    if (exception) __atomic_add_fetch(&wj_header_of(exception)->references, 1, __ATOMIC_RELAXED);
+}
+
+void wj_exception_release(wj_exception *exception) {
+    if (exception && __atomic_sub_fetch(&wj_header_of(exception)->references, 1, __ATOMIC_ACQ_REL) == 0)
+        free(wj_header_of(exception));
+}
+
+void wj_exceptions_free(wj_exceptions *exceptions) {
+    for (wj_exception_header *header = exceptions->all, *next = NULL; header; header = next) {
+        next = header->next;
+        header->store = NULL;
+        wj_exception_release(wj_exception_after(header));
+    }
+}
+
+wj_status wj_throw(wj_thread *thread, wj_exception *exception) {
+    if (!exception) return wj_raise_trap(thread, WJ_TRAP_NULL_EXCEPTION);
+    wj_exceptions *exceptions = &wj_store_of(thread)->exceptions;
+    exceptions->thrown = exception;
+    if (exceptions->traces_taken < WJ_TRACED_THROWS && exceptions->traced != exception) {
+        exceptions->traces_taken++;
+        exceptions->traced = exception;
+        wj_trace_clear(&exceptions->trace);
+        wj_trace_add_frames(&exceptions->trace, thread->frame);
+    }
+    return WJ_THREW;
+}
+
+wj_error *wj_error_throw(wj_exception *exception) {
+    if (!exception) return wj_error_of_trap(WJ_TRAP_NULL_EXCEPTION);
+    const wj_tag *tag = exception->tag;
+    wj_error *error = tag->module ? wj_error_new(WJ_ERROR_EXCEPTION, "uncaught exception with tag %u of %s", tag->index,
+                                                 tag->module->name)
+                                  : wj_error_new(WJ_ERROR_EXCEPTION, "uncaught exception with a tag of the host");
+    return wj_error_carry(error, exception);
+}
+
+wj_error *wj_take_thrown(wj_store *store) {
+    wj_exceptions *exceptions = &store->exceptions;
+    wj_error *error = wj_error_throw(exceptions->thrown);
+    if (exceptions->traced == exceptions->thrown) wj_trace_attach(&exceptions->trace, error);
+    exceptions->thrown = NULL;
+    return error;
+}
+
+const wj_functype *wj_tag_type(const wj_tag *tag) { return tag->type; }
+
+const wj_tag *wj_exception_tag(const wj_exception *exception) { return exception->tag; }
+
+/* Making an exception may free others, and the payload may hold some. */
+static void for_each_exnref(const wj_val *values, size_t count, void (*act)(wj_exception *)) {
+    for (size_t i = 0; i < count; i++)
+        if (values[i].type == WJ_EXNREF) act(values[i].ref);
+}
+
+wj_error *wj_exception_new(const wj_tag *tag, const wj_val *payload, size_t count, wj_exception **exception) {
+    *exception = NULL;
+    if (count != tag->type->param_count)
+        return wj_error_new(WJ_ERROR_USAGE, "the tag has %u parameters, not %zu", tag->type->param_count, count);
+    wj_error *error = wj_check_arguments(tag->store, tag->type, payload);
+    if (error) return error;
+    for_each_exnref(payload, count, wj_exception_keep);
+    error = wj_exception_allocate(tag, exception);
+    for_each_exnref(payload, count, wj_exception_release);
+    if (!*exception) return error;
+    wj_slot *slots = (*exception)->payload;
+    for (size_t i = 0; i < count; i++) {
+        wj_value_to_slots(&payload[i], slots);
+        slots += wj_type_slots(payload[i].type);
+    }
+    return NULL;
+}
+
+wj_error *wj_exception_get(const wj_exception *exception, size_t position, wj_val *value) {
+    const wj_functype *type = exception->tag->type;
+    if (position >= type->param_count)
+        return wj_error_new(WJ_ERROR_USAGE, "value %zu is past the end of a payload of %u", position,
+                            type->param_count);
+    const wj_slot *slots = exception->payload;
+    for (size_t i = 0; i < position; i++) slots += wj_type_slots(type->params[i]);
+    wj_value_from_slots(value, type->params[position], slots);
+    return NULL;
+}

@@ -1,0 +1,123 @@
+/* Evaluates constant expressions, which have been validated. */
+#include "core/objects/constant.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool read_global(const wj_module *module, const wj_instance *instance, uint32_t index, uint64_t *bits) {
+    const wj_global_info *global = &module->info.globals[index];
+    if (!instance) {
+        *bits = global->bits;
+        return global->is_constant;
+    }
+    const wj_slot *cell = instance->globals[index];
+    *bits = global->type == WJ_I32 || global->type == WJ_F32 ? cell->i32 : cell->i64;
+    return true;
+}
+
+static uint64_t combine(uint32_t op, uint64_t left, uint64_t right) {
+    switch (op) {
+    case WJ_OP_I32_ADD: return (uint32_t)(left + right);
+    case WJ_OP_I32_SUB: return (uint32_t)(left - right);
+    case WJ_OP_I32_MUL: return (uint32_t)(left * right);
+    case WJ_OP_I64_ADD: return left + right;
+    case WJ_OP_I64_SUB: return left - right;
+    default: return left * right;
+    }
+}
+
+bool wj_constant_number(const wj_module *module, const wj_instance *instance, wj_const_expr expression,
+                        uint64_t *bits) {
+    enum { SHORT_EXPRESSION = 4 };
+    uint64_t small[SHORT_EXPRESSION] = {0};
+    uint64_t *stack = expression.count <= SHORT_EXPRESSION ? small : calloc(expression.count, sizeof *stack);
+    if (!stack) return false;
+    bool known = true;
+    uint32_t depth = 0;
+    for (uint32_t i = 0; known && i < expression.count; i++) {
+        const wj_const_step *step = &module->definition->const_steps[expression.first + i];
+        if (step->op == WJ_OP_GLOBAL_GET) {
+            known = read_global(module, instance, step->index, &stack[depth++]);
+        } else if (step->op == WJ_OP_I32_CONST || step->op == WJ_OP_F32_CONST) {
+            stack[depth++] = (uint32_t)step->bits;
+        } else if (step->op == WJ_OP_I64_CONST || step->op == WJ_OP_F64_CONST) {
+            stack[depth++] = step->bits;
+        } else if (depth >= 2) {
+            depth--;
+            stack[depth - 1] = combine(step->op, stack[depth - 1], stack[depth]);
+        }
+    }
+    *bits = known ? stack[0] : 0;
+    if (stack != small) free(stack);
+    return known;
+}
+
+void *wj_constant_reference(const wj_instance *instance, wj_const_expr expression) {
+    const wj_const_step *step = &wj_module_of(instance->module)->definition->const_steps[expression.first];
+    if (step->op == WJ_OP_REF_FUNC) return &instance->funcs[step->index];
+    return step->op == WJ_OP_GLOBAL_GET ? instance->globals[step->index]->ref : NULL;
+}
+
+bool wj_constant_value(const wj_instance *instance, wj_const_expr expression, wj_type type, wj_slot *value) {
+    const wj_module *module = wj_module_of(instance->module);
+    if (wj_type_is_ref(type)) {
+        value->ref = wj_constant_reference(instance, expression);
+        return true;
+    }
+    if (type != WJ_V128) return wj_constant_number(module, instance, expression, &value->i64);
+    const wj_const_step *step = &module->definition->const_steps[expression.first];
+    if (step->op == WJ_OP_GLOBAL_GET)
+        memcpy(value, instance->globals[step->index], sizeof(wj_v128));
+    else
+        memcpy(value, &module->definition->vectors[step->index], sizeof(wj_v128));
+    return true;
+}
+
+/* Null elements that a module's constant tables may have in all, so that they cost no more than the file's size. */
+enum { SPARE_ELEMENTS = 1 << 16 };
+
+static void give_up(wj_table_info *table) {
+    free((void *)table->constant_elements);
+    table->constant_elements = NULL;
+}
+
+static bool apply_segment(const wj_module *module, const wj_element_def *segment, const wj_table_info *table) {
+    uint64_t offset = 0;
+    if (!wj_constant_number(module, NULL, segment->offset, &offset)) return false;
+    if (offset > table->limits.min || segment->count > table->limits.min - offset) return false;
+    uint32_t *elements = (uint32_t *)table->constant_elements + offset;
+    for (uint32_t i = 0; i < segment->count; i++) {
+        const wj_const_step *step = &module->definition->const_steps[segment->items[i].first];
+        if (step->op != WJ_OP_REF_FUNC && step->op != WJ_OP_REF_NULL) return false;
+        elements[i] = step->op == WJ_OP_REF_FUNC ? step->index : WJ_NONE;
+    }
+    return true;
+}
+
+void wj_find_constant_tables(const wj_module *module, wj_table_info *tables) {
+    const wj_definition *definition = module->definition;
+    uint64_t budget = SPARE_ELEMENTS;
+    for (uint32_t i = 0; i < definition->element_count; i++) {
+        const wj_element_def *segment = &definition->elements[i];
+        if (segment->mode != WJ_SEGMENT_ACTIVE) continue;
+        /* Through an imported table, functions can escape an instantiation that fails before its tables are full. */
+        if (segment->table < definition->imported_table_count) return;
+        budget += segment->count;
+    }
+    for (uint32_t i = definition->imported_table_count; i < definition->table_count; i++) {
+        uint64_t size = tables[i].limits.min;
+        const wj_table_def *table = &definition->tables[i];
+        if (table->may_change || table->init.count || table->type != WJ_FUNCREF || size == 0 || size > budget) continue;
+        budget -= size;
+        uint32_t *elements = malloc(size * sizeof *elements);
+        if (elements) tables[i].constant_elements = memset(elements, 0xff, size * sizeof *elements);
+    }
+    for (uint32_t i = 0; i < definition->export_count; i++)
+        if (definition->exports[i].kind == WJ_EXTERN_TABLE) give_up(&tables[definition->exports[i].index]);
+    for (uint32_t i = 0; i < definition->element_count; i++) {
+        const wj_element_def *segment = &definition->elements[i];
+        if (segment->mode != WJ_SEGMENT_ACTIVE) continue;
+        wj_table_info *table = &tables[segment->table];
+        if (table->constant_elements && !apply_segment(module, segment, table)) give_up(table);
+    }
+}

@@ -1,0 +1,19 @@
+/* Constant expressions, and the tables that they settle for good. */
+#ifndef WJIT_CORE_CONSTANT_H
+#define WJIT_CORE_CONSTANT_H
+
+#include "core/objects/module.h"
+
+/* The bits of an i32, i64, f32 or f64, zero-extended. Returns false without memory, or if `instance` is NULL and the
+ * value depends on one. */
+bool wj_constant_number(const wj_module *module, const wj_instance *instance, wj_const_expr expression, uint64_t *bits);
+
+void *wj_constant_reference(const wj_instance *instance, wj_const_expr expression);
+
+/* Any type. Returns false without memory. */
+bool wj_constant_value(const wj_instance *instance, wj_const_expr expression, wj_type type, wj_slot *value);
+
+/* Sets constant_elements wherever it can. The module's globals must be described already. */
+void wj_find_constant_tables(const wj_module *module, wj_table_info *tables);
+
+#endif

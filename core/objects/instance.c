@@ -1,0 +1,207 @@
+/* Instantiates a module, in the order that the specification gives, and finds an instance's exports. */
+#include "core/objects/instance.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/error.h"
+#include "core/execute/x64/native.h"
+#include "core/objects/constant.h"
+#include "core/objects/store.h"
+#include "core/objects/value.h"
+
+void wj_instance_prepare(wj_core_instance *instance, wj_store *store) {
+    instance->store = store;
+    instance->shared.memory = &store->no_memory;
+    instance->shared.table = &store->no_table;
+    instance->shared.perform_stub = wj_native_perform_stub;
+    instance->shared.copy_stub = wj_native_copy_stub;
+    instance->shared.fill_stub = wj_native_fill_stub;
+    instance->shared.tail_stub = wj_native_tail_stub;
+}
+
+static void *carve(char **next, size_t size) {
+    void *array = *next;
+    *next += size;
+    return array;
+}
+
+static wj_core_instance *allocate(wj_store *store, wj_module *module) {
+    const wj_definition *definition = module->definition;
+    size_t funcs = definition->function_count * sizeof(wj_func);
+    size_t memories = definition->memory_count * sizeof(wj_memory *);
+    size_t tables = definition->table_count * sizeof(wj_table *);
+    size_t cells = definition->global_count * sizeof(wj_slot *);
+    size_t globals = definition->global_count * sizeof(wj_global);
+    size_t tags = definition->tag_count * sizeof(wj_tag *);
+    size_t own_tags = (definition->tag_count - definition->imported_tag_count) * sizeof(wj_tag);
+    wj_core_instance *instance = calloc(1, module->info.funcs_offset + funcs + memories + tables + cells + globals +
+                                               tags + own_tags + definition->element_count + definition->data_count);
+    if (!instance) return NULL;
+    wj_instance_prepare(instance, store);
+    instance->shared.module = &module->info;
+    char *next = (char *)instance + module->info.funcs_offset;
+    instance->shared.funcs = carve(&next, funcs);
+    instance->shared.memories = carve(&next, memories);
+    instance->shared.tables = carve(&next, tables);
+    instance->shared.globals = carve(&next, cells);
+    instance->globals = carve(&next, globals);
+    instance->shared.tags = carve(&next, tags);
+    instance->own_tags = carve(&next, own_tags);
+    instance->dropped_elements = carve(&next, definition->element_count);
+    instance->dropped_datas = carve(&next, definition->data_count);
+    return instance;
+}
+
+static wj_error *create_globals(wj_instance *instance, const wj_definition *definition) {
+    wj_core_instance *core = wj_core_instance_of(instance);
+    for (uint32_t i = definition->imported_global_count; i < definition->global_count; i++) {
+        const wj_global_def *global = &definition->globals[i];
+        wj_slot *cell = (wj_slot *)((char *)instance + instance->module->globals[i].offset);
+        instance->globals[i] = cell;
+        core->globals[i] = (wj_global){cell, core->store, global->type, global->is_mutable, global->refinement};
+        if (!wj_constant_value(instance, global->init, global->type, cell)) return wj_error_out_of_memory();
+    }
+    return NULL;
+}
+
+static void create_tags(wj_instance *instance, const wj_definition *definition) {
+    wj_core_instance *core = wj_core_instance_of(instance);
+    for (uint32_t i = definition->imported_tag_count; i < definition->tag_count; i++) {
+        instance->tags[i] = &core->own_tags[i - definition->imported_tag_count];
+        *instance->tags[i] = (wj_tag){definition->tags[i], core->store, wj_module_of(instance->module), i};
+    }
+}
+
+static wj_error *create_table(wj_instance *instance, const wj_table_def *table, wj_table **made) {
+    void *element = table->init.count ? wj_constant_reference(instance, table->init) : NULL;
+    return wj_table_new(wj_store_of_instance(instance), table->type, table->refinement, table->limits, element, made);
+}
+
+/* Makes all that the module defines itself. */
+static wj_error *create(wj_instance *instance, const wj_definition *definition) {
+    wj_store *store = wj_store_of_instance(instance);
+    for (uint32_t i = definition->imported_function_count; i < definition->function_count; i++) {
+        wj_function *function = instance->module->functions[i];
+        instance->funcs[i] = (wj_func){function, instance, function->type->id};
+    }
+    create_tags(instance, definition);
+    wj_error *error = create_globals(instance, definition);
+    for (uint32_t i = definition->imported_table_count; !error && i < definition->table_count; i++)
+        error = create_table(instance, &definition->tables[i], &instance->tables[i]);
+    for (uint32_t i = definition->imported_memory_count; !error && i < definition->memory_count; i++)
+        error = wj_memory_new(store, definition->memories[i], &instance->memories[i]);
+    if (error) return error;
+    if (definition->table_count) instance->table = instance->tables[0];
+    if (definition->memory_count) instance->memory = instance->memories[0];
+    return NULL;
+}
+
+bool wj_instance_init_table(wj_instance *instance, uint32_t segment, uint32_t table, uint64_t to, uint64_t from,
+                            uint64_t count) {
+    const wj_element_def *source = &wj_module_of(instance->module)->definition->elements[segment];
+    uint64_t available = wj_core_instance_of(instance)->dropped_elements[segment] ? 0 : source->count;
+    wj_table *target = instance->tables[table];
+    if (!wj_range_fits(from, count, available) || !wj_range_fits(to, count, target->size)) return false;
+    /* The items read only immutable globals, so they can wait until now. */
+    for (uint64_t i = 0; i < count; i++)
+        target->elements[to + i] = wj_constant_reference(instance, source->items[from + i]);
+    return true;
+}
+
+bool wj_instance_init_memory(wj_instance *instance, uint32_t segment, uint32_t memory, uint64_t to, uint64_t from,
+                             uint64_t count) {
+    const wj_data_def *source = &wj_module_of(instance->module)->definition->datas[segment];
+    uint64_t available = wj_core_instance_of(instance)->dropped_datas[segment] ? 0 : source->size;
+    wj_memory *target = instance->memories[memory];
+    if (!wj_range_fits(from, count, available) || !wj_range_fits(to, count, target->size)) return false;
+    if (count) memcpy(target->base + to, source->bytes + from, count);
+    return true;
+}
+
+static wj_error *segment_misfit(wj_trap cause, const char *kind, uint32_t segment) {
+    wj_error *error = wj_error_of_trap(cause);
+    return wj_error_reword(error, "%s: %s segment %u does not fit", wj_error_message(error), kind, segment);
+}
+
+static wj_error *apply_elements(wj_instance *instance, const wj_module *module) {
+    for (uint32_t i = 0; i < module->definition->element_count; i++) {
+        const wj_element_def *segment = &module->definition->elements[i];
+        if (segment->mode == WJ_SEGMENT_ACTIVE) {
+            uint64_t offset = 0;
+            if (!wj_constant_number(module, instance, segment->offset, &offset)) return wj_error_out_of_memory();
+            if (!wj_instance_init_table(instance, i, segment->table, offset, 0, segment->count))
+                return segment_misfit(WJ_TRAP_TABLE_BOUNDS, "element", i);
+        }
+        wj_core_instance_of(instance)->dropped_elements[i] = segment->mode != WJ_SEGMENT_PASSIVE;
+    }
+    return NULL;
+}
+
+static wj_error *apply_datas(wj_instance *instance, const wj_module *module) {
+    for (uint32_t i = 0; i < module->definition->data_count; i++) {
+        const wj_data_def *segment = &module->definition->datas[i];
+        if (segment->mode != WJ_SEGMENT_ACTIVE) continue;
+        uint64_t offset = 0;
+        if (!wj_constant_number(module, instance, segment->offset, &offset)) return wj_error_out_of_memory();
+        if (!wj_instance_init_memory(instance, i, segment->memory, offset, 0, segment->size))
+            return segment_misfit(WJ_TRAP_MEMORY_BOUNDS, "data", i);
+        wj_core_instance_of(instance)->dropped_datas[i] = true;
+    }
+    return NULL;
+}
+
+wj_error *wj_instantiate(wj_store *store, wj_module *module, wj_instance **instance) {
+    *instance = NULL;
+    if (module->engine != store->engine)
+        return wj_error_new(WJ_ERROR_USAGE, "the module and the store belong to different engines");
+    wj_core_instance *core = allocate(store, module);
+    if (!core) return wj_error_out_of_memory();
+    wj_instance *made = &core->shared;
+    wj_error *error = wj_instance_link(made);
+    if (!error) error = create(made, module->definition);
+    if (error) {
+        free(core);
+        return error;
+    }
+
+    /* From here on its functions can get into other instances' tables, so it stays even if it fails. A signal handler
+     * may be reading the list. */
+    wj_module_retain(module);
+    core->next = store->instances;
+    __atomic_store_n(&store->instances, core, __ATOMIC_RELEASE);
+
+    uint32_t start = module->definition->start;
+    error = apply_elements(made, module);
+    if (!error) error = apply_datas(made, module);
+    if (!error && start != WJ_NONE) error = wj_call(&made->funcs[start], NULL, 0, NULL, 0);
+    if (!error) *instance = made;
+    return error;
+}
+
+wj_extern wj_instance_extern(wj_instance *instance, const wj_extern_info *export) {
+    wj_extern found = {.kind = export->kind};
+    switch (export->kind) {
+    case WJ_EXTERN_FUNC: found.func = &instance->funcs[export->index]; break;
+    case WJ_EXTERN_TABLE: found.table = instance->tables[export->index]; break;
+    case WJ_EXTERN_MEMORY: found.memory = instance->memories[export->index]; break;
+    case WJ_EXTERN_GLOBAL: found.global = &wj_core_instance_of(instance)->globals[export->index]; break;
+    case WJ_EXTERN_TAG: found.tag = instance->tags[export->index]; break;
+    }
+    return found;
+}
+
+bool wj_instance_export(wj_instance *instance, wj_name name, wj_extern *found) {
+    const wj_extern_info *export =
+        instance->module ? wj_module_find_export(wj_module_of(instance->module), name) : NULL;
+    if (export) *found = wj_instance_extern(instance, export);
+    return export != NULL;
+}
+
+wj_func *wj_instance_func(wj_instance *instance, const char *name) {
+    wj_extern found;
+    bool exists = wj_instance_export(instance, (wj_name){name, strlen(name)}, &found);
+    return exists && found.kind == WJ_EXTERN_FUNC ? found.func : NULL;
+}
+
+uint8_t *wj_instance_memory(wj_instance *instance, size_t *size) { return wj_memory_data(instance->memory, size); }

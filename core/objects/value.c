@@ -1,0 +1,48 @@
+/* Checks the values that the host passes in, and gives it access to globals. */
+#include "core/objects/value.h"
+
+#include "core/base/error.h"
+#include "core/heap/exception.h"
+
+const char *wj_reference_flaw(const wj_store *store, const wj_val *value, wj_refinement refinement) {
+    if (!value->ref) return refinement.non_null ? "cannot be null" : NULL;
+    if (refinement.only_null) return "can only be null";
+    if (value->type == WJ_EXNREF && wj_header_of(value->ref)->store != store) return "is an exception of another store";
+    if (value->type != WJ_FUNCREF) return NULL;
+    const wj_func *func = value->ref;
+    if (wj_store_of_instance(func->instance) != store) return "is a function of another store";
+    return refinement.signature && refinement.signature != func->function->type ? "is a function of another type"
+                                                                                : NULL;
+}
+
+wj_error *wj_check_value(const wj_store *store, const char *subject, const wj_val *value, wj_type type,
+                         wj_refinement refinement) {
+    if (wj_value_fits(store, value, type, refinement)) return NULL;
+    if (value->type == type)
+        return wj_error_new(WJ_ERROR_USAGE, "%s %s", subject, wj_reference_flaw(store, value, refinement));
+    return wj_error_new(WJ_ERROR_USAGE, "%s has type %s, but must be %s", subject, wj_type_name(value->type),
+                        wj_type_name(type));
+}
+
+wj_error *wj_check_arguments(const wj_store *store, const wj_functype *type, const wj_val *args) {
+    for (uint32_t i = 0; i < type->param_count; i++) {
+        if (wj_value_fits(store, &args[i], type->params[i], wj_refinement_at(type, i))) continue;
+        char subject[32];
+        snprintf(subject, sizeof subject, "argument %u", i + 1);
+        return wj_check_value(store, subject, &args[i], type->params[i], wj_refinement_at(type, i));
+    }
+    return NULL;
+}
+
+wj_val wj_global_get(const wj_global *global) {
+    wj_val value = {0};
+    wj_value_from_slots(&value, global->type, global->cell);
+    return value;
+}
+
+wj_error *wj_global_set(wj_global *global, wj_val value) {
+    if (!global->is_mutable) return wj_error_new(WJ_ERROR_USAGE, "the global is immutable");
+    wj_error *error = wj_check_value(global->store, "the value", &value, global->type, global->refinement);
+    if (!error) wj_value_to_slots(&value, global->cell);
+    return error;
+}

@@ -3,8 +3,21 @@ if(NOT WJIT_TESTS)
     return()
 endif()
 
-# Long enough for a sanitizer build on a busy machine; it is there to end a hang.
-set(WJIT_TEST_TIMEOUT 600)
+# NAME is FOLDER/..., and PROGRAM may be a target. run-test.sh makes each skip show. The timeout is there to end a hang,
+# and is long enough for a sanitizer build on a busy machine.
+function(wjit_add_test name program)
+    if(TARGET ${program})
+        set(program $<TARGET_FILE:${program}>)
+    endif()
+    add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/tests/run-test.sh ${name} ${program} ${ARGN})
+    string(REGEX REPLACE "/.*" "" folder ${name})
+    set_tests_properties(${name} PROPERTIES LABELS ${folder} TIMEOUT 600 SKIP_RETURN_CODE 77)
+endfunction()
+
+# In place of a test that this build cannot have.
+function(wjit_skip_test name reason)
+    wjit_add_test(${name} echo "skip: ${reason}")
+endfunction()
 
 # The example of the README, as a binary made by another tool than ours.
 add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/hello.wasm
@@ -23,8 +36,7 @@ foreach(source ${unit_tests})
     target_compile_definitions(${name} PRIVATE WJIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                WJIT_BUILD_DIR="${PROJECT_BINARY_DIR}")
     target_link_libraries(${name} PRIVATE wjit_static wjit_headers wjit_cmocka m)
-    add_test(NAME unit/${name} COMMAND ${name})
-    set_tests_properties(unit/${name} PROPERTIES LABELS unit TIMEOUT ${WJIT_TEST_TIMEOUT})
+    wjit_add_test(unit/${name} ${name})
 endforeach()
 
 # The assembler and the allocation checker are hidden inside x64.so, so their tests take the sources. The linter has
@@ -40,12 +52,10 @@ target_link_libraries(allocation_check_test PRIVATE x64_parts)
 file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(source ${cli_tests})
     get_filename_component(name ${source} NAME_WE)
-    add_test(NAME cli/${name} COMMAND ${PYTHON} -B -m unittest ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
-    set_tests_properties(cli/${name} PROPERTIES LABELS cli TIMEOUT ${WJIT_TEST_TIMEOUT}
+    wjit_add_test(cli/${name} ${PYTHON} -B -m unittest --verbose ${name})
+    set_tests_properties(cli/${name} PROPERTIES WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli
                                                 ENVIRONMENT WJIT_BUILD_DIR=${PROJECT_BINARY_DIR})
 endforeach()
-# Without Chromium or strace these run in part, which must not look like a pass.
-set_tests_properties(cli/test_report cli/test_profiles PROPERTIES SKIP_REGULAR_EXPRESSION "OK \\(skipped=")
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite ${suites})

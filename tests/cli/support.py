@@ -3,6 +3,8 @@
 Run one file with `cd tests/cli && python3 -m unittest test_NAME`. WJIT_BUILD_DIR names another build than build/.
 """
 import os
+import re
+import shutil
 import subprocess
 import tempfile
 import unittest
@@ -24,6 +26,16 @@ TIERS = {
     "tier1": ["--only", "tier1"],
     "eager": ["--sync-compile", "--call-threshold", "1", "--osr-threshold", "1"],
 }
+
+
+def cached(name):
+    """A setting of the build."""
+    return re.search(rf"(?m)^{name}:\w+=(.*)$", (BUILD / "CMakeCache.txt").read_text())[1]
+
+
+def needs_program(name):
+    """Decorates a test or a class."""
+    return unittest.skipUnless(shutil.which(name), f"{name} is not installed; ./dev test-tools installs it")
 
 
 def environment(extra=None):

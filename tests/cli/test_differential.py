@@ -1,12 +1,15 @@
 """The differential tester reaches every operation and Tier1, and finds and shrinks a planted bug."""
+import os
 import re
-import subprocess
 import unittest
 
 from support import BUILD, ROOT, WjitTest
 
 TESTER = BUILD / "bin" / "wjit-differential"
 SABOTEUR = BUILD / "tests" / "differential" / "saboteur.so"
+# Where ./dev test-tools puts a recent node.
+WITH_NODE = {"PATH": f"{ROOT / 'build' / 'tools' / 'node' / 'bin'}{os.pathsep}{os.environ['PATH']}"}
+FIRST_V8_WITH_3_0 = 14
 LATER = """return_call return_call_indirect return_call_ref call_ref ref.as_non_null br_on_null br_on_non_null try_table
     catch catch_ref catch_all catch_all_ref throw throw_ref try delegate rethrow"""
 
@@ -52,17 +55,13 @@ class Differential(WjitTest):
     def test_a_crash_is_found_and_shrunk(self):
         self.find_planted_bug("crashed: Aborted", {"SABOTEUR_CRASHES": "1"})
 
-    def check_judge(self, judge):
-        """A judge sides with the right backend and against the wrong one."""
-        self.command(TESTER, "--count", 30, "--ways", f"tier1,{judge}")
-        report = self.command(TESTER, "--ways", f"tier1,{judge}", "--tier1", SABOTEUR, status=1).stdout
+    def test_v8_sides_with_the_right_backend_and_against_the_wrong_one(self):
+        version = self.command("sh", "-c", "node -p process.versions.v8", env=WITH_NODE, status=None).stdout
+        if int(version.partition(".")[0] or 0) < FIRST_V8_WITH_3_0:
+            self.skipTest("there is no node with WebAssembly 3.0; ./dev test-tools installs one")
+        self.command(TESTER, "--count", 30, "--ways", "tier1,v8", env=WITH_NODE)
+        report = self.command(TESTER, "--ways", "tier1,v8", "--tier1", SABOTEUR, env=WITH_NODE, status=1).stdout
         self.assertIn("the outside judge does not agree", report)
-
-    def test_v8_judges(self):
-        if subprocess.run(["sh", "-c", "node -p process.versions.v8 | grep -Eq '^(1[4-9]|[2-9][0-9])[.]'"],
-                          capture_output=True).returncode != 0:
-            self.skipTest("the node on PATH predates WebAssembly 3.0")
-        self.check_judge("v8")
 
 
 if __name__ == "__main__":

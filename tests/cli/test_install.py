@@ -4,7 +4,7 @@ import re
 import shlex
 import unittest
 
-from support import BUILD, FIXTURES, ROOT, WjitTest
+from support import BUILD, FIXTURES, ROOT, WjitTest, cached, needs_program
 
 BUILD_SECONDS = 500
 EXAMPLES = "share/doc/wjit/plugins/examples"
@@ -15,10 +15,6 @@ SUM_BYTES = """(module (import "example" "sum_bytes" (func $sum (param i32 i32) 
   (func (export "sum") (result i32) (call $sum (i32.const 0) (i32.const 3))))"""
 
 ADD = '(module (func (export "add") (param i32 i32) (result i32) (i32.add (local.get 0) (local.get 1))))'
-
-
-def cached(name):
-    return re.search(rf"(?m)^{name}:\w+=(.*)$", (BUILD / "CMakeCache.txt").read_text())[1]
 
 
 class InstallTest(WjitTest):
@@ -92,7 +88,7 @@ class InstallTest(WjitTest):
         (self.folder / "link").symlink_to("first/bin/wjit")
         self.assertEqual(self.command("./link", self.write("add.wat", ADD), "--invoke", "add", 2, 3).stdout, "5\n")
 
-    @unittest.skipUnless(os.path.exists("/usr/bin/dpkg-deb"), "dpkg-deb is not installed")
+    @needs_program("dpkg-deb")
     def test_deb(self):
         deb = self.package("DEB", "wjit_*_amd64.deb")
         self.assertRegex(self.command("dpkg-deb", "--field", deb, "Depends").stdout, r"^libc6 \(>= 2\.\d+\)$")
@@ -107,7 +103,7 @@ class InstallTest(WjitTest):
         self.move(tarball.name.removesuffix(".tar.gz"))
         self.check_command()
 
-    @unittest.skipUnless((ROOT / ".git").exists(), "the source is not a git repository")
+    @unittest.skipUnless((ROOT / ".git").exists(), "not applicable: the source has no git history")
     def test_a_clone_of_the_last_commit(self):
         """Unoptimized and without tests, to keep the second build short."""
         self.command("git", "clone", "--quiet", "--depth=1", ROOT.as_uri(), "clone")

@@ -125,7 +125,7 @@ class StackTest(LimitsTest):
 
 
 @unittest.skipIf(b"__asan_init" in WJIT.read_bytes() or b"__tsan_init" in WJIT.read_bytes(),
-                 "a sanitizer needs terabytes of address space")
+                 "not applicable: a sanitizer needs terabytes of address space")
 class SmallAddressSpaceTest(LimitsTest):
     def invoke(self, *words, **options):
         return self.command("sh", "-c", 'ulimit -v 1000000 && exec "$@"', "sh", WJIT, "m.wat", "--invoke", *words,

@@ -4,13 +4,11 @@ import ctypes
 import json
 import os
 import re
-import shutil
 import signal
 import stat
-import unittest
 from subprocess import PIPE
 
-from support import FIXTURES, TIERS, WJIT, WjitTest
+from support import FIXTURES, TIERS, WJIT, WjitTest, needs_program
 
 MODULE = FIXTURES / "tiers.wat"
 VERSION_1 = FIXTURES / "profile-v1.json"
@@ -250,7 +248,7 @@ class SaveTest(ProfileTest):
         self.assertEqual(errors, "wjit: p.json: cannot write: File too large\n")
         self.assertEqual(os.listdir(self.folder), ["p.json"])
 
-    @unittest.skipUnless(shutil.which("strace"), "strace is not installed")
+    @needs_program("strace")
     def test_a_kill_or_a_full_disk_leaves_the_old_file(self):
         strace = ["env", "ASAN_OPTIONS=detect_leaks=0", "strace", "-o", os.devnull, "-e"]
         self.save_over_old_file(*strace, "inject=fsync:signal=KILL", status=-signal.SIGKILL)

@@ -1,14 +1,12 @@
 """No page is writable and executable, even for a moment."""
 import re
-import shutil
 import sys
-import unittest
 from pathlib import Path
 
-from support import FIXTURES, TIERS, WJIT, WjitTest
+from support import FIXTURES, TIERS, WJIT, WjitTest, needs_program
 
 
-@unittest.skipUnless(shutil.which("strace"), "strace is not installed")
+@needs_program("strace")
 class WritableCodeTest(WjitTest):
     def rights_requested(self, *command):
         self.command("strace", "-f", "-o", "trace", "-e", "trace=%memory", *command,

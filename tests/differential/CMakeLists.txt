@@ -15,6 +15,5 @@ target_compile_definitions(wjit-differential PRIVATE WJIT_REFERENCE_BACKEND="${P
                                                      WJIT_SCRAMBLER_BACKEND="$<TARGET_FILE:scrambler>")
 add_dependencies(wjit-differential scrambler reference product)
 
-add_test(NAME differential/quick COMMAND wjit-differential --count 500)
-add_test(NAME differential/wabt COMMAND wjit-differential --count 50 --ways reference,wabt)
-set_tests_properties(differential/quick differential/wabt PROPERTIES LABELS differential TIMEOUT ${WJIT_TEST_TIMEOUT})
+wjit_add_test(differential/quick wjit-differential --count 500)
+wjit_add_test(differential/wabt wjit-differential --count 50 --ways reference,wabt)

@@ -36,6 +36,12 @@
 #define SANITIZED 0
 #endif
 
+/* Tells tests/run-test.sh that a test leaves something out, if `applies`, which it returns. */
+static inline bool sanitizer_prevents(bool applies, const char *reason) {
+    if (applies) print_message("skip: not applicable: %s\n", reason);
+    return applies;
+}
+
 enum { LOG_CAPACITY = 4096 };
 
 /* An engine, a store, the latest instance, and a log of compilations such as "f:0 f:1@ f:2!", where a digit is the

@@ -125,8 +125,8 @@ static void a_host_function_may_call_back_in(void **state) {
     wj_error *error = try_call(here, "down", -3, NULL);
     expect_trace(error, "down down down");
     expect_trap(error, WJ_TRAP_UNREACHABLE);
-    /* ThreadSanitizer keeps a call stack of its own, which is smaller. */
-    if (!THREAD_SANITIZER) expect_trap(try_call(here, "down", -6, NULL), WJ_TRAP_STACK_OVERFLOW);
+    if (!sanitizer_prevents(THREAD_SANITIZER, "ThreadSanitizer keeps a smaller call stack of its own"))
+        expect_trap(try_call(here, "down", -6, NULL), WJ_TRAP_STACK_OVERFLOW);
     assert_int_equal(call(here, "down", 3), 6);
 }
 

@@ -73,7 +73,7 @@ static void expect_no_growth(usage before, size_t rounds) {
     assert_in_range(after.threads, 1, before.threads);
     assert_int_equal(after.descriptors, before.descriptors);
     assert_int_equal(after.code_views, before.code_views);
-    if (SANITIZED) return;
+    if (sanitizer_prevents(SANITIZED, "a sanitizer has its own heap and mappings")) return;
     assert_in_range(after.mappings, 0, before.mappings + SPARE_MAPPINGS);
     assert_in_range(after.heap_bytes, 0, before.heap_bytes + rounds * SMALLEST_BLOCK - 1);
 }
@@ -153,7 +153,7 @@ static void a_timeout_leaves_no_thread(void **state) {
 
 static void a_warm_call_allocates_nothing(void **state) {
     (void)state;
-    if (SANITIZED) skip();
+    if (sanitizer_prevents(SANITIZED, "a sanitizer replaces malloc")) skip();
     for (wj_tier tier = WJ_TIER0; tier < WJ_TIER_COUNT; tier++) {
         world here;
         open_world(&here, CONFIG(.only = true, .only_tier = tier));
@@ -170,7 +170,7 @@ static void a_warm_call_allocates_nothing(void **state) {
 
 static void any_allocation_may_fail(void **state) {
     (void)state;
-    if (SANITIZED) skip();
+    if (sanitizer_prevents(SANITIZED, "a sanitizer replaces malloc")) skip();
     wj_config config = CONFIG(.call_threshold = 1, .osr_threshold = 1, .sync_compile = true);
     size_t refusals = 0;
     for (size_t victim = 1; victim == 1 || allocations >= victim - 1; victim++) {

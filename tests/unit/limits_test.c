@@ -11,8 +11,10 @@ enum { MILLISECOND = 1000000 };
 
 #define ONLY(tier) CONFIG(.only = true, .only_tier = (tier))
 
-/* ThreadSanitizer holds a signal back until the C library is next called, so it cannot stop machine code. */
-static const wj_tier interruptible_tiers = THREAD_SANITIZER ? WJ_TIER1 : WJ_TIER_COUNT;
+static wj_tier interruptible_tiers(void) {
+    bool held_back = sanitizer_prevents(THREAD_SANITIZER, "ThreadSanitizer holds signals back from machine code");
+    return held_back ? WJ_TIER1 : WJ_TIER_COUNT;
+}
 
 static wj_error *block_for_ever(void *data, wj_instance *caller, wj_slot *slots) {
     (void)data;
@@ -36,7 +38,7 @@ static const char *const endless[] = {"spin", "fill", "block"};
 
 static void a_timeout_stops_every_call_until_it_is_lifted(void **state) {
     (void)state;
-    for (wj_tier tier = WJ_TIER0; tier < interruptible_tiers; tier++) {
+    for (wj_tier tier = WJ_TIER0; tier < interruptible_tiers(); tier++) {
         world here;
         open_spinner(&here, tier);
         for (size_t i = 0; i < COUNT(endless); i++) {
@@ -62,7 +64,7 @@ static void *interrupt_soon(void *store) {
 
 static void an_interrupt_stops_one_call(void **state) {
     (void)state;
-    for (wj_tier tier = WJ_TIER0; tier < interruptible_tiers; tier++) {
+    for (wj_tier tier = WJ_TIER0; tier < interruptible_tiers(); tier++) {
         world here;
         open_spinner(&here, tier);
         wj_store_interrupt(here.store);
@@ -113,7 +115,7 @@ static bool runs_in_a_gigabyte(void) {
 
 static void a_small_address_space_means_explicit_checks(void **state) {
     (void)state;
-    if (SANITIZED) skip(); /* a sanitizer's own tables take terabytes */
+    if (sanitizer_prevents(SANITIZED, "a sanitizer's own tables take terabytes")) skip();
     pid_t child = fork();
     if (child == 0) _exit(!runs_in_a_gigabyte());
     int status = -1;
@@ -139,7 +141,7 @@ static void open_descender(world *here, wj_config config) {
 
 static void the_default_stack_takes_50000_calls(void **state) {
     (void)state;
-    if (SANITIZED) skip(); /* a sanitizer makes frames several times larger */
+    if (sanitizer_prevents(SANITIZED, "a sanitizer makes frames several times larger")) skip();
     const wj_config *configs[] = {&ONLY(WJ_TIER0), &ONLY(WJ_TIER_INSTRUMENTED), &ONLY(WJ_TIER1), &CONFIG(),
                                   &CONFIG(.call_threshold = 10000)};
     for (size_t i = 0; i < COUNT(configs); i++) {

@@ -264,7 +264,7 @@ static void endless_recursion_is_a_trap(void **state) {
 
 static void a_timeout_stops_machine_code(void **state) {
     (void)state;
-    if (THREAD_SANITIZER) skip(); /* it holds a signal back until the code next calls the C library */
+    if (sanitizer_prevents(THREAD_SANITIZER, "ThreadSanitizer holds signals back from machine code")) skip();
     world here;
     CHOOSE(CALLING(call, 1), USE(spin));
     open_native(&here, CONFIG());

@@ -1,17 +1,12 @@
 add_executable(wat-translate translate.c)
 target_link_libraries(wat-translate PRIVATE wjit_static)
 
-function(add_script_test name)
-    add_test(NAME wast/${name} COMMAND ${ARGN})
-    set_tests_properties(wast/${name} PROPERTIES LABELS wast TIMEOUT ${WJIT_TEST_TIMEOUT} SKIP_RETURN_CODE 77)
-endfunction()
-
 # Generated scripts are written when the tests run, so that they cost a plain build nothing.
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 set(generated ${CMAKE_CURRENT_BINARY_DIR})
-add_script_test(operations/generate ${PYTHON} -B ${here}/operations.py ${PROJECT_SOURCE_DIR}/core/include/wjit/ops.def
-                ${generated}/operations)
-add_script_test(shapes/generate ${PYTHON} -B ${here}/shapes.py ${generated}/shapes)
+wjit_add_test(wast/operations/generate ${PYTHON} -B ${here}/operations.py
+              ${PROJECT_SOURCE_DIR}/core/include/wjit/ops.def ${generated}/operations)
+wjit_add_test(wast/shapes/generate ${PYTHON} -B ${here}/shapes.py ${generated}/shapes)
 foreach(suite operations shapes)
     set_tests_properties(wast/${suite}/generate PROPERTIES FIXTURES_SETUP ${suite})
 endforeach()
@@ -19,11 +14,11 @@ endforeach()
 # Runs every suite with these flags.
 function(add_way way)
     set(flags --verify ${ARGN})
-    add_script_test(official/${way} ${here}/official.sh $<TARGET_FILE:wjit> ${flags})
-    add_script_test(official-3.0/${way} ${here}/official-3.0.sh $<TARGET_FILE:wjit> ${flags})
-    add_script_test(pitfalls/${way} wjit wast ${flags} ${here}/pitfalls)
+    wjit_add_test(wast/official/${way} ${here}/official.sh $<TARGET_FILE:wjit> ${flags})
+    wjit_add_test(wast/official-3.0/${way} ${here}/official-3.0.sh $<TARGET_FILE:wjit> ${flags})
+    wjit_add_test(wast/pitfalls/${way} wjit wast ${flags} ${here}/pitfalls)
     foreach(suite operations shapes)
-        add_script_test(${suite}/${way} wjit wast ${flags} ${generated}/${suite})
+        wjit_add_test(wast/${suite}/${way} wjit wast ${flags} ${generated}/${suite})
         set_tests_properties(wast/${suite}/${way} PROPERTIES FIXTURES_REQUIRED ${suite})
     endforeach()
 endfunction()
@@ -46,4 +41,5 @@ foreach(tier tier0 instrumented tier1)
 endforeach()
 add_way(mini-jit-tier0 ${examples} ${eager} --tier0 mini-jit)
 # Without --verify, which makes an error of whatever Tier1 declines.
-add_script_test(official/mini-jit-tier1 ${here}/official.sh $<TARGET_FILE:wjit> ${examples} ${eager} --tier1 mini-jit)
+wjit_add_test(wast/official/mini-jit-tier1 ${here}/official.sh $<TARGET_FILE:wjit> ${examples} ${eager}
+              --tier1 mini-jit)

@@ -1,0 +1,1 @@
+target_sources(wjit_objects PRIVATE load.c)

@@ -39,15 +39,13 @@ foreach(source ${unit_tests})
     wjit_add_test(unit/${name} ${name})
 endforeach()
 
-# The assembler and the allocation checker are hidden inside x64.so, so their tests take the sources. The linter has
-# seen those already.
-set(x64 ${PROJECT_SOURCE_DIR}/backends/x64)
-add_library(x64_parts STATIC ${x64}/compiler.c ${x64}/machine/encode.c ${x64}/machine/link.c ${x64}/regalloc/check.c)
-target_include_directories(x64_parts PUBLIC ${x64})
-target_link_libraries(x64_parts PUBLIC wjit_headers)
-set_target_properties(x64_parts PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-target_link_libraries(assembler_test PRIVATE x64_parts Zydis)
-target_link_libraries(allocation_check_test PRIVATE x64_parts)
+# The assembler is hidden inside x64.so, so its test takes the sources. The linter has seen those already.
+set(assembler ${PROJECT_SOURCE_DIR}/backends/x64/assembler)
+add_library(x64_assembler STATIC ${assembler}/encode.c ${assembler}/link.c)
+target_link_libraries(x64_assembler PUBLIC optimizer)
+set_target_properties(x64_assembler PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_link_libraries(assembler_test PRIVATE x64_assembler Zydis)
+target_link_libraries(allocation_check_test PRIVATE optimizer)
 
 file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(source ${cli_tests})

@@ -19,7 +19,7 @@ static uint32_t fusion_of(uint32_t first, uint32_t second) {
 }
 
 /* Fuses steps, and finds where each one starts: at its handler, if it has one. Returns the number of words. */
-static size_t lay_out(translator *t, uint32_t *positions, uint32_t *site_count) {
+static size_t lay_out(translator *t, uint32_t *positions, uint32_t *origin_count) {
     size_t handlers = 0;
     uint32_t offset = WJ_NONE;
     step *head = NULL;
@@ -28,7 +28,7 @@ static size_t lay_out(translator *t, uint32_t *positions, uint32_t *site_count) 
         positions[i] = (uint32_t)(item->first_word + handlers * POINTER_WORDS);
         if (item->offset == offset) item->offset = WJ_NONE;
         if (item->offset != WJ_NONE) offset = item->offset;
-        *site_count += item->offset != WJ_NONE;
+        *origin_count += item->offset != WJ_NONE;
         if (!has_handler(item)) continue;
         uint32_t fused = head && !(item->flags & STEP_IS_TARGET) ? fusion_of(head->id, item->id) : STEP_COUNT;
         if (fused == STEP_COUNT) {
@@ -48,13 +48,13 @@ static word *put_handler(word *pc, handler_table handlers, uint32_t id) {
     return pc + POINTER_WORDS;
 }
 
-static void write_steps(const translator *t, const uint32_t *positions, routine *code, site *sites) {
+static void write_steps(const translator *t, const uint32_t *positions, routine *code, origin *origins) {
     handler_table handlers = interp_handlers();
     put_handler(code->finish - CALL_RESULT, handlers, STEP_FINISH);
     word *pc = code->words;
     for (uint32_t i = 0; i < t->steps.count; i++) {
         const step *item = &t->steps.items[i];
-        if (item->offset != WJ_NONE) *sites++ = (site){positions[i], item->offset};
+        if (item->offset != WJ_NONE) *origins++ = (origin){positions[i], item->offset};
         if (has_handler(item)) pc = put_handler(pc, handlers, item->id);
         uint32_t end = i + 1 < t->steps.count ? item[1].first_word : t->words.count;
         /* Copying too much is quicker than a loop. Both arrays have room for it. */
@@ -80,31 +80,31 @@ routine *assemble(translator *t) {
         if (t->labels.items[i].is_used) t->steps.items[t->labels.items[i].step].flags |= STEP_IS_TARGET;
     }
     uint32_t *positions = WJ_NEW(&t->arena, uint32_t, t->steps.count);
-    uint32_t site_count = 1;
-    size_t word_count = lay_out(t, positions, &site_count);
+    uint32_t origin_count = 1;
+    size_t word_count = lay_out(t, positions, &origin_count);
     if (word_count > MAX_WORDS) refuse(t, "the function is too large to interpret");
 
     word_count += MAX_STEP_WORDS;
-    size_t landings_at = sizeof(routine) + word_count * sizeof(word) + site_count * sizeof(site);
+    size_t landings_at = sizeof(routine) + word_count * sizeof(word) + origin_count * sizeof(origin);
     landings_at += -landings_at % _Alignof(landing);
     routine *code = malloc(landings_at + t->catches.count * sizeof(landing));
     if (!code) wj_arena_abandon(&t->arena);
     const wj_request *request = t->request;
-    site *sites = (site *)(code->words + word_count);
+    origin *origins = (origin *)(code->words + word_count);
     landing *landings = (landing *)((char *)code + landings_at);
     *code = (routine){
         .host = request->host,
         .call_counter = request->flags & WJ_REQUEST_COUNT_CALLS ? &request->code->counters->calls : NULL,
         .call_probe = request->flags & WJ_REQUEST_PROBES ? &request->code->profile->calls : NULL,
-        .sites = sites,
+        .origins = origins,
         .landings = landings,
-        .site_count = site_count,
+        .origin_count = origin_count,
         .landing_count = t->catches.count,
         .flags = request->flags,
         .frame_size = t->frame_size,
     };
-    sites[0] = (site){0, t->ir->insts[0].offset};
-    write_steps(t, positions, code, sites + 1);
+    origins[0] = (origin){0, t->ir->insts[0].offset};
+    write_steps(t, positions, code, origins + 1);
     write_landings(t, positions, landings);
     return code;
 }

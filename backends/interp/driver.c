@@ -1,4 +1,5 @@
 /* Enters the loop from the core, and does whatever it stops for: traps, exceptions, other code, moving up a tier. */
+#include "common/search.h"
 #include "routine.h"
 
 static const routine *routine_of(wj_slot *frame) { return header_of(frame)->code->data; }
@@ -6,16 +7,8 @@ static const routine *routine_of(wj_slot *frame) { return header_of(frame)->code
 /* The module offset of the step that owns the word before `pc`. */
 static uint32_t offset_before(const routine *code, const word *pc) {
     uint32_t position = (uint32_t)(pc - code->words);
-    uint32_t low = 0;
-    uint32_t high = code->site_count;
-    while (high - low > 1) {
-        uint32_t middle = low + (high - low) / 2;
-        if (code->sites[middle].position < position)
-            low = middle;
-        else
-            high = middle;
-    }
-    return code->sites[low].offset;
+    /* The first origin is the function's own, and stands for whatever comes before the second. */
+    return code->origins[FIRST_WHERE(i, code->origin_count - 1, code->origins[i + 1].position >= position)].offset;
 }
 
 static void walk(const wj_frame *record, wj_frame_visitor visit, void *data) {
@@ -76,17 +69,8 @@ static wj_status tail_call(activation *state, const wj_host *host) {
 /* The landing of the call that ends at `pc`, or NULL. */
 static const landing *find_landing(const routine *code, const word *pc) {
     uint32_t position = (uint32_t)(pc - code->words);
-    uint32_t low = 0;
-    uint32_t high = code->landing_count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (code->landings[middle].position == position) return &code->landings[middle];
-        if (code->landings[middle].position < position)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return NULL;
+    uint32_t at = FIRST_WHERE(i, code->landing_count, code->landings[i].position >= position);
+    return at < code->landing_count && code->landings[at].position == position ? &code->landings[at] : NULL;
 }
 
 /* After the call that ends at pc has thrown, drops frames until one catches. */

@@ -21,10 +21,10 @@ typedef enum step_id {
 /* Where an operand is. */
 typedef enum form { SLOT, ACCUMULATOR, IMMEDIATE } form;
 
-/* The code from `position` up to the next site came from `offset` in the module. */
-typedef struct site {
+/* The code from `position` up to the next origin came from `offset` in the module. */
+typedef struct origin {
     uint32_t position, offset;
-} site;
+} origin;
 
 /* Where a function goes on if the call that ends at `position` throws. */
 typedef struct landing {
@@ -37,9 +37,9 @@ typedef struct routine {
     const wj_host *host;
     int32_t *call_counter; /* NULL unless calls are counted */
     uint64_t *call_probe;  /* NULL unless they are profiled */
-    const site *sites;
+    const origin *origins;
     const landing *landings; /* in order */
-    uint32_t site_count, landing_count;
+    uint32_t origin_count, landing_count;
     uint32_t flags;      /* of the request */
     uint32_t frame_size; /* in slots: the homes, scratch slots, and the header and arguments of any callee */
     /* What the first frame of an activation returns to: the slot for its result, and a FINISH instruction. */

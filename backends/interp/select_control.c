@@ -11,26 +11,26 @@ static void reserve_outgoing(translator *t, uint32_t slots) {
     if (t->frame_size < end) t->frame_size = end;
 }
 
-/* `family` is STEP_CALL or STEP_TAIL_CALL. */
-static const wj_functype *begin_direct_call(translator *t, const wj_inst *inst, step_id family) {
+/* `direct` is STEP_CALL or STEP_TAIL_CALL. */
+static const wj_functype *begin_direct_call(translator *t, const wj_inst *inst, step_id direct) {
     const wj_function *function = t->request->module->functions[inst->index];
     emit_arguments(t, wj_inst_operands(t->ir, inst), inst->list.count);
-    begin_step(t, family);
+    begin_step(t, direct);
     put_pointer(t, function);
     return function->type;
 }
 
-static const wj_functype *begin_indirect_call(translator *t, const wj_inst *inst, step_id family) {
+static const wj_functype *begin_indirect_call(translator *t, const wj_inst *inst, step_id direct) {
     const wj_functype *type = t->request->module->types[inst->index];
     const wj_value *operands = wj_inst_operands(t->ir, inst);
     wj_value last = operands[type->param_count];
     operand picked = find_variable(t, last, INTEGER_BANK, 0);
     emit_arguments(t, operands, type->param_count);
     if (inst->op == WJ_OP_CALL_REF || inst->op == WJ_OP_RETURN_CALL_REF) {
-        begin_step(t, family + (STEP_CALL_REF_S - STEP_CALL) + picked.form);
+        begin_step(t, direct + (STEP_CALL_REF_S - STEP_CALL) + picked.form);
         put_operand(t, picked, WJ_I64);
     } else {
-        begin_step(t, family + (STEP_CALL_INDIRECT_S - STEP_CALL) + picked.form);
+        begin_step(t, direct + (STEP_CALL_INDIRECT_S - STEP_CALL) + picked.form);
         put_word(t, (word)inst->imm);
         put_operand(t, picked, WJ_I64);
         put_position_width(t, last);
@@ -42,9 +42,9 @@ static const wj_functype *begin_indirect_call(translator *t, const wj_inst *inst
 }
 
 /* All of a call but its last two words. */
-static const wj_functype *begin_call(translator *t, const wj_inst *inst, step_id family) {
+static const wj_functype *begin_call(translator *t, const wj_inst *inst, step_id direct) {
     bool is_direct = inst->op == WJ_OP_CALL || inst->op == WJ_OP_RETURN_CALL;
-    const wj_functype *type = is_direct ? begin_direct_call(t, inst, family) : begin_indirect_call(t, inst, family);
+    const wj_functype *type = is_direct ? begin_direct_call(t, inst, direct) : begin_indirect_call(t, inst, direct);
     reserve_outgoing(t, type->param_slots);
     reserve_outgoing(t, type->result_slots);
     return type;

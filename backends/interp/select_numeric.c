@@ -1,11 +1,11 @@
 /* Selects steps for the operations of meanings.def, and for the tests that branches make. */
 #include "operands.h"
 
-typedef enum family { NOT_NUMERIC, ONE_OPERAND, TWO_OPERANDS, COMPARISON } family;
+typedef enum shape { NOT_NUMERIC, ONE_OPERAND, TWO_OPERANDS, COMPARISON } shape;
 
 typedef struct numeric {
     uint16_t first_step;
-    uint8_t family;
+    uint8_t shape;
 } numeric;
 
 static const numeric numerics[WJ_OP_FIRST_VECTOR] = {
@@ -52,7 +52,7 @@ static void begin_binary(translator *t, const wj_inst *inst) {
     wj_value second = inst->args[1];
     wj_type type = inst_of(t, first)->type;
     bank from = bank_of(type);
-    bool compares = numerics[op].family == COMPARISON;
+    bool compares = numerics[op].shape == COMPARISON;
     bool is_backwards = wj_inst_is_constant(inst_of(t, first)) || t->held[from] == second;
     if (is_backwards && (compares || (wj_op_describe(op)->effects & WJ_COMMUTES))) {
         first = inst->args[1];
@@ -87,9 +87,9 @@ void select_numeric(translator *t, wj_value value) {
     if (inst->op == WJ_OP_I32_EQZ || inst->op == WJ_OP_I64_EQZ || inst->op == WJ_OP_REF_IS_NULL) {
         begin_test(t, inst->args[0]);
         negate_test(t);
-    } else if (inst->op >= WJ_OP_FIRST_VECTOR || numerics[inst->op].family == NOT_NUMERIC) {
+    } else if (inst->op >= WJ_OP_FIRST_VECTOR || numerics[inst->op].shape == NOT_NUMERIC) {
         refuse(t, "an operation is unknown to the interpreter");
-    } else if (numerics[inst->op].family == ONE_OPERAND) {
+    } else if (numerics[inst->op].shape == ONE_OPERAND) {
         wj_type type = inst_of(t, inst->args[0])->type;
         operand source = find_variable(t, inst->args[0], bank_of(type), 0);
         begin_step(t, numerics[inst->op].first_step + KEEPS * source.form);

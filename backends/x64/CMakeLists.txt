@@ -1,16 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 wjit_add_loadable(x64 backends ${sources})
-target_include_directories(x64 PRIVATE .)
 target_include_directories(x64 SYSTEM PRIVATE ${ZYDIS_INCLUDE_DIR})
-target_link_libraries(x64 PRIVATE ${CMAKE_DL_LIBS})
-
-option(WJIT_COVERAGE "Count the lines of x64.so that run" OFF)
-if(WJIT_COVERAGE)
-    target_compile_options(x64 PRIVATE --coverage -O0)
-    target_link_options(x64 PRIVATE --coverage)
-    target_compile_definitions(wjit PRIVATE WJIT_COVERAGE)
-# Its small functions are spread over many files, and its speed is part of every run's. clang would need its own linker.
-elseif(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
-    target_compile_options(x64 PRIVATE -flto=auto)
-    target_link_options(x64 PRIVATE -flto=auto)
-endif()
+target_link_libraries(x64 PRIVATE optimizer ${CMAKE_DL_LIBS})
+wjit_set_optimizer_options(x64)

@@ -1,8 +1,8 @@
-/* x64.so: the optimizing backend. Its stages, each in a folder, are all called from `run`. */
+/* x64.so: the optimizer, with lowering and emitting for x86-64. `run` calls every stage. */
 #include <cpuid.h>
 
-#include "machine/machine.h"
-#include "passes/passes.h"
+#include "optimizer/passes/passes.h"
+#include "x64/machine.h"
 
 /* Written once, as the library loads. Asking the processor is slow under a hypervisor. */
 static cpu_features processor;
@@ -49,27 +49,20 @@ static int read_option(compiler *c, const char *name, const char *words) {
     return 0;
 }
 
-static void weigh_for(machine *m, graph *g, profile_use use) {
-    if (m->compiler->ignored == use)
-        guess_weights(m, g);
-    else
-        copy_weights(m);
-}
-
 static void run(void *data) {
     compiler *c = data;
     if (!is_v2) compiler_decline(c, "this processor is older than x86-64-v2");
-    if (!read_option(c, "x64.cpu", "v2")) c->cpu = processor;
-    c->few_registers = read_option(c, "x64.registers", "few");
+    cpu_features cpu = read_option(c, "x64.cpu", "v2") ? (cpu_features){0} : processor;
+    const target_info *registers = describe_target(read_option(c, "x64.registers", "few"));
     c->ignored = read_option(c, "x64.ignore-profile", PROFILE_USES);
 
     graph *g = optimize(c);
-    machine *m = lower(g);
-    weigh_for(m, g, USE_SPILLS);
+    machine *m = lower(g, registers, cpu);
+    weigh_machine(m, g, USE_SPILLS);
     allocate_registers(m);
     if (c->request->flags & WJ_REQUEST_VERIFY) check_allocation(m);
-    weigh_for(m, g, USE_LAYOUT);
-    c->has_declined = !emit(m);
+    weigh_machine(m, g, USE_LAYOUT);
+    c->has_declined = !emit(m, cpu);
 }
 
 static bool compile(wj_request *request) {

@@ -5,7 +5,12 @@
 
 #include <cmocka.h>
 
-#include "machine/machine.h"
+#include "optimizer/machine/machine.h"
+
+/* A made-up machine. */
+enum { TEMPORARY_0, TEMPORARY_1, TEMPORARY_2, SAVED_0, SAVED_1, SPARE };
+#define CLOBBERED (BIT(TEMPORARY_0) | BIT(TEMPORARY_1) | BIT(TEMPORARY_2))
+static const target_info TARGET = {.callee_saved = BIT(SAVED_0) | BIT(SAVED_1), .scratch = SPARE};
 
 enum { FIRST = FIRST_VREG, SECOND, KEPT, LEFT, RIGHT, VREG_COUNT };
 enum { ENTRY_BLOCK, LOOP_BLOCK, EXIT_BLOCK, BLOCK_COUNT };
@@ -24,7 +29,7 @@ typedef struct sample {
     compiler compiler;
     machine machine;
     machine_block blocks[BLOCK_COUNT];
-    uint32_t slot_offsets[VREG_COUNT];
+    uint32_t spill_offsets[VREG_COUNT];
 } sample;
 
 static location in_register(uint32_t reg) { return location_of(AT_REGISTER, reg); }
@@ -33,10 +38,10 @@ static void add_move(machine *m, location to, location from, bool is_swap) {
     WJ_PUSH(m->arena, m->moves, (move){to, from, CLASS_INTEGER, is_swap});
 }
 
-static fixed_operands *add_instr(machine *m, opcode op, uint32_t clobbers) {
+static fixed_operands *add_instr(machine *m, uint32_t clobbers) {
     fixed_operands *fixed = WJ_NEW_ZEROED(m->arena, fixed_operands, 1);
     fixed->clobbers = clobbers;
-    WJ_PUSH(m->arena, m->instrs, (instr){.op = op, .fixed = fixed, .moves_end = m->moves.count});
+    WJ_PUSH(m->arena, m->instrs, (instr){.fixed = fixed, .moves_end = m->moves.count});
     return fixed;
 }
 
@@ -59,31 +64,32 @@ static void build_and_check(void *data) {
     static vreg entering[] = {FIRST, SECOND}, params[] = {LEFT, RIGHT}, repeating[] = {RIGHT, LEFT};
     sample *s = data;
     machine *m = &s->machine;
-    uint32_t right_register = s->fault == LEFT_IN_CLOBBERED_REGISTER ? RSI : RBP;
+    uint32_t right_register = s->fault == LEFT_IN_CLOBBERED_REGISTER ? TEMPORARY_2 : SAVED_1;
 
     begin_block(m, ENTRY_BLOCK);
-    fixed_operands *entry = add_instr(m, X_ENTRY, 0);
+    fixed_operands *entry = add_instr(m, 0);
     for (uint32_t i = 0; i < 3; i++) WJ_PUSH(m->arena, entry->results, (fixed_operand){FIRST + i, in_register(i), 0});
-    add_move(m, location_of(AT_SLOT, KEPT), in_register(RDX), false);
-    if (s->fault != ARGUMENT_NOT_MOVED) add_move(m, in_register(RBX), in_register(RAX), false);
-    add_move(m, in_register(right_register), in_register(RCX), false);
+    add_move(m, location_of(AT_SPILL, KEPT), in_register(TEMPORARY_2), false);
+    if (s->fault != ARGUMENT_NOT_MOVED) add_move(m, in_register(SAVED_0), in_register(TEMPORARY_0), false);
+    add_move(m, in_register(right_register), in_register(TEMPORARY_1), false);
     add_edge(m, ENTRY_BLOCK, LOOP_BLOCK, entering);
 
     begin_block(m, LOOP_BLOCK);
     m->blocks[LOOP_BLOCK].params = params;
     m->blocks[LOOP_BLOCK].param_count = 2;
-    fixed_operands *call = add_instr(m, X_CALL, LOST_IN_CALLS);
-    WJ_PUSH(m->arena, call->uses, (fixed_operand){LEFT, in_register(RBX), 0});
-    if (s->fault == DEFINED_TWICE) WJ_PUSH(m->arena, call->results, (fixed_operand){FIRST, in_register(RAX), 0});
+    fixed_operands *call = add_instr(m, CLOBBERED);
+    WJ_PUSH(m->arena, call->uses, (fixed_operand){LEFT, in_register(SAVED_0), 0});
+    if (s->fault == DEFINED_TWICE)
+        WJ_PUSH(m->arena, call->results, (fixed_operand){FIRST, in_register(TEMPORARY_0), 0});
     add_edge(m, LOOP_BLOCK, EXIT_BLOCK, NULL);
-    if (s->fault == SLOT_OVERWRITTEN) add_move(m, location_of(AT_SLOT, LEFT), in_register(RBX), false);
-    if (s->fault != BACK_EDGE_NOT_SWAPPED) add_move(m, in_register(RBX), in_register(right_register), true);
+    if (s->fault == SLOT_OVERWRITTEN) add_move(m, location_of(AT_SPILL, LEFT), in_register(SAVED_0), false);
+    if (s->fault != BACK_EDGE_NOT_SWAPPED) add_move(m, in_register(SAVED_0), in_register(right_register), true);
     add_edge(m, LOOP_BLOCK, LOOP_BLOCK, repeating);
 
     begin_block(m, EXIT_BLOCK);
-    add_move(m, in_register(RAX), location_of(AT_SLOT, KEPT), false);
-    fixed_operands *end = add_instr(m, X_RETURN, 0);
-    WJ_PUSH(m->arena, end->uses, (fixed_operand){KEPT, in_register(RAX), 0});
+    add_move(m, in_register(TEMPORARY_0), location_of(AT_SPILL, KEPT), false);
+    fixed_operands *end = add_instr(m, 0);
+    WJ_PUSH(m->arena, end->uses, (fixed_operand){KEPT, in_register(TEMPORARY_0), 0});
     m->blocks[EXIT_BLOCK].end = m->instrs.count;
     check_allocation(m);
 }
@@ -102,8 +108,9 @@ static void check(fault planted, const char *reason) {
     wj_request request = {.host = &host, .cancelled = &cancelled};
     sample s = {.fault = planted, .compiler = {.arena = &arena, .request = &request}};
     s.machine = (machine){.compiler = &s.compiler, .arena = &arena, .block_count = BLOCK_COUNT, .blocks = s.blocks};
+    s.machine.target = &TARGET;
     s.machine.vregs.count = VREG_COUNT;
-    s.machine.slot_offsets = s.slot_offsets;
+    s.machine.spill_offsets = s.spill_offsets;
     if (reason) expect_string(expect_reason, reason, reason);
     assert_int_equal(wj_arena_run(&arena, build_and_check, &s), reason == NULL);
     wj_arena_free(&arena);

@@ -11,7 +11,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
-#include "machine/assembler.h"
+#include "x64/assembler/assembler.h"
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -19,7 +19,7 @@ enum { LABEL_ORIGIN = 0x1000, BANK_SIZE = 16 };
 
 static const char *const NAMES[] = {
 #define INSTRUCTION(name, ...) #name,
-#include "machine/instructions.def"
+#include "x64/assembler/instructions.def"
 #undef INSTRUCTION
 };
 

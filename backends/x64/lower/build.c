@@ -1,5 +1,5 @@
 /* Asking for values, and adding instructions. */
-#include "lower/lower.h"
+#include "x64/lower/lower.h"
 
 vreg new_vreg(lowerer *l, value_class class) {
     machine *m = l->machine;
@@ -50,6 +50,7 @@ source from_splat(lowerer *l, uint32_t lane_bytes, uint64_t bits) {
 
 instr *put(lowerer *l, opcode op, uint32_t size, vreg a, source b) {
     instr in = {.op = op, .size = size, .source = b.kind, .scale = b.scale, .displacement = b.displacement};
+    in.traits = traits_of(op, l->cpu);
     in.origin = b.origin;
     in.vreg[A] = a;
     in.vreg[b.kind == SOURCE_REGISTER ? B : BASE] = b.reg;

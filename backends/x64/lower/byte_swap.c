@@ -1,5 +1,5 @@
 /* Recognizes a byte swap, which Wasm can only spell as a tree of shifts, masks and ors. */
-#include "lower/lower.h"
+#include "x64/lower/lower.h"
 
 enum { MOST_DEPTH = 9, MOST_NODES = 40 };
 enum { ZERO_BYTE = 0xff };

@@ -1,5 +1,5 @@
 /* Calls, parameters and results, by the convention of wjit/native.h. */
-#include "lower/lower.h"
+#include "x64/lower/lower.h"
 
 static const uint8_t ARGUMENT_REGISTERS[WJ_INTEGER_ARGUMENTS] = {RDI, RSI, RDX, RCX, R8, R9};
 static const uint8_t RESULT_REGISTERS[WJ_INTEGER_RESULTS] = {RAX, RDX};
@@ -81,13 +81,13 @@ static vreg find_callee(lowerer *l, const node *n) {
 static fixed_operands *put_call(lowerer *l, const node *n, opcode direct) {
     fixed_operands *fixed = NULL;
     if (!is_indirect(n->op) && n->index >= l->module->imported_function_count) {
-        fixed = put_fixed(l, direct, 0, (int32_t)n->index, LOST_IN_CALLS);
+        fixed = put_fixed(l, direct, 0, (int32_t)n->index, CALLER_SAVED);
     } else {
         vreg func = find_callee(l, n);
         bool is_own = plain_call(n->op) == WJ_OP_CALL_INDIRECT && is_own_table(l, (uint32_t)n->imm);
         opcode op = direct - X_CALL + (is_own ? X_CALL_FUNC : X_CALL_FOREIGN);
         l->machine->changes_instance |= op == X_CALL_FOREIGN;
-        fixed = put_fixed(l, op, 0, 0, LOST_IN_CALLS);
+        fixed = put_fixed(l, op, 0, 0, CALLER_SAVED);
         fixed_use(l, fixed, func, at_register(RAX));
     }
     const wj_functype *type = callee_type(l->module, n);
@@ -119,10 +119,10 @@ static void pass_constant(lowerer *l, fixed_operands *fixed, uint64_t bits, uint
 vreg lower_runtime(lowerer *l, const node *n) {
     bool is_quick = (n->op == WJ_OP_MEMORY_COPY || n->op == WJ_OP_MEMORY_FILL) && n->index == 0 && n->imm == 0 &&
                     n->args[0]->type == WJ_I32;
-    size_t stub = !is_quick                    ? offsetof(wj_instance, perform_stub)
-                  : n->op == WJ_OP_MEMORY_COPY ? offsetof(wj_instance, copy_stub)
-                                               : offsetof(wj_instance, fill_stub);
-    fixed_operands *fixed = put_fixed(l, X_CALL_STUB, 0, (int32_t)stub, LOST_IN_CALLS);
+    size_t trampoline = !is_quick                    ? offsetof(wj_instance, perform_stub)
+                        : n->op == WJ_OP_MEMORY_COPY ? offsetof(wj_instance, copy_stub)
+                                                     : offsetof(wj_instance, fill_stub);
+    fixed_operands *fixed = put_fixed(l, X_CALL_TRAMPOLINE, 0, (int32_t)trampoline, CALLER_SAVED);
     for (uint32_t i = 0; i < n->arg_count; i++)
         fixed_use(l, fixed, value_of(l, n->args[i]), at_register(ARGUMENT_REGISTERS[i]));
     if (!is_quick) {

@@ -1,6 +1,6 @@
 /* Comparisons, and what reads them: a branch or a select repeats its comparison, and so needs no 0 or 1 in between. */
-#include "lower/lower.h"
-#include "passes/passes.h"
+#include "optimizer/passes/passes.h"
+#include "x64/lower/lower.h"
 
 static condition integer_condition(uint32_t op) {
     static const uint8_t CONDITIONS[] = {CC_EQUAL, CC_NOT_EQUAL,  CC_LESS,        CC_BELOW,         CC_GREATER,

@@ -1,6 +1,6 @@
 /* Conversions between the scalar types. The machine truncates only to signed integers, and gives the least one for a
  * NaN or a value out of range. */
-#include "lower/lower.h"
+#include "x64/lower/lower.h"
 
 static source float_constant(lowerer *l, wj_type type, double value) {
     wj_slot bits = {0};

@@ -1,6 +1,6 @@
 /* Division and remainder. A constant divisor becomes a multiplication, as in Granlund and Montgomery, "Division by
  * Invariant Integers using Multiplication". */
-#include "lower/lower.h"
+#include "x64/lower/lower.h"
 
 typedef unsigned __int128 uint128;
 

@@ -1,5 +1,5 @@
 /* Floating-point arithmetic. In instructions.def a double-precision instruction follows its single-precision twin. */
-#include "lower/lower.h"
+#include "x64/lower/lower.h"
 
 static vreg bitwise(lowerer *l, value_class class, opcode op, vreg a, source b) {
     return compute(l, class, op, 4, a, b, 0);

@@ -1,5 +1,5 @@
 /* Integer arithmetic, but for division. A 32-bit instruction clears the upper half of its result, as an i32 needs. */
-#include "lower/lower.h"
+#include "x64/lower/lower.h"
 
 static bool is_op(const node *n, uint32_t op) { return narrow_op(n->op) == op; }
 

@@ -1,5 +1,5 @@
 /* Moving lanes: to and from memory, to and from scalars, and shuffles. */
-#include "lower/vector.h"
+#include "x64/lower/vector.h"
 
 enum { LANES = 16, ZERO_LANE = 0x80 };
 

@@ -1,6 +1,6 @@
 /* Walks the graph backward, sends each node to its family's code, and then puts the instructions in order. */
-#include "lower/lower.h"
-#include "passes/passes.h"
+#include "x64/lower/lower.h"
+#include "optimizer/passes/passes.h"
 
 static bool is_between(uint32_t op, uint32_t first, uint32_t last) { return op >= first && op <= last; }
 
@@ -158,9 +158,10 @@ static void put_in_order(lowerer *l) {
     }
 }
 
-machine *lower(graph *g) {
+machine *lower(graph *g, const target_info *registers, cpu_features cpu) {
     machine *m = WJ_NEW(g->arena, machine, 1);
-    *m = (machine){.compiler = g->compiler, .arena = g->arena, .graph = g, .block_count = g->blocks.count};
+    *m = (machine){.compiler = g->compiler, .arena = g->arena, .target = registers, .graph = g};
+    m->block_count = g->blocks.count;
     m->blocks = WJ_NEW(g->arena, machine_block, g->blocks.count);
     m->area_size = g->source->slot_count * sizeof(wj_v128);
 
@@ -168,7 +169,7 @@ machine *lower(graph *g) {
         .machine = m,
         .graph = g,
         .module = g->compiler->module,
-        .cpu = g->compiler->cpu,
+        .cpu = cpu,
         .vregs = WJ_NEW_ZEROED(g->arena, vreg, g->node_count),
         .epoch = WJ_NEW(g->arena, uint32_t, g->node_count),
         .is_fused = WJ_NEW_ZEROED(g->arena, bool, g->node_count),

@@ -3,7 +3,7 @@
 #ifndef X64_LOWER_H
 #define X64_LOWER_H
 
-#include "machine/machine.h"
+#include "x64/machine.h"
 
 typedef struct lowerer {
     machine *machine;

@@ -1,7 +1,7 @@
 /* Scalar loads and stores, and addresses. An address is the memory's base, plus an operand, plus the offset, in 64
  * bits. */
-#include "lower/lower.h"
-#include "passes/passes.h"
+#include "optimizer/passes/passes.h"
+#include "x64/lower/lower.h"
 
 enum { LARGEST_DISPLACEMENT = INT32_MAX - sizeof(wj_v128) };
 

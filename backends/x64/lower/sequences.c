@@ -1,5 +1,5 @@
 /* Vector operations that the machine has no one instruction for. */
-#include "lower/vector.h"
+#include "x64/lower/vector.h"
 
 #define F32_2_TO_31 0x4f000000U
 #define F64_2_TO_52 0x4330000000000000U

@@ -1,5 +1,5 @@
 /* What an instance holds apart from its memory's bytes: globals, tables, references and exceptions; and frame slots. */
-#include "lower/lower.h"
+#include "x64/lower/lower.h"
 
 static vreg load_pointer(lowerer *l, vreg base, size_t offset) {
     return integer_load(l, X_MOV, 8, from_memory(base, offset));

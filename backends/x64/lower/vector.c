@@ -1,5 +1,5 @@
 /* Vector operations, as SSE4.2 or its AVX forms. Most are one instruction, found in a table. */
-#include "lower/vector.h"
+#include "x64/lower/vector.h"
 
 /* How a table entry's instruction is applied. */
 typedef enum recipe {

@@ -2,7 +2,7 @@
 #ifndef X64_VECTOR_H
 #define X64_VECTOR_H
 
-#include "lower/lower.h"
+#include "x64/lower/lower.h"
 
 vreg lower_vector_access(lowerer *l, const node *n);   /* lanes.c */
 vreg lower_lanes(lowerer *l, const node *n);           /* lanes.c: shuffles, splats, and single lanes */

@@ -1,0 +1,44 @@
+/* How a compilation talks to the core. */
+#include "optimizer/compiler.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { MESSAGE_SIZE = 400 };
+
+void compiler_decline(compiler *c, const char *format, ...) {
+    char reason[MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(reason, sizeof reason, format, arguments);
+    va_end(arguments);
+    c->request->host->decline(c->request, reason);
+    c->has_declined = true;
+    wj_arena_abandon(c->arena);
+}
+
+void compiler_poll(compiler *c) {
+    if (__atomic_load_n(c->request->cancelled, __ATOMIC_RELAXED)) compiler_decline(c, "cancelled");
+}
+
+void compiler_note(compiler *c, const char *format, ...) {
+    if (!(c->request->flags & WJ_REQUEST_NOTES)) return;
+    char note[MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(note, sizeof note, format, arguments);
+    va_end(arguments);
+    c->request->host->note(c->request, note);
+}
+
+void compiler_explain(compiler *c, uint32_t offset, const char *verdict, uint32_t callee, const char *format, ...) {
+    if (!(c->request->flags & WJ_REQUEST_EXPLAIN)) return;
+    const wj_host *host = c->request->host;
+    char line[2 * MESSAGE_SIZE];
+    int used = snprintf(line, MESSAGE_SIZE, "%s %.300s: ", verdict, host->function_name(c->request, callee));
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line + used, MESSAGE_SIZE, format, arguments);
+    va_end(arguments);
+    host->explain(c->request, offset, line);
+}

@@ -1,0 +1,32 @@
+/* What every stage of one compilation shares. */
+#ifndef OPTIMIZER_COMPILER_H
+#define OPTIMIZER_COMPILER_H
+
+#include <wjit/arena.h>
+#include <wjit/backend.h>
+
+/* The uses of the profile. One may be switched off, to measure its worth. */
+typedef enum profile_use { USE_NONE, USE_SPILLS, USE_LAYOUT, USE_INLINING, USE_DEVIRTUALIZATION } profile_use;
+
+typedef struct compiler {
+    wj_arena *arena;
+    wj_request *request;
+    const wj_module_info *module;
+    profile_use ignored;
+    bool has_declined;
+} compiler;
+
+/* Abandons the compilation. */
+__attribute__((noreturn, format(printf, 2, 3))) void compiler_decline(compiler *c, const char *format, ...);
+
+/* Abandons the compilation if the core has cancelled it. */
+void compiler_poll(compiler *c);
+
+/* Adds a phrase to the verbose summary. */
+__attribute__((format(printf, 2, 3))) void compiler_note(compiler *c, const char *format, ...);
+
+/* Tells of a decision about a call: "VERDICT CALLEE: REASON". */
+__attribute__((format(printf, 5, 6))) void compiler_explain(compiler *c, uint32_t offset, const char *verdict,
+                                                            uint32_t callee, const char *format, ...);
+
+#endif

@@ -1,0 +1,193 @@
+/* The optimizer's editable copy of the IR: the same operations, linked by pointers, with a weight on every edge.
+ *
+ * Constants belong to no block, and exist once each. There are no use lists: a pass replaces a node by leaving a
+ * forwarding pointer, which readers follow with `resolved`, and which the clean pass removes. */
+#ifndef OPTIMIZER_GRAPH_H
+#define OPTIMIZER_GRAPH_H
+
+#include "optimizer/compiler.h"
+
+typedef struct node node;
+typedef struct block block;
+typedef struct edge edge;
+typedef WJ_ARRAY(node *) node_list;
+typedef WJ_ARRAY(block *) block_list;
+typedef WJ_ARRAY(edge *) edge_list;
+
+/* An instruction and the value that it defines. The fields that wj_inst also has mean the same. */
+struct node {
+    uint16_t op;
+    wj_type type;
+    uint8_t lane;
+    uint32_t id; /* dense, for side tables */
+    uint32_t offset;
+    uint32_t inlined; /* the inlined call that it came from, or WJ_NONE */
+    uint32_t index;
+    uint32_t uses; /* as of the last clean pass */
+    uint32_t arg_count;
+    uint64_t imm;
+    block *block;
+    node *replacement;
+    const edge *handler; /* while inlining: where a call or throw goes with an exception, in place of a catch */
+    node *args[];
+};
+
+struct edge {
+    block *from, *to;
+    node **args;  /* one for each parameter of `to` */
+    float weight; /* how often it is taken in one call of the function */
+};
+
+struct block {
+    node_list params, body;
+    node *end; /* the terminator */
+    edge_list out;
+    uint32_t *cases; /* a switch's edge for each case, the default last; so `out` has no repeats */
+    uint32_t case_count;
+    float weight;
+
+    /* Set by graph_order. */
+    edge_list in;
+    uint32_t order; /* its position in graph.blocks, or WJ_NONE if unreachable */
+
+    /* Set by graph_find_dominators. */
+    block *dominator;
+    block *shortcut;                /* a dominator further up, or the same one */
+    uint32_t depth;                 /* in the dominator tree */
+    uint32_t tree_first, tree_size; /* its subtree of the dominator tree, in preorder */
+};
+
+typedef struct graph {
+    compiler *compiler;
+    wj_arena *arena;
+    const wj_ir *source;
+    block_list blocks; /* the entry first; after graph_order, in reverse postorder with heavier successors first */
+    uint32_t node_count;
+    node **constants; /* a hash table */
+    uint32_t constant_count, constant_capacity;
+    WJ_ARRAY(wj_v128) vectors;
+    WJ_ARRAY(wj_inlined) inlined;
+    WJ_ARRAY(const struct estimate *) estimates; /* see find_estimate */
+    bool has_new_constants; /* a parameter has turned out to be constant since values were last numbered */
+} graph;
+
+/* graph.c */
+
+/* A node in no block yet, whose operands are unset. It takes its place in the source from `origin`, if there is one. */
+node *graph_node(graph *g, uint32_t op, wj_type type, uint32_t arg_count, const node *origin);
+node *graph_binary(graph *g, uint32_t op, wj_type type, node *left, node *right, const node *origin);
+node *graph_constant(graph *g, wj_type type, uint64_t bits);
+node *graph_vector(graph *g, wj_v128 bits);
+block *graph_block(graph *g, float weight);
+node *graph_param(graph *g, block *b, wj_type type);
+void graph_append(graph *g, block *b, node *n);
+/* Appends a call and its results, which a jump then passes to `after`. */
+void graph_end_with_call(graph *g, block *b, node *call, block *after);
+/* Ends a block with a terminator that has at most one operand, and with no edges yet. */
+void graph_end(graph *g, block *b, uint32_t op, node *operand, const node *origin);
+/* Adds an edge, whose arguments are unset. */
+edge *graph_connect(graph *g, block *from, block *to, float weight);
+/* Makes a block jump along one of its edges, and forgets the others. */
+void graph_keep_edge(graph *g, block *b, edge *kept);
+/* Gives the terminator and the edges of `from` to `to`. */
+void graph_move_end(block *from, block *to);
+/* Moves the nodes from `position` on, and the end, to a new block. */
+block *graph_split(graph *g, block *b, uint32_t position);
+/* The edge that a branch or switch takes for this value of its operand. */
+edge *block_edge_for(const block *b, uint32_t selector);
+
+/* order.c */
+
+/* Drops unreachable blocks, sorts the rest, and lists each one's incoming edges. */
+void graph_order(graph *g);
+/* Needs graph_order. */
+void graph_find_dominators(graph *g);
+
+/* export.c: the graph as IR with no homes, for the core's verifier and printer. Needs a clean graph. */
+const wj_ir *graph_export(graph *g);
+
+static inline node *resolved(node *n) {
+    node *last = n;
+    while (last->replacement) last = last->replacement;
+    while (n != last) { /* shortens the chain for the next reader */
+        node *next = n->replacement;
+        n->replacement = last;
+        n = next;
+    }
+    return last;
+}
+
+static inline void resolve_all(node **nodes, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) nodes[i] = resolved(nodes[i]);
+}
+
+static inline bool is_constant(const node *n) {
+    return (n->op >= WJ_OP_I32_CONST && n->op <= WJ_OP_F64_CONST) || n->op == WJ_OP_V128_CONST ||
+           n->op == WJ_OP_REF_NULL;
+}
+
+static inline bool is_constant_equal(const node *n, uint64_t bits) { return is_constant(n) && n->imm == bits; }
+
+static inline uint32_t effects_of(const node *n) { return wj_op_describe(n->op)->effects; }
+
+/* Whether a node has to run even if nothing uses its value. */
+static inline bool is_needed_unused(const node *n) { return effects_of(n) & (WJ_WRITES | WJ_MAY_TRAP); }
+
+static inline bool may_throw(const node *n) { return effects_of(n) & WJ_RUNS_CODE || n->op == WJ_OP_THROW; }
+
+/* The call that a tail call makes; any other operation is left as it is. */
+static inline uint32_t plain_call(uint32_t op) {
+    if (op == WJ_OP_RETURN_CALL) return WJ_OP_CALL;
+    return op == WJ_OP_RETURN_CALL_INDIRECT ? WJ_OP_CALL_INDIRECT : op == WJ_OP_RETURN_CALL_REF ? WJ_OP_CALL_REF : op;
+}
+
+/* Whether it is a call whose last operand picks the callee. */
+static inline bool is_indirect(uint32_t op) {
+    return plain_call(op) == WJ_OP_CALL_INDIRECT || plain_call(op) == WJ_OP_CALL_REF;
+}
+
+static inline const wj_functype *callee_type(const wj_module_info *module, const node *call) {
+    return is_indirect(call->op) ? module->types[call->index] : module->functions[call->index]->type;
+}
+
+static inline bool dominates(const block *above, const block *below) {
+    return below->tree_first - above->tree_first < above->tree_size;
+}
+
+static inline bool is_retreating(const edge *e) { return e->to->order <= e->from->order; }
+
+static inline uint32_t bit_width(wj_type type) { return type == WJ_I32 || type == WJ_F32 ? 32 : 64; }
+
+static inline uint64_t all_ones(wj_type type) { return bit_width(type) == 32 ? UINT32_MAX : UINT64_MAX; }
+
+static inline int64_t signed_value(const node *constant) {
+    return constant->type == WJ_I32 ? (int32_t)constant->imm : (int64_t)constant->imm;
+}
+
+/* The i32 and i64 operations are numbered alike, so most code names only the i32 one. This maps an i64 operation to its
+ * i32 twin, and any other to itself. */
+static inline uint32_t narrow_op(uint32_t op) {
+    if (op >= WJ_OP_I64_EQZ && op <= WJ_OP_I64_GE_U) return op - WJ_OP_I64_EQZ + WJ_OP_I32_EQZ;
+    if (op >= WJ_OP_I64_CLZ && op <= WJ_OP_I64_ROTR) return op - WJ_OP_I64_CLZ + WJ_OP_I32_CLZ;
+    return op;
+}
+
+/* The twin of an i32 comparison or arithmetic operation for operands of this type. */
+static inline uint32_t op_for_type(uint32_t op, wj_type type) {
+    if (type == WJ_I32) return op;
+    return op <= WJ_OP_I32_GE_U ? op - WJ_OP_I32_EQZ + WJ_OP_I64_EQZ : op - WJ_OP_I32_CLZ + WJ_OP_I64_CLZ;
+}
+
+/* With two operands. */
+static inline bool is_integer_comparison(uint32_t op) {
+    return narrow_op(op) >= WJ_OP_I32_EQ && narrow_op(op) <= WJ_OP_I32_GE_U;
+}
+
+static inline bool is_comparison(uint32_t op) { return op >= WJ_OP_I32_EQZ && op <= WJ_OP_F64_GE; }
+
+static inline bool accesses_memory(const node *n) {
+    uint32_t immediate = wj_op_describe(n->op)->immediate;
+    return immediate == WJ_IMMEDIATE_ADDRESS || immediate == WJ_IMMEDIATE_ADDRESS_LANE;
+}
+
+#endif

@@ -1,0 +1,87 @@
+/* Guarded devirtualization: gives an indirect call a test and a direct call for each target that the profile found
+ * common. It is sound whatever the profile says. A guard holds only if the indirect call would have reached that very
+ * function of this instance, with the right type, and so without a trap; and where no guard holds, the indirect call
+ * still runs. */
+#include "optimizer/passes/inliner.h"
+
+enum { MOST_GUARDS = 500 };
+static const double LEAST_GUARD_SHARE = 0.3; /* of an indirect call's samples */
+
+/* Ends a block with a call like `model`, on its first `arg_count` operands, whose results go to `after`. */
+static node *end_with_call(graph *g, block *b, const node *model, uint32_t op, uint32_t arg_count, block *after) {
+    node *call = graph_node(g, op, model->type, arg_count, model);
+    memcpy(call->args, model->args, arg_count * sizeof(node *));
+    call->handler = model->handler;
+    graph_end_with_call(g, b, call, after);
+    return call;
+}
+
+/* A test that an indirect call is about to reach `target`; NULL if it never can. */
+static node *make_guard(inliner *in, const node *call, uint32_t target) {
+    const wj_module_info *module = in->compiler->module;
+    if (target < module->imported_function_count || target >= module->function_count) return NULL;
+    if (module->functions[target]->type != module->types[call->index]) return NULL;
+    graph *g = in->graph;
+    node *position = call->args[call->arg_count - 1];
+    const wj_table_info *table = call->op == WJ_OP_CALL_REF ? NULL : &module->tables[call->imm];
+    if (table && table->limits.is_64) return NULL;
+    if (!table || !table->constant_elements) {
+        node *guard = graph_node(g, table ? WJ_OP_TABLE_HOLDS : WJ_OP_FUNC_IS, WJ_I32, 1, call);
+        guard->args[0] = position;
+        guard->index = target;
+        guard->imm = call->imm;
+        return guard;
+    }
+    for (uint64_t i = 0; i < table->limits.min; i++)
+        if (table->constant_elements[i] == target)
+            return graph_binary(g, WJ_OP_I32_EQ, WJ_I32, position, graph_constant(g, WJ_I32, i), call);
+    return NULL;
+}
+
+/* Calls `target` directly where the guard holds. Returns the indirect call that remains for the other cases. */
+static weighed_call guard_call(inliner *in, weighed_call original, node *guard, uint32_t target, float probability) {
+    graph *g = in->graph;
+    node *call = original.call;
+    block *before = call->block;
+    block *after = split_at_call(in, call);
+    block *hit = graph_block(g, before->weight * probability);
+    block *miss = graph_block(g, before->weight * (1 - probability));
+    graph_append(g, before, guard);
+    graph_end(g, before, WJ_OP_BRANCH, guard, call);
+    graph_connect(g, before, hit, hit->weight);
+    graph_connect(g, before, miss, miss->weight);
+
+    node *direct = end_with_call(g, hit, call, WJ_OP_CALL, call->arg_count - 1, after);
+    direct->index = target;
+    consider_inlining(in, (weighed_call){direct, original.weight * probability, NULL});
+    node *indirect = end_with_call(g, miss, call, call->op, call->arg_count, after);
+    indirect->index = call->index;
+    indirect->imm = call->imm;
+    in->guard_count++;
+    note_once(in, &in->devirtualized, "devirtualized", target);
+    return (weighed_call){indirect, original.weight * (1 - probability), NULL};
+}
+
+void devirtualize(inliner *in, weighed_call rest) {
+    wj_call_site site = *rest.targets;
+    double total = (double)site.others;
+    for (int i = 0; i < WJ_CALL_SITE_TARGETS; i++) total += (double)site.counts[i];
+    double unguarded = total;
+    while (in->guard_count < MOST_GUARDS && in->splitting < MOST_SPLITTING) {
+        int best = 0;
+        for (int i = 1; i < WJ_CALL_SITE_TARGETS; i++)
+            if (site.counts[i] > site.counts[best]) best = i;
+        double count = (double)site.counts[best];
+        if (count == 0) return;
+        bool is_common = count >= LEAST_GUARD_SHARE * total;
+        compiler_explain(in->compiler, rest.call->offset, is_common ? "devirtualized" : "did not devirtualize",
+                         site.targets[best], "it took %.0f%% of %.0f calls", 100 * count / total, total);
+        if (!is_common) return;
+        site.counts[best] = 0;
+        node *guard = make_guard(in, rest.call, site.targets[best]);
+        if (!guard) continue;
+        double probability = count / (unguarded * 1.01 + 1); /* never certain */
+        rest = guard_call(in, rest, guard, site.targets[best], (float)probability);
+        unguarded -= count;
+    }
+}

@@ -1,0 +1,250 @@
+/* Constant folding and algebra, one node at a time. Constants end up on the right. Floats are folded only when every
+ * operand is constant, since no identity holds for NaNs and signed zeros. */
+#include <wjit/evaluate.h>
+
+#include "optimizer/passes/passes.h"
+
+enum { BITS_DEPTH = 4 }; /* operations examined for a value's possible bits */
+
+uint32_t negated_comparison(uint32_t op) {
+    /* In the order eq, ne, lt_s, lt_u, gt_s, gt_u, le_s, le_u, ge_s, ge_u. */
+    static const uint8_t NEGATED[] = {1, 0, 8, 9, 6, 7, 4, 5, 2, 3};
+    uint32_t ordinal = narrow_op(op) - WJ_OP_I32_EQ;
+    return op - ordinal + NEGATED[ordinal];
+}
+
+uint32_t swapped_comparison(uint32_t op) {
+    static const uint8_t SWAPPED[] = {0, 1, 4, 5, 2, 3, 8, 9, 6, 7};
+    uint32_t ordinal = narrow_op(op) - WJ_OP_I32_EQ;
+    return op - ordinal + SWAPPED[ordinal];
+}
+
+/* NOLINTBEGIN(misc-no-recursion): the depth is bounded. */
+static uint64_t bits_within(const node *n, int depth);
+
+static uint64_t bits_of_sum(const node *n, int depth) {
+    uint64_t either = bits_within(n->args[0], depth) | bits_within(n->args[1], depth);
+    if (either == 0) return 0;
+    uint64_t below_highest = UINT64_MAX >> __builtin_clzll(either);
+    return (below_highest << 1 | 1) & UINT64_MAX << __builtin_ctzll(either);
+}
+
+static uint64_t bits_of_operation(const node *n, int depth) {
+    switch (narrow_op(n->op)) {
+    case WJ_OP_I32_AND: return bits_within(n->args[0], depth) & bits_within(n->args[1], depth);
+    case WJ_OP_SELECT:
+    case WJ_OP_I32_OR:
+    case WJ_OP_I32_XOR: return bits_within(n->args[0], depth) | bits_within(n->args[1], depth);
+    case WJ_OP_I32_ADD: return bits_of_sum(n, depth);
+    case WJ_OP_I32_WRAP_I64:
+    case WJ_OP_I64_EXTEND_I32_U: return bits_within(n->args[0], depth);
+    case WJ_OP_I32_SHL:
+    case WJ_OP_I32_SHR_U: {
+        if (!is_constant(n->args[1])) return UINT64_MAX;
+        uint64_t count = n->args[1]->imm % bit_width(n->type);
+        uint64_t bits = bits_within(n->args[0], depth);
+        return narrow_op(n->op) == WJ_OP_I32_SHL ? bits << count : bits >> count;
+    }
+    default: return UINT64_MAX;
+    }
+}
+
+static uint64_t bits_within(const node *n, int depth) {
+    if (is_constant(n)) return n->imm;
+    if (is_comparison(n->op)) return 1;
+    switch (narrow_op(n->op)) {
+    case WJ_OP_I32_LOAD8_U:
+    case WJ_OP_I64_LOAD8_U: return UINT8_MAX;
+    case WJ_OP_I32_LOAD16_U:
+    case WJ_OP_I64_LOAD16_U: return UINT16_MAX;
+    case WJ_OP_I64_LOAD32_U: return UINT32_MAX;
+    case WJ_OP_I32_CLZ:
+    case WJ_OP_I32_CTZ:
+    case WJ_OP_I32_POPCNT: return 127;
+    default: return (depth > 0 ? bits_of_operation(n, depth - 1) : UINT64_MAX) & all_ones(n->type);
+    }
+}
+/* NOLINTEND(misc-no-recursion) */
+
+uint64_t possible_bits(const node *n) { return bits_within(n, BITS_DEPTH); }
+
+static bool is_power_of_two(uint64_t value) { return value != 0 && (value & (value - 1)) == 0; }
+
+/* Rewrites a node as `left op constant`, where `op` is the i32 twin. */
+static node *rewrite(graph *g, node *n, uint32_t op, node *left, uint64_t constant) {
+    n->op = op_for_type(op, left->type);
+    n->args[0] = left;
+    n->args[1] = graph_constant(g, left->type, constant);
+    return n;
+}
+
+/* Whether `n` is `x op constant`, and serves nothing else: combining with a shared node would keep x alive longer. */
+static bool is_sole_operation(const node *n, uint32_t op) {
+    return narrow_op(n->op) == op && is_constant(n->args[1]) && n->uses <= 1;
+}
+
+static node *fold_add(graph *g, node *n, node *left, uint64_t constant) {
+    if (is_sole_operation(left, WJ_OP_I32_ADD)) {
+        constant += left->args[1]->imm;
+        left = left->args[0];
+    }
+    return constant & all_ones(n->type) ? rewrite(g, n, WJ_OP_I32_ADD, left, constant) : left;
+}
+
+static node *fold_and(graph *g, node *n, node *left, uint64_t mask) {
+    uint64_t bits = possible_bits(left);
+    if ((bits & mask) == 0) return graph_constant(g, n->type, 0);
+    if ((bits & ~mask) == 0) return left;
+    if (is_sole_operation(left, WJ_OP_I32_AND))
+        return rewrite(g, n, WJ_OP_I32_AND, left->args[0], mask & left->args[1]->imm);
+    return n;
+}
+
+static node *fold_shift(graph *g, node *n, node *left, uint64_t count) {
+    uint32_t op = narrow_op(n->op);
+    count %= bit_width(n->type);
+    if (count == 0) return left;
+    bool undoes_shl = narrow_op(left->op) == WJ_OP_I32_SHL && is_constant_equal(left->args[1], count);
+    if (op == WJ_OP_I32_SHR_S && undoes_shl && n->type == WJ_I32 && (count == 24 || count == 16)) {
+        n->op = count == 24 ? WJ_OP_I32_EXTEND8_S : WJ_OP_I32_EXTEND16_S;
+        n->args[0] = left->args[0];
+        n->arg_count = 1;
+        return n;
+    }
+    return rewrite(g, n, op, left, count);
+}
+
+/* The machine takes a count modulo the width anyway. */
+static node *unmasked_count(node *count, wj_type type) {
+    uint64_t mask = bit_width(type) - 1;
+    bool is_masked = narrow_op(count->op) == WJ_OP_I32_AND && is_constant(count->args[1]);
+    return is_masked && (count->args[1]->imm & mask) == mask ? count->args[0] : count;
+}
+
+static node *fold_with_constant(graph *g, node *n, node *left, uint64_t constant) {
+    switch (narrow_op(n->op)) {
+    case WJ_OP_I32_ADD: return fold_add(g, n, left, constant);
+    case WJ_OP_I32_SUB: return fold_add(g, n, left, -constant);
+    case WJ_OP_I32_AND: return fold_and(g, n, left, constant);
+    case WJ_OP_I32_OR:
+    case WJ_OP_I32_XOR: return constant == 0 ? left : n;
+    case WJ_OP_I32_MUL:
+        if (constant <= 1) return constant ? left : n->args[1];
+        return is_power_of_two(constant) ? rewrite(g, n, WJ_OP_I32_SHL, left, __builtin_ctzll(constant)) : n;
+    case WJ_OP_I32_DIV_S: return constant == 1 ? left : n;
+    case WJ_OP_I32_DIV_U:
+        if (constant == 1) return left;
+        return is_power_of_two(constant) ? rewrite(g, n, WJ_OP_I32_SHR_U, left, __builtin_ctzll(constant)) : n;
+    case WJ_OP_I32_REM_U: return is_power_of_two(constant) ? rewrite(g, n, WJ_OP_I32_AND, left, constant - 1) : n;
+    case WJ_OP_I32_SHL:
+    case WJ_OP_I32_SHR_S:
+    case WJ_OP_I32_SHR_U:
+    case WJ_OP_I32_ROTL:
+    case WJ_OP_I32_ROTR: return fold_shift(g, n, left, constant);
+    default: return n;
+    }
+}
+
+static node *fold_arithmetic(graph *g, node *n) {
+    if (is_constant(n->args[1])) return fold_with_constant(g, n, n->args[0], n->args[1]->imm);
+    uint32_t op = narrow_op(n->op);
+    if (op >= WJ_OP_I32_SHL) n->args[1] = unmasked_count(n->args[1], n->type);
+    if (n->args[0] != n->args[1]) return n;
+    if (op == WJ_OP_I32_AND || op == WJ_OP_I32_OR) return n->args[0];
+    return op == WJ_OP_I32_SUB || op == WJ_OP_I32_XOR ? graph_constant(g, n->type, 0) : n;
+}
+
+static node *fold_comparison(graph *g, node *n) {
+    node *left = n->args[0];
+    uint32_t op = narrow_op(n->op);
+    if (left == n->args[1]) return graph_constant(g, WJ_I32, op == WJ_OP_I32_EQ || op >= WJ_OP_I32_LE_S);
+    if (!is_constant_equal(n->args[1], 0)) return n;
+    if (op == WJ_OP_I32_NE && is_comparison(left->op)) return left;
+    if (op == WJ_OP_I32_EQ && is_integer_comparison(left->op)) {
+        n->op = negated_comparison(left->op);
+        n->args[0] = left->args[0];
+        n->args[1] = left->args[1];
+    }
+    return n;
+}
+
+/* `eqz x` becomes `eq x, 0`, so that later stages know one form. */
+static node *fold_eqz(graph *g, node *n) {
+    node *x = n->args[0];
+    node *equal = graph_binary(g, op_for_type(WJ_OP_I32_EQ, x->type), WJ_I32, x, graph_constant(g, x->type, 0), n);
+    return fold_comparison(g, equal);
+}
+
+static node *fold_select(node *n) {
+    if (is_constant(n->args[2])) return n->args[n->args[2]->imm ? 0 : 1];
+    return n->args[0] == n->args[1] ? n->args[0] : n;
+}
+
+static node *fold_global(graph *g, node *n) {
+    const wj_global_info *global = &g->compiler->module->globals[n->index];
+    return global->is_constant ? graph_constant(g, n->type, global->bits) : n;
+}
+
+static node *fold_indirect_call(graph *g, node *n) {
+    const wj_module_info *module = g->compiler->module;
+    const wj_table_info *table = &module->tables[n->imm];
+    const node *position = n->args[n->arg_count - 1];
+    if (!is_constant(position) || !table->constant_elements || position->imm >= table->limits.min) return n;
+    uint32_t target = table->constant_elements[position->imm];
+    if (target == WJ_NONE || module->functions[target]->type != module->types[n->index]) return n;
+    n->op = WJ_OP_CALL;
+    n->index = target;
+    n->imm = 0;
+    n->arg_count--;
+    return n;
+}
+
+static node *fold_call_ref(node *n) {
+    const node *callee = n->args[n->arg_count - 1];
+    if (callee->op != WJ_OP_REF_FUNC) return n;
+    n->op = WJ_OP_CALL;
+    n->index = callee->index;
+    n->arg_count--;
+    return n;
+}
+
+static node *fold_other(graph *g, node *n) {
+    switch (n->op) {
+    case WJ_OP_I32_EQZ:
+    case WJ_OP_I64_EQZ: return fold_eqz(g, n);
+    case WJ_OP_SELECT: return fold_select(n);
+    case WJ_OP_GLOBAL_GET: return fold_global(g, n);
+    case WJ_OP_CALL_INDIRECT: return fold_indirect_call(g, n);
+    case WJ_OP_CALL_REF: return fold_call_ref(n);
+    case WJ_OP_I32_WRAP_I64: {
+        bool was_extended = n->args[0]->op == WJ_OP_I64_EXTEND_I32_U || n->args[0]->op == WJ_OP_I64_EXTEND_I32_S;
+        return was_extended ? n->args[0]->args[0] : n;
+    }
+    case WJ_OP_I64_EXTEND_I32_S:
+        if (possible_bits(n->args[0]) <= INT32_MAX) n->op = WJ_OP_I64_EXTEND_I32_U;
+        return n;
+    default: return n;
+    }
+}
+
+static void put_constant_right(node *n) {
+    if (n->arg_count != 2 || !is_constant(n->args[0])) return;
+    if (is_integer_comparison(n->op))
+        n->op = swapped_comparison(n->op);
+    else if (!(effects_of(n) & WJ_COMMUTES))
+        return;
+    node *constant = n->args[0];
+    n->args[0] = n->args[1];
+    n->args[1] = constant;
+}
+
+node *fold(graph *g, node *n) {
+    uint64_t bits = 0;
+    if (n->arg_count > 0 && n->arg_count <= 2 && is_constant(n->args[0]) && is_constant(n->args[n->arg_count - 1]) &&
+        wj_evaluate(n->op, n->args[0]->imm, n->args[n->arg_count - 1]->imm, &bits))
+        return graph_constant(g, n->type, bits);
+    put_constant_right(n);
+    uint32_t op = narrow_op(n->op);
+    if (op >= WJ_OP_I32_ADD && op <= WJ_OP_I32_ROTR) return fold_arithmetic(g, n);
+    return is_integer_comparison(op) ? fold_comparison(g, n) : fold_other(g, n);
+}

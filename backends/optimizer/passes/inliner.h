@@ -1,0 +1,36 @@
+/* What inlining and devirtualization share. Each gives the other work: a guarded target may be inlined, and an inlined
+ * body may have indirect calls. */
+#ifndef OPTIMIZER_INLINER_H
+#define OPTIMIZER_INLINER_H
+
+#include "optimizer/passes/passes.h"
+#include "optimizer/sort.h"
+
+enum { MOST_SPLITTING = 4 << 20 }; /* splitting a block at a call costs that block's length */
+
+typedef WJ_ARRAY(uint32_t) function_list;
+
+typedef struct inliner {
+    graph *graph;
+    compiler *compiler;
+    WJ_ARRAY(weighed_call) candidates;
+    keyed_list queue; /* a heap of the candidates that still wait */
+    uint32_t budget, guard_count;
+    size_t splitting;
+    function_list inlined, devirtualized; /* for the summary */
+} inliner;
+
+/* inline.c */
+
+/* Queues a direct call, unless something already speaks against it. */
+void consider_inlining(inliner *in, weighed_call candidate);
+/* Takes a call out of its block, which is left with no end. What followed it moves to the block returned, whose
+ * parameters take the place of the call's results. */
+block *split_at_call(inliner *in, node *call);
+/* Lists a function in the summary, the first time that this is done to it. */
+void note_once(inliner *in, function_list *noted, const char *verb, uint32_t function);
+
+/* devirtualize.c: for an indirect call that was profiled. */
+void devirtualize(inliner *in, weighed_call rest);
+
+#endif

@@ -1,0 +1,33 @@
+/* The optimizer's passes. pipeline.c lists them in order, and cleans the graph after each that changed it. */
+#ifndef OPTIMIZER_PASSES_H
+#define OPTIMIZER_PASSES_H
+
+#include "optimizer/graph/build.h"
+
+/* Builds the graph of the requested function, and optimizes it. */
+graph *optimize(compiler *c);
+
+/* Takes the graph as graph_build leaves it, and leaves it so. */
+void inline_calls(graph *g, import_job *own);
+
+/* Each takes a clean graph, and returns whether it changed it. */
+bool pass_number_values(graph *g);
+bool pass_thread_jumps(graph *g);
+bool pass_number_values_again(graph *g); /* only if there is something new to fold */
+bool pass_peel_switches(graph *g);
+
+/* Leaves the graph ordered, with no replaced, dead or needless node or block, and with its uses counted. */
+void graph_clean(graph *g);
+
+/* Simplifies a node whose operands are resolved. Returns the node, perhaps rewritten; or a value to take its place,
+ * which may be a new node in no block. */
+node *fold(graph *g, node *n);
+
+/* The bits of an integer that might be set. */
+uint64_t possible_bits(const node *n);
+
+/* The comparison that holds when this integer comparison does not, and the one that holds with the operands swapped. */
+uint32_t negated_comparison(uint32_t op);
+uint32_t swapped_comparison(uint32_t op);
+
+#endif

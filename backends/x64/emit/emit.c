@@ -1,0 +1,165 @@
+/* Emits a function piece by piece, then its detours, jump tables and constants, and hands it to the core. A piece's
+ * label has the piece's own number. */
+#include "x64/emit/emitter.h"
+
+enum { LOOP_ALIGNMENT = 32, MOST_LOOP_PADDING = 24 };
+enum { MOST_COPIED = 10 };                     /* instructions that may be emitted again in place of a jump to them */
+static const float LEAST_COPIED_WEIGHT = 0.1F; /* of that jump */
+
+static void plan_frame(emitter *e) {
+    const machine *m = e->machine;
+    bool is_aligned = false; /* calls need it, and so do spilled vectors */
+    for (uint32_t i = 0; i < m->instrs.count && !is_aligned; i++) is_aligned = is_call(&m->instrs.items[i]);
+    is_aligned |= m->spill_size > 0;
+    e->saved = (m->used_registers & CALLEE_SAVED) | (m->changes_instance ? BIT(INSTANCE) : 0);
+    e->local_size = area_offset(m) + m->area_size;
+    if (is_aligned && whole_frame_size(e) % 16 == 0) e->local_size += 8;
+}
+
+static void emit_conditional_jump(assembler *as, condition cc, label target) {
+    if (cc == CC_FLOAT_NOT_EQUAL) {
+        asm_jump(as, CC_NOT_EQUAL, target);
+        asm_jump(as, CC_PARITY, target);
+    } else if (cc == CC_FLOAT_EQUAL) {
+        label unordered = asm_label(as);
+        asm_jump(as, CC_PARITY, unordered);
+        asm_jump(as, CC_EQUAL, target);
+        asm_bind(as, unordered);
+    } else {
+        asm_jump(as, cc, target);
+    }
+}
+
+/* Jumps to one side, and returns the other: the one that comes next, or else the lighter. */
+static uint32_t emit_branch(emitter *e, const piece *p, condition cc, uint32_t next) {
+    const machine_edge *out = p->block->out;
+    bool stays_on_true = p->targets[0] == next || (p->targets[1] != next && out[0].weight < out[1].weight);
+    emit_conditional_jump(&e->as, stays_on_true ? negated(cc) : cc, p->targets[stays_on_true]);
+    return p->targets[!stays_on_true];
+}
+
+/* A table holds each target's distance from the table. */
+static void emit_switch(emitter *e, const piece *p, const instr *in) {
+    assembler *as = &e->as;
+    const block *source = p->block->source;
+    label *table = &e->table_labels[p->block->order];
+    if (*table == WJ_NONE) *table = asm_label(as);
+    uint32_t scratch = in->reg[RESULT];
+    if (in->immediate) {
+        asm_op_immediate(as, X_CMP_IMM, 4, in_register(in->reg[A]), (int32_t)source->case_count - 1);
+        asm_jump(as, CC_ABOVE_EQUAL, p->targets[source->cases[source->case_count - 1]]);
+    }
+    asm_op(as, X_LEA, 8, scratch, at_label(*table, 0));
+    asm_op(as, X_ADD, 8, scratch, (operand){OPERAND_MEMORY, scratch, in->reg[A], 3, 0, 0});
+    asm_op(as, X_JMP_AT, 4, 0, in_register(scratch));
+}
+
+static uint32_t emit_edge(emitter *e, const piece *p) {
+    if (is_landing(p->edge)) emit_after_call(e, &e->machine->instrs.items[p->edge->from->end - 2]);
+    if (edge_needs_frame(e->machine, p->edge)) set_frame(e, true);
+    emit_moves(e, p->edge->first_move, p->edge->moves_end);
+    set_frame(e, e->layout.pieces.items[p->targets[0]].has_frame);
+    return p->targets[0];
+}
+
+/* Returns the piece that control should fall into, or WJ_NONE. */
+static uint32_t emit_piece(emitter *e, const piece *p, uint32_t next) {
+    if (!p->block) return emit_edge(e, p);
+    const instr *in = &e->machine->instrs.items[p->block->first];
+    const instr *end = &e->machine->instrs.items[p->block->end - 1];
+    emit_moves(e, p->block->first_move, in->moves_end);
+    for (; in != end; in++) {
+        e->landing = in[1].op == X_CATCH ? p->targets[1] : WJ_NONE;
+        emit_instr(e, in);
+        emit_moves(e, in->moves_end, in[1].moves_end);
+    }
+    e->flags_from = NULL;
+    switch (end->op) {
+    case X_JUMP: return emit_edge(e, p);
+    case X_BRANCH: return emit_branch(e, p, end->condition, next);
+    case X_SWITCH: emit_switch(e, p, end); return WJ_NONE;
+    case X_CATCH: return p->targets[0];
+    case X_RETURN: emit_return(e); return WJ_NONE;
+    case X_TRAP: emit_trap(e, end); return WJ_NONE;
+    default: emit_tail_call(e, end); return WJ_NONE;
+    }
+}
+
+/* Tail duplication. It pays for a short piece that ends the function or jumps through a table, where each copy is
+ * also predicted on its own; and for one that can then fall into the next. */
+static bool is_worth_copying(const emitter *e, const piece *from, const piece *p, uint32_t next) {
+    if (!p->block || from->weight < LEAST_COPIED_WEIGHT || from->target_count != 1) return false;
+    const instr *end = &e->machine->instrs.items[p->block->end - 1];
+    if (p->block->end - p->block->first + end->moves_end - p->block->first_move > MOST_COPIED) return false;
+    if (end->op == X_BRANCH) return p->targets[0] == next || p->targets[1] == next;
+    return end->op == X_RETURN || end->op == X_SWITCH;
+}
+
+static void emit_pieces(emitter *e) {
+    const piece *pieces = e->layout.pieces.items;
+    const uint32_t *order = e->layout.order.items;
+    for (uint32_t i = 0; i < e->layout.order.count; i++) {
+        const piece *p = &pieces[order[i]];
+        uint32_t next = i + 1 < e->layout.order.count ? order[i + 1] : WJ_NONE;
+        if (p->is_loop_top) asm_mark(&e->as, MARK_ALIGN, LOOP_ALIGNMENT, MOST_LOOP_PADDING);
+        asm_bind(&e->as, order[i]);
+        if (i == 0)
+            set_frame(e, p->has_frame);
+        else
+            set_frame_size(e, p->has_frame ? whole_frame_size(e) : 0);
+        uint32_t onward = emit_piece(e, p, next);
+        if (onward != WJ_NONE && onward != next && is_worth_copying(e, p, &pieces[onward], next))
+            onward = emit_piece(e, &pieces[onward], next);
+        if (onward != WJ_NONE && onward != next) asm_jump(&e->as, CC_ALWAYS, onward);
+    }
+}
+
+static void emit_tables(emitter *e) {
+    for (uint32_t i = 0; i < e->machine->block_count; i++) {
+        if (e->table_labels[i] == WJ_NONE) continue;
+        const piece *p = &e->layout.pieces.items[i];
+        const block *source = p->block->source;
+        asm_mark(&e->as, MARK_ALIGN, sizeof(uint64_t), sizeof(uint64_t));
+        asm_bind(&e->as, e->table_labels[i]);
+        for (uint32_t k = 0; k + 1 < source->case_count; k++)
+            asm_mark(&e->as, MARK_TABLE_ENTRY, p->targets[source->cases[k]], 0);
+    }
+}
+
+static void emit_pool(emitter *e) {
+    for (const pooled *entry = e->pool.items; entry < e->pool.items + e->pool.count; entry++) {
+        const node *constant = entry->constant;
+        bool is_vector = constant->type == WJ_V128;
+        uint32_t size = is_vector ? sizeof(wj_v128) : sizeof constant->imm;
+        asm_mark(&e->as, MARK_ALIGN, size, size);
+        asm_bind(&e->as, entry->label);
+        asm_data(&e->as, is_vector ? (const void *)&e->machine->graph->vectors.items[constant->index] : &constant->imm,
+                 size);
+    }
+}
+
+bool emit(const machine *m, cpu_features cpu) {
+    compiler *c = m->compiler;
+    emitter e = {.machine = m, .as = {.arena = m->arena, .avx = cpu.avx}, .layout = lay_out(m)};
+    e.pool_labels = WJ_NEW_NONE(m->arena, label, m->graph->node_count);
+    e.table_labels = WJ_NEW_NONE(m->arena, label, m->block_count);
+    WJ_RESERVE(m->arena, e.as.bytes, 6 * (size_t)m->instrs.count);
+    WJ_RESERVE(m->arena, e.as.marks, m->instrs.count);
+    for (uint32_t i = 0; i < e.layout.pieces.count; i++) asm_label(&e.as);
+    plan_frame(&e);
+    asm_origin(&e.as, m->graph->source->insts[0].offset, WJ_NONE, WJ_TRAP_NONE);
+    emit_pieces(&e);
+    for (uint32_t i = 0; i < e.detours.count; i++) emit_detour(&e, &e.detours.items[i]);
+    label data = asm_label(&e.as);
+    asm_bind(&e.as, data);
+    emit_tables(&e);
+    emit_pool(&e);
+
+    wj_machine_code code;
+    asm_finish(&e.as, &code);
+    code.saved_registers = e.saved;
+    code.inlined = m->graph->inlined.items;
+    code.inlined_count = m->graph->inlined.count;
+    if (c->request->flags & WJ_REQUEST_DUMP_ASM) dump_machine_code(c, &code, e.as.labels.items[data]);
+    return c->request->host->publish(c->request, &code);
+}

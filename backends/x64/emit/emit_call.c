@@ -1,0 +1,89 @@
+/* Emits calls, tail calls and returns, by the convention of wjit/native.h. */
+#include "x64/emit/emitter.h"
+
+enum { RETURN_ADDRESS = XMM15 - 1 }; /* holds it during a tail call */
+
+static operand saved_place(const emitter *e, uint32_t reg) {
+    return in_memory(RSP, (int32_t)e->local_size + 8 * __builtin_popcount(e->saved >> (reg + 1)));
+}
+
+static void load_instance(assembler *as, operand from) {
+    asm_op(as, X_MOV, 8, INSTANCE, from);
+    asm_op(as, X_MOV, 8, MEMORY_BASE, in_memory(INSTANCE, offsetof(wj_instance, memory)));
+    asm_op(as, X_MOV, 8, MEMORY_BASE, in_memory(MEMORY_BASE, offsetof(wj_memory, base)));
+}
+
+/* Calls, or jumps to, the wj_func in rax. */
+static void enter_func(assembler *as, opcode op) {
+    asm_op(as, X_MOV, 8, RAX, in_memory(RAX, offsetof(wj_func, function)));
+    asm_op(as, op, 4, 0, in_memory(RAX, offsetof(wj_function, entry)));
+}
+
+void emit_after_call(emitter *e, const instr *in) {
+    set_frame_size(e, whole_frame_size(e) - in->fixed->popped);
+    grow_stack(e, (int32_t)in->fixed->popped);
+    if (in->op == X_CALL_FOREIGN) load_instance(&e->as, saved_place(e, INSTANCE));
+}
+
+void emit_call(emitter *e, const instr *in) {
+    assembler *as = &e->as;
+    if (in->op == X_CALL_FOREIGN) load_instance(as, in_memory(RAX, offsetof(wj_func, instance)));
+    if (in->op == X_CALL)
+        asm_mark(as, MARK_CALL, in->immediate, false);
+    else if (in->op == X_CALL_TRAMPOLINE)
+        asm_op(as, X_CALL_AT, 4, 0, in_memory(INSTANCE, in->immediate));
+    else
+        enter_func(as, X_CALL_AT);
+    if (e->landing != WJ_NONE) asm_mark(as, MARK_LANDING, e->landing, 0);
+    emit_after_call(e, in);
+}
+
+/* Replaces this function's stack arguments, and maybe part of its frame, with the callee's. */
+static void replace_arguments(emitter *e, int32_t bytes) {
+    assembler *as = &e->as;
+    int32_t frame = (int32_t)e->frame_size;
+    for (uint32_t set = frame ? e->saved : 0; set;) {
+        uint32_t reg = take_register(&set);
+        asm_op(as, X_MOV, 8, reg, saved_place(e, reg));
+    }
+    asm_op(as, X_MOVSD, 4, RETURN_ADDRESS, in_memory(RSP, frame));
+    set_frame_size(e, WJ_NONE);
+    int32_t top = frame + (int32_t)e->machine->incoming_size - bytes;
+    for (int32_t at = bytes - 16; at >= 0; at -= 16) {
+        asm_op(as, X_MOVUPS, 4, SCRATCH, in_memory(RSP, at));
+        asm_op(as, X_MOVUPS_TO, 4, SCRATCH, in_memory(RSP, top + 8 + at));
+    }
+    asm_op(as, X_MOVSD_TO, 4, RETURN_ADDRESS, in_memory(RSP, top));
+    asm_op_immediate(as, X_ADD_IMM, 8, in_register(RSP), top);
+}
+
+void emit_tail_call(emitter *e, const instr *in) {
+    assembler *as = &e->as;
+    if (in->fixed->popped == 0 && e->machine->incoming_size == 0)
+        set_frame(e, false);
+    else
+        replace_arguments(e, (int32_t)in->fixed->popped);
+    if (in->op == X_TAIL_CALL) {
+        asm_mark(as, MARK_CALL, in->immediate, true);
+        return;
+    }
+    if (in->op == X_TAIL_CALL_FOREIGN) {
+        label is_own = asm_label(as);
+        asm_op(as, X_CMP, 8, INSTANCE, in_memory(RAX, offsetof(wj_func, instance)));
+        asm_jump(as, CC_EQUAL, is_own);
+        asm_op(as, X_JMP_AT, 4, 0, in_memory(INSTANCE, offsetof(wj_instance, tail_stub)));
+        asm_bind(as, is_own);
+    }
+    enter_func(as, X_JMP_AT);
+}
+
+void emit_return(emitter *e) {
+    uint32_t popped = e->machine->incoming_size;
+    if (popped > UINT16_MAX) { /* too many for ret itself */
+        replace_arguments(e, 0);
+        popped = 0;
+    } else {
+        set_frame(e, false);
+    }
+    asm_return(&e->as, popped);
+}

@@ -1,0 +1,72 @@
+/* The state of turning an allocated function into bytes.
+ *
+ * The frame, from rsp upward: outgoing arguments and results, spill slots, the frame area, padding, saved registers,
+ * and the return address. */
+#ifndef X64_EMITTER_H
+#define X64_EMITTER_H
+
+#include "optimizer/machine/layout.h"
+#include "x64/assembler/assembler.h"
+#include "x64/machine.h"
+
+/* Code that follows the function, to which an instruction jumps in a rare case. */
+typedef struct detour {
+    const instr *instr;
+    label start, resume;
+    uint32_t frame_size;
+} detour;
+
+typedef struct pooled {
+    const node *constant;
+    label label;
+} pooled;
+
+typedef struct emitter {
+    const machine *machine;
+    assembler as;
+    layout layout;
+    uint32_t saved;      /* registers */
+    uint32_t local_size; /* bytes of frame below the saved registers */
+    uint32_t frame_size; /* now: bytes between rsp and the return address */
+    label landing;       /* for the next call, or WJ_NONE */
+    const node *origin;  /* the last that was recorded */
+    label *pool_labels;  /* by node id */
+    label *table_labels; /* by block */
+    WJ_ARRAY(pooled) pool;
+    WJ_ARRAY(detour) detours;
+    const instr *flags_from; /* the instruction just emitted, if its result set the zero flag */
+} emitter;
+
+/* emit_instr.c */
+
+/* Any instruction but a terminator. */
+void emit_instr(emitter *e, const instr *in);
+void emit_detour(emitter *e, const detour *d);
+void emit_trap(emitter *e, const instr *in);
+
+/* emit_call.c */
+
+void emit_call(emitter *e, const instr *in);
+/* Puts back what a call has changed. It also opens the call's landing pad. */
+void emit_after_call(emitter *e, const instr *in);
+void emit_tail_call(emitter *e, const instr *in);
+void emit_return(emitter *e);
+
+/* emit_move.c */
+
+void emit_moves(emitter *e, uint32_t first, uint32_t end);
+void emit_move(emitter *e, const move *m);
+operand operand_at(emitter *e, location at);
+void set_frame_size(emitter *e, uint32_t size);
+/* Makes or removes the frame. */
+void set_frame(emitter *e, bool wanted);
+void grow_stack(emitter *e, int32_t bytes);
+
+/* disassemble.c */
+void dump_machine_code(compiler *c, const wj_machine_code *code, uint32_t instruction_bytes);
+
+static inline uint32_t whole_frame_size(const emitter *e) { return e->local_size + 8 * __builtin_popcount(e->saved); }
+
+static inline int32_t area_offset(const machine *m) { return (int32_t)(m->outgoing_size + m->spill_size); }
+
+#endif

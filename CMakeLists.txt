@@ -20,6 +20,9 @@ add_compile_options(-ffp-contract=off -fno-strict-aliasing -fno-math-errno)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
                     $<$<BOOL:${WJIT_WERROR}>:-Werror>)
 
+# A switch with no default is how a new operation family or alias class finds each place that must handle it.
+add_compile_options(-Werror=switch)
+
 # The public headers: all that a backend or a plugin may include.
 add_library(wjit_headers INTERFACE)
 target_include_directories(wjit_headers INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/core/include>

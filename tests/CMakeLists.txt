@@ -46,6 +46,7 @@ target_link_libraries(x64_assembler PUBLIC optimizer)
 set_target_properties(x64_assembler PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_link_libraries(assembler_test PRIVATE x64_assembler Zydis)
 target_link_libraries(allocation_check_test PRIVATE optimizer)
+target_link_libraries(operations_test PRIVATE optimizer)
 
 file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(source ${cli_tests})

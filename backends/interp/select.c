@@ -93,52 +93,67 @@ static void select_choice(translator *t, wj_value value) {
     put_result(t, value, INTEGER_BANK);
 }
 
-static void select_by_kind(translator *t, wj_value value, const wj_op_info *info) {
-    const wj_inst *inst = inst_of(t, value);
-    if (info->effects & (WJ_RUNS_CODE | WJ_BY_CORE))
-        select_call(t, value);
-    else if (info->immediate == WJ_IMMEDIATE_ADDRESS || info->immediate == WJ_IMMEDIATE_ADDRESS_LANE)
-        select_access(t, value);
-    else if (inst->op >= WJ_OP_FIRST_VECTOR)
-        select_vector(t, value);
-    else
-        select_numeric(t, value);
-}
-
 static void select_indexed(translator *t, step_id id, wj_value value) {
     begin_step(t, id);
     put_word(t, inst_of(t, value)->index);
     put_result(t, value, INTEGER_BANK);
 }
 
+static void select_slot(translator *t, wj_value value) {
+    const wj_inst *inst = inst_of(t, value);
+    uint32_t home = t->ir->slots[inst->index].home;
+    if (inst->op == WJ_OP_SLOT_GET)
+        emit_slot_move(t, result_slot(t, value), home, inst->type);
+    else
+        emit_value_move(t, home, inst->args[0]);
+}
+
 static void select_instruction(translator *t, wj_value value) {
     const wj_inst *inst = inst_of(t, value);
-    if (wj_inst_is_constant(inst)) {
+    uint32_t op = inst->op;
+    wj_family family = wj_op_family(op);
+    if (family != WJ_FAMILY_CONSTANT) t->offset = wj_op_describe(op)->effects & WJ_MAY_TRAP ? inst->offset : WJ_NONE;
+    switch (family) {
+    case WJ_FAMILY_CONSTANT:
         if (t->ir->homes[value] != WJ_NONE) emit_constant(t, t->ir->homes[value], inst);
         return;
+    case WJ_FAMILY_PARAMETER: return; /* a result, which select_call has moved */
+    case WJ_FAMILY_COPY: select_copy(t, value); return;
+    case WJ_FAMILY_SELECT: select_choice(t, value); return;
+    case WJ_FAMILY_CONVERSION: (op == WJ_OP_I32_WRAP_I64 ? select_copy : select_numeric)(t, value); return;
+    case WJ_FAMILY_ZERO_TEST:
+    case WJ_FAMILY_INTEGER_COMPARISON:
+    case WJ_FAMILY_FLOAT_COMPARISON:
+    case WJ_FAMILY_BIT_COUNT:
+    case WJ_FAMILY_INTEGER_ARITHMETIC:
+    case WJ_FAMILY_DIVISION:
+    case WJ_FAMILY_SHIFT:
+    case WJ_FAMILY_FLOAT_ARITHMETIC: select_numeric(t, value); return;
+    case WJ_FAMILY_LOAD:
+    case WJ_FAMILY_STORE:
+    case WJ_FAMILY_VECTOR_LOAD:
+    case WJ_FAMILY_VECTOR_STORE: select_access(t, value); return;
+    case WJ_FAMILY_LANES:
+    case WJ_FAMILY_VECTOR_ARITHMETIC: select_vector(t, value); return;
+    case WJ_FAMILY_SLOT: select_slot(t, value); return;
+    case WJ_FAMILY_GLOBAL: select_global(t, value); return;
+    case WJ_FAMILY_ELEMENT: select_table(t, value); return;
+    case WJ_FAMILY_PAYLOAD: select_reference(t, value); return;
+    case WJ_FAMILY_SIZE: select_indexed(t, op == WJ_OP_TABLE_SIZE ? STEP_TABLE_SIZE : STEP_MEMORY_SIZE, value); return;
+    case WJ_FAMILY_REFERENCE:
+        if (op == WJ_OP_REF_FUNC)
+            select_indexed(t, STEP_REF_FUNC, value);
+        else
+            select_reference(t, value);
+        return;
+    case WJ_FAMILY_REFERENCE_TEST: (op == WJ_OP_EXCEPTION_IS ? select_reference : select_numeric)(t, value); return;
+    case WJ_FAMILY_RUNTIME:
+    case WJ_FAMILY_CALL: select_call(t, value); return;
+    case WJ_FAMILY_NONE:
+    case WJ_FAMILY_TAIL_CALL:
+    case WJ_FAMILY_TERMINATOR: break;
     }
-    const wj_op_info *info = wj_op_describe(inst->op);
-    t->offset = info->effects & WJ_MAY_TRAP ? inst->offset : WJ_NONE;
-    switch (inst->op) {
-    case WJ_OP_RESULT: break; /* select_call has moved it */
-    case WJ_OP_COPY:
-    case WJ_OP_I32_WRAP_I64: select_copy(t, value); break;
-    case WJ_OP_SELECT: select_choice(t, value); break;
-    case WJ_OP_SLOT_GET: emit_slot_move(t, result_slot(t, value), t->ir->slots[inst->index].home, inst->type); break;
-    case WJ_OP_SLOT_SET: emit_value_move(t, t->ir->slots[inst->index].home, inst->args[0]); break;
-    case WJ_OP_GLOBAL_GET:
-    case WJ_OP_GLOBAL_SET: select_global(t, value); break;
-    case WJ_OP_TABLE_GET:
-    case WJ_OP_TABLE_SET: select_table(t, value); break;
-    case WJ_OP_TABLE_SIZE: select_indexed(t, STEP_TABLE_SIZE, value); break;
-    case WJ_OP_MEMORY_SIZE: select_indexed(t, STEP_MEMORY_SIZE, value); break;
-    case WJ_OP_REF_FUNC: select_indexed(t, STEP_REF_FUNC, value); break;
-    case WJ_OP_REF_AS_NON_NULL:
-    case WJ_OP_EXCEPTION_IS:
-    case WJ_OP_EXCEPTION_GET:
-    case WJ_OP_EXCEPTION_SET: select_reference(t, value); break;
-    default: select_by_kind(t, value, info);
-    }
+    refuse(t, "an operation is unknown to the interpreter");
 }
 
 static void select_block(translator *t, uint32_t index) {

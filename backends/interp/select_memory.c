@@ -129,11 +129,12 @@ void select_access(translator *t, wj_value value) {
     const wj_inst *inst = inst_of(t, value);
     access how = access_of(inst->op);
     if (!how.first_step) refuse(t, "a load or store is unknown to the interpreter");
-    if (inst->type == WJ_V128) {
+    wj_family family = wj_op_family(inst->op);
+    if (family == WJ_FAMILY_VECTOR_LOAD) {
         select_vector_load(t, value, how);
-    } else if (inst->op >= WJ_OP_FIRST_VECTOR) {
+    } else if (family == WJ_FAMILY_VECTOR_STORE) {
         select_vector_store(t, inst, how);
-    } else if (inst->type == WJ_VOID) {
+    } else if (family == WJ_FAMILY_STORE) {
         select_store(t, inst, how);
     } else {
         operand address = find_address(t, inst);

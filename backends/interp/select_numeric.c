@@ -1,4 +1,5 @@
 /* Selects steps for the operations of meanings.def, and for the tests that branches make. */
+#include "common/comparisons.h"
 #include "operands.h"
 
 typedef enum shape { NOT_NUMERIC, ONE_OPERAND, TWO_OPERANDS, COMPARISON } shape;
@@ -8,7 +9,7 @@ typedef struct numeric {
     uint8_t shape;
 } numeric;
 
-static const numeric numerics[WJ_OP_FIRST_VECTOR] = {
+static const numeric numerics[WJ_OP_LIMIT] = {
 #define UNARY(op, from, to, result) [WJ_OP_##op] = {STEP_##op##_S, ONE_OPERAND},
 #define TRUNCATE(op, from, to, result, trap) [WJ_OP_##op] = {STEP_##op##_S, ONE_OPERAND},
 #define BINARY(op, type, result) [WJ_OP_##op] = {STEP_##op##_SS, TWO_OPERANDS},
@@ -17,23 +18,7 @@ static const numeric numerics[WJ_OP_FIRST_VECTOR] = {
 #include <wjit/meanings.def>
 };
 
-/* For each comparison, the one that gives the same with its operands swapped; and for integers, its opposite. */
-static const struct {
-    uint8_t mirror, opposite;
-} relatives[WJ_OP_F64_GE + 1] = {
-#define ORDERINGS(type, sign)                                                                                          \
-    [WJ_OP_##type##_LT##sign] = {WJ_OP_##type##_GT##sign, WJ_OP_##type##_GE##sign},                                    \
-    [WJ_OP_##type##_GT##sign] = {WJ_OP_##type##_LT##sign, WJ_OP_##type##_LE##sign},                                    \
-    [WJ_OP_##type##_LE##sign] = {WJ_OP_##type##_GE##sign, WJ_OP_##type##_GT##sign},                                    \
-    [WJ_OP_##type##_GE##sign] = {WJ_OP_##type##_LE##sign, WJ_OP_##type##_LT##sign}
-#define EQUALITIES(type)                                                                                               \
-    [WJ_OP_##type##_EQ] = {WJ_OP_##type##_EQ, WJ_OP_##type##_NE},                                                      \
-    [WJ_OP_##type##_NE] = {WJ_OP_##type##_NE, WJ_OP_##type##_EQ}
-    EQUALITIES(I32),    ORDERINGS(I32, _S), ORDERINGS(I32, _U), EQUALITIES(I64), ORDERINGS(I64, _S),
-    ORDERINGS(I64, _U), EQUALITIES(F32),    ORDERINGS(F32, ),   EQUALITIES(F64), ORDERINGS(F64, ),
-};
-
-static bool compares_integers(uint32_t op) { return op >= WJ_OP_I32_EQ && op <= WJ_OP_I64_GE_U; }
+static bool compares_integers(uint32_t op) { return wj_op_family(op) == WJ_FAMILY_INTEGER_COMPARISON; }
 
 /* Begins the step of two operands that ends in the accumulator. */
 static void begin_pair(translator *t, uint32_t op, wj_type type, operand left, operand right) {
@@ -57,7 +42,7 @@ static void begin_binary(translator *t, const wj_inst *inst) {
     if (is_backwards && (compares || (wj_op_describe(op)->effects & WJ_COMMUTES))) {
         first = inst->args[1];
         second = inst->args[0];
-        if (compares) op = relatives[op].mirror;
+        if (compares) op = swapped_comparison(op);
     }
     operand right = first == second ? find_stored(t, second) : find_operand(t, second, from);
     operand left = find_variable(t, first, from, 0);
@@ -65,7 +50,7 @@ static void begin_binary(translator *t, const wj_inst *inst) {
 }
 
 void negate_test(translator *t) {
-    uint32_t opposite = relatives[t->comparison].opposite;
+    uint32_t opposite = negated_comparison(t->comparison);
     last_step(t)->id += numerics[opposite].first_step - numerics[t->comparison].first_step;
     t->comparison = opposite;
 }
@@ -84,10 +69,10 @@ void begin_test(translator *t, wj_value value) {
 
 void select_numeric(translator *t, wj_value value) {
     const wj_inst *inst = inst_of(t, value);
-    if (inst->op == WJ_OP_I32_EQZ || inst->op == WJ_OP_I64_EQZ || inst->op == WJ_OP_REF_IS_NULL) {
+    if (wj_op_family(inst->op) == WJ_FAMILY_ZERO_TEST || inst->op == WJ_OP_REF_IS_NULL) {
         begin_test(t, inst->args[0]);
         negate_test(t);
-    } else if (inst->op >= WJ_OP_FIRST_VECTOR || numerics[inst->op].shape == NOT_NUMERIC) {
+    } else if (numerics[inst->op].shape == NOT_NUMERIC) {
         refuse(t, "an operation is unknown to the interpreter");
     } else if (numerics[inst->op].shape == ONE_OPERAND) {
         wj_type type = inst_of(t, inst->args[0])->type;

@@ -37,13 +37,15 @@ static void select_vector(wj_slot *frame, const vector_operands *operands) {
     copy_vector(&frame[operands->result], &frame[operands->inputs[condition ? 0 : 1]]);
 }
 
-static const vector_function functions[WJ_OP_LIMIT - WJ_OP_FIRST_VECTOR] = {
-#define LANES(name, member, value) [WJ_OP_##name - WJ_OP_FIRST_VECTOR] = (name),
-#define SCALAR(name, bits) [WJ_OP_##name - WJ_OP_FIRST_VECTOR] = (name),
-#include <wjit/vector_meanings.def>
-};
+#define CASE_FOR(op, function)                                                                                         \
+    case op: return function;
 
 vector_function interp_vector_function(uint32_t op) {
-    if (op == WJ_OP_SELECT) return select_vector;
-    return op >= WJ_OP_FIRST_VECTOR && op < WJ_OP_LIMIT ? functions[op - WJ_OP_FIRST_VECTOR] : NULL;
+    switch (op) {
+#define LANES(name, member, value) CASE_FOR(WJ_OP_##name, name)
+#define SCALAR(name, bits) CASE_FOR(WJ_OP_##name, name)
+#include <wjit/vector_meanings.def>
+    case WJ_OP_SELECT: return select_vector;
+    default: return NULL;
+    }
 }

@@ -97,6 +97,10 @@ static wj_type position_type(const wj_verifier *v, const wj_inst *inst, wj_type 
     return address_type(v, (wj_address_owners){inst->imm, inst->imm, true}, found);
 }
 
+static bool refers_to_exception(uint32_t op) {
+    return op == WJ_OP_EXCEPTION_NEW || op == WJ_OP_EXCEPTION_CAUGHT || op == WJ_OP_EXCEPTION_IS || op == WJ_OP_THROW;
+}
+
 /* The type of an operand, or past those of the result. Where a letter allows several, `found` wins if it is one. */
 static wj_type resolve_letter(const wj_verifier *v, const wj_inst *inst, uint32_t position, wj_type found) {
     const wj_op_info *info = wj_op_describe(inst->op);
@@ -106,7 +110,7 @@ static wj_type resolve_letter(const wj_verifier *v, const wj_inst *inst, uint32_
         return address_type(v, wj_find_address_owners(inst->op, inst->index, inst->imm, position), found);
     if (letter == 't' && v->module) return v->module->tables[inst->index].type;
     if (letter != 't' && letter != 'r') return wj_type_of_letter(letter);
-    if (inst->op >= WJ_OP_EXCEPTION_NEW && inst->op <= WJ_OP_THROW) return WJ_EXNREF;
+    if (refers_to_exception(inst->op)) return WJ_EXNREF;
     return wj_type_is_ref(found) && inst->op != WJ_OP_REF_FUNC && inst->op != WJ_OP_FUNC_IS ? found : WJ_FUNCREF;
 }
 
@@ -181,51 +185,81 @@ static void check_payload_access(wj_verifier *v, uint32_t index, bool is_set) {
         expect_value(v, index);
 }
 
+static void check_parameter(wj_verifier *v, uint32_t index) {
+    if (v->ir->insts[index].op == WJ_OP_RESULT && !follows_its_call(v->ir, index))
+        wj_verifier_reject(v, index, "it does not follow its call in order");
+    expect_count(v, index, 0);
+    expect_value(v, index);
+}
+
+static void check_copy(wj_verifier *v, uint32_t index) {
+    expect_count(v, index, 1);
+    expect_operand(v, index, 0, type_of(v, index));
+}
+
+static void check_select(wj_verifier *v, uint32_t index) {
+    expect_count(v, index, 3);
+    for (uint32_t i = 0; i < 3; i++) expect_operand(v, index, i, i < 2 ? type_of(v, index) : WJ_I32);
+}
+
+static void check_global(wj_verifier *v, uint32_t index) {
+    const wj_inst *inst = &v->ir->insts[index];
+    check_access(v, index, inst->op == WJ_OP_GLOBAL_SET, v->module ? v->module->globals[inst->index].type : WJ_VOID);
+    if (inst->op == WJ_OP_GLOBAL_SET && v->module && !v->module->globals[inst->index].is_mutable)
+        wj_verifier_reject(v, index, "global %u is immutable", inst->index);
+}
+
+static void check_as_non_null(wj_verifier *v, uint32_t index) {
+    wj_type type = type_of(v, index);
+    expect_count(v, index, 1);
+    expect_result(v, index, wj_type_is_ref(type) ? type : WJ_FUNCREF);
+    expect_operand(v, index, 0, type);
+}
+
+static void check_return(wj_verifier *v, uint32_t index) {
+    const wj_functype *type = v->ir->type;
+    expect_count(v, index, type->result_count);
+    for (uint32_t i = 0; i < type->result_count; i++) expect_operand(v, index, i, type->results[i]);
+    expect_result(v, index, WJ_VOID);
+}
+
 static void check_inst(wj_verifier *v, uint32_t index) {
-    const wj_ir *ir = v->ir;
-    const wj_inst *inst = &ir->insts[index];
+    const wj_inst *inst = &v->ir->insts[index];
     check_immediates(v, index);
-    switch (inst->op) {
-    case WJ_OP_PARAM:
-    case WJ_OP_RESULT:
-        if (inst->op == WJ_OP_RESULT && !follows_its_call(ir, index))
-            wj_verifier_reject(v, index, "it does not follow its call in order");
-        expect_count(v, index, 0);
-        expect_value(v, index);
+    switch (wj_op_family(inst->op)) {
+    case WJ_FAMILY_NONE: break; /* verify.c has refused it */
+    case WJ_FAMILY_PARAMETER: check_parameter(v, index); break;
+    case WJ_FAMILY_COPY: check_copy(v, index); break;
+    case WJ_FAMILY_SELECT: check_select(v, index); break;
+    case WJ_FAMILY_SLOT: check_access(v, index, inst->op == WJ_OP_SLOT_SET, v->ir->slots[inst->index].type); break;
+    case WJ_FAMILY_GLOBAL: check_global(v, index); break;
+    case WJ_FAMILY_PAYLOAD: check_payload_access(v, index, inst->op == WJ_OP_EXCEPTION_SET); break;
+    case WJ_FAMILY_REFERENCE:
+        (inst->op == WJ_OP_REF_AS_NON_NULL ? check_as_non_null : check_signature)(v, index);
         break;
-    case WJ_OP_COPY:
-        expect_count(v, index, 1);
-        expect_operand(v, index, 0, inst->type);
-        break;
-    case WJ_OP_SELECT:
-        expect_count(v, index, 3);
-        for (uint32_t i = 0; i < 3; i++) expect_operand(v, index, i, i < 2 ? inst->type : WJ_I32);
-        break;
-    case WJ_OP_SLOT_GET:
-    case WJ_OP_SLOT_SET: check_access(v, index, inst->op == WJ_OP_SLOT_SET, ir->slots[inst->index].type); break;
-    case WJ_OP_GLOBAL_GET:
-    case WJ_OP_GLOBAL_SET:
-        check_access(v, index, inst->op == WJ_OP_GLOBAL_SET,
-                     v->module ? v->module->globals[inst->index].type : WJ_VOID);
-        if (inst->op == WJ_OP_GLOBAL_SET && v->module && !v->module->globals[inst->index].is_mutable)
-            wj_verifier_reject(v, index, "global %u is immutable", inst->index);
-        break;
-    case WJ_OP_REF_AS_NON_NULL:
-        expect_count(v, index, 1);
-        expect_result(v, index, wj_type_is_ref(inst->type) ? inst->type : WJ_FUNCREF);
-        expect_operand(v, index, 0, inst->type);
-        break;
-    case WJ_OP_EXCEPTION_GET:
-    case WJ_OP_EXCEPTION_SET: check_payload_access(v, index, inst->op == WJ_OP_EXCEPTION_SET); break;
-    case WJ_OP_RETURN_CALL ... WJ_OP_RETURN_CALL_REF:
-    case WJ_OP_CALL:
-    case WJ_OP_CALL_INDIRECT: check_call(v, index); break;
-    case WJ_OP_RETURN:
-        expect_count(v, index, ir->type->result_count);
-        for (uint32_t i = 0; i < ir->type->result_count; i++) expect_operand(v, index, i, ir->type->results[i]);
-        expect_result(v, index, WJ_VOID);
-        break;
-    default: check_signature(v, index);
+    case WJ_FAMILY_CALL:
+    case WJ_FAMILY_TAIL_CALL: check_call(v, index); break;
+    case WJ_FAMILY_TERMINATOR: (inst->op == WJ_OP_RETURN ? check_return : check_signature)(v, index); break;
+    case WJ_FAMILY_CONSTANT:
+    case WJ_FAMILY_ZERO_TEST:
+    case WJ_FAMILY_INTEGER_COMPARISON:
+    case WJ_FAMILY_FLOAT_COMPARISON:
+    case WJ_FAMILY_BIT_COUNT:
+    case WJ_FAMILY_INTEGER_ARITHMETIC:
+    case WJ_FAMILY_DIVISION:
+    case WJ_FAMILY_SHIFT:
+    case WJ_FAMILY_FLOAT_ARITHMETIC:
+    case WJ_FAMILY_CONVERSION:
+    case WJ_FAMILY_LOAD:
+    case WJ_FAMILY_STORE:
+    case WJ_FAMILY_VECTOR_LOAD:
+    case WJ_FAMILY_VECTOR_STORE:
+    case WJ_FAMILY_LANES:
+    case WJ_FAMILY_VECTOR_ARITHMETIC:
+    case WJ_FAMILY_ELEMENT:
+    case WJ_FAMILY_SIZE:
+    case WJ_FAMILY_REFERENCE_TEST:
+    case WJ_FAMILY_RUNTIME: check_signature(v, index); break;
     }
 }
 

@@ -3,12 +3,13 @@
 #include "frontends/wasm/instruction.h"
 
 static bool is_arithmetic(uint32_t op) {
-    return (op >= WJ_OP_I32_ADD && op <= WJ_OP_I32_MUL) || (op >= WJ_OP_I64_ADD && op <= WJ_OP_I64_MUL);
+    return op == WJ_OP_I32_ADD || op == WJ_OP_I32_SUB || op == WJ_OP_I32_MUL || op == WJ_OP_I64_ADD ||
+           op == WJ_OP_I64_SUB || op == WJ_OP_I64_MUL;
 }
 
 static bool is_constant(const wj_decoder *d, uint32_t op) {
-    return (op >= WJ_OP_I32_CONST && op <= WJ_OP_F64_CONST) || op == WJ_OP_V128_CONST || op == WJ_OP_REF_NULL ||
-           op == WJ_OP_REF_FUNC || op == WJ_WASM_GLOBAL_GET || (is_arithmetic(op) && !d->reader.only_2_0);
+    return wj_op_family(op) == WJ_FAMILY_CONSTANT || op == WJ_OP_REF_FUNC || op == WJ_WASM_GLOBAL_GET ||
+           (is_arithmetic(op) && !d->reader.only_2_0);
 }
 
 /* Returns the type of a reference to it. */

@@ -179,11 +179,15 @@ void wj_translate_control(wj_translator *t, const wj_instruction *instruction) {
         break;
     case WJ_WASM_TRY:
     case WJ_WASM_TRY_TABLE:
-    case WJ_WASM_BLOCK ... WJ_WASM_IF: translate_block(t, instruction); break;
+    case WJ_WASM_BLOCK:
+    case WJ_WASM_LOOP:
+    case WJ_WASM_IF: translate_block(t, instruction); break;
     case WJ_WASM_ELSE: translate_else(t); break;
     case WJ_WASM_CATCH:
     case WJ_WASM_CATCH_ALL: wj_translate_catch(t, instruction); break;
-    case WJ_WASM_THROW ... WJ_WASM_THROW_REF: wj_translate_throw(t, instruction); break;
+    case WJ_WASM_THROW:
+    case WJ_WASM_RETHROW:
+    case WJ_WASM_THROW_REF: wj_translate_throw(t, instruction); break;
     case WJ_WASM_DELEGATE:
     case WJ_WASM_END: translate_end(t, instruction); break;
     case WJ_WASM_BR_ON_NULL:

@@ -3,9 +3,16 @@
 
 #include "core/ir/address.h"
 
-enum { MISC_PREFIX = 0xfc, VECTOR_PREFIX = 0xfd, FIRST_MISC_OP = 0x100, OPS_PER_PREFIX = 0x100 };
+enum { MISC_PREFIX = 0xfc, VECTOR_PREFIX = 0xfd };
 enum { ALIGNMENT_LIMIT = 32 };
 enum { CLAUSE_HAS_REFERENCE = 1, CLAUSE_CATCHES_ALL = 2, CLAUSE_KINDS = 4 };
+
+const wj_encoding wj_encodings[WJ_ENCODING_COUNT] = {
+    {0, 0, 0, 0x100},
+    {MISC_PREFIX, 0, WJ_OP_I32_TRUNC_SAT_F32_S, 0x100},
+    {VECTOR_PREFIX, 0, WJ_OP_V128_LOAD, 0x100},
+    {VECTOR_PREFIX, 0x100, WJ_WASM_FIRST_RELAXED, WJ_WASM_LAST_RELAXED - WJ_WASM_FIRST_RELAXED + 1},
+};
 
 #define TYPE_OF(letter)                                                                                                \
     ((letter) == 'i' || (letter) == 'a' ? WJ_I32                                                                       \
@@ -39,16 +46,28 @@ uint32_t wj_relaxed_operand_count(uint32_t op) { return relaxed[op - WJ_WASM_FIR
 
 bool wj_instruction_is_in_2_0(uint32_t op) {
     switch (op) {
-    case WJ_WASM_TRY ... WJ_WASM_THROW_REF:
-    case WJ_WASM_RETURN_CALL ... WJ_WASM_CATCH_ALL:
+    case WJ_WASM_TRY:
+    case WJ_WASM_CATCH:
+    case WJ_WASM_THROW:
+    case WJ_WASM_RETHROW:
+    case WJ_WASM_THROW_REF:
+    case WJ_WASM_RETURN_CALL:
+    case WJ_WASM_RETURN_CALL_INDIRECT:
+    case WJ_WASM_CALL_REF:
+    case WJ_WASM_RETURN_CALL_REF:
+    case WJ_WASM_DELEGATE:
+    case WJ_WASM_CATCH_ALL:
     case WJ_WASM_TRY_TABLE:
-    case WJ_OP_REF_AS_NON_NULL ... WJ_WASM_BR_ON_NON_NULL: return false;
-    default: return op < WJ_WASM_FIRST_RELAXED;
+    case WJ_OP_REF_AS_NON_NULL:
+    case WJ_WASM_BR_ON_NULL:
+    case WJ_WASM_BR_ON_NON_NULL:
+    case WJ_WASM_FIRST_RELAXED ... WJ_WASM_LAST_RELAXED: return false;
+    default: return true;
     }
 }
 
 const char *wj_instruction_name(uint32_t op) {
-    static const char *const names[WJ_OP_TABLE_GET] = {
+    static const char *const names[] = {
         [WJ_WASM_UNREACHABLE] = "unreachable",
         [WJ_WASM_NOP] = "nop",
         [WJ_WASM_BLOCK] = "block",
@@ -83,11 +102,11 @@ const char *wj_instruction_name(uint32_t op) {
         [WJ_WASM_CATCH_ALL] = "catch_all",
         [WJ_WASM_TRY_TABLE] = "try_table",
     };
+    if (wj_instruction_is_declared(op)) return wj_op_describe(op)->text;
     if (op == WJ_WASM_BR_ON_NULL) return "br_on_null";
     if (op == WJ_WASM_BR_ON_NON_NULL) return "br_on_non_null";
     if (op >= WJ_WASM_FIRST_RELAXED && op <= WJ_WASM_LAST_RELAXED) return relaxed[op - WJ_WASM_FIRST_RELAXED].text;
-    if (op >= WJ_OP_TABLE_GET) return wj_op_describe(op)->text;
-    return names[op] ? names[op] : "";
+    return op < sizeof names / sizeof names[0] && names[op] ? names[op] : "";
 }
 
 #define ALL_TYPES WJ_VOID, WJ_I32, WJ_I64, WJ_F32, WJ_F64, WJ_V128, WJ_FUNCREF, WJ_EXTERNREF, WJ_EXNREF
@@ -112,13 +131,19 @@ static wj_feature feature_of_opcode(uint8_t opcode, uint32_t suffix) {
     }
 }
 
+/* WJ_NONE if no instruction can have this code. */
+static uint32_t find_prefixed(uint8_t prefix, uint32_t code) {
+    for (const wj_encoding *e = wj_encodings; e < wj_encodings + WJ_ENCODING_COUNT; e++)
+        if (e->prefix == prefix && code - e->first_code < e->count) return e->first + (code - e->first_code);
+    return WJ_NONE;
+}
+
 static uint32_t read_opcode(wj_reader *reader) {
     uint8_t opcode = wj_read_byte(reader);
     bool is_prefix = opcode == MISC_PREFIX || opcode == VECTOR_PREFIX;
     uint32_t suffix = is_prefix ? wj_read_u32(reader) : 0;
-    uint32_t op = !is_prefix ? opcode : (opcode == MISC_PREFIX ? FIRST_MISC_OP : WJ_OP_FIRST_VECTOR) + suffix;
-    bool is_in_range = suffix < (opcode == VECTOR_PREFIX ? 2 * OPS_PER_PREFIX : OPS_PER_PREFIX);
-    if (is_in_range && wj_instruction_name(op)[0] && (!reader->only_2_0 || wj_instruction_is_in_2_0(op))) return op;
+    uint32_t op = is_prefix ? find_prefixed(opcode, suffix) : opcode;
+    if (op != WJ_NONE && wj_instruction_name(op)[0] && (!reader->only_2_0 || wj_instruction_is_in_2_0(op))) return op;
     wj_refuse_feature(reader, feature_of_opcode(opcode, suffix));
     if (is_prefix) wj_malformed(reader, "illegal opcode 0x%02x 0x%x", opcode, suffix);
     wj_malformed(reader, "illegal opcode 0x%02x", opcode);
@@ -148,7 +173,9 @@ static void read_block_type(wj_reader *reader, wj_instruction *instruction) {
 
 static void read_control_immediates(wj_reader *reader, wj_instruction *instruction) {
     switch (instruction->op) {
-    case WJ_WASM_BLOCK ... WJ_WASM_IF:
+    case WJ_WASM_BLOCK:
+    case WJ_WASM_LOOP:
+    case WJ_WASM_IF:
     case WJ_WASM_TRY: read_block_type(reader, instruction); break;
     case WJ_WASM_TRY_TABLE:
         read_block_type(reader, instruction);
@@ -172,13 +199,21 @@ static void read_control_immediates(wj_reader *reader, wj_instruction *instructi
         break;
     case WJ_WASM_BR:
     case WJ_WASM_BR_IF:
-    case WJ_WASM_BR_ON_NULL ... WJ_WASM_BR_ON_NON_NULL:
-    case WJ_WASM_CATCH ... WJ_WASM_RETHROW:
+    case WJ_WASM_BR_ON_NULL:
+    case WJ_WASM_BR_ON_NON_NULL:
+    case WJ_WASM_CATCH:
+    case WJ_WASM_THROW:
+    case WJ_WASM_RETHROW:
     case WJ_WASM_DELEGATE:
     case WJ_WASM_CALL:
     case WJ_WASM_RETURN_CALL:
-    case WJ_WASM_CALL_REF ... WJ_WASM_RETURN_CALL_REF:
-    case WJ_WASM_LOCAL_GET ... WJ_WASM_GLOBAL_SET: instruction->index = wj_read_u32(reader); break;
+    case WJ_WASM_CALL_REF:
+    case WJ_WASM_RETURN_CALL_REF:
+    case WJ_WASM_LOCAL_GET:
+    case WJ_WASM_LOCAL_SET:
+    case WJ_WASM_LOCAL_TEE:
+    case WJ_WASM_GLOBAL_GET:
+    case WJ_WASM_GLOBAL_SET: instruction->index = wj_read_u32(reader); break;
     default: break;
     }
 }
@@ -235,11 +270,10 @@ static void read_immediates(wj_reader *reader, wj_instruction *instruction) {
 wj_instruction wj_read_instruction(wj_reader *reader) {
     reader->item = reader->at;
     wj_instruction instruction = {.op = read_opcode(reader)};
-    if (instruction.op < WJ_OP_TABLE_GET || instruction.op == WJ_WASM_BR_ON_NULL ||
-        instruction.op == WJ_WASM_BR_ON_NON_NULL)
-        read_control_immediates(reader, &instruction);
-    else
+    if (wj_instruction_is_declared(instruction.op))
         read_immediates(reader, &instruction);
+    else
+        read_control_immediates(reader, &instruction);
     return instruction;
 }
 

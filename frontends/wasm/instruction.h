@@ -1,5 +1,5 @@
-/* Decodes any one instruction, and checks only its syntax. An instruction's number is its wj_op from WJ_OP_TABLE_GET
- * on, but for the opcodes here. */
+/* Decodes any one instruction, and checks only its syntax. An instruction that ops.def declares has the number of its
+ * wj_op, and the others have the numbers here. */
 #ifndef WJIT_WASM_INSTRUCTION_H
 #define WJIT_WASM_INSTRUCTION_H
 
@@ -43,9 +43,31 @@ enum {
     WJ_WASM_GLOBAL_SET = 0x24,
     WJ_WASM_BR_ON_NULL = 0xd5,
     WJ_WASM_BR_ON_NON_NULL = 0xd6,
-    WJ_WASM_FIRST_RELAXED = 0x300, /* see relaxed.def */
-    WJ_WASM_LAST_RELAXED = 0x313,
+    /* See relaxed.def. No wj_op is this large. Saved profiles hold a hash of the low 16 bits, so those must stay. */
+    WJ_WASM_FIRST_RELAXED = 0x10300,
+    WJ_WASM_LAST_RELAXED = 0x10313,
 };
+
+/* Runs of one-byte opcodes, which the fast paths take straight from the code. The binary format has left no room in
+ * them, so no new operation can fall into one. */
+enum {
+    WJ_WASM_FIRST_LOAD = 0x28,
+    WJ_WASM_LAST_LOAD = 0x35,
+    WJ_WASM_FIRST_STORE = 0x36,
+    WJ_WASM_LAST_STORE = 0x3e,
+    WJ_WASM_FIRST_NUMERIC = 0x45,
+    WJ_WASM_LAST_NUMERIC = 0xc4,
+};
+
+/* How the binary format spells `count` instructions, numbered from `first`: as the prefix, unless that is 0, and then a
+ * code that counts from `first_code`. */
+typedef struct wj_encoding {
+    uint8_t prefix;
+    uint32_t first_code, first, count;
+} wj_encoding;
+
+enum { WJ_ENCODING_COUNT = 4 };
+extern const wj_encoding wj_encodings[WJ_ENCODING_COUNT];
 
 enum { WJ_WASM_EMPTY_BLOCK_TYPE = 0x40, WJ_WASM_MEMORY_INDEX_FLAG = 0x40 };
 
@@ -80,7 +102,12 @@ wj_instruction wj_read_instruction(wj_reader *reader);
 
 wj_clause wj_read_clause(wj_reader *reader);
 
-/* Empty for a number that is no instruction. */
+/* Whether ops.def declares this instruction. The IR uses the numbers of control and variables for its own ends. */
+static inline bool wj_instruction_is_declared(uint32_t op) {
+    return op > WJ_WASM_GLOBAL_SET && wj_op_family(op) != WJ_FAMILY_NONE;
+}
+
+/* For a number of wj_encodings. Empty if it is no instruction. */
 const char *wj_instruction_name(uint32_t op);
 
 /* The type of the `a` at `position` in a valid instruction's signature. */
@@ -91,7 +118,8 @@ bool wj_instruction_is_in_2_0(uint32_t op);
 uint32_t wj_relaxed_operand_count(uint32_t op);
 
 static inline bool wj_opens_block(uint32_t op) {
-    return (op >= WJ_WASM_BLOCK && op <= WJ_WASM_IF) || op == WJ_WASM_TRY || op == WJ_WASM_TRY_TABLE;
+    return op == WJ_WASM_BLOCK || op == WJ_WASM_LOOP || op == WJ_WASM_IF || op == WJ_WASM_TRY ||
+           op == WJ_WASM_TRY_TABLE;
 }
 
 static inline bool wj_closes_block(uint32_t op) { return op == WJ_WASM_END || op == WJ_WASM_DELEGATE; }

@@ -1,4 +1,4 @@
-/* A decoded module, and the steps that make and use it. */
+/* A decoded module, and the functions that make and use it. */
 #ifndef WJIT_WASM_MODULE_H
 #define WJIT_WASM_MODULE_H
 

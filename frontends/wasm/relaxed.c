@@ -47,7 +47,7 @@ void wj_translate_relaxed(wj_translator *t, uint32_t relaxed) {
     if (kind == DOT && op != WJ_OP_INVALID) apply(t, WJ_OP_I32X4_EXTADD_PAIRWISE_I16X8_S);
     if (op != WJ_OP_INVALID) apply(t, op);
 
-    /* The last step writes over the first operand. */
+    /* The last operation writes over the first operand. */
     wj_value result = wj_pop_value(t);
     t->stack.count = first;
     t->builder.insts.items[result].home = wj_next_home(t);

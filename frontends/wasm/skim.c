@@ -200,12 +200,12 @@ INLINE bool accept(cursor *c) {
     case WJ_WASM_LOCAL_TEE: return accept_local(c, WJ_WASM_LOCAL_TEE);
     case WJ_WASM_GLOBAL_GET: return accept_global(c, WJ_WASM_GLOBAL_GET);
     case WJ_WASM_GLOBAL_SET: return accept_global(c, WJ_WASM_GLOBAL_SET);
-    case WJ_OP_I32_LOAD ... WJ_OP_I64_LOAD32_U: return accept_access(c, false);
-    case WJ_OP_I32_STORE ... WJ_OP_I64_STORE32: return accept_access(c, true);
+    case WJ_WASM_FIRST_LOAD ... WJ_WASM_LAST_LOAD: return accept_access(c, false);
+    case WJ_WASM_FIRST_STORE ... WJ_WASM_LAST_STORE: return accept_access(c, true);
     case WJ_OP_I64_CONST: return accept_i64_const(c);
     case WJ_OP_F32_CONST: return commit_value(c, 0, WJ_F32, c->at + 1 + sizeof(float));
     case WJ_OP_F64_CONST: return commit_value(c, 0, WJ_F64, c->at + 1 + sizeof(double));
-    case WJ_OP_I32_EQZ ... WJ_OP_I64_EXTEND32_S: return accept_numeric(c);
+    case WJ_WASM_FIRST_NUMERIC ... WJ_WASM_LAST_NUMERIC: return accept_numeric(c);
     default: return false;
     }
 }

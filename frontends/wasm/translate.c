@@ -143,8 +143,8 @@ static void translate_by_signature(wj_translator *t, const wj_instruction *instr
         result = wj_operand_address_type(&t->module->definition, instruction, 0);
     if (op == WJ_OP_REF_FUNC) result = WJ_FUNCREF;
     if (op == WJ_OP_TABLE_GET) result = t->module->definition.tables[instruction->index].type;
-    wj_inst *inst = wj_inst_is_constant(&(wj_inst){.op = op}) ? emit_constant(t, op, result)
-                                                              : wj_emit(t, op, types->operand_count, result);
+    wj_inst *inst = wj_op_family(op) == WJ_FAMILY_CONSTANT ? emit_constant(t, op, result)
+                                                           : wj_emit(t, op, types->operand_count, result);
     inst->index = instruction->index;
     inst->imm = instruction->imm;
     inst->lane = instruction->lane;
@@ -159,14 +159,34 @@ static void translate_decoded(wj_translator *t) {
     t->reader.at = t->reader.start + t->builder.offset;
     wj_instruction instruction = wj_read_instruction(&t->reader);
     switch (instruction.op) {
-    case WJ_WASM_DELEGATE ... WJ_WASM_CATCH_ALL:
+    case WJ_WASM_DELEGATE:
+    case WJ_WASM_CATCH_ALL:
     case WJ_WASM_TRY_TABLE:
-    case WJ_WASM_BR_ON_NULL ... WJ_WASM_BR_ON_NON_NULL:
-    case WJ_WASM_UNREACHABLE ... WJ_WASM_RETURN: wj_translate_control(t, &instruction); break;
+    case WJ_WASM_BR_ON_NULL:
+    case WJ_WASM_BR_ON_NON_NULL:
+    case WJ_WASM_UNREACHABLE:
+    case WJ_WASM_NOP:
+    case WJ_WASM_BLOCK:
+    case WJ_WASM_LOOP:
+    case WJ_WASM_IF:
+    case WJ_WASM_ELSE:
+    case WJ_WASM_TRY:
+    case WJ_WASM_CATCH:
+    case WJ_WASM_THROW:
+    case WJ_WASM_RETHROW:
+    case WJ_WASM_THROW_REF:
+    case WJ_WASM_END:
+    case WJ_WASM_BR:
+    case WJ_WASM_BR_IF:
+    case WJ_WASM_BR_TABLE:
+    case WJ_WASM_RETURN: wj_translate_control(t, &instruction); break;
     case WJ_WASM_CALL_INDIRECT: translate_call(t, WJ_OP_CALL_INDIRECT, instruction.index, instruction.imm); break;
-    case WJ_WASM_RETURN_CALL ... WJ_WASM_RETURN_CALL_REF: /* the IR numbers these four alike */
-        translate_call(t, instruction.op, instruction.index, instruction.imm);
+    case WJ_WASM_CALL_REF: translate_call(t, WJ_OP_CALL_REF, instruction.index, 0); break;
+    case WJ_WASM_RETURN_CALL: translate_call(t, WJ_OP_RETURN_CALL, instruction.index, 0); break;
+    case WJ_WASM_RETURN_CALL_INDIRECT:
+        translate_call(t, WJ_OP_RETURN_CALL_INDIRECT, instruction.index, instruction.imm);
         break;
+    case WJ_WASM_RETURN_CALL_REF: translate_call(t, WJ_OP_RETURN_CALL_REF, instruction.index, 0); break;
     case WJ_OP_REF_AS_NON_NULL: wj_emit(t, instruction.op, 1, t->stack.items[t->stack.count - 1].type); break;
     case WJ_WASM_FIRST_RELAXED ... WJ_WASM_LAST_RELAXED: wj_translate_relaxed(t, instruction.op); break;
     case WJ_WASM_SELECT:
@@ -187,7 +207,7 @@ static inline uint64_t next_number(wj_translator *t, bool is_signed) {
 
 static inline uint32_t next_index(wj_translator *t) { return (uint32_t)next_number(t, false); }
 
-/* The alignment is only a hint. */
+/* The alignment changes nothing. */
 static inline void read_address(wj_translator *t, wj_inst *access) {
     if (next_index(t) & WJ_WASM_MEMORY_INDEX_FLAG) access->index = next_index(t);
     access->imm = next_number(t, false);
@@ -198,7 +218,9 @@ static inline bool translate_usual(wj_translator *t) {
     uint32_t op = *t->reader.at++, index = 0;
     const wj_op_types *types = &wj_op_types_table[op];
     switch (op) {
-    case WJ_WASM_BLOCK ... WJ_WASM_IF:
+    case WJ_WASM_BLOCK:
+    case WJ_WASM_LOOP:
+    case WJ_WASM_IF:
         if (*t->reader.at != WJ_WASM_EMPTY_BLOCK_TYPE) return false;
         t->reader.at++;
         wj_translate_control(t, &(wj_instruction){.op = op, .index = WJ_NONE});
@@ -222,11 +244,11 @@ static inline bool translate_usual(wj_translator *t) {
         wj_emit(t, WJ_OP_GLOBAL_GET, 0, t->module->definition.globals[index].type)->index = index;
         break;
     case WJ_WASM_GLOBAL_SET: wj_emit(t, WJ_OP_GLOBAL_SET, 1, WJ_VOID)->index = next_index(t); break;
-    case WJ_OP_I32_LOAD ... WJ_OP_I64_LOAD32_U: read_address(t, wj_emit(t, op, 1, types->result)); break;
-    case WJ_OP_I32_STORE ... WJ_OP_I64_STORE32: read_address(t, wj_emit(t, op, 2, WJ_VOID)); break;
+    case WJ_WASM_FIRST_LOAD ... WJ_WASM_LAST_LOAD: read_address(t, wj_emit(t, op, 1, types->result)); break;
+    case WJ_WASM_FIRST_STORE ... WJ_WASM_LAST_STORE: read_address(t, wj_emit(t, op, 2, WJ_VOID)); break;
     case WJ_OP_I32_CONST: emit_constant(t, op, WJ_I32)->imm = (uint32_t)next_number(t, true); break;
     case WJ_OP_I64_CONST: emit_constant(t, op, WJ_I64)->imm = next_number(t, true); break;
-    case WJ_OP_I32_EQZ ... WJ_OP_I64_EXTEND32_S:
+    case WJ_WASM_FIRST_NUMERIC ... WJ_WASM_LAST_NUMERIC:
         if (types->operand_count == 1)
             wj_emit(t, op, 1, types->result);
         else

@@ -374,19 +374,15 @@ static void check_memory_and_lanes(wj_validator *v, const wj_instruction *instru
         for (size_t i = 0; i < sizeof(wj_v128); i++) check_lane(v, instruction->bytes[i], 2 * sizeof(wj_v128));
 }
 
-/* Returns the type that the signature's `r` or `t` stands for. */
-static wj_exact check_immediates(wj_validator *v, const wj_instruction *instruction, const wj_op_info *info) {
-    check_memory_and_lanes(v, instruction, info);
-    if (info->immediate == WJ_IMMEDIATE_TABLE) return check_table(v, instruction->index, info->effects & WJ_WRITES);
+static wj_exact check_function_reference(wj_validator *v, uint32_t function) {
+    check_index(v, function, v->module->definition.function_count, "function");
+    if (!v->module->is_declared[function])
+        reject(v, "undeclared function reference: no segment, global or export names function %u", function);
+    return wj_function_reference(v->module, v->module->definition.functions[function].type);
+}
+
+static void check_bulk_indices(wj_validator *v, const wj_instruction *instruction) {
     switch (instruction->op) {
-    case WJ_OP_REF_NULL: return check_type(v, instruction->type);
-    case WJ_OP_REF_IS_NULL: return is_reference(type_below(v, 0)) ? type_below(v, 0) : WJ_FUNCREF;
-    case WJ_OP_REF_FUNC:
-        check_index(v, instruction->index, v->module->definition.function_count, "function");
-        if (!v->module->is_declared[instruction->index])
-            reject(v, "undeclared function reference: no segment, global or export names function %u",
-                   instruction->index);
-        return wj_function_reference(v->module, v->module->definition.functions[instruction->index].type);
     case WJ_OP_MEMORY_INIT:
     case WJ_OP_DATA_DROP:
         if (!v->module->has_data_count) wj_malformed(&v->reader, "data count section required");
@@ -396,6 +392,46 @@ static wj_exact check_immediates(wj_validator *v, const wj_instruction *instruct
     case WJ_OP_TABLE_INIT:
     case WJ_OP_TABLE_COPY: check_table_transfer(v, instruction); break;
     default: break;
+    }
+}
+
+/* Returns the type that the signature's `r` or `t` stands for. */
+static wj_exact check_immediates(wj_validator *v, const wj_instruction *instruction, const wj_op_info *info) {
+    check_memory_and_lanes(v, instruction, info);
+    if (info->immediate == WJ_IMMEDIATE_TABLE) return check_table(v, instruction->index, info->effects & WJ_WRITES);
+    switch (wj_op_family(instruction->op)) {
+    case WJ_FAMILY_CONSTANT: return instruction->op == WJ_OP_REF_NULL ? check_type(v, instruction->type) : WJ_VOID;
+    case WJ_FAMILY_REFERENCE: return check_function_reference(v, instruction->index); /* ref.func */
+    case WJ_FAMILY_REFERENCE_TEST:
+        return is_reference(type_below(v, 0)) ? type_below(v, 0) : WJ_FUNCREF; /* ref.is_null */
+    case WJ_FAMILY_RUNTIME: check_bulk_indices(v, instruction); break;
+    case WJ_FAMILY_NONE:
+    case WJ_FAMILY_PARAMETER:
+    case WJ_FAMILY_COPY:
+    case WJ_FAMILY_SELECT:
+    case WJ_FAMILY_SLOT:
+    case WJ_FAMILY_GLOBAL:
+    case WJ_FAMILY_PAYLOAD:
+    case WJ_FAMILY_CALL:
+    case WJ_FAMILY_TAIL_CALL:
+    case WJ_FAMILY_TERMINATOR: /* no declared instruction is one of these */
+    case WJ_FAMILY_ZERO_TEST:
+    case WJ_FAMILY_INTEGER_COMPARISON:
+    case WJ_FAMILY_FLOAT_COMPARISON:
+    case WJ_FAMILY_BIT_COUNT:
+    case WJ_FAMILY_INTEGER_ARITHMETIC:
+    case WJ_FAMILY_DIVISION:
+    case WJ_FAMILY_SHIFT:
+    case WJ_FAMILY_FLOAT_ARITHMETIC:
+    case WJ_FAMILY_CONVERSION:
+    case WJ_FAMILY_LOAD:
+    case WJ_FAMILY_STORE:
+    case WJ_FAMILY_VECTOR_LOAD:
+    case WJ_FAMILY_VECTOR_STORE:
+    case WJ_FAMILY_LANES:
+    case WJ_FAMILY_VECTOR_ARITHMETIC:
+    case WJ_FAMILY_ELEMENT:
+    case WJ_FAMILY_SIZE: break; /* checked above */
     }
     return WJ_VOID;
 }
@@ -425,7 +461,9 @@ static void check_instruction(wj_validator *v) {
     switch (instruction.op) {
     case WJ_WASM_UNREACHABLE: make_unreachable(v); break;
     case WJ_WASM_NOP: break;
-    case WJ_WASM_BLOCK ... WJ_WASM_IF:
+    case WJ_WASM_BLOCK:
+    case WJ_WASM_LOOP:
+    case WJ_WASM_IF:
     case WJ_WASM_TRY:
     case WJ_WASM_TRY_TABLE: check_block(v, &instruction); break;
     case WJ_WASM_ELSE:
@@ -433,8 +471,11 @@ static void check_instruction(wj_validator *v) {
     case WJ_WASM_CATCH_ALL: check_next_part(v, &instruction); break;
     case WJ_WASM_END:
     case WJ_WASM_DELEGATE: check_end(v, &instruction); break;
-    case WJ_WASM_THROW ... WJ_WASM_THROW_REF: check_throw(v, &instruction); break;
-    case WJ_WASM_BR_ON_NULL ... WJ_WASM_BR_ON_NON_NULL: check_branch_on_reference(v, &instruction); break;
+    case WJ_WASM_THROW:
+    case WJ_WASM_RETHROW:
+    case WJ_WASM_THROW_REF: check_throw(v, &instruction); break;
+    case WJ_WASM_BR_ON_NULL:
+    case WJ_WASM_BR_ON_NON_NULL: check_branch_on_reference(v, &instruction); break;
     case WJ_WASM_BR:
     case WJ_WASM_BR_IF: check_branch(v, instruction.index, instruction.op == WJ_WASM_BR_IF); break;
     case WJ_WASM_BR_TABLE: check_branch_table(v, &instruction); break;
@@ -450,7 +491,9 @@ static void check_instruction(wj_validator *v) {
     case WJ_WASM_DROP: pop(v, WJ_ANY_TYPE); break;
     case WJ_WASM_SELECT:
     case WJ_WASM_SELECT_TYPED: check_select(v, &instruction); break;
-    case WJ_WASM_LOCAL_GET ... WJ_WASM_LOCAL_TEE: check_local(v, &instruction); break;
+    case WJ_WASM_LOCAL_GET:
+    case WJ_WASM_LOCAL_SET:
+    case WJ_WASM_LOCAL_TEE: check_local(v, &instruction); break;
     case WJ_WASM_GLOBAL_GET:
     case WJ_WASM_GLOBAL_SET: check_global(v, &instruction); break;
     default: check_by_signature(v, &instruction);

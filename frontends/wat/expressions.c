@@ -237,7 +237,7 @@ static void close_folded(wat_parser *parser, wat_output *output, wat_frame *fram
     }
 }
 
-static void parse_step(wat_parser *parser, wat_output *output) {
+static void parse_next(wat_parser *parser, wat_output *output) {
     wat_token_kind kind = parser->reader.token.kind;
     if (kind == WAT_OPEN)
         open_folded(parser, output);
@@ -248,7 +248,7 @@ static void parse_step(wat_parser *parser, wat_output *output) {
 }
 
 void wat_parse_expression(wat_parser *parser, wat_output *output) {
-    while (parser->frames.count > 0 || parser->reader.token.kind != WAT_CLOSE) parse_step(parser, output);
+    while (parser->frames.count > 0 || parser->reader.token.kind != WAT_CLOSE) parse_next(parser, output);
     put_marked(output, WJ_WASM_END, parser->reader.token.position);
 }
 
@@ -256,6 +256,6 @@ void wat_parse_folded_expression(wat_parser *parser, wat_output *output) {
     uint32_t position = parser->reader.token.position;
     if (parser->reader.token.kind != WAT_OPEN) wat_fail_expected(&parser->reader, "a folded instruction");
     open_folded(parser, output);
-    while (parser->frames.count > 0) parse_step(parser, output);
+    while (parser->frames.count > 0) parse_next(parser, output);
     put_marked(output, WJ_WASM_END, position);
 }

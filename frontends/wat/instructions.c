@@ -3,7 +3,7 @@
 
 #include "frontends/wat/parser.h"
 
-enum { FIRST_MISC = 0x100, VECTOR_BYTES = 16 };
+enum { VECTOR_BYTES = 16 };
 
 /* Names from before 2019, which old tutorials still show. */
 static const struct {
@@ -15,10 +15,12 @@ static const struct {
 };
 
 static uint32_t find_operator(wj_name name, bool only_2_0) {
-    for (uint32_t opcode = 0; opcode <= WJ_WASM_LAST_RELAXED; opcode++) {
-        const char *text = wj_instruction_name(opcode);
-        if (text[0] == name.bytes[0] && wat_name_is(name, text) && (!only_2_0 || wj_instruction_is_in_2_0(opcode)))
-            return opcode;
+    for (const wj_encoding *e = wj_encodings; e < wj_encodings + WJ_ENCODING_COUNT; e++) {
+        for (uint32_t opcode = e->first; opcode < e->first + e->count; opcode++) {
+            const char *text = wj_instruction_name(opcode);
+            if (text[0] == name.bytes[0] && wat_name_is(name, text) && (!only_2_0 || wj_instruction_is_in_2_0(opcode)))
+                return opcode;
+        }
     }
     return WJ_NONE;
 }
@@ -144,11 +146,13 @@ static void parse_immediates(wat_parser *parser, wat_output *output, uint32_t op
     switch (opcode) {
     case WJ_WASM_BR:
     case WJ_WASM_RETHROW:
-    case WJ_WASM_BR_ON_NULL ... WJ_WASM_BR_ON_NON_NULL:
+    case WJ_WASM_BR_ON_NULL:
+    case WJ_WASM_BR_ON_NON_NULL:
     case WJ_WASM_BR_IF: parse_index(parser, output, WAT_LABELS); break;
     case WJ_WASM_BR_TABLE: parse_branch_table(parser, output); break;
     case WJ_WASM_THROW: parse_index(parser, output, WAT_TAGS); break;
-    case WJ_WASM_CALL_REF ... WJ_WASM_RETURN_CALL_REF: parse_index(parser, output, WAT_TYPES); break;
+    case WJ_WASM_CALL_REF:
+    case WJ_WASM_RETURN_CALL_REF: parse_index(parser, output, WAT_TYPES); break;
     case WJ_WASM_CALL:
     case WJ_WASM_RETURN_CALL:
     case WJ_OP_REF_FUNC: parse_index(parser, output, WAT_FUNCTIONS); break;
@@ -179,18 +183,20 @@ static void parse_immediates(wat_parser *parser, wat_output *output, uint32_t op
     case WJ_OP_ELEM_DROP: parse_index(parser, output, WAT_ELEMENTS); break;
     case WJ_OP_TABLE_COPY: parse_table_copy(parser, output); break;
     default:
-        if (opcode >= WJ_OP_TABLE_GET) parse_declared_immediate(parser, output, wj_op_describe(opcode));
+        if (wj_instruction_is_declared(opcode)) parse_declared_immediate(parser, output, wj_op_describe(opcode));
     }
+}
+
+static void put_opcode(wat_output *output, uint32_t opcode) {
+    const wj_encoding *e = wj_encodings;
+    while (opcode - e->first >= e->count) e++;
+    wat_put_byte(output, e->prefix ? e->prefix : opcode);
+    if (e->prefix) wat_put_unsigned(output, e->first_code + (opcode - e->first));
 }
 
 void wat_parse_instruction(wat_parser *parser, wat_output *output, uint32_t opcode) {
     if (opcode == WJ_WASM_SELECT && wat_read_results(parser)) opcode = WJ_WASM_SELECT_TYPED;
     if (opcode == WJ_OP_MEMORY_INIT || opcode == WJ_OP_DATA_DROP) parser->needs_data_count = true;
-    if (opcode < FIRST_MISC) {
-        wat_put_byte(output, opcode);
-    } else {
-        wat_put_byte(output, opcode < WJ_OP_FIRST_VECTOR ? WAT_CODE_MISC_PREFIX : WAT_CODE_VECTOR_PREFIX);
-        wat_put_unsigned(output, opcode - (opcode < WJ_OP_FIRST_VECTOR ? FIRST_MISC : WJ_OP_FIRST_VECTOR));
-    }
+    put_opcode(output, opcode);
     parse_immediates(parser, output, opcode);
 }

@@ -50,8 +50,6 @@ enum {
     WAT_CODE_NULLABLE_REFERENCE = 0x63,
     WAT_CODE_REFERENCE = 0x64,
     WAT_CODE_FUNCTION_TYPE = 0x60,
-    WAT_CODE_MISC_PREFIX = 0xfc,
-    WAT_CODE_VECTOR_PREFIX = 0xfd,
 };
 
 typedef struct wat_symbol wat_symbol;

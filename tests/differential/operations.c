@@ -15,12 +15,48 @@ static char result_kind(const wj_op_info *info) {
     return letter == '\0' ? 's' : letter == 'v' ? vector_kind(info->text, true) : letter;
 }
 
+/* Whether its operands and immediates are all that an operation needs. The other files make the rest. */
+static bool stands_alone(const generator *g, uint32_t op) {
+    switch (wj_op_family(op)) {
+    case WJ_FAMILY_ZERO_TEST:
+    case WJ_FAMILY_INTEGER_COMPARISON:
+    case WJ_FAMILY_FLOAT_COMPARISON:
+    case WJ_FAMILY_BIT_COUNT:
+    case WJ_FAMILY_INTEGER_ARITHMETIC:
+    case WJ_FAMILY_DIVISION:
+    case WJ_FAMILY_SHIFT:
+    case WJ_FAMILY_FLOAT_ARITHMETIC:
+    case WJ_FAMILY_CONVERSION:
+    case WJ_FAMILY_LOAD:
+    case WJ_FAMILY_STORE: return true;
+    case WJ_FAMILY_VECTOR_LOAD:
+    case WJ_FAMILY_VECTOR_STORE:
+    case WJ_FAMILY_LANES:
+    case WJ_FAMILY_VECTOR_ARITHMETIC: return g->has_vectors;
+    case WJ_FAMILY_NONE:
+    case WJ_FAMILY_PARAMETER:
+    case WJ_FAMILY_COPY:
+    case WJ_FAMILY_SELECT:
+    case WJ_FAMILY_CONSTANT:
+    case WJ_FAMILY_SLOT:
+    case WJ_FAMILY_GLOBAL:
+    case WJ_FAMILY_ELEMENT:
+    case WJ_FAMILY_PAYLOAD:
+    case WJ_FAMILY_SIZE:
+    case WJ_FAMILY_REFERENCE:
+    case WJ_FAMILY_REFERENCE_TEST:
+    case WJ_FAMILY_RUNTIME:
+    case WJ_FAMILY_CALL:
+    case WJ_FAMILY_TAIL_CALL:
+    case WJ_FAMILY_TERMINATOR: break;
+    }
+    return false;
+}
+
 void classify_operations(generator *g) {
-    for (uint32_t op = WJ_OP_I32_LOAD; op < WJ_OP_LIMIT; op++) {
+    for (uint32_t op = 0; op < WJ_OP_LIMIT; op++) {
         const wj_op_info *info = wj_op_describe(op);
-        if (info->operand_count == 0 || (info->effects & WJ_BY_CORE) || strpbrk(info->signature, "rt")) continue;
-        if (!strncmp(info->text, "memory.", strlen("memory."))) continue;
-        if (op >= WJ_OP_FIRST_VECTOR && !g->has_vectors) continue;
+        if (!stands_alone(g, op)) continue;
         if (!g->has_floats && (strstr(info->text, "f32") || strstr(info->text, "f64"))) continue;
         WJ_PUSH(g->arena, g->operations[(int)result_kind(info)], (uint16_t)op);
     }

@@ -78,7 +78,7 @@ static void describe_globals(text_module *module) {
     wj_global_def *globals = WJ_NEW(test->arena, wj_global_def, test->globals.count);
     for (uint32_t i = 0; i < test->globals.count; i++) {
         const case_global *global = &test->globals.items[i];
-        wj_const_step step = {.op = WJ_OP_I32_CONST + global->value.type - WJ_I32, .bits = global->value.i64};
+        wj_const_step step = {.op = wj_constant_op(global->value.type), .bits = global->value.i64};
         globals[i] = (wj_global_def){
             .type = global->value.type, .is_mutable = global->is_mutable, .init = add_constant(module, step)};
     }

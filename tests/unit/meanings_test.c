@@ -76,7 +76,8 @@ static void check(uint32_t op, const operation *parsed, uint64_t a, uint64_t b) 
 static void numeric_operations_agree(void **state) {
     (void)state;
     int checked = 0;
-    for (uint32_t op = 0; op < WJ_OP_FIRST_VECTOR; op++) {
+    for (uint32_t op = 0; op < WJ_OP_LIMIT; op++) {
+        if (wj_op_family(op) == WJ_FAMILY_LANES || wj_op_family(op) == WJ_FAMILY_VECTOR_ARITHMETIC) continue;
         const wj_op_info *info = wj_op_describe(op);
         operation parsed = reference_parse(op);
         if (parsed.verb == NO_VERB || info->immediate != WJ_IMMEDIATE_NONE) continue;

@@ -58,8 +58,7 @@ static node *intern_constant(graph *g, uint32_t op, wj_type type, uint64_t bits,
 }
 
 node *graph_constant(graph *g, wj_type type, uint64_t bits) {
-    uint32_t op = wj_type_is_ref(type) ? WJ_OP_REF_NULL : WJ_OP_I32_CONST + type - WJ_I32;
-    return intern_constant(g, op, type, bits & all_ones(type), NULL);
+    return intern_constant(g, wj_constant_op(type), type, bits & all_ones(type), NULL);
 }
 
 node *graph_vector(graph *g, wj_v128 bits) {

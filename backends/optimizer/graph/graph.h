@@ -6,6 +6,7 @@
 #define OPTIMIZER_GRAPH_H
 
 #include "optimizer/compiler.h"
+#include "optimizer/graph/operations.h"
 
 typedef struct node node;
 typedef struct block block;
@@ -16,7 +17,7 @@ typedef WJ_ARRAY(edge *) edge_list;
 
 /* An instruction and the value that it defines. The fields that wj_inst also has mean the same. */
 struct node {
-    uint16_t op;
+    uint16_t op; /* always one of ops.def: importing declines any other */
     wj_type type;
     uint8_t lane;
     uint32_t id; /* dense, for side tables */
@@ -103,6 +104,9 @@ void graph_order(graph *g);
 /* Needs graph_order. */
 void graph_find_dominators(graph *g);
 
+/* bits.c: the bits of an integer that might be set. */
+uint64_t possible_bits(const node *n);
+
 /* export.c: the graph as IR with no homes, for the core's verifier and printer. Needs a clean graph. */
 const wj_ir *graph_export(graph *g);
 
@@ -121,10 +125,9 @@ static inline void resolve_all(node **nodes, uint32_t count) {
     for (uint32_t i = 0; i < count; i++) nodes[i] = resolved(nodes[i]);
 }
 
-static inline bool is_constant(const node *n) {
-    return (n->op >= WJ_OP_I32_CONST && n->op <= WJ_OP_F64_CONST) || n->op == WJ_OP_V128_CONST ||
-           n->op == WJ_OP_REF_NULL;
-}
+static inline wj_family family_of(const node *n) { return (wj_family)wj_op_classes[n->op].family; }
+
+static inline bool is_constant(const node *n) { return family_of(n) == WJ_FAMILY_CONSTANT; }
 
 static inline bool is_constant_equal(const node *n, uint64_t bits) { return is_constant(n) && n->imm == bits; }
 
@@ -134,17 +137,6 @@ static inline uint32_t effects_of(const node *n) { return wj_op_describe(n->op)-
 static inline bool is_needed_unused(const node *n) { return effects_of(n) & (WJ_WRITES | WJ_MAY_TRAP); }
 
 static inline bool may_throw(const node *n) { return effects_of(n) & WJ_RUNS_CODE || n->op == WJ_OP_THROW; }
-
-/* The call that a tail call makes; any other operation is left as it is. */
-static inline uint32_t plain_call(uint32_t op) {
-    if (op == WJ_OP_RETURN_CALL) return WJ_OP_CALL;
-    return op == WJ_OP_RETURN_CALL_INDIRECT ? WJ_OP_CALL_INDIRECT : op == WJ_OP_RETURN_CALL_REF ? WJ_OP_CALL_REF : op;
-}
-
-/* Whether it is a call whose last operand picks the callee. */
-static inline bool is_indirect(uint32_t op) {
-    return plain_call(op) == WJ_OP_CALL_INDIRECT || plain_call(op) == WJ_OP_CALL_REF;
-}
 
 static inline const wj_functype *callee_type(const wj_module_info *module, const node *call) {
     return is_indirect(call->op) ? module->types[call->index] : module->functions[call->index]->type;
@@ -164,30 +156,25 @@ static inline int64_t signed_value(const node *constant) {
     return constant->type == WJ_I32 ? (int32_t)constant->imm : (int64_t)constant->imm;
 }
 
-/* The i32 and i64 operations are numbered alike, so most code names only the i32 one. This maps an i64 operation to its
- * i32 twin, and any other to itself. */
-static inline uint32_t narrow_op(uint32_t op) {
-    if (op >= WJ_OP_I64_EQZ && op <= WJ_OP_I64_GE_U) return op - WJ_OP_I64_EQZ + WJ_OP_I32_EQZ;
-    if (op >= WJ_OP_I64_CLZ && op <= WJ_OP_I64_ROTR) return op - WJ_OP_I64_CLZ + WJ_OP_I32_CLZ;
-    return op;
-}
+static inline uint32_t bytes_of(const node *access) { return wj_op_describe(access->op)->bytes; }
 
-/* The twin of an i32 comparison or arithmetic operation for operands of this type. */
-static inline uint32_t op_for_type(uint32_t op, wj_type type) {
-    if (type == WJ_I32) return op;
-    return op <= WJ_OP_I32_GE_U ? op - WJ_OP_I32_EQZ + WJ_OP_I64_EQZ : op - WJ_OP_I32_CLZ + WJ_OP_I64_CLZ;
-}
-
-/* With two operands. */
-static inline bool is_integer_comparison(uint32_t op) {
-    return narrow_op(op) >= WJ_OP_I32_EQ && narrow_op(op) <= WJ_OP_I32_GE_U;
-}
-
-static inline bool is_comparison(uint32_t op) { return op >= WJ_OP_I32_EQZ && op <= WJ_OP_F64_GE; }
-
+/* Whether it has an address, and so bounds to keep. That does not make it a plain load or store. */
 static inline bool accesses_memory(const node *n) {
     uint32_t immediate = wj_op_describe(n->op)->immediate;
     return immediate == WJ_IMMEDIATE_ADDRESS || immediate == WJ_IMMEDIATE_ADDRESS_LANE;
+}
+
+static inline bool is_load(const node *n) {
+    return family_of(n) == WJ_FAMILY_LOAD || family_of(n) == WJ_FAMILY_VECTOR_LOAD;
+}
+
+static inline bool is_store(const node *n) {
+    return family_of(n) == WJ_FAMILY_STORE || family_of(n) == WJ_FAMILY_VECTOR_STORE;
+}
+
+/* Whether it loads a scalar of its type's full width. */
+static inline bool is_whole_scalar_load(const node *n) {
+    return family_of(n) == WJ_FAMILY_LOAD && 8 * bytes_of(n) == bit_width(n->type);
 }
 
 #endif

@@ -20,6 +20,8 @@ static node *import_constant(importer *im, const wj_inst *inst) {
 }
 
 static node *import_node(importer *im, const wj_inst *inst) {
+    if (wj_op_family(inst->op) == WJ_FAMILY_NONE)
+        compiler_decline(im->graph->compiler, "unknown operation %u", inst->op);
     uint32_t count = wj_inst_operand_count(inst);
     const wj_value *operands = wj_inst_operands(im->ir, inst);
     node *n = graph_node(im->graph, inst->op, inst->type, count, NULL);
@@ -43,7 +45,6 @@ static void record_call(importer *im, const wj_inst *inst, node *call) {
 static node *import_inst(importer *im, block *b, const wj_inst *inst) {
     if (wj_inst_is_constant(inst)) return import_constant(im, inst);
     if (inst->op == WJ_OP_COPY) return im->values[inst->args[0]];
-    if (!wj_op_describe(inst->op)->text[0]) compiler_decline(im->graph->compiler, "unknown operation %u", inst->op);
     node *n = import_node(im, inst);
     graph_append(im->graph, b, n);
     if (may_throw(n)) n->handler = im->job->handler;

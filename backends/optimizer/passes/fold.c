@@ -4,70 +4,6 @@
 
 #include "optimizer/passes/passes.h"
 
-enum { BITS_DEPTH = 4 }; /* operations examined for a value's possible bits */
-
-uint32_t negated_comparison(uint32_t op) {
-    /* In the order eq, ne, lt_s, lt_u, gt_s, gt_u, le_s, le_u, ge_s, ge_u. */
-    static const uint8_t NEGATED[] = {1, 0, 8, 9, 6, 7, 4, 5, 2, 3};
-    uint32_t ordinal = narrow_op(op) - WJ_OP_I32_EQ;
-    return op - ordinal + NEGATED[ordinal];
-}
-
-uint32_t swapped_comparison(uint32_t op) {
-    static const uint8_t SWAPPED[] = {0, 1, 4, 5, 2, 3, 8, 9, 6, 7};
-    uint32_t ordinal = narrow_op(op) - WJ_OP_I32_EQ;
-    return op - ordinal + SWAPPED[ordinal];
-}
-
-/* NOLINTBEGIN(misc-no-recursion): the depth is bounded. */
-static uint64_t bits_within(const node *n, int depth);
-
-static uint64_t bits_of_sum(const node *n, int depth) {
-    uint64_t either = bits_within(n->args[0], depth) | bits_within(n->args[1], depth);
-    if (either == 0) return 0;
-    uint64_t below_highest = UINT64_MAX >> __builtin_clzll(either);
-    return (below_highest << 1 | 1) & UINT64_MAX << __builtin_ctzll(either);
-}
-
-static uint64_t bits_of_operation(const node *n, int depth) {
-    switch (narrow_op(n->op)) {
-    case WJ_OP_I32_AND: return bits_within(n->args[0], depth) & bits_within(n->args[1], depth);
-    case WJ_OP_SELECT:
-    case WJ_OP_I32_OR:
-    case WJ_OP_I32_XOR: return bits_within(n->args[0], depth) | bits_within(n->args[1], depth);
-    case WJ_OP_I32_ADD: return bits_of_sum(n, depth);
-    case WJ_OP_I32_WRAP_I64:
-    case WJ_OP_I64_EXTEND_I32_U: return bits_within(n->args[0], depth);
-    case WJ_OP_I32_SHL:
-    case WJ_OP_I32_SHR_U: {
-        if (!is_constant(n->args[1])) return UINT64_MAX;
-        uint64_t count = n->args[1]->imm % bit_width(n->type);
-        uint64_t bits = bits_within(n->args[0], depth);
-        return narrow_op(n->op) == WJ_OP_I32_SHL ? bits << count : bits >> count;
-    }
-    default: return UINT64_MAX;
-    }
-}
-
-static uint64_t bits_within(const node *n, int depth) {
-    if (is_constant(n)) return n->imm;
-    if (is_comparison(n->op)) return 1;
-    switch (narrow_op(n->op)) {
-    case WJ_OP_I32_LOAD8_U:
-    case WJ_OP_I64_LOAD8_U: return UINT8_MAX;
-    case WJ_OP_I32_LOAD16_U:
-    case WJ_OP_I64_LOAD16_U: return UINT16_MAX;
-    case WJ_OP_I64_LOAD32_U: return UINT32_MAX;
-    case WJ_OP_I32_CLZ:
-    case WJ_OP_I32_CTZ:
-    case WJ_OP_I32_POPCNT: return 127;
-    default: return (depth > 0 ? bits_of_operation(n, depth - 1) : UINT64_MAX) & all_ones(n->type);
-    }
-}
-/* NOLINTEND(misc-no-recursion) */
-
-uint64_t possible_bits(const node *n) { return bits_within(n, BITS_DEPTH); }
-
 static bool is_power_of_two(uint64_t value) { return value != 0 && (value & (value - 1)) == 0; }
 
 /* Rewrites a node as `left op constant`, where `op` is the i32 twin. */
@@ -114,7 +50,7 @@ static node *fold_shift(graph *g, node *n, node *left, uint64_t count) {
     return rewrite(g, n, op, left, count);
 }
 
-/* The machine takes a count modulo the width anyway. */
+/* A shift takes its count modulo the width anyway. */
 static node *unmasked_count(node *count, wj_type type) {
     uint64_t mask = bit_width(type) - 1;
     bool is_masked = narrow_op(count->op) == WJ_OP_I32_AND && is_constant(count->args[1]);
@@ -148,16 +84,21 @@ static node *fold_with_constant(graph *g, node *n, node *left, uint64_t constant
 static node *fold_arithmetic(graph *g, node *n) {
     if (is_constant(n->args[1])) return fold_with_constant(g, n, n->args[0], n->args[1]->imm);
     uint32_t op = narrow_op(n->op);
-    if (op >= WJ_OP_I32_SHL) n->args[1] = unmasked_count(n->args[1], n->type);
+    if (family_of(n) == WJ_FAMILY_SHIFT) n->args[1] = unmasked_count(n->args[1], n->type);
     if (n->args[0] != n->args[1]) return n;
     if (op == WJ_OP_I32_AND || op == WJ_OP_I32_OR) return n->args[0];
     return op == WJ_OP_I32_SUB || op == WJ_OP_I32_XOR ? graph_constant(g, n->type, 0) : n;
 }
 
+static bool holds_for_equals(uint32_t op) {
+    return op == WJ_OP_I32_EQ || op == WJ_OP_I32_LE_S || op == WJ_OP_I32_LE_U || op == WJ_OP_I32_GE_S ||
+           op == WJ_OP_I32_GE_U;
+}
+
 static node *fold_comparison(graph *g, node *n) {
     node *left = n->args[0];
     uint32_t op = narrow_op(n->op);
-    if (left == n->args[1]) return graph_constant(g, WJ_I32, op == WJ_OP_I32_EQ || op >= WJ_OP_I32_LE_S);
+    if (left == n->args[1]) return graph_constant(g, WJ_I32, holds_for_equals(op));
     if (!is_constant_equal(n->args[1], 0)) return n;
     if (op == WJ_OP_I32_NE && is_comparison(left->op)) return left;
     if (op == WJ_OP_I32_EQ && is_integer_comparison(left->op)) {
@@ -208,14 +149,13 @@ static node *fold_call_ref(node *n) {
     return n;
 }
 
-static node *fold_other(graph *g, node *n) {
+static node *fold_call(graph *g, node *n) {
+    if (n->op == WJ_OP_CALL_INDIRECT) return fold_indirect_call(g, n);
+    return n->op == WJ_OP_CALL_REF ? fold_call_ref(n) : n;
+}
+
+static node *fold_conversion(node *n) {
     switch (n->op) {
-    case WJ_OP_I32_EQZ:
-    case WJ_OP_I64_EQZ: return fold_eqz(g, n);
-    case WJ_OP_SELECT: return fold_select(n);
-    case WJ_OP_GLOBAL_GET: return fold_global(g, n);
-    case WJ_OP_CALL_INDIRECT: return fold_indirect_call(g, n);
-    case WJ_OP_CALL_REF: return fold_call_ref(n);
     case WJ_OP_I32_WRAP_I64: {
         bool was_extended = n->args[0]->op == WJ_OP_I64_EXTEND_I32_U || n->args[0]->op == WJ_OP_I64_EXTEND_I32_S;
         return was_extended ? n->args[0]->args[0] : n;
@@ -244,7 +184,38 @@ node *fold(graph *g, node *n) {
         wj_evaluate(n->op, n->args[0]->imm, n->args[n->arg_count - 1]->imm, &bits))
         return graph_constant(g, n->type, bits);
     put_constant_right(n);
-    uint32_t op = narrow_op(n->op);
-    if (op >= WJ_OP_I32_ADD && op <= WJ_OP_I32_ROTR) return fold_arithmetic(g, n);
-    return is_integer_comparison(op) ? fold_comparison(g, n) : fold_other(g, n);
+    switch (family_of(n)) {
+    case WJ_FAMILY_ZERO_TEST: return fold_eqz(g, n);
+    case WJ_FAMILY_INTEGER_COMPARISON: return fold_comparison(g, n);
+    case WJ_FAMILY_INTEGER_ARITHMETIC:
+    case WJ_FAMILY_DIVISION:
+    case WJ_FAMILY_SHIFT: return fold_arithmetic(g, n);
+    case WJ_FAMILY_CONVERSION: return fold_conversion(n);
+    case WJ_FAMILY_SELECT: return fold_select(n);
+    case WJ_FAMILY_GLOBAL: return n->op == WJ_OP_GLOBAL_GET ? fold_global(g, n) : n;
+    case WJ_FAMILY_CALL: return fold_call(g, n);
+    case WJ_FAMILY_NONE:
+    case WJ_FAMILY_PARAMETER:
+    case WJ_FAMILY_COPY:
+    case WJ_FAMILY_CONSTANT:
+    case WJ_FAMILY_FLOAT_COMPARISON:
+    case WJ_FAMILY_BIT_COUNT:
+    case WJ_FAMILY_FLOAT_ARITHMETIC:
+    case WJ_FAMILY_LOAD:
+    case WJ_FAMILY_STORE:
+    case WJ_FAMILY_VECTOR_LOAD:
+    case WJ_FAMILY_VECTOR_STORE:
+    case WJ_FAMILY_LANES:
+    case WJ_FAMILY_VECTOR_ARITHMETIC:
+    case WJ_FAMILY_SLOT:
+    case WJ_FAMILY_ELEMENT:
+    case WJ_FAMILY_PAYLOAD:
+    case WJ_FAMILY_SIZE:
+    case WJ_FAMILY_REFERENCE:
+    case WJ_FAMILY_REFERENCE_TEST:
+    case WJ_FAMILY_RUNTIME:
+    case WJ_FAMILY_TAIL_CALL:
+    case WJ_FAMILY_TERMINATOR: break;
+    }
+    return n;
 }

@@ -9,8 +9,8 @@ enum {
     DOMINATOR_WINDOW = 6, /* dominating branches examined for each branch */
 };
 
-/* Memory and globals are apart, and each has a chain of its writes. */
-enum { MEMORY, GLOBALS, SPACE_COUNT };
+/* The alias classes that are tracked, each as a chain of its writes. */
+enum { MEMORY, GLOBALS, TRACKED_COUNT };
 
 /* A state of memory or of the globals: another state with one write, or, if `write` is NULL, one that is unknown. */
 typedef struct state {
@@ -19,7 +19,7 @@ typedef struct state {
 } state;
 
 typedef struct states {
-    const state *of[SPACE_COUNT];
+    const state *of[TRACKED_COUNT];
 } states;
 
 typedef struct entry {
@@ -71,7 +71,7 @@ typedef struct extent {
 
 static extent extent_of(const node *access) {
     const node *base = access->args[0];
-    extent found = {base, (uint32_t)access->imm, wj_op_describe(access->op)->bytes};
+    extent found = {base, (uint32_t)access->imm, bytes_of(access)};
     if (is_constant(base)) return (extent){NULL, found.start + (uint32_t)base->imm, found.size};
     if (base->op == WJ_OP_I32_ADD && is_constant(base->args[1]))
         return (extent){base->args[0], found.start + (uint32_t)base->args[1]->imm, found.size};
@@ -96,14 +96,14 @@ static bool is_other_global(const numberer *nb, const node *read, const node *wr
 /* The value that a read gets from this write, if it takes all of it as it is. */
 static node *value_written(const node *read, const node *write) {
     if (read->op == WJ_OP_GLOBAL_GET) return read->index == write->index ? write->args[0] : NULL;
-    bool is_whole = (read->op >= WJ_OP_I32_LOAD && read->op <= WJ_OP_F64_LOAD &&
-                     write->op == read->op - WJ_OP_I32_LOAD + WJ_OP_I32_STORE) ||
-                    (read->op == WJ_OP_V128_LOAD && write->op == WJ_OP_V128_STORE);
+    bool is_whole = (is_whole_scalar_load(read) || read->op == WJ_OP_V128_LOAD) && bytes_of(write) == bytes_of(read) &&
+                    write->args[1]->type == read->type;
     bool is_same_place = read->args[0] == write->args[0] && read->imm == write->imm && read->index == write->index;
     return is_whole && is_same_place ? write->args[1] : NULL;
 }
 
-static node *number_read(numberer *nb, node *read, const state *at) {
+/* Looks back past the writes that cannot touch what is read. */
+static node *forward_to_read(numberer *nb, node *read, const state *at) {
     for (int i = 0; i < WRITE_WINDOW && at->write; i++, at = at->previous) {
         node *value = value_written(read, at->write);
         if (value) return value;
@@ -112,15 +112,33 @@ static node *number_read(numberer *nb, node *read, const state *at) {
     return find_equal(nb, read, at);
 }
 
+static node *number_read(numberer *nb, node *n) {
+    switch (wj_op_alias_class(n->op)) {
+    case WJ_ALIAS_MEMORY: return is_load(n) ? forward_to_read(nb, n, nb->current.of[MEMORY]) : n;
+    case WJ_ALIAS_GLOBAL: return n->op == WJ_OP_GLOBAL_GET ? forward_to_read(nb, n, nb->current.of[GLOBALS]) : n;
+    case WJ_ALIAS_NONE:
+    case WJ_ALIAS_TABLE:
+    case WJ_ALIAS_SLOT:
+    case WJ_ALIAS_PAYLOAD:
+    case WJ_ALIAS_ANY: break;
+    }
+    return n;
+}
+
+/* A write whose place and value this pass cannot read off its operands leaves its class unknown. */
 static void note_write(numberer *nb, const node *n) {
     const state **of = nb->current.of;
-    if (accesses_memory(n)) {
-        of[MEMORY] = new_state(nb, n, of[MEMORY]);
-    } else if (n->op == WJ_OP_GLOBAL_SET) {
-        of[GLOBALS] = new_state(nb, n, of[GLOBALS]);
-    } else if (effects_of(n) & (WJ_RUNS_CODE | WJ_BY_CORE)) {
+    switch (wj_op_alias_class(n->op)) {
+    case WJ_ALIAS_MEMORY: of[MEMORY] = new_state(nb, is_store(n) ? n : NULL, of[MEMORY]); break;
+    case WJ_ALIAS_GLOBAL: of[GLOBALS] = new_state(nb, n->op == WJ_OP_GLOBAL_SET ? n : NULL, of[GLOBALS]); break;
+    case WJ_ALIAS_ANY:
         of[MEMORY] = of[GLOBALS] = new_state(nb, NULL, NULL);
         nb->stretch = n;
+        break;
+    case WJ_ALIAS_NONE:
+    case WJ_ALIAS_TABLE:
+    case WJ_ALIAS_SLOT:
+    case WJ_ALIAS_PAYLOAD: break; /* no read of these is reused */
     }
 }
 
@@ -138,9 +156,8 @@ static node *number_node(numberer *nb, node *n) {
         note_write(nb, n);
         return n;
     }
-    if (accesses_memory(n)) return number_read(nb, n, nb->current.of[MEMORY]);
-    if (n->op == WJ_OP_GLOBAL_GET) return number_read(nb, n, nb->current.of[GLOBALS]);
-    if (effects & WJ_READS || n->op == WJ_OP_RESULT) return n;
+    if (effects & WJ_READS) return number_read(nb, n);
+    if (n->op == WJ_OP_RESULT) return n;
     return find_equal(nb, n, is_cheap(n) ? nb->stretch : NULL);
 }
 
@@ -207,13 +224,13 @@ static void fold_end(graph *g, block *b) {
 
 static void enter_block(numberer *nb, const block *b) {
     nb->stretch = b;
-    for (int space = 0; space < SPACE_COUNT; space++) {
+    for (int tracked = 0; tracked < TRACKED_COUNT; tracked++) {
         const state *common = NULL;
         for (uint32_t i = 0; i < b->in.count; i++) {
-            const state *incoming = nb->at_exit[b->in.items[i]->from->order].of[space]; /* NULL on a back edge */
+            const state *incoming = nb->at_exit[b->in.items[i]->from->order].of[tracked]; /* NULL on a back edge */
             common = i == 0 || incoming == common ? incoming : NULL;
         }
-        nb->current.of[space] = common ? common : new_state(nb, NULL, NULL);
+        nb->current.of[tracked] = common ? common : new_state(nb, NULL, NULL);
     }
 }
 

@@ -23,11 +23,4 @@ void graph_clean(graph *g);
  * which may be a new node in no block. */
 node *fold(graph *g, node *n);
 
-/* The bits of an integer that might be set. */
-uint64_t possible_bits(const node *n);
-
-/* The comparison that holds when this integer comparison does not, and the one that holds with the operands swapped. */
-uint32_t negated_comparison(uint32_t op);
-uint32_t swapped_comparison(uint32_t op);
-
 #endif

@@ -1,11 +1,10 @@
 /* Explicit bounds checks. A check stands where its access did, even if a later instruction performs the access. A
  * memory never shrinks, so an access needs none if it lies within the declared size, or within an earlier access. */
-#include "optimizer/passes/passes.h"
 #include "x64/lower/lower.h"
 
 /* How far past its address an access reaches. An offset that is cut down is still far outside any memory. */
 static uint64_t extent_of(const node *access) {
-    return (access->imm < INT64_MAX ? access->imm : INT64_MAX) + wj_op_describe(access->op)->bytes;
+    return (access->imm < INT64_MAX ? access->imm : INT64_MAX) + bytes_of(access);
 }
 
 static bool is_within_declared_size(const lowerer *l, const node *access) {

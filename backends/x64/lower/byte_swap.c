@@ -39,7 +39,7 @@ static bool map_bytes(const node *n, const node *value, int depth, int *budget, 
     *map = (byte_map){{0, 1, 2, 3, 4, 5, 6, 7}};
     if (n == value) return true;
     uint32_t op = narrow_op(n->op);
-    bool moves = op == WJ_OP_I32_AND || (op >= WJ_OP_I32_SHL && op <= WJ_OP_I32_ROTR && op != WJ_OP_I32_SHR_S);
+    bool moves = op == WJ_OP_I32_AND || (family_of(n) == WJ_FAMILY_SHIFT && op != WJ_OP_I32_SHR_S);
     if ((op != WJ_OP_I32_OR && !(moves && is_constant(n->args[1]))) || depth == 0 || --*budget < 0) return false;
     if (!map_bytes(n->args[0], value, depth - 1, budget, map)) return false;
     if (moves) return move_bytes(map, n, size_of(n->type));
@@ -56,11 +56,15 @@ static bool swaps(const node *root, const node *value) {
     return true;
 }
 
+static bool is_bitwise(const node *n) {
+    uint32_t op = narrow_op(n->op);
+    return op == WJ_OP_I32_AND || op == WJ_OP_I32_OR || op == WJ_OP_I32_XOR || family_of(n) == WJ_FAMILY_SHIFT;
+}
+
 /* The source is used at least twice, and lies somewhere down the left spine of the tree. */
 const node *find_swapped_value(const node *root) {
     const node *n = root;
-    for (int depth = 0; depth < MOST_DEPTH && narrow_op(n->op) >= WJ_OP_I32_AND && narrow_op(n->op) <= WJ_OP_I32_ROTR;
-         depth++) {
+    for (int depth = 0; depth < MOST_DEPTH && is_bitwise(n); depth++) {
         n = n->args[0];
         if (n->uses > 1 && swaps(root, n)) return n;
     }

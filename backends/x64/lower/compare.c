@@ -1,11 +1,14 @@
 /* Comparisons, and what reads them: a branch or a select repeats its comparison, and so needs no 0 or 1 in between. */
-#include "optimizer/passes/passes.h"
 #include "x64/lower/lower.h"
 
 static condition integer_condition(uint32_t op) {
-    static const uint8_t CONDITIONS[] = {CC_EQUAL, CC_NOT_EQUAL,  CC_LESS,        CC_BELOW,         CC_GREATER,
-                                         CC_ABOVE, CC_LESS_EQUAL, CC_BELOW_EQUAL, CC_GREATER_EQUAL, CC_ABOVE_EQUAL};
-    return CONDITIONS[narrow_op(op) - WJ_OP_I32_EQ];
+    static const uint8_t CONDITIONS[] = {
+        [WJ_OP_I32_EQ] = CC_EQUAL,         [WJ_OP_I32_NE] = CC_NOT_EQUAL,     [WJ_OP_I32_LT_S] = CC_LESS,
+        [WJ_OP_I32_LT_U] = CC_BELOW,       [WJ_OP_I32_GT_S] = CC_GREATER,     [WJ_OP_I32_GT_U] = CC_ABOVE,
+        [WJ_OP_I32_LE_S] = CC_LESS_EQUAL,  [WJ_OP_I32_LE_U] = CC_BELOW_EQUAL, [WJ_OP_I32_GE_S] = CC_GREATER_EQUAL,
+        [WJ_OP_I32_GE_U] = CC_ABOVE_EQUAL,
+    };
+    return CONDITIONS[narrow_op(op)];
 }
 
 static bool is_signed_condition(condition cc) { return cc >= CC_LESS; }
@@ -13,7 +16,7 @@ static bool is_signed_condition(condition cc) { return cc >= CC_LESS; }
 /* The width of a zero-extending load that the current instruction can perform, or 0. */
 static uint32_t narrow_load_size(const lowerer *l, const node *n) {
     bool is_narrow = n->op == WJ_OP_I32_LOAD8_U || n->op == WJ_OP_I32_LOAD16_U;
-    return is_narrow && can_fuse(l, n) ? wj_op_describe(n->op)->bytes : 0;
+    return is_narrow && can_fuse(l, n) ? bytes_of(n) : 0;
 }
 
 static void test_bits(lowerer *l, const node *and) {
@@ -55,7 +58,7 @@ static condition compare_integers(lowerer *l, const node *n) {
         compare_with_immediate(l, left, (int32_t)right->imm, integer_condition(op));
         return integer_condition(op);
     }
-    if (left->op <= WJ_OP_I64_LOAD && can_fuse(l, left) && !is_constant(right)) {
+    if (is_whole_scalar_load(left) && can_fuse(l, left) && !is_constant(right)) {
         right = left;
         left = n->args[1];
         op = swapped_comparison(op);
@@ -71,8 +74,8 @@ static bool is_float_equality(uint32_t op) {
 
 /* Unordered operands read as "below", so only "above" and "above or equal" are safe: less is greater, swapped. */
 static condition compare_floats(lowerer *l, const node *n) {
-    bool is_double = n->op >= WJ_OP_F64_EQ;
-    uint32_t op = is_double ? n->op - WJ_OP_F64_EQ + WJ_OP_F32_EQ : n->op;
+    bool is_double = n->args[0]->type == WJ_F64;
+    uint32_t op = narrow_op(n->op);
     bool swaps = op == WJ_OP_F32_LT || op == WJ_OP_F32_LE;
     vreg a = use(l, n->args[swaps]);
     put(l, X_UCOMISS + is_double, 4, a, use_source(l, n->args[!swaps]));
@@ -104,7 +107,8 @@ vreg lower_comparison(lowerer *l, const node *n) {
     if (!is_float_equality(n->op)) return set_bit(l, compare(l, n));
     int32_t predicate = n->op == WJ_OP_F32_EQ || n->op == WJ_OP_F64_EQ ? PREDICATE_EQUAL : PREDICATE_NOT_EQUAL;
     vreg a = use(l, n->args[0]);
-    vreg mask = compute(l, CLASS_FLOAT, X_CMPSS + (n->op >= WJ_OP_F64_EQ), 4, a, use_source(l, n->args[1]), predicate);
+    vreg mask =
+        compute(l, CLASS_FLOAT, X_CMPSS + (n->args[0]->type == WJ_F64), 4, a, use_source(l, n->args[1]), predicate);
     return integer_immediate(l, X_AND_IMM, 4, compute(l, CLASS_INTEGER, X_MOVD_OUT, 4, mask, (source){0}, 0), 1);
 }
 

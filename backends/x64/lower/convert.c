@@ -79,8 +79,8 @@ static vreg u64_to_float(lowerer *l, wj_type to, vreg x) {
 /* `bytes` of the operand are extended, straight from memory if it loads just those. */
 static vreg lower_sign_extension(lowerer *l, const node *n, opcode op, uint32_t bytes) {
     const node *x = n->args[0];
-    bool is_load = x->op <= WJ_OP_I64_LOAD32_U && can_fuse(l, x) && wj_op_describe(x->op)->bytes == bytes;
-    return integer_load(l, op, size_of(n->type), is_load ? fuse(l, x) : from_register(use_low(l, x)));
+    bool is_fused = can_fuse(l, x) && bytes_of(x) == bytes;
+    return integer_load(l, op, size_of(n->type), is_fused ? fuse(l, x) : from_register(use_low(l, x)));
 }
 
 vreg lower_conversion(lowerer *l, const node *n) {
@@ -118,6 +118,14 @@ vreg lower_conversion(lowerer *l, const node *n) {
     case WJ_OP_F32_REINTERPRET_I32:
     case WJ_OP_F64_REINTERPRET_I64:
         return compute(l, CLASS_FLOAT, X_MOVD_IN, size_of(n->type), NO_VREG, use_source(l, x), 0);
-    default: return lower_saturation(l, n, (n->op - WJ_OP_I32_TRUNC_SAT_F32_S) % 2 == 0);
+    case WJ_OP_I32_TRUNC_SAT_F32_S:
+    case WJ_OP_I32_TRUNC_SAT_F64_S:
+    case WJ_OP_I64_TRUNC_SAT_F32_S:
+    case WJ_OP_I64_TRUNC_SAT_F64_S: return lower_saturation(l, n, true);
+    case WJ_OP_I32_TRUNC_SAT_F32_U:
+    case WJ_OP_I32_TRUNC_SAT_F64_U:
+    case WJ_OP_I64_TRUNC_SAT_F32_U:
+    case WJ_OP_I64_TRUNC_SAT_F64_U: return lower_saturation(l, n, false);
+    default: decline_operation(l, n->op);
     }
 }

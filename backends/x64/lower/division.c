@@ -90,7 +90,7 @@ static void trap_on_overflow(lowerer *l, uint32_t size, vreg x, vreg divisor) {
 vreg lower_division(lowerer *l, const node *n) {
     uint32_t op = narrow_op(n->op);
     bool is_signed = op == WJ_OP_I32_DIV_S || op == WJ_OP_I32_REM_S;
-    bool is_remainder = op >= WJ_OP_I32_REM_S;
+    bool is_remainder = op == WJ_OP_I32_REM_S || op == WJ_OP_I32_REM_U;
     if (has_reciprocal(n->args[1], is_signed)) return divide_by_constant(l, n, is_signed, is_remainder);
 
     uint32_t size = size_of(n->type);

@@ -36,7 +36,7 @@ static vreg keep_bits(lowerer *l, const node *value, uint64_t mask) {
 vreg lower_float(lowerer *l, const node *n) {
     bool is_double = n->type == WJ_F64;
     uint64_t sign = (uint64_t)1 << (bit_width(n->type) - 1);
-    uint32_t op = is_double ? n->op - WJ_OP_F64_ABS + WJ_OP_F32_ABS : n->op;
+    uint32_t op = narrow_op(n->op);
     switch (op) {
     case WJ_OP_F32_ABS: return keep_bits(l, n->args[0], ~sign);
     case WJ_OP_F32_NEG:
@@ -54,9 +54,11 @@ vreg lower_float(lowerer *l, const node *n) {
         vreg magnitude = keep_bits(l, n->args[0], ~sign);
         return bitwise(l, CLASS_FLOAT, X_ORPS, magnitude, from_register(keep_bits(l, n->args[1], sign)));
     }
-    default: {
+    case WJ_OP_F32_MIN:
+    case WJ_OP_F32_MAX: {
         vreg a = use(l, n->args[0]);
         return lower_min_max(l, CLASS_FLOAT, is_double, op == WJ_OP_F32_MAX, a, use(l, n->args[1]));
     }
+    default: decline_operation(l, n->op);
     }
 }

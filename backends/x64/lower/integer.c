@@ -12,7 +12,7 @@ static vreg lower_binary(lowerer *l, const node *n, opcode op) {
         opcode with_immediate = op == X_IMUL ? X_IMUL_IMM : op - X_ADD + X_ADD_IMM;
         return integer_immediate(l, with_immediate, size, use_low(l, left), (int32_t)right->imm);
     }
-    if (op != X_SUB && left->op <= WJ_OP_I64_LOAD && can_fuse(l, left) && !is_constant(right)) {
+    if (op != X_SUB && is_whole_scalar_load(left) && can_fuse(l, left) && !is_constant(right)) {
         right = left;
         left = n->args[1];
     }
@@ -85,21 +85,37 @@ static vreg lower_and(lowerer *l, const node *n) {
     return lower_binary(l, n, X_AND);
 }
 
-static vreg lower_shift(lowerer *l, const node *n) {
-    uint32_t ordinal = narrow_op(n->op) - WJ_OP_I32_SHL;
+/* A shift's instruction for each place that its count may be in. BMI2 has no rotation by a register. */
+typedef struct shift_forms {
+    opcode by_constant, by_cl, by_any_register;
+} shift_forms;
+
+static shift_forms forms_of(const lowerer *l, const node *shift) {
+    switch (narrow_op(shift->op)) {
+    case WJ_OP_I32_SHL: return (shift_forms){X_SHL_IMM, X_SHL_CL, X_SHLX};
+    case WJ_OP_I32_SHR_S: return (shift_forms){X_SAR_IMM, X_SAR_CL, X_SARX};
+    case WJ_OP_I32_SHR_U: return (shift_forms){X_SHR_IMM, X_SHR_CL, X_SHRX};
+    case WJ_OP_I32_ROTL: return (shift_forms){X_ROL_IMM, X_ROL_CL, OPCODE_COUNT};
+    case WJ_OP_I32_ROTR: return (shift_forms){X_ROR_IMM, X_ROR_CL, OPCODE_COUNT};
+    default: decline_operation(l, shift->op);
+    }
+}
+
+vreg lower_shift(lowerer *l, const node *n) {
+    shift_forms forms = forms_of(l, n);
     uint32_t size = size_of(n->type);
     uint32_t width = bit_width(n->type);
-    bool is_rotation = narrow_op(n->op) >= WJ_OP_I32_ROTL;
+    bool is_rotation = is_op(n, WJ_OP_I32_ROTL) || is_op(n, WJ_OP_I32_ROTR);
     vreg value = use_low(l, n->args[0]);
     if (is_constant(n->args[1])) {
         uint32_t count = n->args[1]->imm % width;
-        if (!is_rotation || !l->cpu.bmi) return integer_immediate(l, X_SHL_IMM + ordinal, size, value, (int32_t)count);
+        if (!is_rotation || !l->cpu.bmi) return integer_immediate(l, forms.by_constant, size, value, (int32_t)count);
         return integer_immediate(l, X_RORX, size, value,
                                  (int32_t)((is_op(n, WJ_OP_I32_ROTL) ? -count : count) % width));
     }
     vreg count = use_low(l, n->args[1]);
-    if (!is_rotation && l->cpu.bmi) return integer_op(l, X_SHLX + ordinal, size, count, value);
-    fixed_operands *fixed = put_fixed(l, X_SHL_CL + ordinal, size, 0, 0);
+    if (!is_rotation && l->cpu.bmi) return integer_op(l, forms.by_any_register, size, count, value);
+    fixed_operands *fixed = put_fixed(l, forms.by_cl, size, 0, 0);
     fixed_use(l, fixed, value, at_register(RAX));
     fixed_use(l, fixed, count, at_register(RCX));
     return fixed_result(l, fixed, new_vreg(l, CLASS_INTEGER), at_register(RAX));
@@ -136,6 +152,6 @@ vreg lower_integer(lowerer *l, const node *n) {
     case WJ_OP_I32_XOR:
         return is_complement(n) ? integer_immediate(l, X_NOT, size, use_low(l, n->args[0]), 0)
                                 : lower_binary(l, n, X_XOR);
-    default: return lower_shift(l, n);
+    default: decline_operation(l, n->op);
     }
 }

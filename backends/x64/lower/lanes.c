@@ -24,16 +24,34 @@ static vreg load_splat(lowerer *l, source from, uint32_t bytes) {
     return broadcast(l, insert_integer(l, vector_splat(l, 8, 0), from, bytes, 0), bytes);
 }
 
-vreg lower_vector_access(lowerer *l, const node *n) {
-    static const opcode EXTENDING[] = {X_PMOVSXBW, X_PMOVZXBW, X_PMOVSXWD, X_PMOVZXWD, X_PMOVSXDQ, X_PMOVZXDQ};
-    uint32_t bytes = wj_op_describe(n->op)->bytes;
+vreg lower_vector_load(lowerer *l, const node *n) {
+    uint32_t bytes = bytes_of(n);
     source at = address_of(l, n);
-    if (n->op == WJ_OP_V128_LOAD) return load_whole(l, WJ_V128, at);
-    if (n->op <= WJ_OP_V128_LOAD32X2_U)
-        return vector_immediate(l, EXTENDING[n->op - WJ_OP_V128_LOAD8X8_S], NO_VREG, at, 0);
-    if (n->op <= WJ_OP_V128_LOAD64_SPLAT) return load_splat(l, at, bytes);
-    if (n->op >= WJ_OP_V128_LOAD32_ZERO) return vector_immediate(l, X_MOVSS + (bytes == 8), NO_VREG, at, 0);
-    if (n->type == WJ_V128) return insert_integer(l, use(l, n->args[1]), at, bytes, n->lane);
+    switch (n->op) {
+    case WJ_OP_V128_LOAD: return load_whole(l, WJ_V128, at);
+    case WJ_OP_V128_LOAD8X8_S: return vector_immediate(l, X_PMOVSXBW, NO_VREG, at, 0);
+    case WJ_OP_V128_LOAD8X8_U: return vector_immediate(l, X_PMOVZXBW, NO_VREG, at, 0);
+    case WJ_OP_V128_LOAD16X4_S: return vector_immediate(l, X_PMOVSXWD, NO_VREG, at, 0);
+    case WJ_OP_V128_LOAD16X4_U: return vector_immediate(l, X_PMOVZXWD, NO_VREG, at, 0);
+    case WJ_OP_V128_LOAD32X2_S: return vector_immediate(l, X_PMOVSXDQ, NO_VREG, at, 0);
+    case WJ_OP_V128_LOAD32X2_U: return vector_immediate(l, X_PMOVZXDQ, NO_VREG, at, 0);
+    case WJ_OP_V128_LOAD8_SPLAT:
+    case WJ_OP_V128_LOAD16_SPLAT:
+    case WJ_OP_V128_LOAD32_SPLAT:
+    case WJ_OP_V128_LOAD64_SPLAT: return load_splat(l, at, bytes);
+    case WJ_OP_V128_LOAD32_ZERO: return vector_immediate(l, X_MOVSS, NO_VREG, at, 0);
+    case WJ_OP_V128_LOAD64_ZERO: return vector_immediate(l, X_MOVSD, NO_VREG, at, 0);
+    case WJ_OP_V128_LOAD8_LANE:
+    case WJ_OP_V128_LOAD16_LANE:
+    case WJ_OP_V128_LOAD32_LANE:
+    case WJ_OP_V128_LOAD64_LANE: return insert_integer(l, use(l, n->args[1]), at, bytes, n->lane);
+    default: decline_operation(l, n->op);
+    }
+}
+
+vreg lower_vector_store(lowerer *l, const node *n) {
+    uint32_t bytes = bytes_of(n);
+    source at = address_of(l, n);
     if (n->op == WJ_OP_V128_STORE)
         store_whole(l, n->args[1], at);
     else
@@ -41,12 +59,10 @@ vreg lower_vector_access(lowerer *l, const node *n) {
     return NO_VREG;
 }
 
-static vreg lower_splat(lowerer *l, const node *n) {
-    static const uint8_t BYTES[] = {1, 2, 4, 8, 4, 8};
-    uint32_t bytes = BYTES[n->op - WJ_OP_I8X16_SPLAT];
+static vreg lower_splat(lowerer *l, const node *n, uint32_t bytes) {
     const node *x = n->args[0];
     if (is_constant(x)) return vector_splat(l, bytes, x->imm);
-    if (bytes >= 4 && can_fuse(l, x) && x->op <= WJ_OP_F64_LOAD) return load_splat(l, fuse(l, x), bytes);
+    if (bytes >= 4 && can_fuse(l, x) && is_whole_scalar_load(x)) return load_splat(l, fuse(l, x), bytes);
     if (class_of(x->type) == CLASS_FLOAT) return broadcast(l, use(l, x), bytes);
     return broadcast(l, compute(l, CLASS_VECTOR, X_MOVD_IN, size_of(x->type), NO_VREG, from_register(use_low(l, x)), 0),
                      bytes);
@@ -67,8 +83,7 @@ static vreg extract_lane(lowerer *l, const node *n, uint32_t bytes) {
 static vreg replace_lane(lowerer *l, const node *n, uint32_t bytes) {
     vreg into = use(l, n->args[0]);
     const node *x = n->args[1];
-    if (can_fuse(l, x) && wj_op_describe(x->op)->bytes == bytes)
-        return insert_integer(l, into, fuse(l, x), bytes, n->lane);
+    if (can_fuse(l, x) && bytes_of(x) == bytes) return insert_integer(l, into, fuse(l, x), bytes, n->lane);
     if (x->type == WJ_F32) return vector_immediate(l, X_INSERTPS, into, from_register(use(l, x)), n->lane << 4);
     if (x->type != WJ_F64) return insert_integer(l, into, from_register(use_low(l, x)), bytes, n->lane);
     if (n->lane == 1) return vector_op(l, X_PUNPCKLQDQ, into, use(l, x));
@@ -130,13 +145,24 @@ static vreg lower_shuffle(lowerer *l, const node *n) {
     return vector_immediate(l, op, a, use_source(l, n->args[1]), selector);
 }
 
+/* pshufb zeroes a lane only if its index has the top bit. */
+static vreg lower_swizzle(lowerer *l, const node *n) {
+    vreg indices = vector_with(l, X_PADDUSB, use(l, n->args[1]), 1, ZERO_LANE - LANES);
+    return vector_op(l, X_PSHUFB, use(l, n->args[0]), indices);
+}
+
 vreg lower_lanes(lowerer *l, const node *n) {
-    if (n->op == WJ_OP_I8X16_SHUFFLE) return lower_shuffle(l, n);
-    if (n->op == WJ_OP_I8X16_SWIZZLE) { /* pshufb zeroes a lane only if its index has the top bit */
-        vreg indices = vector_with(l, X_PADDUSB, use(l, n->args[1]), 1, ZERO_LANE - LANES);
-        return vector_op(l, X_PSHUFB, use(l, n->args[0]), indices);
+    if (wj_op_describe(n->op)->immediate == WJ_IMMEDIATE_LANE)
+        return n->arg_count == 1 ? extract_lane(l, n, bytes_of(n)) : replace_lane(l, n, bytes_of(n));
+    switch (n->op) {
+    case WJ_OP_I8X16_SHUFFLE: return lower_shuffle(l, n);
+    case WJ_OP_I8X16_SWIZZLE: return lower_swizzle(l, n);
+    case WJ_OP_I8X16_SPLAT: return lower_splat(l, n, 1);
+    case WJ_OP_I16X8_SPLAT: return lower_splat(l, n, 2);
+    case WJ_OP_I32X4_SPLAT:
+    case WJ_OP_F32X4_SPLAT: return lower_splat(l, n, 4);
+    case WJ_OP_I64X2_SPLAT:
+    case WJ_OP_F64X2_SPLAT: return lower_splat(l, n, 8);
+    default: decline_operation(l, n->op);
     }
-    if (n->op <= WJ_OP_F64X2_SPLAT) return lower_splat(l, n);
-    uint32_t bytes = wj_op_describe(n->op)->bytes;
-    return n->arg_count == 1 ? extract_lane(l, n, bytes) : replace_lane(l, n, bytes);
 }

@@ -1,22 +1,45 @@
 /* Walks the graph backward, sends each node to its family's code, and then puts the instructions in order. */
 #include "x64/lower/lower.h"
-#include "optimizer/passes/passes.h"
 
-static bool is_between(uint32_t op, uint32_t first, uint32_t last) { return op >= first && op <= last; }
+void decline_operation(const lowerer *l, uint32_t op) {
+    compiler_decline(l->machine->compiler, "no instructions for %s", wj_op_describe(op)->text);
+}
 
 static vreg lower_node(lowerer *l, const node *n) {
-    uint32_t op = narrow_op(n->op);
-    if (op >= WJ_OP_FIRST_VECTOR) return lower_vector(l, n);
-    if (is_between(op, WJ_OP_I32_DIV_S, WJ_OP_I32_REM_U)) return lower_division(l, n);
-    if (is_between(op, WJ_OP_I32_CLZ, WJ_OP_I32_ROTR)) return lower_integer(l, n);
-    if (accesses_memory(n)) return lower_access(l, n);
-    if (is_comparison(op) || is_reference_test(n)) return lower_comparison(l, n);
-    if (op == WJ_OP_SELECT) return lower_select(l, n);
-    if (is_between(op, WJ_OP_F32_ABS, WJ_OP_F64_COPYSIGN)) return lower_float(l, n);
-    if (is_between(op, WJ_OP_I32_WRAP_I64, WJ_OP_I64_EXTEND32_S) ||
-        is_between(op, WJ_OP_I32_TRUNC_SAT_F32_S, WJ_OP_I64_TRUNC_SAT_F64_U))
-        return lower_conversion(l, n);
-    return effects_of(n) & WJ_BY_CORE ? lower_runtime(l, n) : lower_state(l, n);
+    switch (family_of(n)) {
+    case WJ_FAMILY_SELECT: return lower_select(l, n);
+    case WJ_FAMILY_INTEGER_COMPARISON:
+    case WJ_FAMILY_FLOAT_COMPARISON:
+    case WJ_FAMILY_REFERENCE_TEST: return lower_comparison(l, n);
+    case WJ_FAMILY_BIT_COUNT:
+    case WJ_FAMILY_INTEGER_ARITHMETIC: return lower_integer(l, n);
+    case WJ_FAMILY_SHIFT: return lower_shift(l, n);
+    case WJ_FAMILY_DIVISION: return lower_division(l, n);
+    case WJ_FAMILY_FLOAT_ARITHMETIC: return lower_float(l, n);
+    case WJ_FAMILY_CONVERSION: return lower_conversion(l, n);
+    case WJ_FAMILY_LOAD: return lower_load(l, n);
+    case WJ_FAMILY_STORE: return lower_store(l, n);
+    case WJ_FAMILY_VECTOR_LOAD: return lower_vector_load(l, n);
+    case WJ_FAMILY_VECTOR_STORE: return lower_vector_store(l, n);
+    case WJ_FAMILY_LANES: return lower_lanes(l, n);
+    case WJ_FAMILY_VECTOR_ARITHMETIC: return lower_vector(l, n);
+    case WJ_FAMILY_SLOT:
+    case WJ_FAMILY_GLOBAL:
+    case WJ_FAMILY_ELEMENT:
+    case WJ_FAMILY_PAYLOAD:
+    case WJ_FAMILY_SIZE:
+    case WJ_FAMILY_REFERENCE: return lower_state(l, n);
+    case WJ_FAMILY_RUNTIME: return lower_runtime(l, n);
+    case WJ_FAMILY_NONE:
+    case WJ_FAMILY_COPY:
+    case WJ_FAMILY_CONSTANT:
+    case WJ_FAMILY_ZERO_TEST: /* the optimizer leaves none of these in a block */
+    case WJ_FAMILY_PARAMETER:
+    case WJ_FAMILY_CALL:
+    case WJ_FAMILY_TAIL_CALL:
+    case WJ_FAMILY_TERMINATOR: break; /* these are lowered with their block or their call */
+    }
+    decline_operation(l, n->op);
 }
 
 static void lower_end(lowerer *l, const node *end) {
@@ -35,7 +58,10 @@ static void lower_end(lowerer *l, const node *end) {
     case WJ_OP_RETURN: lower_return(l, end); break;
     case WJ_OP_CATCH: put(l, X_CATCH, 0, NO_VREG, (source){0}); break;
     case WJ_OP_TRAP: put_immediate(l, X_TRAP, 0, (source){.origin = end}, (int32_t)end->index); break;
-    default: lower_tail_call(l, end); break;
+    case WJ_OP_RETURN_CALL:
+    case WJ_OP_RETURN_CALL_INDIRECT:
+    case WJ_OP_RETURN_CALL_REF: lower_tail_call(l, end); break;
+    default: decline_operation(l, end->op);
     }
 }
 

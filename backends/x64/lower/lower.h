@@ -49,6 +49,8 @@ static inline value_class class_of(wj_type type) {
 
 static inline uint32_t size_of(wj_type type) { return bit_width(type) / 8; }
 
+static inline bool is_reference_test(const node *n) { return family_of(n) == WJ_FAMILY_REFERENCE_TEST; }
+
 static inline bool is_immediate(const node *n) { return is_constant(n) && fits_int32(signed_value(n)); }
 
 /* Whether folding a node into the current one makes it needless, without moving it into a hotter block. */
@@ -89,18 +91,26 @@ vreg fixed_result(lowerer *l, fixed_operands *fixed, vreg v, location at);
 
 static inline location at_register(uint32_t reg) { return location_of(AT_REGISTER, reg); }
 
-/* Each of these lowers a family of operations, and returns the value, if there is one. */
+/* lower.c: for an operation that its family's code does not know. */
+__attribute__((noreturn)) void decline_operation(const lowerer *l, uint32_t op);
 
-vreg lower_integer(lowerer *l, const node *n);    /* integer.c */
+/* Each of these lowers one or more families of operations, and returns the value, if there is one. */
+
+vreg lower_integer(lowerer *l, const node *n); /* integer.c */
+vreg lower_shift(lowerer *l, const node *n);
 vreg lower_division(lowerer *l, const node *n);   /* division.c */
 vreg lower_comparison(lowerer *l, const node *n); /* compare.c */
 vreg lower_select(lowerer *l, const node *n);
 vreg lower_float(lowerer *l, const node *n);      /* float.c */
 vreg lower_conversion(lowerer *l, const node *n); /* convert.c */
-vreg lower_access(lowerer *l, const node *n);     /* memory.c */
-vreg lower_state(lowerer *l, const node *n);      /* state.c */
-vreg lower_vector(lowerer *l, const node *n);     /* vector.c */
-vreg lower_runtime(lowerer *l, const node *n);    /* calls.c */
+vreg lower_load(lowerer *l, const node *n);       /* memory.c */
+vreg lower_store(lowerer *l, const node *n);
+vreg lower_state(lowerer *l, const node *n);  /* state.c */
+vreg lower_vector(lowerer *l, const node *n); /* vector.c */
+vreg lower_lanes(lowerer *l, const node *n);  /* lanes.c */
+vreg lower_vector_load(lowerer *l, const node *n);
+vreg lower_vector_store(lowerer *l, const node *n);
+vreg lower_runtime(lowerer *l, const node *n); /* calls.c */
 /* `place` is where the call stands in its block, with any results after it. */
 void lower_call(lowerer *l, node *const *place);
 void lower_tail_call(lowerer *l, const node *n);
@@ -135,7 +145,6 @@ vreg func_of(lowerer *l, uint32_t function);
 source element_of(lowerer *l, uint32_t table, vreg position, wj_trap if_outside);
 
 /* For the operations that test a reference: sets the flags to "equal" when it holds. */
-bool is_reference_test(const node *n);
 void test_reference(lowerer *l, const node *n);
 void trap_if_null(lowerer *l, vreg reference, wj_trap cause);
 

@@ -1,6 +1,5 @@
 /* Scalar loads and stores, and addresses. An address is the memory's base, plus an operand, plus the offset, in 64
  * bits. */
-#include "optimizer/passes/passes.h"
 #include "x64/lower/lower.h"
 
 enum { LARGEST_DISPLACEMENT = INT32_MAX - sizeof(wj_v128) };
@@ -36,7 +35,7 @@ source address_of(lowerer *l, const node *access) {
 
 /* The load moves past nothing that writes or may trap, so the same instruction traps first in every tier. */
 bool can_fuse(const lowerer *l, const node *load) {
-    return accesses_memory(load) && can_absorb(l, load) && l->epoch[load->id] + 1 == l->epoch[l->current->id];
+    return is_load(load) && can_absorb(l, load) && l->epoch[load->id] + 1 == l->epoch[l->current->id];
 }
 
 source fuse(lowerer *l, const node *load) {
@@ -65,7 +64,7 @@ void store_whole(lowerer *l, const node *value, source to) {
 
 static bool is_loaded_from(const lowerer *l, const node *load, const node *store) {
     return can_fuse(l, load) && load->args[0] == store->args[0] && load->imm == store->imm &&
-           load->index == store->index && wj_op_describe(load->op)->bytes == wj_op_describe(store->op)->bytes;
+           load->index == store->index && bytes_of(load) == bytes_of(store);
 }
 
 /* One of X_ADD to X_XOR, or OPCODE_COUNT. */
@@ -96,16 +95,28 @@ static bool try_update(lowerer *l, const node *n, uint32_t bytes) {
     return true;
 }
 
-vreg lower_access(lowerer *l, const node *n) {
-    uint32_t bytes = wj_op_describe(n->op)->bytes;
-    if (n->op >= WJ_OP_I32_STORE) {
-        if (!try_update(l, n, bytes)) store(l, n->args[1], bytes, address_of(l, n));
-        return NO_VREG;
-    }
+vreg lower_store(lowerer *l, const node *n) {
+    if (!try_update(l, n, bytes_of(n))) store(l, n->args[1], bytes_of(n), address_of(l, n));
+    return NO_VREG;
+}
+
+vreg lower_load(lowerer *l, const node *n) {
     source from = address_of(l, n);
-    if (n->op <= WJ_OP_F64_LOAD) return load_whole(l, n->type, from);
-    bool is_signed = (n->op - WJ_OP_I32_LOAD8_S) % 2 == 0;
-    if (is_signed)
-        return integer_load(l, bytes == 1 ? X_MOVSX8 : bytes == 2 ? X_MOVSX16 : X_MOVSX32, size_of(n->type), from);
-    return integer_load(l, bytes == 1 ? X_MOVZX8 : bytes == 2 ? X_MOVZX16 : X_MOV, 4, from);
+    switch (n->op) {
+    case WJ_OP_I32_LOAD:
+    case WJ_OP_I64_LOAD:
+    case WJ_OP_F32_LOAD:
+    case WJ_OP_F64_LOAD: return load_whole(l, n->type, from);
+    case WJ_OP_I32_LOAD8_S:
+    case WJ_OP_I64_LOAD8_S: return integer_load(l, X_MOVSX8, size_of(n->type), from);
+    case WJ_OP_I32_LOAD16_S:
+    case WJ_OP_I64_LOAD16_S: return integer_load(l, X_MOVSX16, size_of(n->type), from);
+    case WJ_OP_I64_LOAD32_S: return integer_load(l, X_MOVSX32, 8, from);
+    case WJ_OP_I32_LOAD8_U:
+    case WJ_OP_I64_LOAD8_U: return integer_load(l, X_MOVZX8, 4, from);
+    case WJ_OP_I32_LOAD16_U:
+    case WJ_OP_I64_LOAD16_U: return integer_load(l, X_MOVZX16, 4, from);
+    case WJ_OP_I64_LOAD32_U: return integer_load(l, X_MOV, 4, from);
+    default: decline_operation(l, n->op);
+    }
 }

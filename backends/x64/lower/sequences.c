@@ -90,16 +90,14 @@ static vreg multiply_i64(lowerer *l, vreg a, vreg b) {
     return vector_op(l, X_PADDQ, vector_op(l, X_PMULUDQ, a, b), cross);
 }
 
-/* Each shape's four extmul operations come in the order low signed, high signed, low unsigned, high unsigned. */
-static vreg multiply_extended(lowerer *l, uint32_t op, vreg a, vreg b) {
-    bool is_high = op % 2;
-    bool is_unsigned = op % 4 >= 2;
-    if (op >= WJ_OP_I64X2_EXTMUL_LOW_I32X4_S) {
+/* `bytes` is the width of an operand's lanes. */
+static vreg multiply_extended(lowerer *l, uint32_t bytes, bool is_high, bool is_unsigned, vreg a, vreg b) {
+    if (bytes == 4) {
         int first = is_high ? 2 : 0;
         a = permute(l, a, first, 0, first + 1, 0);
         return vector_op(l, is_unsigned ? X_PMULUDQ : X_PMULDQ, a, permute(l, b, first, 0, first + 1, 0));
     }
-    if (op >= WJ_OP_I32X4_EXTMUL_LOW_I16X8_S) {
+    if (bytes == 2) {
         vreg low = vector_op(l, X_PMULLW, a, b);
         return vector_op(l, is_high ? X_PUNPCKHWD : X_PUNPCKLWD, low,
                          vector_op(l, is_unsigned ? X_PMULHUW : X_PMULHW, a, b));
@@ -180,11 +178,11 @@ static vreg lower_unary(lowerer *l, uint32_t op, vreg x) {
     case WJ_OP_F32X4_CONVERT_I32X4_U: return convert_u32_to_f32(l, x);
     case WJ_OP_F64X2_CONVERT_LOW_I32X4_U:
         return vector_with(l, X_SUBPD, vector_with(l, X_PUNPCKLDQ, x, 4, F64_2_TO_52 >> 32), 8, F64_2_TO_52);
-    default: compiler_decline(l->machine->compiler, "no instructions for %s", wj_op_describe(op)->text);
+    default: decline_operation(l, op);
     }
 }
 
-static vreg lower_shift(lowerer *l, const node *n) {
+static vreg lower_lane_shift(lowerer *l, const node *n) {
     switch (n->op) {
     case WJ_OP_I8X16_SHL: return shift_bytes_left(l, n);
     case WJ_OP_I8X16_SHR_S: return shift_bytes_right(l, n, X_PSRAW, X_PACKSSWB);
@@ -197,13 +195,14 @@ static vreg lower_shift(lowerer *l, const node *n) {
     case WJ_OP_I32X4_SHR_U: return shift_lanes(l, n, X_PSRLD, 32);
     case WJ_OP_I64X2_SHL: return shift_lanes(l, n, X_PSLLQ, 64);
     case WJ_OP_I64X2_SHR_S: return shift_i64_right_signed(l, n);
-    default: return shift_lanes(l, n, X_PSRLQ, 64);
+    case WJ_OP_I64X2_SHR_U: return shift_lanes(l, n, X_PSRLQ, 64);
+    default: decline_operation(l, n->op);
     }
 }
 
 vreg lower_vector_sequence(lowerer *l, const node *n) {
     if (n->arg_count == 1) return lower_unary(l, n->op, use(l, n->args[0]));
-    if (n->args[1]->type == WJ_I32) return lower_shift(l, n);
+    if (n->args[1]->type == WJ_I32) return lower_lane_shift(l, n);
     vreg a = use(l, n->args[0]);
     vreg b = use(l, n->args[1]);
     switch (n->op) {
@@ -217,6 +216,18 @@ vreg lower_vector_sequence(lowerer *l, const node *n) {
     case WJ_OP_F32X4_MAX: return lower_min_max(l, CLASS_VECTOR, false, n->op == WJ_OP_F32X4_MAX, a, b);
     case WJ_OP_F64X2_MIN:
     case WJ_OP_F64X2_MAX: return lower_min_max(l, CLASS_VECTOR, true, n->op == WJ_OP_F64X2_MAX, a, b);
-    default: return multiply_extended(l, n->op, a, b);
+    case WJ_OP_I16X8_EXTMUL_LOW_I8X16_S: return multiply_extended(l, 1, false, false, a, b);
+    case WJ_OP_I16X8_EXTMUL_HIGH_I8X16_S: return multiply_extended(l, 1, true, false, a, b);
+    case WJ_OP_I16X8_EXTMUL_LOW_I8X16_U: return multiply_extended(l, 1, false, true, a, b);
+    case WJ_OP_I16X8_EXTMUL_HIGH_I8X16_U: return multiply_extended(l, 1, true, true, a, b);
+    case WJ_OP_I32X4_EXTMUL_LOW_I16X8_S: return multiply_extended(l, 2, false, false, a, b);
+    case WJ_OP_I32X4_EXTMUL_HIGH_I16X8_S: return multiply_extended(l, 2, true, false, a, b);
+    case WJ_OP_I32X4_EXTMUL_LOW_I16X8_U: return multiply_extended(l, 2, false, true, a, b);
+    case WJ_OP_I32X4_EXTMUL_HIGH_I16X8_U: return multiply_extended(l, 2, true, true, a, b);
+    case WJ_OP_I64X2_EXTMUL_LOW_I32X4_S: return multiply_extended(l, 4, false, false, a, b);
+    case WJ_OP_I64X2_EXTMUL_HIGH_I32X4_S: return multiply_extended(l, 4, true, false, a, b);
+    case WJ_OP_I64X2_EXTMUL_LOW_I32X4_U: return multiply_extended(l, 4, false, true, a, b);
+    case WJ_OP_I64X2_EXTMUL_HIGH_I32X4_U: return multiply_extended(l, 4, true, true, a, b);
+    default: decline_operation(l, n->op);
     }
 }

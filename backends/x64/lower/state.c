@@ -44,11 +44,6 @@ static void test_table_holds(lowerer *l, const node *n) {
     put(l, X_CMP, 8, func_of(l, n->index), from_memory(element, 0));
 }
 
-bool is_reference_test(const node *n) {
-    return n->op == WJ_OP_TABLE_HOLDS || n->op == WJ_OP_FUNC_IS || n->op == WJ_OP_REF_IS_NULL ||
-           n->op == WJ_OP_EXCEPTION_IS;
-}
-
 void test_reference(lowerer *l, const node *n) {
     if (n->op == WJ_OP_TABLE_HOLDS) {
         test_table_holds(l, n);
@@ -59,9 +54,11 @@ void test_reference(lowerer *l, const node *n) {
         put_immediate(l, X_CMP_IMM, 8, from_register(reference), 0);
     } else if (n->op == WJ_OP_FUNC_IS) {
         put(l, X_CMP, 8, func_of(l, n->index), from_register(reference));
-    } else {
+    } else if (n->op == WJ_OP_EXCEPTION_IS) {
         vreg tag = load_pointer(l, load_pointer(l, INSTANCE, offsetof(wj_instance, tags)), n->index * sizeof(wj_tag *));
         put(l, X_CMP, 8, tag, from_memory(reference, offsetof(wj_exception, tag)));
+    } else {
+        decline_operation(l, n->op);
     }
 }
 
@@ -101,6 +98,6 @@ vreg lower_state(lowerer *l, const node *n) {
         trap_if_null(l, reference, WJ_TRAP_NULL_REFERENCE);
         return reference;
     }
-    default: compiler_decline(l->machine->compiler, "no instructions for %s", wj_op_describe(n->op)->text);
+    default: decline_operation(l, n->op);
     }
 }

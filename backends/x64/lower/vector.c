@@ -21,7 +21,7 @@ typedef struct entry {
     uint16_t op;
 } entry;
 
-#define AT(name) [WJ_OP_##name - WJ_OP_FIRST_VECTOR]
+#define AT(name) [WJ_OP_##name]
 
 // clang-format off
 #define INTEGER_LANES(shape, s) \
@@ -58,7 +58,7 @@ typedef struct entry {
     AT(shape##_PMIN) = {SWAPPED, 0, X_MIN##s}, AT(shape##_PMAX) = {SWAPPED, 0, X_MAX##s}, \
     AT(shape##_SQRT) = {PLAIN, 0, X_SQRT##s}
 
-static const entry TABLE[WJ_OP_LIMIT - WJ_OP_FIRST_VECTOR] = {
+static const entry TABLE[WJ_OP_LIMIT] = {
     INTEGER_LANES(I8X16, B), LANES_UP_TO_32(I8X16, B), LANES_UP_TO_16(I8X16, B),
     INTEGER_LANES(I16X8, W), LANES_UP_TO_32(I16X8, W), LANES_UP_TO_16(I16X8, W), EXTENSIONS(I16X8, I8X16, BW),
     INTEGER_LANES(I32X4, D), LANES_UP_TO_32(I32X4, D), EXTENSIONS(I32X4, I16X8, WD),
@@ -112,8 +112,6 @@ static vreg follow(lowerer *l, const node *n, entry e) {
 }
 
 vreg lower_vector(lowerer *l, const node *n) {
-    entry e = TABLE[n->op - WJ_OP_FIRST_VECTOR];
-    if (e.recipe != NO_RECIPE) return follow(l, n, e);
-    if (accesses_memory(n)) return lower_vector_access(l, n);
-    return n->op <= WJ_OP_F64X2_REPLACE_LANE ? lower_lanes(l, n) : lower_vector_sequence(l, n);
+    entry e = TABLE[n->op];
+    return e.recipe == NO_RECIPE ? lower_vector_sequence(l, n) : follow(l, n, e);
 }

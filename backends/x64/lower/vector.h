@@ -4,8 +4,6 @@
 
 #include "x64/lower/lower.h"
 
-vreg lower_vector_access(lowerer *l, const node *n);   /* lanes.c */
-vreg lower_lanes(lowerer *l, const node *n);           /* lanes.c: shuffles, splats, and single lanes */
 vreg lower_vector_sequence(lowerer *l, const node *n); /* sequences.c: what takes several instructions */
 
 static inline vreg vector_immediate(lowerer *l, opcode op, vreg a, source b, int32_t immediate) {

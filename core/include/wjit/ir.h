@@ -107,14 +107,11 @@ typedef struct wj_ir {
 } wj_ir;
 
 static inline bool wj_op_has_list(uint32_t op) {
-    return op == WJ_OP_CALL || op == WJ_OP_CALL_INDIRECT || op == WJ_OP_RETURN ||
-           (op >= WJ_OP_RETURN_CALL && op <= WJ_OP_RETURN_CALL_REF); /* call_ref lies between these */
+    return op == WJ_OP_CALL || op == WJ_OP_CALL_INDIRECT || op == WJ_OP_CALL_REF || op == WJ_OP_RETURN_CALL ||
+           op == WJ_OP_RETURN_CALL_INDIRECT || op == WJ_OP_RETURN_CALL_REF || op == WJ_OP_RETURN;
 }
 
-static inline bool wj_inst_is_constant(const wj_inst *inst) {
-    return (inst->op >= WJ_OP_I32_CONST && inst->op <= WJ_OP_F64_CONST) || inst->op == WJ_OP_V128_CONST ||
-           inst->op == WJ_OP_REF_NULL;
-}
+static inline bool wj_inst_is_constant(const wj_inst *inst) { return wj_op_family(inst->op) == WJ_FAMILY_CONSTANT; }
 
 static inline uint32_t wj_inst_operand_count(const wj_inst *inst) {
     if (wj_op_has_list(inst->op)) return inst->list.count;

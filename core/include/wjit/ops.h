@@ -43,6 +43,58 @@ typedef enum wj_effects {
     WJ_RUNTIME = WJ_BY_CORE | WJ_READS | WJ_WRITES | WJ_MAY_TRAP,
 } wj_effects;
 
+/* Operations that are handled alike. Switch on a family with no default, so that the compiler finds each place that a
+ * new family needs; and never tell operations apart by the order of their numbers. */
+typedef enum wj_family {
+    WJ_FAMILY_NONE = 0,      /* a number that is no operation, or one newer than this header */
+    WJ_FAMILY_PARAMETER = 1, /* param and result: a value that arrives with no work */
+    WJ_FAMILY_COPY = 2,
+    WJ_FAMILY_SELECT = 3,
+    WJ_FAMILY_CONSTANT = 4,           /* of any type, ref.null included */
+    WJ_FAMILY_ZERO_TEST = 5,          /* eqz */
+    WJ_FAMILY_INTEGER_COMPARISON = 6, /* of two operands */
+    WJ_FAMILY_FLOAT_COMPARISON = 7,
+    WJ_FAMILY_BIT_COUNT = 8,          /* clz, ctz and popcnt */
+    WJ_FAMILY_INTEGER_ARITHMETIC = 9, /* add, sub, mul, and, or and xor */
+    WJ_FAMILY_DIVISION = 10,          /* and remainder, of integers */
+    WJ_FAMILY_SHIFT = 11,             /* and rotation */
+    WJ_FAMILY_FLOAT_ARITHMETIC = 12,
+    WJ_FAMILY_CONVERSION = 13, /* between scalars, sign extensions included */
+    WJ_FAMILY_LOAD = 14,  /* a plain load of a scalar, which may be repeated or left out when its result is known */
+    WJ_FAMILY_STORE = 15, /* a plain store of a scalar */
+    WJ_FAMILY_VECTOR_LOAD = 16,       /* likewise */
+    WJ_FAMILY_VECTOR_STORE = 17,      /* likewise */
+    WJ_FAMILY_LANES = 18,             /* moves lanes: shuffle, swizzle, splat, extract and replace */
+    WJ_FAMILY_VECTOR_ARITHMETIC = 19, /* every other computation on vectors */
+    WJ_FAMILY_SLOT = 20,              /* slot.get and slot.set */
+    WJ_FAMILY_GLOBAL = 21,            /* global.get and global.set */
+    WJ_FAMILY_ELEMENT = 22,           /* table.get and table.set */
+    WJ_FAMILY_PAYLOAD = 23,           /* exception.get and exception.set */
+    WJ_FAMILY_SIZE = 24,              /* of a memory or a table */
+    WJ_FAMILY_REFERENCE = 25,         /* ref.func and ref.as_non_null */
+    WJ_FAMILY_REFERENCE_TEST = 26,    /* ref.is_null, exception.is, and the guards of devirtualization */
+    WJ_FAMILY_RUNTIME = 27,           /* what the core performs: WJ_BY_CORE */
+    WJ_FAMILY_CALL = 28,              /* that comes back */
+    WJ_FAMILY_TAIL_CALL = 29,
+    WJ_FAMILY_TERMINATOR = 30, /* any but a tail call */
+} wj_family;
+
+/* The state that an operation reads or writes, as its effects say. A write in one class changes no read in another. */
+typedef enum wj_alias_class {
+    WJ_ALIAS_NONE = 0,
+    WJ_ALIAS_MEMORY = 1, /* the bytes and size of every memory, since two imports may be one memory */
+    WJ_ALIAS_GLOBAL = 2,
+    WJ_ALIAS_TABLE = 3,   /* elements and sizes */
+    WJ_ALIAS_SLOT = 4,    /* the function's frame slots */
+    WJ_ALIAS_PAYLOAD = 5, /* of exceptions */
+    WJ_ALIAS_ANY = 6,     /* overlaps every class */
+} wj_alias_class;
+
+typedef struct wj_op_class {
+    uint8_t family; /* a wj_family */
+    uint8_t alias;  /* a wj_alias_class */
+} wj_op_class;
+
 typedef struct wj_op_info {
     char text[32]; /* empty for a number that is no operation */
     char signature[6];
@@ -52,7 +104,7 @@ typedef struct wj_op_info {
     uint8_t effects; /* wj_effects */
 } wj_op_info;
 
-/* Each library that includes this header gets one copy of the table. */
+/* Each library that includes this header gets one copy of each table. */
 __attribute__((weak, visibility("hidden"), section(".gnu.linkonce.r.wj_op_table")))
 const wj_op_info wj_op_table[WJ_OP_LIMIT] = {
 #define WJ_COUNT_OPERANDS(s) ((s)[0] == ':' || (s)[0] == '*' ? 0 : (s)[1] == ':' ? 1 : (s)[2] == ':' ? 2 : 3)
@@ -63,8 +115,37 @@ const wj_op_info wj_op_table[WJ_OP_LIMIT] = {
 #undef WJ_COUNT_OPERANDS
 };
 
+__attribute__((weak, visibility("hidden"), section(".gnu.linkonce.r.wj_op_classes")))
+const wj_op_class wj_op_classes[WJ_OP_LIMIT] = {
+#define OP(name, number, text, signature, immediate, bytes, effects) [number] =
+#define WJ_CLASS(family, alias) {WJ_FAMILY_##family, WJ_ALIAS_##alias},
+#include "ops.def"
+#undef OP
+};
+
 /* An operation newer than this header is described like a number that is no operation. */
 static inline const wj_op_info *wj_op_describe(uint32_t op) { return &wj_op_table[op < WJ_OP_LIMIT ? op : 0]; }
+
+static inline wj_family wj_op_family(uint32_t op) {
+    return op < WJ_OP_LIMIT ? (wj_family)wj_op_classes[op].family : WJ_FAMILY_NONE;
+}
+
+/* An unknown operation may touch anything. */
+static inline wj_alias_class wj_op_alias_class(uint32_t op) {
+    return wj_op_family(op) == WJ_FAMILY_NONE ? WJ_ALIAS_ANY : (wj_alias_class)wj_op_classes[op].alias;
+}
+
+/* The operation that makes a constant of a type. */
+static inline wj_op wj_constant_op(wj_type type) {
+    switch (type) {
+    case WJ_I32: return WJ_OP_I32_CONST;
+    case WJ_I64: return WJ_OP_I64_CONST;
+    case WJ_F32: return WJ_OP_F32_CONST;
+    case WJ_F64: return WJ_OP_F64_CONST;
+    case WJ_V128: return WJ_OP_V128_CONST;
+    default: return WJ_OP_REF_NULL;
+    }
+}
 
 /* The type that a letter of a signature stands for, or WJ_VOID where that depends on the instruction. */
 static inline wj_type wj_type_of_letter(char letter) {

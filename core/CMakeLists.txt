@@ -1,45 +1,62 @@
 target_sources(wjit_objects PRIVATE
     base/error.c
+    base/file.c
     base/name.c
+    base/thread.c
     engine/define.c
     engine/engine.c
+    engine/invoke.c
+    engine/module.c
+    engine/plugins.c
+    engine/store.c
     execute/call.c
     execute/code_space.c
+    execute/host.c
     execute/interrupt.c
     execute/perform.c
+    execute/raise.c
+    execute/routine.c
     execute/signals.c
     execute/stack.c
+    execute/thread.c
     execute/trace.c
-    execute/unwind.c
+    execute/views.c
     execute/x64/bridge.S
+    execute/x64/bulk.S
+    execute/x64/link.c
     execute/x64/native.c
+    execute/x64/unwind.c
     heap/collect.c
     heap/exception.c
     loader/demangler.c
     loader/library.c
     loader/loader.c
-    loader/plugins.c
     objects/constant.c
+    objects/constant_tables.c
     objects/instance.c
     objects/link.c
     objects/memory.c
     objects/module.c
+    objects/namespace.c
     objects/store.c
     objects/table.c
     objects/value.c
-    profile/file.c
+    profile/counts.c
     profile/json.c
     profile/match.c
+    profile/prior.c
     profile/read.c
-    profile/store.c
-    profile/use.c
     profile/write.c
+    tier/controller.c
     tier/history.c
     tier/job.c
+    tier/listeners.c
     tier/policy.c
     tier/queue.c
+    tier/saved_profiles.c
     tier/services.c
     types/letters.c
+    types/print.c
     types/signature.c)
 
 # Both are libwjit. They take every object of wjit_objects, the frontends' included.

@@ -47,6 +47,8 @@ set_target_properties(x64_assembler PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_link_libraries(assembler_test PRIVATE x64_assembler Zydis)
 target_link_libraries(allocation_check_test PRIVATE optimizer)
 target_link_libraries(operations_test PRIVATE optimizer)
+target_link_libraries(ir_test PRIVATE ir_parser)
+target_link_libraries(translate_test PRIVATE ir_parser)
 
 file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
 foreach(source ${cli_tests})

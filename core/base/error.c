@@ -12,6 +12,7 @@ struct wj_error {
     uint32_t offset, function;
     char *message;
     wj_exception *exception;
+    void (*release)(wj_exception *exception);
     wj_trace trace; /* its frames and their names are one allocation */
 };
 
@@ -92,10 +93,13 @@ wj_error *wj_error_exit(uint32_t status) {
     return error;
 }
 
-wj_error *wj_error_carry(wj_error *error, wj_exception *exception) {
-    if (error == &out_of_memory) return error;
-    wj_exception_keep(exception);
+wj_error *wj_error_carry(wj_error *error, wj_exception *exception, void (*release)(wj_exception *exception)) {
+    if (error == &out_of_memory) {
+        release(exception);
+        return error;
+    }
     error->exception = exception;
+    error->release = release;
     return error;
 }
 
@@ -116,7 +120,7 @@ uint32_t wj_error_function(const wj_error *error) { return error->function; }
 void wj_error_free(wj_error *error) {
     if (!error || error == &out_of_memory) return;
     free((void *)error->trace.frames);
-    wj_exception_release(error->exception);
+    if (error->exception) error->release(error->exception);
     free(error->message);
     free(error);
 }

@@ -24,8 +24,8 @@ __attribute__((format(printf, 2, 3))) wj_error *wj_error_reword(wj_error *error,
 /* A trap with the usual words for its cause. */
 wj_error *wj_error_of_trap(wj_trap cause);
 
-/* Has an error keep the exception that it tells of. Returns `error`. */
-wj_error *wj_error_carry(wj_error *error, wj_exception *exception);
+/* Gives an error the exception that it tells of, for it to `release` when it is freed. Returns `error`. */
+wj_error *wj_error_carry(wj_error *error, wj_exception *exception, void (*release)(wj_exception *exception));
 
 /* Gives an error its backtrace. The error will free `trace.frames`, which must hold the names too. */
 void wj_error_set_trace(wj_error *error, wj_trace trace);

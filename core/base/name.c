@@ -1,6 +1,7 @@
 /* Turns a name from a module into text that is safe to print. */
+#include "core/base/name.h"
+
 #include <stdio.h>
-#include <string.h>
 
 #include "core/base/utf8.h"
 
@@ -32,5 +33,11 @@ char *wj_name_escape(wj_name name, char *buffer, size_t capacity) {
         if (used + sizeof ellipsis <= capacity) cut = used;
     }
     buffer[used] = '\0';
+    return buffer;
+}
+
+char *wj_name_function(wj_name name, uint32_t index, char *buffer, size_t capacity) {
+    if (name.size != 0) return wj_name_escape(name, buffer, capacity);
+    snprintf(buffer, capacity, "func[%u]", index);
     return buffer;
 }

@@ -1,70 +1,26 @@
 /* What the host defines in a store: functions, globals, tables, memories, tags, and other instances' exports. */
+#include <stdio.h>
+
 #include "core/base/error.h"
-#include "core/execute/call.h"
-#include "core/execute/x64/native.h"
+#include "core/engine/store.h"
+#include "core/execute/host.h"
 #include "core/objects/module.h"
 #include "core/objects/value.h"
 #include "core/types/letters.h"
-#include "core/types/signature.h"
-
-/* To its callers a host function is compiled code like any other. */
-typedef struct host_function {
-    wj_code code;
-    wj_function function;
-    wj_func func;
-    wj_host_function callback;
-} host_function;
-
-static wj_name name_of(const char *text) { return (wj_name){text, strlen(text)}; }
-
-/* The guest can catch an exception of its own store. Any other error ends its call. */
-static wj_status pass_on(wj_thread *thread, wj_error *error) {
-    wj_exception *exception = wj_error_exception(error);
-    if (!exception || wj_header_of(exception)->store != wj_store_of(thread)) return wj_raise(thread, error);
-    wj_error_free(error);
-    return wj_throw(thread, exception);
-}
-
-/* The guest's code relies on a typed reference, and calls it with no check of its signature. */
-static wj_error *check_results(const wj_store *store, const wj_functype *type, const wj_slot *slots) {
-    for (uint32_t i = 0; i < type->result_count; slots += wj_type_slots(type->results[i++])) {
-        wj_val value;
-        wj_value_from_slots(&value, type->results[i], slots);
-        wj_error *error = wj_check_value(store, "a host function's result", &value, value.type,
-                                         wj_refinement_at(type, type->param_count + i));
-        if (error) return error;
-    }
-    return NULL;
-}
-
-static wj_status enter_host(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots) {
-    /* The function may call back in, and that call must leave these slots alone. */
-    wj_slot *top = thread->slots_top;
-    uintptr_t end = (uintptr_t)(slots + wj_call_slots(code->type));
-    if (end > (uintptr_t)top && end <= (uintptr_t)thread->slots_end) thread->slots_top = (wj_slot *)end;
-    wj_error *error = ((const host_function *)code)->callback(code->data, instance, slots);
-    thread->slots_top = top;
-    if (!error && code->type->refinements) error = check_results(wj_store_of(thread), code->type, slots);
-    return error ? pass_on(thread, error) : WJ_RETURNED;
-}
 
 static wj_error *define_function(wj_store *store, wj_name module, wj_name name, const wj_functype *type,
                                  wj_host_function callback, void *data) {
-    host_function *host = wj_store_allocate(store, sizeof *host);
-    if (!host) return wj_error_out_of_memory();
-    host->code = (wj_code){.generic = enter_host, .data = data, .function = &host->function, .type = type};
-    host->function = (wj_function){.entry = wj_native_adapter, .code = &host->code, .type = type, .index = WJ_NONE};
-    host->func = (wj_func){&host->function, &store->no_instance.shared, type->id};
-    host->callback = callback;
-    return wj_store_bind(store, module, name, (wj_extern){.kind = WJ_EXTERN_FUNC, .func = &host->func});
+    wj_func *func = wj_host_func_new(store, type, callback, data);
+    if (!func) return wj_error_out_of_memory();
+    return wj_namespace_bind(&store->imports, module, name, (wj_extern){.kind = WJ_EXTERN_FUNC, .func = func});
 }
 
 wj_error *wj_define_function(wj_store *store, const char *module, const char *name, const char *signature,
                              wj_host_function function, void *data) {
     if (!function) return wj_error_new(WJ_ERROR_USAGE, "a host function cannot be NULL");
     const wj_functype *type = NULL;
-    wj_error *error = wj_signature_parse(store->engine, signature, &type);
-    return error ? error : define_function(store, name_of(module), name_of(name), type, function, data);
+    wj_error *error = wj_signature_parse(&wj_engine_of(store)->signatures, signature, &type);
+    return error ? error : define_function(store, wj_name_of(module), wj_name_of(name), type, function, data);
 }
 
 static wj_error *refuse_call(void *message, wj_instance *caller, wj_slot *slots) {
@@ -87,9 +43,7 @@ static wj_error *define_trapping(wj_store *store, const wj_extern_info *import) 
 }
 
 wj_error *wj_define_trapping_imports(wj_store *store, const wj_module *module) {
-    if (module->engine != store->engine)
-        return wj_error_new(WJ_ERROR_USAGE, "the module and the store belong to different engines");
-    wj_error *error = NULL;
+    wj_error *error = wj_check_same_engine(store, module);
     for (uint32_t i = 0; !error && i < module->definition->import_count; i++) {
         const wj_extern_info *import = &module->definition->imports[i];
         wj_extern found;
@@ -109,11 +63,10 @@ static wj_error *define_global(wj_store *store, const char *module, const char *
     } *made = wj_store_allocate(store, sizeof *made);
     if (!made) return wj_error_out_of_memory();
     made->global = (wj_global){made->cell, store, wanted.type, wanted.is_mutable, wanted.refinement};
-    made->root = (wj_root){made->cell, store->exceptions.roots};
-    if (value.type == WJ_EXNREF) store->exceptions.roots = &made->root;
+    if (value.type == WJ_EXNREF) wj_heap_add_root(store->heap, &made->root, made->cell);
     wj_value_to_slots(&value, made->cell);
     wj_extern global = {.kind = WJ_EXTERN_GLOBAL, .global = &made->global};
-    return wj_store_bind(store, name_of(module), name_of(name), global);
+    return wj_namespace_bind(&store->imports, wj_name_of(module), wj_name_of(name), global);
 }
 
 wj_error *wj_define_global(wj_store *store, const char *module, const char *name, wj_val value, bool is_mutable) {
@@ -125,7 +78,7 @@ wj_error *wj_define_global(wj_store *store, const char *module, const char *name
 wj_error *wj_define_typed_global(wj_store *store, const char *module, const char *name, const char *type, wj_val value,
                                  bool is_mutable) {
     wj_global wanted = {.is_mutable = is_mutable};
-    wj_error *error = wj_type_parse(store->engine, type, &wanted.type, &wanted.refinement);
+    wj_error *error = wj_type_parse(&wj_engine_of(store)->signatures, type, &wanted.type, &wanted.refinement);
     return error ? error : define_global(store, module, name, wanted, value);
 }
 
@@ -145,7 +98,7 @@ static wj_error *define_table(wj_store *store, const char *module, const char *n
     if (!error) error = wj_check_value(store, "the element", &element, wanted->type, wanted->refinement);
     if (!error)
         error = wj_table_new(store, wanted->type, wanted->refinement, wanted->limits, element.ref, &table.table);
-    return error ? error : wj_store_bind(store, name_of(module), name_of(name), table);
+    return error ? error : wj_namespace_bind(&store->imports, wj_name_of(module), wj_name_of(name), table);
 }
 
 wj_error *wj_define_table(wj_store *store, const char *module, const char *name, wj_type type, wj_limits limits) {
@@ -156,7 +109,7 @@ wj_error *wj_define_table(wj_store *store, const char *module, const char *name,
 wj_error *wj_define_typed_table(wj_store *store, const char *module, const char *name, const char *type,
                                 wj_limits limits, wj_val element) {
     wj_table_def wanted = {.limits = limits};
-    wj_error *error = wj_type_parse(store->engine, type, &wanted.type, &wanted.refinement);
+    wj_error *error = wj_type_parse(&wj_engine_of(store)->signatures, type, &wanted.type, &wanted.refinement);
     return error ? error : define_table(store, module, name, &wanted, element);
 }
 
@@ -164,18 +117,19 @@ wj_error *wj_define_memory(wj_store *store, const char *module, const char *name
     wj_extern memory = {.kind = WJ_EXTERN_MEMORY};
     wj_error *error = check_limits(limits);
     if (!error) error = wj_memory_new(store, limits, &memory.memory);
-    return error ? error : wj_store_bind(store, name_of(module), name_of(name), memory);
+    return error ? error : wj_namespace_bind(&store->imports, wj_name_of(module), wj_name_of(name), memory);
 }
 
 wj_error *wj_define_tag(wj_store *store, const char *module, const char *name, const char *signature) {
     const wj_functype *type = NULL;
-    wj_error *error = wj_signature_parse(store->engine, signature, &type);
+    wj_error *error = wj_signature_parse(&wj_engine_of(store)->signatures, signature, &type);
     if (error) return error;
     if (type->result_count) return wj_error_new(WJ_ERROR_USAGE, "a tag cannot have results");
     wj_tag *tag = wj_store_allocate(store, sizeof *tag);
     if (!tag) return wj_error_out_of_memory();
     *tag = (wj_tag){.type = type, .store = store};
-    return wj_store_bind(store, name_of(module), name_of(name), (wj_extern){.kind = WJ_EXTERN_TAG, .tag = tag});
+    return wj_namespace_bind(&store->imports, wj_name_of(module), wj_name_of(name),
+                             (wj_extern){.kind = WJ_EXTERN_TAG, .tag = tag});
 }
 
 wj_error *wj_define_instance(wj_store *store, wj_name module, wj_instance *instance) {
@@ -186,7 +140,7 @@ wj_error *wj_define_instance(wj_store *store, wj_name module, wj_instance *insta
     wj_error *error = NULL;
     for (uint32_t i = 0; !error && i < definition->export_count; i++) {
         const wj_extern_info *export = &definition->exports[i];
-        error = wj_store_bind(store, module, export->name, wj_instance_extern(instance, export));
+        error = wj_namespace_bind(&store->imports, module, export->name, wj_instance_extern(instance, export));
     }
     return error;
 }

@@ -1,13 +1,12 @@
-/* Makes and frees engines, and guards their callbacks. */
+/* Makes and frees engines. */
 #include "core/engine/engine.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 
 #include "core/base/error.h"
-#include "core/objects/definition.h"
+#include "core/engine/frontend.h"
 #include "core/tier/policy.h"
 
 /* 50,000 calls that each change tier need over 20 MiB in an optimized build, and more in any other. */
@@ -100,7 +99,7 @@ wj_error *wj_engine_new(const wj_config *config, wj_engine **engine) {
     if (!made) return wj_error_out_of_memory();
     memcpy(&made->config, config, config->size < sizeof *config ? config->size : sizeof *config);
     made->config.size = sizeof *config;
-    made->created_ns = wj_now_ns();
+    wj_controller_init(&made->controller, &made->config, &made->loader);
     fill_defaults(made);
     error = own_strings(&made->config) ? wj_loader_start(&made->loader, &made->config) : wj_error_out_of_memory();
     if (error) {
@@ -113,53 +112,26 @@ wj_error *wj_engine_new(const wj_config *config, wj_engine **engine) {
 
 void wj_engine_free(wj_engine *engine) {
     if (!engine) return;
-    wj_queue_stop(&engine->queue);
+    wj_controller_dispose(&engine->controller);
     wj_loader_free(&engine->loader);
     wj_library_close(&engine->demangler.library);
     wj_signatures_free(&engine->signatures);
-    wj_error_free(engine->failure);
     free_strings(&engine->config);
     free(engine);
 }
 
-void wj_engine_silence(wj_engine *engine) {
-    pthread_mutex_lock(&engine->callback_lock);
-    engine->silenced = true;
-    pthread_mutex_unlock(&engine->callback_lock);
+void wj_engine_silence(wj_engine *engine) { wj_listeners_silence(&engine->controller.listeners); }
+
+void wj_engine_list_backends(wj_engine *engine, void (*visit)(void *data, const wj_backend_info *backend), void *data) {
+    wj_loader_list(&engine->loader, visit, data);
 }
 
-void wj_engine_report(wj_engine *engine, const wj_compile_event *event) {
-    pthread_mutex_lock(&engine->callback_lock);
-    if (engine->config.on_compile && !engine->silenced) engine->config.on_compile(engine->config.callback_data, event);
-    pthread_mutex_unlock(&engine->callback_lock);
+char *wj_name_demangle(wj_engine *engine, wj_name name, char *buffer, size_t capacity) {
+    return wj_demangle(&engine->demangler, name, buffer, capacity);
 }
 
-void wj_engine_dump(wj_engine *engine, const char *text) {
-    pthread_mutex_lock(&engine->callback_lock);
-    if (engine->config.on_dump && !engine->silenced) engine->config.on_dump(engine->config.callback_data, text);
-    pthread_mutex_unlock(&engine->callback_lock);
-}
-
-void wj_engine_put_failure(wj_engine *engine, wj_error *failure) {
-    wj_error *none = NULL;
-    if (!__atomic_compare_exchange_n(&engine->failure, &none, failure, false, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
-        wj_error_free(failure);
-}
-
-bool wj_start_thread(pthread_t *thread, size_t stack_size, void *(*work)(void *data), void *data) {
-    /* A blocked fault would kill the process without a word to the host's handler. */
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE};
-    sigset_t blocked;
-    sigset_t before;
-    sigfillset(&blocked);
-    for (size_t i = 0; i < sizeof faults / sizeof faults[0]; i++) sigdelset(&blocked, faults[i]);
-
-    pthread_attr_t attributes;
-    if (pthread_attr_init(&attributes) != 0) return false;
-    pthread_attr_setstacksize(&attributes, stack_size);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    bool started = pthread_create(thread, &attributes, work, data) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_attr_destroy(&attributes);
-    return started;
+const wj_functype *wj_engine_intern_type(wj_engine *engine, const wj_type *params, uint32_t param_count,
+                                         const wj_type *results, uint32_t result_count,
+                                         const wj_refinement *refinements) {
+    return wj_signatures_intern(&engine->signatures, params, param_count, results, result_count, refinements);
 }

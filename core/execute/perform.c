@@ -4,6 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/execute/call.h"
+#include "core/execute/raise.h"
 #include "core/execute/x64/bridge.h"
 
 static uint64_t operand(wj_slot slot, bool is_64) { return is_64 ? slot.i64 : slot.i32; }
@@ -95,11 +96,6 @@ static wj_status new_exception(wj_thread *thread, const wj_tag *tag, wj_slot *sl
     return error ? wj_raise(thread, error) : WJ_RETURNED;
 }
 
-static void take_exception(wj_exceptions *exceptions, wj_slot *slots) {
-    slots[0].ref = exceptions->thrown;
-    exceptions->thrown = NULL;
-}
-
 wj_status wj_perform(wj_thread *thread, wj_instance *instance, uint32_t op, uint32_t index, uint64_t imm,
                      wj_slot *slots) {
     if (wj_is_interrupted(thread)) return wj_raise_trap(thread, WJ_TRAP_INTERRUPTED);
@@ -118,7 +114,7 @@ wj_status wj_perform(wj_thread *thread, wj_instance *instance, uint32_t op, uint
     case WJ_OP_TABLE_INIT: trap = init_table(instance, index, (uint32_t)imm, slots); break;
     case WJ_OP_ELEM_DROP: wj_core_instance_of(instance)->dropped_elements[index] = true; break;
     case WJ_OP_EXCEPTION_NEW: return new_exception(thread, instance->tags[index], slots);
-    case WJ_OP_EXCEPTION_CAUGHT: take_exception(&wj_store_of(thread)->exceptions, slots); break;
+    case WJ_OP_EXCEPTION_CAUGHT: slots[0].ref = wj_catch(thread); break;
     case WJ_OP_THROW: return wj_throw(thread, slots[0].ref);
     default: return wj_raise(thread, wj_error_new(WJ_ERROR_PLUGIN, "the core does not perform operation %#x", op));
     }

@@ -5,11 +5,10 @@
 
 #include <signal.h>
 #include <sys/mman.h>
-#include <ucontext.h>
 
-#include "core/execute/unwind.h"
+#include "core/execute/x64/context.h"
 #include "core/execute/x64/native.h"
-#include "core/objects/store.h"
+#include "core/execute/x64/unwind.h"
 
 /* SIGURG is ignored by default, passed on by debuggers, and otherwise all but unused. */
 enum { INTERRUPT_SIGNAL = SIGURG };
@@ -51,46 +50,45 @@ static void pass_on(int number, siginfo_t *info, ucontext_t *context) {
         action->sa_handler(number);
 }
 
-static wj_trap cause_of_access(const wj_store *store, uintptr_t address) {
-    if (address - (uintptr_t)store->stack.base < WJ_STACK_GUARD) return WJ_TRAP_STACK_OVERFLOW;
-    for (const wj_core_memory *memory = store->memories; memory; memory = memory->next)
-        if (memory->guarded && address - (uintptr_t)memory->shared.base < memory->mapped) return WJ_TRAP_MEMORY_BOUNDS;
+static wj_trap cause_of_access(const wj_core_thread *thread, uintptr_t address) {
+    if (address - (uintptr_t)thread->stack.base < WJ_STACK_GUARD) return WJ_TRAP_STACK_OVERFLOW;
+    for (const wj_core_memory *memory = thread->store->memories; memory; memory = memory->next)
+        if (memory->guarded && address - (uintptr_t)memory->abi.base < memory->mapped) return WJ_TRAP_MEMORY_BOUNDS;
     return WJ_TRAP_NONE;
 }
 
-static wj_trap cause_of(wj_store *store, int number, const siginfo_t *info, uintptr_t address) {
+static wj_trap cause_of(wj_core_thread *thread, int number, const siginfo_t *info, uintptr_t address) {
     if (number == SIGILL && address == (uintptr_t)wj_native_overflow) return WJ_TRAP_STACK_OVERFLOW;
-    const wj_routine *routine = wj_find_routine(store, address);
+    const wj_routine *routine = wj_find_routine(thread, address);
     if (!routine) return WJ_TRAP_NONE;
     if (number == INTERRUPT_SIGNAL) {
-        bool stops = wj_is_interrupted(&store->thread) && wj_can_unwind(routine, address);
-        return stops ? wj_interrupt_cause(&store->thread) : WJ_TRAP_NONE;
+        bool stops = wj_is_interrupted(&thread->abi) && wj_routine_frame_size(routine, address) != WJ_NONE;
+        return stops ? wj_interrupt_cause(&thread->abi) : WJ_TRAP_NONE;
     }
     if (info->si_code <= 0) return WJ_TRAP_NONE; /* sent by a process */
-    if (number == SIGSEGV) return cause_of_access(store, (uintptr_t)info->si_addr);
-    const wj_site *site = wj_find_site(routine, address);
+    if (number == SIGSEGV) return cause_of_access(thread, (uintptr_t)info->si_addr);
+    const wj_site *site = wj_routine_site(routine, address);
     return site ? (wj_trap)site->trap : WJ_TRAP_NONE;
 }
 
 static bool claim(int number, const siginfo_t *info, ucontext_t *context) {
-    wj_store *store = wj_running_store;
-    greg_t *registers = context->uc_mcontext.gregs;
-    uintptr_t address = (uintptr_t)registers[REG_RIP];
-    const uintptr_t *stack = (const uintptr_t *)registers[REG_RSP];
-    wj_trap cause = store ? cause_of(store, number, info, address) : WJ_TRAP_NONE;
+    wj_core_thread *thread = wj_running_thread;
+    uintptr_t address = wj_context_address(context);
+    wj_trap cause = thread ? cause_of(thread, number, info, address) : WJ_TRAP_NONE;
     if (cause == WJ_TRAP_NONE) return false;
 
-    store->fault = cause;
-    wj_trace_clear(&store->trace);
+    wj_raw_trace *trace = &thread->trapping.trace;
+    thread->trapping.fault = cause;
+    wj_trace_clear(trace);
     if (address == (uintptr_t)wj_native_overflow) {
-        const wj_function *callee = (const wj_function *)registers[REG_RAX];
-        wj_walk_callers(store, stack, callee ? wj_argument_bytes(callee->type) : 0, wj_trace_add, &store->trace);
+        const wj_function *callee = wj_context_callee(context);
+        wj_walk_callers(thread, wj_context_stack(context), callee ? wj_argument_bytes(callee->type) : 0, wj_trace_add,
+                        trace);
     } else {
-        wj_walk_machine_code(store, address, stack, wj_trace_add, &store->trace);
+        wj_walk_machine_code(thread, address, wj_context_stack(context), wj_trace_add, trace);
     }
-    wj_trace_add_frames(&store->trace, store->thread.frame);
-    registers[REG_RSP] = (greg_t)store->landing;
-    registers[REG_RIP] = (greg_t)wj_native_unwind;
+    wj_trace_add_frames(trace, thread->abi.frame);
+    wj_context_resume_at(context, wj_native_unwind, thread->entry_frame);
     return true;
 }
 

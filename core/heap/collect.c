@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/base/error.h"
+#include "core/heap/heap.h"
 #include "core/objects/store.h"
 
 /* A collection waits for this many new exceptions, and for one more for each that the last one left, and for each
@@ -19,6 +20,7 @@ typedef struct collector {
     int set_bits;
     const wj_exception **pending; /* marked, with a payload that has yet to be read */
     size_t pending_count, words_read;
+    const void *stacks_start, *stacks_end;
 } collector;
 
 /* The entry that has this address, or else the empty one where it belongs. */
@@ -44,35 +46,27 @@ __attribute__((no_sanitize("address", "thread"))) static void mark_range(collect
     for (const uintptr_t *word = start; word < (const uintptr_t *)end; word++) mark(c, *word);
 }
 
-/* The slot stack starts where the machine stack does, so the two are one range. */
-__attribute__((noinline)) static void mark_stacks(collector *c, const wj_store *store) {
-    const void *lowest = wj_running_store == store ? __builtin_frame_address(0) : store->stack.resume;
-    mark_range(c, lowest, store->thread.slots_top);
-}
-
 static void mark_globals_and_tables(collector *c, const wj_store *store) {
     for (const wj_core_instance *instance = store->instances; instance; instance = instance->next) {
-        const wj_module_info *module = instance->shared.module;
+        const wj_module_info *module = instance->abi.module;
         c->words_read += 1 + module->global_count;
         for (uint32_t i = 0; i < module->global_count; i++)
-            if (module->globals[i].type == WJ_EXNREF) mark(c, instance->shared.globals[i]->i64);
+            if (module->globals[i].type == WJ_EXNREF) mark(c, instance->abi.globals[i]->i64);
     }
-    for (const wj_root *root = store->exceptions.roots; root; root = root->next) mark(c, root->cell->i64);
+    for (const wj_root *root = store->heap->roots; root; root = root->next) mark(c, root->cell->i64);
     for (const wj_core_table *table = store->tables; table; table = table->next) {
         c->words_read++;
-        if (table->type == WJ_EXNREF)
-            mark_range(c, table->shared.elements, table->shared.elements + table->shared.size);
+        if (table->type == WJ_EXNREF) mark_range(c, table->abi.elements, table->abi.elements + table->abi.size);
     }
 }
 
 static void mark_all(collector *c, const wj_store *store) {
-    for (wj_exception_header *header = store->exceptions.all; header; header = header->next) {
+    for (wj_exception_header *header = store->heap->all; header; header = header->next) {
         uintptr_t address = (uintptr_t)wj_exception_after(header);
         *find_entry(c, address) = address;
         if (__atomic_load_n(&header->references, __ATOMIC_ACQUIRE) > 1) mark(c, address);
     }
-    mark(c, (uintptr_t)store->exceptions.thrown);
-    mark_stacks(c, store);
+    mark_range(c, c->stacks_start, c->stacks_end);
     mark_globals_and_tables(c, store);
     while (c->pending_count > 0) {
         const wj_exception *exception = c->pending[--c->pending_count];
@@ -80,42 +74,42 @@ static void mark_all(collector *c, const wj_store *store) {
     }
 }
 
-static void sweep(const collector *c, wj_exceptions *exceptions) {
-    for (wj_exception_header **link = &exceptions->all; *link;) {
+static void sweep(const collector *c, wj_heap *heap) {
+    for (wj_exception_header **link = &heap->all; *link;) {
         wj_exception_header *header = *link;
         if (*find_entry(c, (uintptr_t)wj_exception_after(header)) & MARKED) {
             link = &header->next;
             continue;
         }
-        if (exceptions->traced == wj_exception_after(header)) exceptions->traced = NULL;
+        if (heap->watched == wj_exception_after(header)) heap->watched = NULL;
         *link = header->next;
-        exceptions->count--;
-        exceptions->bytes -= wj_exception_size(wj_exception_after(header)->tag);
+        heap->count--;
+        heap->bytes -= wj_exception_size(wj_exception_after(header)->tag);
         free(header);
     }
 }
 
 __attribute__((noinline)) static void collect(wj_store *store) {
     __builtin_unwind_init(); /* puts the callers' registers on the stack */
-    wj_exceptions *exceptions = &store->exceptions;
-    collector c = {.set_bits = 64 - __builtin_clzll(2 * exceptions->count)};
+    wj_heap *heap = store->heap;
+    collector c = {.set_bits = 64 - __builtin_clzll(2 * heap->count)};
+    if (!heap->find_stacks(store, &c.stacks_start, &c.stacks_end)) return;
     c.set = calloc((size_t)1 << c.set_bits, sizeof *c.set);
-    c.pending = calloc(exceptions->count, sizeof(wj_exception *));
+    c.pending = calloc(heap->count, sizeof(wj_exception *));
     if (c.set && c.pending) {
         mark_all(&c, store);
-        sweep(&c, exceptions);
+        sweep(&c, heap);
     }
     free(c.set);
     free(c.pending);
-    exceptions->allowance = 2 * exceptions->count + c.words_read / WORDS_PER_EXCEPTION;
+    heap->allowance = 2 * heap->count + c.words_read / WORDS_PER_EXCEPTION;
 }
 
 wj_error *wj_collect_if_due(wj_store *store) {
-    const wj_exceptions *exceptions = &store->exceptions;
-    if (exceptions->count < LEAST_NEW + exceptions->allowance && exceptions->bytes <= MAX_BYTES) return NULL;
-    /* From a stack of the host's own making there is no telling how much of the guest's is in use. */
-    if (wj_running_store != store || wj_stack_is_current(&store->stack)) collect(store);
-    if (exceptions->bytes <= MAX_LIVE_BYTES) return NULL;
+    const wj_heap *heap = store->heap;
+    if (heap->count < LEAST_NEW + heap->allowance && heap->bytes <= MAX_BYTES) return NULL;
+    collect(store);
+    if (heap->bytes <= MAX_LIVE_BYTES) return NULL;
     return wj_error_new(WJ_ERROR_RESOURCE, "out of memory: the exceptions in use are past the limit of %d MiB",
                         MAX_LIVE_MIB);
 }

@@ -1,23 +1,22 @@
-/* Makes and throws exceptions, and shows them to the host. collect.c frees them. */
-#include "core/heap/exception.h"
-
+/* Makes exceptions, and shows them to the host. collect.c frees them. */
 #include <stdlib.h>
 
 #include "core/base/error.h"
-#include "core/execute/call.h"
+#include "core/heap/heap.h"
 #include "core/objects/module.h"
+#include "core/objects/store.h"
 #include "core/objects/value.h"
 
 wj_error *wj_exception_allocate(const wj_tag *tag, wj_exception **exception) {
-    wj_exceptions *exceptions = &tag->store->exceptions;
+    wj_heap *heap = tag->store->heap;
     wj_error *error = wj_collect_if_due(tag->store);
     if (error) return error;
     wj_exception_header *header = malloc(wj_exception_size(tag));
     if (!header) return wj_error_out_of_memory();
-    *header = (wj_exception_header){.next = exceptions->all, .store = tag->store, .references = 1};
-    exceptions->all = header;
-    exceptions->count++;
-    exceptions->bytes += wj_exception_size(tag);
+    *header = (wj_exception_header){.next = heap->all, .store = tag->store, .references = 1};
+    heap->all = header;
+    heap->count++;
+    heap->bytes += wj_exception_size(tag);
     *exception = wj_exception_after(header);
     (*exception)->tag = tag;
     memset((*exception)->payload, 0, tag->type->param_slots * sizeof(wj_slot));
@@ -33,25 +32,12 @@ void wj_exception_release(wj_exception *exception) {
         free(wj_header_of(exception));
 }
 
-void wj_exceptions_free(wj_exceptions *exceptions) {
-    for (wj_exception_header *header = exceptions->all, *next = NULL; header; header = next) {
+void wj_heap_dispose(wj_heap *heap) {
+    for (wj_exception_header *header = heap->all, *next = NULL; header; header = next) {
         next = header->next;
         header->store = NULL;
         wj_exception_release(wj_exception_after(header));
     }
-}
-
-wj_status wj_throw(wj_thread *thread, wj_exception *exception) {
-    if (!exception) return wj_raise_trap(thread, WJ_TRAP_NULL_EXCEPTION);
-    wj_exceptions *exceptions = &wj_store_of(thread)->exceptions;
-    exceptions->thrown = exception;
-    if (exceptions->traces_taken < WJ_TRACED_THROWS && exceptions->traced != exception) {
-        exceptions->traces_taken++;
-        exceptions->traced = exception;
-        wj_trace_clear(&exceptions->trace);
-        wj_trace_add_frames(&exceptions->trace, thread->frame);
-    }
-    return WJ_THREW;
 }
 
 wj_error *wj_error_throw(wj_exception *exception) {
@@ -60,15 +46,8 @@ wj_error *wj_error_throw(wj_exception *exception) {
     wj_error *error = tag->module ? wj_error_new(WJ_ERROR_EXCEPTION, "uncaught exception with tag %u of %s", tag->index,
                                                  tag->module->name)
                                   : wj_error_new(WJ_ERROR_EXCEPTION, "uncaught exception with a tag of the host");
-    return wj_error_carry(error, exception);
-}
-
-wj_error *wj_take_thrown(wj_store *store) {
-    wj_exceptions *exceptions = &store->exceptions;
-    wj_error *error = wj_error_throw(exceptions->thrown);
-    if (exceptions->traced == exceptions->thrown) wj_trace_attach(&exceptions->trace, error);
-    exceptions->thrown = NULL;
-    return error;
+    wj_exception_keep(exception);
+    return wj_error_carry(error, exception, wj_exception_release);
 }
 
 const wj_functype *wj_tag_type(const wj_tag *tag) { return tag->type; }

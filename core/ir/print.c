@@ -6,6 +6,7 @@
 
 #include "core/ir/calls.h"
 #include "core/ir/ir.h"
+#include "core/types/print.h"
 
 typedef struct printer {
     FILE *out;
@@ -14,12 +15,6 @@ typedef struct printer {
     uint32_t *seen;     /* by block: the last edge to it whose arguments were printed, or WJ_NONE */
     uint32_t next_site; /* what an edge with no site of its own in the text would get */
 } printer;
-
-static void print_types(const printer *p, const wj_type *types, uint32_t count) {
-    fputc('(', p->out);
-    for (uint32_t i = 0; i < count; i++) fprintf(p->out, "%s%s", i ? ", " : "", wj_type_name(types[i]));
-    fputc(')', p->out);
-}
 
 static void print_home(const printer *p, wj_value value) {
     if (p->ir->homes && p->ir->homes[value] != WJ_NONE) fprintf(p->out, " @%u", p->ir->homes[value]);
@@ -152,9 +147,9 @@ static void print_block(printer *p, uint32_t index) {
 static void print_function(printer *p) {
     const wj_ir *ir = p->ir;
     fprintf(p->out, "function %u", ir->function);
-    print_types(p, ir->type->params, ir->type->param_count);
+    wj_print_types(p->out, ir->type->params, NULL, ir->type->param_count);
     fputs(" -> ", p->out);
-    print_types(p, ir->type->results, ir->type->result_count);
+    wj_print_types(p->out, ir->type->results, NULL, ir->type->result_count);
     if (ir->homes) fprintf(p->out, " homes=%u", ir->home_count);
     fprintf(p->out, " edge_sites=%u call_sites=%u {\n", ir->edge_site_count, ir->call_site_count);
     for (uint32_t i = 0; i < ir->slot_count; i++) {

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#include "core/engine/engine.h"
-
 enum { LONGEST_NAME = 4096 }; /* mangled or not */
 
 static const wj_demangler_table *load(wj_demangler *demangler) {
@@ -21,8 +19,8 @@ static bool looks_mangled(wj_name name) {
            (name.bytes[1] == 'Z' || name.bytes[1] == 'R') && !memchr(name.bytes, '\0', name.size);
 }
 
-char *wj_name_demangle(wj_engine *engine, wj_name name, char *buffer, size_t capacity) {
-    const wj_demangler_table *table = looks_mangled(name) ? load(&engine->demangler) : NULL;
+char *wj_demangle(wj_demangler *demangler, wj_name name, char *buffer, size_t capacity) {
+    const wj_demangler_table *table = looks_mangled(name) ? load(demangler) : NULL;
     if (!table) return wj_name_escape(name, buffer, capacity);
     char symbol[LONGEST_NAME];
     char plain[LONGEST_NAME];

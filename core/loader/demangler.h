@@ -21,4 +21,7 @@ typedef struct wj_demangler {
     wj_library library;
 } wj_demangler;
 
+/* As wj_name_demangle. Any thread may call it. */
+char *wj_demangle(wj_demangler *demangler, wj_name name, char *buffer, size_t capacity);
+
 #endif

@@ -15,12 +15,9 @@
 #include <unistd.h>
 
 #include "core/base/error.h"
+#include "core/base/name.h"
 
 enum { SHOWN_CAPACITY = 1024 };
-
-static char *show(const char *text, char buffer[SHOWN_CAPACITY]) {
-    return wj_name_escape((wj_name){text, strlen(text)}, buffer, SHOWN_CAPACITY);
-}
 
 static bool append(char path[PATH_MAX], const char *middle, const char *last) {
     size_t length = strlen(path);
@@ -86,8 +83,9 @@ static const char *inspect(int file) {
 static wj_error *refuse(const wj_library_kind *kind, const char *path, const char *reason) {
     char shown_path[SHOWN_CAPACITY];
     char shown_reason[SHOWN_CAPACITY];
-    return wj_error_new(WJ_ERROR_PLUGIN, "cannot load the %s %s: %s", kind->noun, show(path, shown_path),
-                        show(reason, shown_reason));
+    return wj_error_new(WJ_ERROR_PLUGIN, "cannot load the %s %s: %s", kind->noun,
+                        wj_text_escape(path, shown_path, sizeof shown_path),
+                        wj_text_escape(reason, shown_reason, sizeof shown_reason));
 }
 
 static wj_error *check_table(const wj_library_kind *kind, const char *path, const wj_library_table *table) {
@@ -179,10 +177,12 @@ static bool take_if_named(void *data, const char *path, wj_library *library, con
 static wj_error *not_found(const wj_library_kind *kind, const char *search_path, const char *name) {
     char shown[SHOWN_CAPACITY];
     char folder[PATH_MAX];
-    wj_error *error = wj_error_new(WJ_ERROR_PLUGIN, "there is no %s named \"%s\"", kind->noun, show(name, shown));
+    wj_error *error = wj_error_new(WJ_ERROR_PLUGIN, "there is no %s named \"%s\"", kind->noun,
+                                   wj_text_escape(name, shown, sizeof shown));
     const char *joint = "in";
     for (folders search = {kind, search_path, false}; next_folder(&search, folder); joint = "or")
-        error = wj_error_reword(error, "%s %s %s", wj_error_message(error), joint, show(folder, shown));
+        error = wj_error_reword(error, "%s %s %s", wj_error_message(error), joint,
+                                wj_text_escape(folder, shown, sizeof shown));
     return error;
 }
 

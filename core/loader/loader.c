@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/base/error.h"
-#include "core/engine/engine.h"
+#include "core/base/name.h"
 
 enum { SHOWN_NAME = 128, SHOWN_PATH = 1024 };
 
@@ -21,13 +21,9 @@ const char *wj_loader_name(const wj_loader *loader, int role) {
     return role < WJ_TIER_COUNT && loader->config->backends[role] ? loader->config->backends[role] : stock[role];
 }
 
-static char *show(const char *text, char *buffer, size_t capacity) {
-    return wj_name_escape((wj_name){text, strlen(text)}, buffer, capacity);
-}
-
 static wj_error *check_fit(const wj_backend *backend, wj_tier tier) {
     char name[SHOWN_NAME];
-    show(backend->name, name, sizeof name);
+    wj_text_escape(backend->name, name, sizeof name);
     if (!backend->compile) return wj_error_new(WJ_ERROR_PLUGIN, "the backend %s has no compile function", name);
     if (backend->tiers & 1U << tier) return NULL;
     wj_error *error = wj_error_new(WJ_ERROR_PLUGIN, "the backend %s cannot fill %s", name, wj_tier_title(tier));
@@ -87,8 +83,8 @@ static wj_error *refuse_option(wj_loader *loader, wj_name name) {
             error = wj_error_reword(error, "%s\n  %s", wj_error_message(error), wj_error_message(role->error));
         bool is_repeated = tier > 0 && (role->backend == role[-1].backend || role->backend == loader->roles[0].backend);
         for (size_t i = 0; !is_repeated && (listed = listed_option(loader, tier, i)); i++)
-            error =
-                wj_error_reword(error, "%s\n  there is %s", wj_error_message(error), show(listed, shown, sizeof shown));
+            error = wj_error_reword(error, "%s\n  there is %s", wj_error_message(error),
+                                    wj_text_escape(listed, shown, sizeof shown));
     }
     return error;
 }
@@ -97,7 +93,8 @@ static wj_error *check_option(wj_loader *loader, const char *given) {
     char name[SHOWN_NAME], value[SHOWN_NAME], choices[SHOWN_PATH];
     size_t size = strcspn(given, "=");
     if (!given[size])
-        return wj_error_new(WJ_ERROR_USAGE, "the backend option %s has no value", show(given, name, sizeof name));
+        return wj_error_new(WJ_ERROR_USAGE, "the backend option %s has no value",
+                            wj_text_escape(given, name, sizeof name));
     const char *listed = NULL;
     for (int tier = 0; tier < WJ_TIER_COUNT; tier++) {
         for (size_t i = 0; (listed = listed_option(loader, tier, i)); i++) {
@@ -105,8 +102,8 @@ static wj_error *check_option(wj_loader *loader, const char *given) {
             if (!listed[size] || is_among(given + size + 1, listed + size + 1)) return NULL;
             return wj_error_new(WJ_ERROR_USAGE, "the backend option %s can only be %s, not '%s'",
                                 wj_name_escape((wj_name){given, size}, name, sizeof name),
-                                show(listed + size + 1, choices, sizeof choices),
-                                show(given + size + 1, value, sizeof value));
+                                wj_text_escape(listed + size + 1, choices, sizeof choices),
+                                wj_text_escape(given + size + 1, value, sizeof value));
         }
     }
     return refuse_option(loader, (wj_name){given, size});
@@ -142,15 +139,15 @@ static bool list_one(void *data, const char *path, wj_library *library, const wj
     char name[SHOWN_NAME];
     char version[SHOWN_NAME];
     char shown_path[SHOWN_PATH];
-    wj_backend_info info = {.name = show(error ? strrchr(path, '/') + 1 : backend->name, name, sizeof name),
-                            .version = show(error ? "" : backend->version, version, sizeof version),
-                            .path = show(path, shown_path, sizeof shown_path),
+    wj_backend_info info = {.name = wj_text_escape(error ? strrchr(path, '/') + 1 : backend->name, name, sizeof name),
+                            .version = wj_text_escape(error ? "" : backend->version, version, sizeof version),
+                            .path = wj_text_escape(path, shown_path, sizeof shown_path),
                             .tiers = error ? 0 : backend->tiers,
                             .error = error ? wj_error_message(error) : NULL};
     list->visit(list->data, &info);
     return false;
 }
 
-void wj_engine_list_backends(wj_engine *engine, void (*visit)(void *data, const wj_backend_info *backend), void *data) {
-    wj_library_visit(&backends, engine->config.backend_path, list_one, &(listing){visit, data});
+void wj_loader_list(const wj_loader *loader, void (*visit)(void *data, const wj_backend_info *backend), void *data) {
+    wj_library_visit(&backends, loader->config->backend_path, list_one, &(listing){visit, data});
 }

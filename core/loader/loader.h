@@ -33,6 +33,9 @@ wj_error *wj_loader_get(wj_loader *loader, int role, const wj_backend **backend)
 /* The name or path that the role's backend is looked for by. */
 const char *wj_loader_name(const wj_loader *loader, int role);
 
+/* As wj_engine_list_backends. */
+void wj_loader_list(const wj_loader *loader, void (*visit)(void *data, const wj_backend_info *backend), void *data);
+
 /* As the summary spells it. */
 const char *wj_tier_title(wj_tier tier);
 

@@ -1,4 +1,4 @@
-/* Constant expressions, and the tables that they settle for good. */
+/* Constant expressions. */
 #ifndef WJIT_CORE_CONSTANT_H
 #define WJIT_CORE_CONSTANT_H
 
@@ -12,8 +12,5 @@ void *wj_constant_reference(const wj_instance *instance, wj_const_expr expressio
 
 /* Any type. Returns false without memory. */
 bool wj_constant_value(const wj_instance *instance, wj_const_expr expression, wj_type type, wj_slot *value);
-
-/* Sets constant_elements wherever it can. The module's globals must be described already. */
-void wj_find_constant_tables(const wj_module *module, wj_table_info *tables);
 
 #endif

@@ -5,20 +5,10 @@
 #include <string.h>
 
 #include "core/base/error.h"
-#include "core/execute/x64/native.h"
 #include "core/objects/constant.h"
 #include "core/objects/store.h"
+#include "core/objects/tag.h"
 #include "core/objects/value.h"
-
-void wj_instance_prepare(wj_core_instance *instance, wj_store *store) {
-    instance->store = store;
-    instance->shared.memory = &store->no_memory;
-    instance->shared.table = &store->no_table;
-    instance->shared.perform_stub = wj_native_perform_stub;
-    instance->shared.copy_stub = wj_native_copy_stub;
-    instance->shared.fill_stub = wj_native_fill_stub;
-    instance->shared.tail_stub = wj_native_tail_stub;
-}
 
 static void *carve(char **next, size_t size) {
     void *array = *next;
@@ -38,16 +28,15 @@ static wj_core_instance *allocate(wj_store *store, wj_module *module) {
     wj_core_instance *instance = calloc(1, module->info.funcs_offset + funcs + memories + tables + cells + globals +
                                                tags + own_tags + definition->element_count + definition->data_count);
     if (!instance) return NULL;
-    wj_instance_prepare(instance, store);
-    instance->shared.module = &module->info;
+    *instance = store->no_instance;
+    instance->abi.module = &module->info;
     char *next = (char *)instance + module->info.funcs_offset;
-    instance->shared.funcs = carve(&next, funcs);
-    instance->shared.memories = carve(&next, memories);
-    instance->shared.tables = carve(&next, tables);
-    instance->shared.globals = carve(&next, cells);
+    instance->abi.funcs = carve(&next, funcs);
+    instance->abi.memories = carve(&next, memories);
+    instance->abi.tables = carve(&next, tables);
+    instance->abi.globals = carve(&next, cells);
     instance->globals = carve(&next, globals);
-    instance->shared.tags = carve(&next, tags);
-    instance->own_tags = carve(&next, own_tags);
+    instance->abi.tags = carve(&next, tags + own_tags);
     instance->dropped_elements = carve(&next, definition->element_count);
     instance->dropped_datas = carve(&next, definition->data_count);
     return instance;
@@ -67,8 +56,9 @@ static wj_error *create_globals(wj_instance *instance, const wj_definition *defi
 
 static void create_tags(wj_instance *instance, const wj_definition *definition) {
     wj_core_instance *core = wj_core_instance_of(instance);
+    wj_tag *own_tags = (wj_tag *)(instance->tags + definition->tag_count);
     for (uint32_t i = definition->imported_tag_count; i < definition->tag_count; i++) {
-        instance->tags[i] = &core->own_tags[i - definition->imported_tag_count];
+        instance->tags[i] = &own_tags[i - definition->imported_tag_count];
         *instance->tags[i] = (wj_tag){definition->tags[i], core->store, wj_module_of(instance->module), i};
     }
 }
@@ -151,13 +141,11 @@ static wj_error *apply_datas(wj_instance *instance, const wj_module *module) {
     return NULL;
 }
 
-wj_error *wj_instantiate(wj_store *store, wj_module *module, wj_instance **instance) {
+wj_error *wj_instance_new(wj_store *store, wj_module *module, wj_instance **instance) {
     *instance = NULL;
-    if (module->engine != store->engine)
-        return wj_error_new(WJ_ERROR_USAGE, "the module and the store belong to different engines");
     wj_core_instance *core = allocate(store, module);
     if (!core) return wj_error_out_of_memory();
-    wj_instance *made = &core->shared;
+    wj_instance *made = &core->abi;
     wj_error *error = wj_instance_link(made);
     if (!error) error = create(made, module->definition);
     if (error) {
@@ -171,10 +159,8 @@ wj_error *wj_instantiate(wj_store *store, wj_module *module, wj_instance **insta
     core->next = store->instances;
     __atomic_store_n(&store->instances, core, __ATOMIC_RELEASE);
 
-    uint32_t start = module->definition->start;
     error = apply_elements(made, module);
     if (!error) error = apply_datas(made, module);
-    if (!error && start != WJ_NONE) error = wj_call(&made->funcs[start], NULL, 0, NULL, 0);
     if (!error) *instance = made;
     return error;
 }
@@ -200,7 +186,7 @@ bool wj_instance_export(wj_instance *instance, wj_name name, wj_extern *found) {
 
 wj_func *wj_instance_func(wj_instance *instance, const char *name) {
     wj_extern found;
-    bool exists = wj_instance_export(instance, (wj_name){name, strlen(name)}, &found);
+    bool exists = wj_instance_export(instance, wj_name_of(name), &found);
     return exists && found.kind == WJ_EXTERN_FUNC ? found.func : NULL;
 }
 

@@ -7,10 +7,10 @@
 
 typedef struct wj_core_instance wj_core_instance;
 struct wj_core_instance {
-    wj_instance shared;
+    wj_instance abi;
+    wj_thread *thread; /* that runs it, for the layers above */
     wj_store *store;
     wj_global *globals;
-    wj_tag *own_tags;
     bool *dropped_elements, *dropped_datas; /* by segment */
     wj_core_instance *next;
 };
@@ -23,8 +23,9 @@ static inline wj_store *wj_store_of_instance(const wj_instance *instance) {
     return wj_core_instance_of(instance)->store;
 }
 
-/* Makes zeroed fields into an instance of no module. */
-void wj_instance_prepare(wj_core_instance *instance, wj_store *store);
+/* Links and initializes an instance, all but its start function. Each one that joins the store, as a failed one may,
+ * holds a reference to its module. */
+wj_error *wj_instance_new(wj_store *store, wj_module *module, wj_instance **instance);
 
 wj_extern wj_instance_extern(wj_instance *instance, const wj_extern_info *export);
 

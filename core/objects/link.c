@@ -5,8 +5,9 @@
 #include "core/base/error.h"
 #include "core/objects/module.h"
 #include "core/objects/store.h"
+#include "core/objects/tag.h"
 #include "core/objects/value.h"
-#include "core/types/signature.h"
+#include "core/types/print.h"
 
 /* What is offered for an import, in the fields that give an import its type. */
 static wj_extern_info type_offered(wj_extern found) {
@@ -56,21 +57,22 @@ static void print_limits(FILE *out, const char *kind, wj_limits limits) {
 }
 
 static void print_type(FILE *out, wj_extern_info type) {
+    char text[WJ_TYPE_TEXT_CAPACITY];
     switch (type.kind) {
     case WJ_EXTERN_FUNC:
     case WJ_EXTERN_TAG:
         fputs(type.kind == WJ_EXTERN_FUNC ? "func " : "tag ", out);
-        wj_signature_print(out, type.functype);
+        wj_print_signature(out, type.functype);
         break;
     case WJ_EXTERN_TABLE:
         print_limits(out, "table", type.limits);
         fputc(' ', out);
-        wj_type_print(out, type.type, type.refinement);
+        fputs(wj_type_text(type.type, type.refinement, text), out);
         break;
     case WJ_EXTERN_MEMORY: print_limits(out, "memory", type.limits); break;
     case WJ_EXTERN_GLOBAL:
         fputs(type.is_mutable ? "global mut " : "global ", out);
-        wj_type_print(out, type.type, type.refinement);
+        fputs(wj_type_text(type.type, type.refinement, text), out);
         break;
     }
 }

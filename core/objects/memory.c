@@ -6,7 +6,6 @@
 #include <sys/mman.h>
 
 #include "core/base/error.h"
-#include "core/engine/engine.h"
 #include "core/objects/store.h"
 
 enum { MAX_PAGES_32 = 1 << 16, MAX_PAGES_64 = 1 << 24 };
@@ -23,23 +22,23 @@ static uint64_t page_limit(wj_limits limits) {
  * a vast one, which is seldom filled. */
 static void advise_huge_pages(const wj_core_memory *memory, uint64_t size) {
     enum { FIRST_HUGE_BYTE = 2 << 20, LAST_HUGE_BYTE = 256 << 20, LEAST_SIZE = 6 << 20 };
-    if (memory->guarded && memory->shared.size < LEAST_SIZE && size >= LEAST_SIZE)
-        madvise(memory->shared.base + FIRST_HUGE_BYTE, LAST_HUGE_BYTE - FIRST_HUGE_BYTE, MADV_HUGEPAGE);
+    if (memory->guarded && memory->abi.size < LEAST_SIZE && size >= LEAST_SIZE)
+        madvise(memory->abi.base + FIRST_HUGE_BYTE, LAST_HUGE_BYTE - FIRST_HUGE_BYTE, MADV_HUGEPAGE);
 }
 
 static bool resize(wj_core_memory *memory, uint64_t size) {
-    wj_memory *shared = &memory->shared;
-    if (memory->guarded && size > shared->size) {
-        if (mprotect(shared->base + shared->size, size - shared->size, PROT_READ | PROT_WRITE) != 0) return false;
+    wj_memory *abi = &memory->abi;
+    if (memory->guarded && size > abi->size) {
+        if (mprotect(abi->base + abi->size, size - abi->size, PROT_READ | PROT_WRITE) != 0) return false;
     } else if (size > memory->mapped) {
-        void *moved = mremap(shared->base, memory->mapped, size, MREMAP_MAYMOVE);
+        void *moved = mremap(abi->base, memory->mapped, size, MREMAP_MAYMOVE);
         if (moved == MAP_FAILED) return false;
-        shared->base = moved;
+        abi->base = moved;
         memory->mapped = size;
     }
     advise_huge_pages(memory, size);
-    shared->size = size;
-    shared->inner_size = size ? size - WJ_MEMORY_MARGIN : 0;
+    abi->size = size;
+    abi->inner_size = size ? size - WJ_MEMORY_MARGIN : 0;
     return true;
 }
 
@@ -48,13 +47,13 @@ static bool map(wj_core_memory *memory, uint64_t size) {
     int protection = memory->guarded ? PROT_NONE : PROT_READ | PROT_WRITE;
     void *base = mmap(NULL, mapped, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (base == MAP_FAILED) return false;
-    memory->shared.base = base;
+    memory->abi.base = base;
     memory->mapped = mapped;
     return resize(memory, size);
 }
 
 wj_error *wj_memory_new(wj_store *store, wj_limits limits, wj_memory **memory) {
-    const wj_config *config = &store->engine->config;
+    const wj_config *config = store->config;
     if (limits.min > page_limit(limits))
         return wj_error_new(WJ_ERROR_RESOURCE, "a memory of %" PRIu64 " pages is past the limit of %" PRIu64,
                             limits.min, page_limit(limits));
@@ -71,12 +70,12 @@ wj_error *wj_memory_new(wj_store *store, wj_limits limits, wj_memory **memory) {
     }
     made->next = store->memories;
     store->memories = made;
-    *memory = &made->shared;
+    *memory = &made->abi;
     return NULL;
 }
 
 void wj_memory_free(wj_core_memory *memory) {
-    if (memory->shared.base) munmap(memory->shared.base, memory->mapped);
+    if (memory->abi.base) munmap(memory->abi.base, memory->mapped);
     free(memory);
 }
 

@@ -7,7 +7,7 @@
 
 typedef struct wj_core_memory wj_core_memory;
 struct wj_core_memory {
-    wj_memory shared;
+    wj_memory abi;
     wj_limits limits; /* as declared: `min` does not follow growth */
     bool guarded;
     size_t mapped;      /* bytes of address space from the base */

@@ -1,14 +1,10 @@
 /* Makes a module from a frontend's definition. Nothing here looks at a function's body. */
 #include "core/objects/module.h"
 
-#include "core/base/error.h"
 #include "core/base/hash.h"
-#include "core/engine/engine.h"
-#include "core/execute/code_space.h"
-#include "core/execute/x64/native.h"
 #include "core/objects/constant.h"
+#include "core/objects/constant_tables.h"
 #include "core/objects/instance.h"
-#include "core/tier/history.h"
 
 struct wj_export_entry {
     UT_hash_handle hh;
@@ -25,19 +21,19 @@ static void choose_name(wj_module *module, const char *path) {
         const char *dot = strrchr(file, '.');
         name = (wj_name){file, dot && dot != file ? (size_t)(dot - file) : strlen(file)};
     }
-    if (name.size == 0) name = (wj_name){"module", strlen("module")};
+    if (name.size == 0) name = wj_name_of("module");
     wj_name_escape(name, module->name, sizeof module->name);
 }
 
-static bool describe_functions(wj_module *module) {
+static bool describe_functions(wj_module *module, const void *entry) {
     const wj_definition *definition = module->definition;
     wj_function **pointers = new_array(definition->function_count, sizeof(wj_function *));
     module->info.functions = pointers;
     module->functions = new_array(definition->function_count, sizeof *module->functions);
     if (!pointers || !module->functions) return false;
     for (uint32_t i = 0; i < definition->function_count; i++) {
-        pointers[i] = &module->functions[i].shared;
-        *pointers[i] = (wj_function){.entry = wj_native_adapter,
+        pointers[i] = &module->functions[i].abi;
+        *pointers[i] = (wj_function){.entry = entry,
                                      .type = definition->types[definition->functions[i].type],
                                      .module = &module->info,
                                      .index = i,
@@ -96,44 +92,29 @@ static bool index_exports(wj_module *module) {
     return true;
 }
 
-wj_error *wj_module_new(wj_engine *engine, wj_definition *definition, const char *path, wj_module **module) {
-    *module = NULL;
-    wj_module *made = calloc(1, sizeof *made);
-    if (!made) {
-        definition->destroy(definition);
-        return wj_error_out_of_memory();
-    }
-    made->engine = engine;
-    made->definition = definition;
-    made->references = 1;
-    made->info = (wj_module_info){.type_count = definition->type_count,
-                                  .function_count = definition->function_count,
-                                  .global_count = definition->global_count,
-                                  .table_count = definition->table_count,
-                                  .memory_count = definition->memory_count,
-                                  .imported_function_count = definition->imported_function_count,
-                                  .types = definition->types,
-                                  .memories = definition->memories,
-                                  .guarded = engine->config.bounds == WJ_BOUNDS_GUARDED};
-    choose_name(made, path);
-    if (!describe_functions(made) || !describe_globals(made) || !describe_tables(made) || !index_exports(made)) {
-        wj_module_free(made);
-        return wj_error_out_of_memory();
-    }
-    *module = made;
-    return NULL;
+bool wj_module_describe(wj_module *module, const char *path, bool guarded, const void *entry) {
+    const wj_definition *definition = module->definition;
+    module->references = 1;
+    module->info = (wj_module_info){.type_count = definition->type_count,
+                                    .function_count = definition->function_count,
+                                    .global_count = definition->global_count,
+                                    .table_count = definition->table_count,
+                                    .memory_count = definition->memory_count,
+                                    .imported_function_count = definition->imported_function_count,
+                                    .types = definition->types,
+                                    .memories = definition->memories,
+                                    .guarded = guarded};
+    choose_name(module, path);
+    return describe_functions(module, entry) && describe_globals(module) && describe_tables(module) &&
+           index_exports(module);
 }
 
 void wj_module_retain(wj_module *module) { __atomic_add_fetch(&module->references, 1, __ATOMIC_RELAXED); }
 
-void wj_module_free(wj_module *module) {
-    if (!module || __atomic_sub_fetch(&module->references, 1, __ATOMIC_ACQ_REL) != 0) return;
+bool wj_module_release(wj_module *module) { return __atomic_sub_fetch(&module->references, 1, __ATOMIC_ACQ_REL) == 0; }
+
+void wj_module_dispose(wj_module *module) {
     const wj_module_info *info = &module->info;
-    wj_queue_cancel(&module->engine->queue, info);
-    for (uint32_t i = 0; module->functions && i < info->function_count; i++)
-        wj_history_free(module->functions[i].history);
-    wj_code_space_free(module->code_space);
-    wj_profile_store_free(&module->profiles);
     for (uint32_t i = 0; info->tables && i < info->table_count; i++) free((void *)info->tables[i].constant_elements);
     HASH_CLEAR(hh, module->export_table);
     free(module->export_entries);
@@ -143,7 +124,6 @@ void wj_module_free(wj_module *module) {
     free((void *)info->functions);
     free(module->functions);
     module->definition->destroy(module->definition);
-    free(module);
 }
 
 const wj_extern_info *wj_module_import(const wj_module *module, size_t position) {
@@ -166,10 +146,8 @@ static char *show_name(const wj_function *function, bool demangle, char *buffer,
     wj_name name = definition->function_name(definition, function->index);
     uint32_t export = module->first_exports[function->index];
     if (name.size == 0 && export != 0) name = definition->exports[export - 1].name;
-    if (name.size != 0 && demangle) return wj_name_demangle(module->engine, name, buffer, capacity);
-    if (name.size != 0) return wj_name_escape(name, buffer, capacity);
-    snprintf(buffer, capacity, "func[%u]", function->index);
-    return buffer;
+    if (name.size != 0 && demangle) return wj_demangle(module->demangler, name, buffer, capacity);
+    return wj_name_function(name, function->index, buffer, capacity);
 }
 
 char *wj_function_name(const wj_function *function, char buffer[WJ_NAME_CAPACITY]) {

@@ -29,12 +29,12 @@ wj_error *wj_table_new(wj_store *store, wj_type type, wj_refinement refinement, 
     for (uint64_t i = 0; element && i < limits.min; i++) elements[i] = element;
     *made = (wj_core_table){{elements, limits.min}, limits, type, refinement, capacity, store, store->tables};
     store->tables = made;
-    *table = &made->shared;
+    *table = &made->abi;
     return NULL;
 }
 
 void wj_table_free(wj_core_table *table) {
-    free(table->shared.elements);
+    free(table->abi.elements);
     free(table);
 }
 

@@ -7,7 +7,7 @@
 
 typedef struct wj_core_table wj_core_table;
 struct wj_core_table {
-    wj_table shared;
+    wj_table abi;
     wj_limits limits; /* as declared: `min` does not follow growth */
     wj_type type;
     wj_refinement refinement;

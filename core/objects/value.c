@@ -1,13 +1,15 @@
 /* Checks the values that the host passes in, and gives it access to globals. */
 #include "core/objects/value.h"
 
+#include <stdio.h>
+
 #include "core/base/error.h"
-#include "core/heap/exception.h"
 
 const char *wj_reference_flaw(const wj_store *store, const wj_val *value, wj_refinement refinement) {
     if (!value->ref) return refinement.non_null ? "cannot be null" : NULL;
     if (refinement.only_null) return "can only be null";
-    if (value->type == WJ_EXNREF && wj_header_of(value->ref)->store != store) return "is an exception of another store";
+    if (value->type == WJ_EXNREF && wj_store_of_collected(value->ref) != store)
+        return "is an exception of another store";
     if (value->type != WJ_FUNCREF) return NULL;
     const wj_func *func = value->ref;
     if (wj_store_of_instance(func->instance) != store) return "is a function of another store";
@@ -26,10 +28,10 @@ wj_error *wj_check_value(const wj_store *store, const char *subject, const wj_va
 
 wj_error *wj_check_arguments(const wj_store *store, const wj_functype *type, const wj_val *args) {
     for (uint32_t i = 0; i < type->param_count; i++) {
-        if (wj_value_fits(store, &args[i], type->params[i], wj_refinement_at(type, i))) continue;
+        if (wj_value_fits(store, &args[i], type->params[i], wj_functype_refinement(type, i))) continue;
         char subject[32];
         snprintf(subject, sizeof subject, "argument %u", i + 1);
-        return wj_check_value(store, subject, &args[i], type->params[i], wj_refinement_at(type, i));
+        return wj_check_value(store, subject, &args[i], type->params[i], wj_functype_refinement(type, i));
     }
     return NULL;
 }

@@ -15,6 +15,9 @@ struct wj_global {
     wj_refinement refinement;
 };
 
+/* The word before an object of the heap names its store, or is NULL once that has been freed. */
+static inline wj_store *wj_store_of_collected(const void *object) { return ((wj_store *const *)object)[-1]; }
+
 /* Why a reference from the host may not be used in this store with this refinement, or NULL if it may. */
 const char *wj_reference_flaw(const wj_store *store, const wj_val *value, wj_refinement refinement);
 

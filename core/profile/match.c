@@ -4,6 +4,7 @@
  * that has not changed they are all found there, and no other function is hashed. Otherwise all are, and a key takes
  * the function nearest to that place with its hash and its name, or failing that, with its hash. */
 #include "core/base/hash.h"
+#include "core/base/search.h"
 #include "core/profile/saved.h"
 
 /* A function, filed under its hash, or under its hash and its name together. */
@@ -49,23 +50,18 @@ static uint32_t defined_count(const matcher *m) {
     return m->definition->function_count - m->definition->imported_function_count;
 }
 
+static bool is_before(const void *item, const void *wanted) { return compare_entries(item, wanted) < 0; }
+
 /* The first entry that does not come before `wanted`. */
 static uint32_t search(matcher *m, entry wanted) {
-    uint32_t low = 0, high = defined_count(m);
+    uint32_t count = defined_count(m);
     if (!m->entries) {
-        m->entries = WJ_NEW(m->arena, entry, high);
-        for (uint32_t i = 0; i < high; i++)
+        m->entries = WJ_NEW(m->arena, entry, count);
+        for (uint32_t i = 0; i < count; i++)
             m->entries[i] = file_function(m, m->definition->imported_function_count + i);
-        qsort(m->entries, high, sizeof(entry), compare_entries);
+        qsort(m->entries, count, sizeof(entry), compare_entries);
     }
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (compare_entries(&m->entries[middle], &wanted) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return (uint32_t)wj_count_before(&wanted, m->entries, count, sizeof(entry), is_before);
 }
 
 static bool suits(const matcher *m, entry found, entry wanted, const wj_function_key *key) {

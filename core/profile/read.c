@@ -4,7 +4,7 @@
 #include <stdarg.h>
 
 #include "core/base/error.h"
-#include "core/profile/file.h"
+#include "core/base/file.h"
 #include "core/profile/json.h"
 #include "core/profile/saved.h"
 

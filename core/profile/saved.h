@@ -3,9 +3,10 @@
 #define WJIT_CORE_PROFILE_SAVED_H
 
 #include <wjit/arena.h>
-#include <wjit/profile.h>
 
-#include "core/objects/module.h"
+#include "core/base/name.h"
+#include "core/ir/definition.h"
+#include "core/profile/counts.h"
 
 #define WJ_PROFILE_FORMAT "wjit-profile"
 enum { WJ_PROFILE_VERSION = 1 };
@@ -32,16 +33,19 @@ struct wj_saved_profile {
     uint32_t function_count;
 };
 
-/* What a saved profile says of one function of a module. One allocation. */
-struct wj_hint {
+/* What a saved profile says of one function of a module, before this run has seen anything. */
+typedef struct wj_prior {
     bool hot, by_loop, has_counts;
     wj_profile counts;
-};
+} wj_prior;
 
-/* Whether a hint's counts, if it has any, are for a graph with as many sites as this one. */
-static inline bool wj_hint_fits(const wj_hint *hint, const wj_ir *ir) {
-    return !hint->has_counts ||
-           (hint->counts.edge_count == ir->edge_site_count && hint->counts.call_site_count == ir->call_site_count);
+/* `matches` is from wj_match_keys. One allocation, for the caller to free; NULL without memory. */
+wj_prior *wj_prior_new(const wj_saved_function *saved, const uint32_t *matches);
+
+/* Whether a prior's counts, if it has any, are for a graph with as many sites as this one. */
+static inline bool wj_prior_fits(const wj_prior *prior, const wj_ir *ir) {
+    return !prior->has_counts ||
+           (prior->counts.edge_count == ir->edge_site_count && prior->counts.call_site_count == ir->call_site_count);
 }
 
 /* A function's name as a key holds it. Returns `buffer`. */
@@ -49,5 +53,15 @@ char *wj_key_name(const wj_definition *definition, uint32_t function, char buffe
 
 /* For each key, the function that it names in this module, or WJ_NONE. All memory comes from `arena`. */
 uint32_t *wj_match_keys(wj_arena *arena, const wj_definition *definition, const wj_function_key *keys, uint32_t count);
+
+/* What a file is to say of one function. */
+typedef struct wj_finding {
+    bool hot, by_loop;
+    const wj_profile *counts; /* or NULL */
+} wj_finding;
+
+/* Asks `find` about each function that the module defines, and writes those that are hot or have counts. */
+wj_error *wj_write_profile(const char *path, const wj_definition *definition,
+                           wj_finding (*find)(void *data, uint32_t function), void *data);
 
 #endif

@@ -2,15 +2,15 @@
 #include <inttypes.h>
 
 #include "core/base/error.h"
-#include "core/profile/file.h"
+#include "core/base/file.h"
 #include "core/profile/json.h"
 #include "core/profile/saved.h"
-#include "core/tier/history.h"
-#include "core/tier/policy.h"
 
 typedef struct writer {
     wj_json json;
-    wj_module *module;
+    const wj_definition *definition;
+    wj_finding (*find)(void *data, uint32_t function);
+    void *data;
     uint64_t *shapes; /* by function; 0 until it is needed */
 } writer;
 
@@ -21,7 +21,7 @@ typedef struct key_text {
 } key_text;
 
 static key_text spell_key(const writer *w, uint32_t function) {
-    const wj_definition *definition = w->module->definition;
+    const wj_definition *definition = w->definition;
     if (w->shapes[function] == 0) w->shapes[function] = definition->function_shape(definition, function);
     key_text key;
     snprintf(key.hash, sizeof key.hash, "%016" PRIx64, w->shapes[function]);
@@ -30,7 +30,7 @@ static key_text spell_key(const writer *w, uint32_t function) {
 }
 
 static json_t *describe_site(const writer *w, const wj_call_site *site) {
-    const wj_module_info *module = &w->module->info;
+    const wj_definition *module = w->definition;
     json_t *targets = w->json.array();
     uint64_t others = wj_read_count(&site->others);
     for (int i = 0; i < WJ_CALL_SITE_TARGETS; i++) {
@@ -53,50 +53,44 @@ static json_t *describe_site(const writer *w, const wj_call_site *site) {
     return w->json.pack("{so sI}", "targets", targets, "others", wj_json_count(others));
 }
 
-/* `counts` may be NULL. */
-static json_t *describe_function(const writer *w, uint32_t function, wj_verdict verdict, const wj_profile *counts) {
+static json_t *describe_function(const writer *w, uint32_t function, wj_finding found) {
+    const wj_profile *counts = found.counts;
     key_text key = spell_key(w, function);
     const char *name = *key.name ? key.name : NULL;
     if (!counts)
         return w->json.pack("{ss ss* sI sb sb}", "hash", key.hash, "name", name, "index", (json_int_t)function, "hot",
-                            verdict.hot, "by_loop", verdict.by_loop);
+                            found.hot, "by_loop", found.by_loop);
     json_t *edges = w->json.array(), *sites = w->json.array();
     for (uint32_t i = 0; i < counts->edge_count; i++)
         edges = wj_json_append(&w->json, edges, w->json.integer(wj_json_count(wj_read_count(&counts->edges[i]))));
     for (uint32_t i = 0; i < counts->call_site_count; i++)
         sites = wj_json_append(&w->json, sites, describe_site(w, &counts->call_sites[i]));
     return w->json.pack("{ss ss* sI sb sb sI so so}", "hash", key.hash, "name", name, "index", (json_int_t)function,
-                        "hot", verdict.hot, "by_loop", verdict.by_loop, "calls",
+                        "hot", found.hot, "by_loop", found.by_loop, "calls",
                         wj_json_count(wj_read_count(&counts->calls)), "edges", edges, "call_sites", sites);
-}
-
-/* This run's counts start from the saved ones, so they stand in for them. NULL if there are neither. */
-static const wj_profile *latest_counts(const wj_history *history) {
-    const wj_profile *counts = __atomic_load_n(&history->profile, __ATOMIC_ACQUIRE);
-    const wj_hint *hint = wj_history_hint(history);
-    return counts ? counts : hint && hint->has_counts ? &hint->counts : NULL;
 }
 
 static bool write_profile(void *data, FILE *stream) {
     const writer *w = data;
     fprintf(stream, "{\"format\":\"" WJ_PROFILE_FORMAT "\",\"version\":%d,\"functions\":[", WJ_PROFILE_VERSION);
     const char *separator = "\n";
-    for (uint32_t i = w->module->info.imported_function_count; i < w->module->info.function_count; i++) {
-        const wj_history *history = __atomic_load_n(&w->module->functions[i].history, __ATOMIC_ACQUIRE);
-        if (!history) continue;
-        wj_verdict verdict = wj_policy_verdict(w->module->info.functions[i]);
-        const wj_profile *counts = latest_counts(history);
-        if (!verdict.hot && !counts) continue;
+    for (uint32_t i = w->definition->imported_function_count; i < w->definition->function_count; i++) {
+        wj_finding found = w->find(w->data, i);
+        if (!found.hot && !found.counts) continue;
         fputs(separator, stream);
         separator = ",\n";
-        if (!wj_json_write(&w->json, describe_function(w, i, verdict, counts), stream)) return false;
+        if (!wj_json_write(&w->json, describe_function(w, i, found), stream)) return false;
     }
     fputs("\n]}\n", stream);
     return true;
 }
 
-wj_error *wj_module_save_profile(wj_module *module, const char *path) {
-    writer w = {.module = module, .shapes = calloc((size_t)module->info.function_count + 1, sizeof(uint64_t))};
+wj_error *wj_write_profile(const char *path, const wj_definition *definition,
+                           wj_finding (*find)(void *data, uint32_t function), void *data) {
+    writer w = {.definition = definition,
+                .find = find,
+                .data = data,
+                .shapes = calloc((size_t)definition->function_count + 1, sizeof(uint64_t))};
     wj_error *error = w.shapes ? wj_json_open(&w.json) : wj_error_out_of_memory();
     if (!error) error = wj_replace_file(path, write_profile, &w);
     free(w.shapes);

@@ -4,9 +4,8 @@
 #include <stdlib.h>
 
 #include "core/base/error.h"
-#include "core/engine/engine.h"
 #include "core/ir/ir.h"
-#include "core/profile/saved.h"
+#include "core/tier/controller.h"
 
 wj_history *wj_history_of(const wj_function *function) {
     wj_history **cell = &((wj_core_function *)function)->history;
@@ -21,7 +20,7 @@ wj_history *wj_history_of(const wj_function *function) {
 
 static wj_error *verify(const wj_function *function, wj_ir **ir) {
     const wj_module *module = wj_module_of(function->module);
-    wj_error *problem = module->engine->config.verify ? wj_ir_verify(*ir, &module->info) : NULL;
+    wj_error *problem = module->controller->config->verify ? wj_ir_verify(*ir, &module->info) : NULL;
     if (!problem) return NULL;
     char name[WJ_NAME_CAPACITY];
     wj_error *error = wj_error_new(WJ_ERROR_INVALID, "internal error: the IR of %s:%s is ill formed: %s", module->name,
@@ -39,7 +38,7 @@ wj_error *wj_build_function_ir(const wj_function *function, wj_ir **ir) {
 }
 
 wj_error *wj_build_variant_ir(const wj_core_code *from, uint32_t header, wj_ir **ir, const wj_live **live) {
-    const wj_function *function = from->shared.function;
+    const wj_function *function = from->abi.function;
     const wj_ir *source = from->variant;
     wj_error *error = source ? NULL : wj_history_keep_ir(function, &source);
     if (!error) error = wj_ir_loop_variant(source, header, ir, live);
@@ -63,21 +62,25 @@ wj_error *wj_history_keep_ir(const wj_function *function, const wj_ir **ir) {
     return NULL;
 }
 
-const wj_hint *wj_history_hint(const wj_history *history) {
-    const wj_hint *hint = __atomic_load_n(&history->hint, __ATOMIC_ACQUIRE);
+const wj_prior *wj_history_prior(const wj_history *history) {
+    const wj_prior *prior = __atomic_load_n(&history->prior, __ATOMIC_ACQUIRE);
     const wj_ir *ir = __atomic_load_n(&history->ir, __ATOMIC_ACQUIRE);
-    return hint && (!ir || wj_hint_fits(hint, ir)) ? hint : NULL;
+    return prior && (!ir || wj_prior_fits(prior, ir)) ? prior : NULL;
 }
 
 wj_profile *wj_history_open_profile(const wj_function *function) {
     const wj_ir *ir = NULL;
     wj_error_free(wj_history_keep_ir(function, &ir));
     if (!ir) return NULL;
-    wj_module *module = wj_module_of(function->module);
-    const wj_hint *hint = wj_history_hint(wj_history_of(function));
-    const wj_profile *seed = hint && hint->has_counts ? &hint->counts : NULL;
-    wj_profile *profile = wj_profile_store_open(&module->profiles, module->definition, ir, seed);
-    if (profile) __atomic_store_n(&wj_history_of(function)->profile, profile, __ATOMIC_RELEASE);
+    wj_history *history = wj_history_of(function);
+    wj_profile *profile = __atomic_load_n(&history->profile, __ATOMIC_ACQUIRE);
+    if (profile) return profile;
+    const wj_prior *prior = wj_history_prior(history);
+    wj_profile *made = wj_profile_new(ir, prior && prior->has_counts ? &prior->counts : NULL);
+    if (!made ||
+        __atomic_compare_exchange_n(&history->profile, &profile, made, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+        return made;
+    free(made);
     return profile;
 }
 
@@ -87,7 +90,7 @@ void wj_history_add_code(wj_history *history, wj_core_code *code) {
 }
 
 static void free_code(wj_core_code *code) {
-    if (code->backend->release && !code->native.entry) code->backend->release(&code->shared);
+    if (code->backend->release && !code->native.entry) code->backend->release(&code->abi);
     for (wj_job *job = code->variants, *next = NULL; job; job = next) {
         next = job->next_variant;
         free(job);
@@ -103,6 +106,7 @@ void wj_history_free(wj_history *history) {
         free_code(code);
     }
     if (history->ir) wj_ir_free(history->ir);
-    free(history->hint);
+    free(history->profile);
+    free(history->prior);
     free(history);
 }

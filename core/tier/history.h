@@ -4,10 +4,11 @@
 
 #include "core/execute/x64/native.h"
 #include "core/objects/module.h"
+#include "core/profile/saved.h"
 #include "core/tier/job.h"
 
 struct wj_core_code {
-    wj_code shared;
+    wj_code abi;
     wj_counters counters;
     const wj_backend *backend;
     wj_native_target native; /* its entry is NULL unless this is machine code */
@@ -23,8 +24,8 @@ struct wj_core_code {
 
 struct wj_history {
     wj_ir *ir;            /* atomic; NULL until it is worth keeping */
-    wj_profile *profile;  /* atomic */
-    wj_hint *hint;        /* atomic: from a saved profile, or NULL */
+    wj_profile *profile;  /* atomic; NULL until something counts or reads it */
+    wj_prior *prior;      /* atomic: from a saved profile, or NULL */
     wj_core_code *codes;  /* atomic */
     uint64_t promoted_ns; /* atomic: when the function reached Tier1 */
     /* Held while code is installed: with a saved profile, Tier1 can finish during the function's first compilation. */
@@ -41,17 +42,22 @@ struct wj_history {
 
 static inline wj_core_code *wj_core_code_of(const wj_code *code) { return (wj_core_code *)code; }
 
+/* NULL if the function has never been needed. */
+static inline wj_history *wj_history_if_any(const wj_function *function) {
+    return __atomic_load_n(&((const wj_core_function *)function)->history, __ATOMIC_ACQUIRE);
+}
+
 /* Made at first need; NULL without memory. Any thread may call these three. */
 wj_history *wj_history_of(const wj_function *function);
 
 /* The function's own IR, which is built if need be, and stays as long as the module. */
 wj_error *wj_history_keep_ir(const wj_function *function, const wj_ir **ir);
 
-/* NULL without memory. */
+/* Made at first need, from its prior if it has one; NULL without memory. */
 wj_profile *wj_history_open_profile(const wj_function *function);
 
 /* What a saved profile says of the function. NULL if nothing, or once its kept IR shows that the counts do not fit. */
-const wj_hint *wj_history_hint(const wj_history *history);
+const wj_prior *wj_history_prior(const wj_history *history);
 
 /* Builds IR for the caller to free, and checks it under config.verify. */
 wj_error *wj_build_function_ir(const wj_function *function, wj_ir **ir);

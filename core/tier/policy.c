@@ -3,9 +3,9 @@
 
 #include <stdlib.h>
 
+#include "core/base/clock.h"
 #include "core/base/error.h"
-#include "core/engine/engine.h"
-#include "core/profile/saved.h"
+#include "core/tier/controller.h"
 #include "core/tier/history.h"
 
 enum {
@@ -18,46 +18,46 @@ enum {
     NEVER = INT32_MAX,
 };
 
-static wj_engine *engine_of(const wj_function *function) { return wj_module_of(function->module)->engine; }
-
 /* NOLINTNEXTLINE(readability-non-const-parameter): the linter does not see the builtin's store. */
 static void refill(int32_t *counter, uint32_t count) { __atomic_store_n(counter, (int32_t)count, __ATOMIC_RELAXED); }
 
 static bool is_known_hot(const wj_history *history) {
-    const wj_hint *hint = wj_history_hint(history);
-    return hint && hint->hot;
+    const wj_prior *prior = wj_history_prior(history);
+    return prior && prior->hot;
 }
 
 static wj_tier tier_after(const wj_code *code, const wj_history *history) {
-    bool profiles = !engine_of(code->function)->config.no_pgo && !history->skips_middle && !is_known_hot(history);
+    bool profiles =
+        !wj_controller_of(code->function)->config->no_pgo && !history->skips_middle && !is_known_hot(history);
     return code->tier == WJ_TIER0 && profiles ? WJ_TIER_INSTRUMENTED : WJ_TIER1;
 }
 
 static void start(wj_job *job) {
-    wj_engine *engine = engine_of(job->function);
-    bool in_place = job->tier != WJ_TIER1 || engine->config.sync_compile || job->function->body_size < IN_PLACE_BYTES;
-    if (in_place || !wj_queue_add(&engine->queue, job)) wj_job_promote(job);
+    wj_controller *controller = wj_controller_of(job->function);
+    bool in_place =
+        job->tier != WJ_TIER1 || controller->config->sync_compile || job->function->body_size < IN_PLACE_BYTES;
+    if (in_place || !wj_queue_add(&controller->queue, job)) wj_job_promote(job);
 }
 
 /* ---- Saved profiles. */
 
-void wj_policy_follow_hint(wj_function *function) {
-    wj_engine *engine = engine_of(function);
+void wj_policy_follow_prior(wj_function *function) {
+    wj_controller *controller = wj_controller_of(function);
     wj_history *history = wj_history_of(function);
-    if (engine->config.only || !is_known_hot(history)) return;
+    if (controller->config->only || !is_known_hot(history)) return;
     pthread_mutex_lock(&history->lock);
     if (wj_job_get_state(&history->optimization) == WJ_JOB_IDLE) {
         history->optimization = (wj_job){.function = function, .tier = WJ_TIER1, .saved = true};
-        if (!engine->config.sync_compile) wj_queue_add(&engine->queue, &history->optimization);
+        if (!controller->config->sync_compile) wj_queue_add(&controller->queue, &history->optimization);
     }
     pthread_mutex_unlock(&history->lock);
 }
 
 /* The first call has come before the code that a saved profile asked for. A function with a hot loop waits for it:
  * starting in Tier0 would only add the cost of a variant. */
-static void hurry_saved_job(wj_job *job, const wj_hint *hint) {
-    wj_queue *queue = &engine_of(job->function)->queue;
-    bool waits = hint->by_loop || job->function->body_size < IN_PLACE_BYTES;
+static void hurry_saved_job(wj_job *job, const wj_prior *prior) {
+    wj_queue *queue = &wj_controller_of(job->function)->queue;
+    bool waits = prior->by_loop || job->function->body_size < IN_PLACE_BYTES;
     if (wj_job_get_state(job) == WJ_JOB_IDLE || (waits && wj_queue_take(queue, job)))
         wj_job_promote(job);
     else
@@ -74,9 +74,9 @@ static wj_verdict judge_counts(const wj_profile *profile, const wj_config *confi
 }
 
 wj_verdict wj_policy_verdict(const wj_function *function) {
-    const wj_config *config = &engine_of(function)->config;
+    const wj_config *config = wj_controller_of(function)->config;
     wj_history *history = wj_history_of(function);
-    if (is_known_hot(history)) return (wj_verdict){true, wj_history_hint(history)->by_loop};
+    if (is_known_hot(history)) return (wj_verdict){true, wj_history_prior(history)->by_loop};
     const wj_profile *profile = __atomic_load_n(&history->profile, __ATOMIC_ACQUIRE);
     if (config->only && profile) return judge_counts(profile, config);
     pthread_mutex_lock(&history->lock);
@@ -89,7 +89,7 @@ wj_verdict wj_policy_verdict(const wj_function *function) {
 /* ---- Calls. */
 
 static wj_error *compile_first(wj_function *function) {
-    const wj_config *config = &engine_of(function)->config;
+    const wj_config *config = wj_controller_of(function)->config;
     wj_job job = {.function = function, .tier = config->only ? config->only_tier : WJ_TIER0, .call = 1};
     wj_error *error = wj_job_compile(&job, (int)job.tier);
     if (!error || wj_error_get_kind(error) != WJ_ERROR_PLUGIN || config->only || !config->backends[WJ_TIER0])
@@ -102,23 +102,23 @@ wj_error *wj_policy_first_call(wj_function *function) {
     wj_history *history = wj_history_of(function);
     if (!history) return wj_error_out_of_memory();
     pthread_mutex_lock(&history->lock);
-    const wj_hint *hint = wj_history_hint(history);
-    if (hint && history->optimization.saved) hurry_saved_job(&history->optimization, hint);
+    const wj_prior *prior = wj_history_prior(history);
+    if (prior && history->optimization.saved) hurry_saved_job(&history->optimization, prior);
     wj_error *error = __atomic_load_n(&function->code, __ATOMIC_ACQUIRE) ? NULL : compile_first(function);
     pthread_mutex_unlock(&history->lock);
     return error;
 }
 
 static void promote_function(wj_core_code *code, wj_history *history) {
-    wj_function *function = code->shared.function;
-    wj_engine *engine = engine_of(function);
+    wj_function *function = code->abi.function;
+    wj_controller *controller = wj_controller_of(function);
     wj_job *optimization = &history->optimization;
-    if (wj_job_get_state(optimization) == WJ_JOB_PENDING) wj_queue_heat(&engine->queue, optimization);
+    if (wj_job_get_state(optimization) == WJ_JOB_PENDING) wj_queue_heat(&controller->queue, optimization);
     if (wj_job_get_state(optimization) != WJ_JOB_IDLE) return;
 
-    bool by_calls = code->first_call && history->earned <= code->shared.tier;
-    uint64_t call = by_calls ? code->first_call + engine->config.call_threshold : 0;
-    if (history->earned != WJ_TIER1 && tier_after(&code->shared, history) == WJ_TIER_INSTRUMENTED) {
+    bool by_calls = code->first_call && history->earned <= code->abi.tier;
+    uint64_t call = by_calls ? code->first_call + controller->config->call_threshold : 0;
+    if (history->earned != WJ_TIER1 && tier_after(&code->abi, history) == WJ_TIER_INSTRUMENTED) {
         wj_job instrumentation = {.function = function, .tier = WJ_TIER_INSTRUMENTED, .call = call};
         start(&instrumentation);
         if (wj_job_get_state(&instrumentation) == WJ_JOB_DONE) return;
@@ -169,7 +169,7 @@ static int32_t calls_left(const wj_core_code *code) { return __atomic_load_n(&co
  */
 static bool wants_variant(wj_core_code *code, wj_history *history, const wj_config *config) {
     bool was_called = calls_left(code) != code->calls_at_poll;
-    earn(history, code->shared.function, tier_after(&code->shared, history));
+    earn(history, code->abi.function, tier_after(&code->abi, history));
     code->calls_at_poll = calls_left(code);
     for (const wj_job *job = code->variants; job; job = job->next_variant)
         if (wj_job_get_state(job) == WJ_JOB_PENDING) return false;
@@ -183,8 +183,8 @@ static wj_job *add_variant(wj_core_code *code, wj_history *history, uint32_t hea
     wj_job *job = history->variants < MAX_VARIANTS ? malloc(sizeof *job) : NULL;
     if (!job) return NULL;
     history->variants++;
-    *job = (wj_job){.function = code->shared.function,
-                    .tier = tier_after(&code->shared, history),
+    *job = (wj_job){.function = code->abi.function,
+                    .tier = tier_after(&code->abi, history),
                     .from = code,
                     .header = header,
                     .next_variant = code->variants};
@@ -202,19 +202,19 @@ static void start_variant(wj_job *job, wj_history *history) {
 }
 
 static const wj_job *promote_loop(wj_core_code *code, wj_history *history, uint32_t header) {
-    wj_engine *engine = engine_of(code->shared.function);
+    wj_controller *controller = wj_controller_of(code->abi.function);
     /* Time in a loop is as good a reason to hurry the whole function. */
     if (wj_job_get_state(&history->optimization) == WJ_JOB_PENDING)
-        wj_queue_heat(&engine->queue, &history->optimization);
+        wj_queue_heat(&controller->queue, &history->optimization);
 
     wj_job *job = find_variant(code, header);
     wj_job_state state = job ? wj_job_get_state(job) : WJ_JOB_IDLE;
     if (state == WJ_JOB_PENDING) {
         __atomic_store_n(&job->polled_ns, wj_now_ns(), __ATOMIC_RELAXED);
-        wj_queue_heat(&engine->queue, job);
+        wj_queue_heat(&controller->queue, job);
     } else if (state == WJ_JOB_DONE) {
         code->strays = 0;
-    } else if (state == WJ_JOB_IDLE && wants_variant(code, history, &engine->config)) {
+    } else if (state == WJ_JOB_IDLE && wants_variant(code, history, controller->config)) {
         if (!job) job = add_variant(code, history, header);
         if (job) start_variant(job, history);
     }
@@ -222,7 +222,7 @@ static const wj_job *promote_loop(wj_core_code *code, wj_history *history, uint3
 }
 
 const wj_loop_exit *wj_policy_loops_ran_out(const wj_code *code, uint32_t header) {
-    const wj_config *config = &engine_of(code->function)->config;
+    const wj_config *config = wj_controller_of(code->function)->config;
     wj_history *history = wj_history_of(code->function);
     pthread_mutex_lock(&history->lock);
     const wj_job *job = promote_loop(wj_core_code_of(code), history, header);

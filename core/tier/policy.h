@@ -13,8 +13,8 @@ wj_error *wj_policy_first_call(wj_function *function);
 const wj_code *wj_policy_calls_ran_out(const wj_code *code);
 const wj_loop_exit *wj_policy_loops_ran_out(const wj_code *code, uint32_t header);
 
-/* Asks for Tier1 if the function's hint, from a saved profile, calls it hot. */
-void wj_policy_follow_hint(wj_function *function);
+/* Asks for Tier1 if the function's prior, from a saved profile, calls it hot. */
+void wj_policy_follow_prior(wj_function *function);
 
 /* What a saved profile should say of a function that has a history. */
 typedef struct wj_verdict {

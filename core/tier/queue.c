@@ -3,7 +3,7 @@
 
 #include <utlist.h>
 
-#include "core/engine/engine.h"
+#include "core/base/thread.h"
 #include "core/tier/policy.h"
 
 enum { THREAD_STACK = 2 << 20 };

@@ -1,10 +1,12 @@
 /* wj_host: what a backend may ask of the core while it compiles, and the way to what it may ask while it runs. */
 #include "core/tier/services.h"
 
+#include <stdio.h>
+
 #include "core/base/hash.h"
-#include "core/engine/engine.h"
 #include "core/execute/call.h"
 #include "core/execute/code_space.h"
+#include "core/execute/raise.h"
 #include "core/ir/ir.h"
 #include "core/tier/policy.h"
 
@@ -31,16 +33,16 @@ static const wj_ir *function_ir(wj_request *request, uint32_t index) {
 }
 
 static wj_profile *take_snapshot(wj_request *request, uint32_t index) {
-    const wj_core_function *function = (const wj_core_function *)defined_function(request->module, index);
-    const wj_history *history = function ? __atomic_load_n(&function->history, __ATOMIC_ACQUIRE) : NULL;
+    const wj_function *function = defined_function(request->module, index);
+    const wj_history *history = function ? wj_history_if_any(function) : NULL;
     const wj_profile *profile = history ? __atomic_load_n(&history->profile, __ATOMIC_ACQUIRE) : NULL;
-    if (!profile && history && wj_history_hint(history)) profile = wj_history_open_profile(&function->shared);
+    if (!profile && history && wj_history_prior(history)) profile = wj_history_open_profile(function);
     return profile ? wj_profile_snapshot(profile, function_ir(request, index)) : NULL;
 }
 
 static const wj_profile *function_profile(wj_request *request, uint32_t index) {
     wj_core_request *core = core_of(request);
-    if (core->engine->config.no_pgo) return NULL;
+    if (core->controller->config->no_pgo) return NULL;
     wj_snapshot_entry *entry = NULL;
     HASH_FIND(hh, core->snapshots, &index, sizeof index, entry);
     if (entry) return entry->snapshot;
@@ -57,16 +59,16 @@ static const wj_profile *function_profile(wj_request *request, uint32_t index) {
 }
 
 static bool decline(wj_request *request, const char *reason) {
-    if (reason) wj_name_escape((wj_name){reason, strlen(reason)}, core_of(request)->reason, WJ_REASON_CAPACITY);
+    if (reason) wj_text_escape(reason, core_of(request)->reason, WJ_REASON_CAPACITY);
     return false;
 }
 
 static bool publish(wj_request *request, const wj_machine_code *machine_code) {
     wj_core_code *code = wj_core_code_of(request->code);
     const char *problem = NULL;
-    const wj_routine *routine = wj_code_space_publish(&code->shared, machine_code, &problem);
+    const wj_routine *routine = wj_code_space_publish(&code->abi, machine_code, &problem);
     if (!routine) return decline(request, problem);
-    wj_native_bind(&code->shared, &code->native, (const void *)routine->start);
+    wj_native_bind(&code->abi, &code->native, (const void *)routine->start);
     core_of(request)->code_bytes = routine->size;
     return true;
 }
@@ -74,7 +76,7 @@ static bool publish(wj_request *request, const wj_machine_code *machine_code) {
 static void add_remark(wj_remarks *remarks, const char *separator, const char *text) {
     if (remarks->size > MAX_NOTES) return;
     char shown[MAX_NOTE];
-    wj_name_escape((wj_name){text, strlen(text)}, shown, sizeof shown);
+    wj_text_escape(text, shown, sizeof shown);
     char *joined = realloc(remarks->text, remarks->size + strlen(shown) + 2 * strlen(separator) + sizeof "...");
     if (!joined) return;
     char *end = joined + remarks->size;
@@ -103,19 +105,13 @@ static const char *function_name(wj_request *request, uint32_t index) {
 static const char *option(wj_request *request, const char *name) {
     size_t length = strlen(name);
     const char *value = NULL;
-    for (const char *const *each = core_of(request)->engine->config.backend_options; each && *each; each++)
+    for (const char *const *each = core_of(request)->controller->config->backend_options; each && *each; each++)
         if (strncmp(*each, name, length) == 0 && (*each)[length] == '=') value = *each + length + 1;
     return value;
 }
 
 static void dump_text(wj_request *request, const char *title, const char *body) {
-    char name[WJ_NAME_CAPACITY];
-    char *text = NULL;
-    if (asprintf(&text, ";; %s:%s, %s\n%s", wj_module_of(request->module)->name,
-                 wj_function_name(request->code->function, name), title, body) < 0)
-        return;
-    wj_engine_dump(core_of(request)->engine, text);
-    free(text);
+    wj_tell_dump(&core_of(request)->controller->listeners, request->code->function, title, body);
 }
 
 static void dump_ir(wj_request *request, const char *title, const wj_ir *ir) {
@@ -147,13 +143,13 @@ void wj_request_finish(wj_core_request *request) {
 
 static const wj_code *calls_ran_out(wj_thread *thread, const wj_code *code) {
     const wj_code *better = wj_policy_calls_ran_out(code);
-    wj_error *failure = wj_engine_take_failure(wj_store_of(thread)->engine);
+    wj_error *failure = wj_controller_take_failure(wj_controller_of(code->function));
     return failure ? wj_failing_exit(thread, code, failure)->code : better;
 }
 
 static const wj_loop_exit *loops_ran_out(wj_thread *thread, const wj_code *code, uint32_t header) {
     const wj_loop_exit *way_out = wj_policy_loops_ran_out(code, header);
-    wj_error *failure = wj_engine_take_failure(wj_store_of(thread)->engine);
+    wj_error *failure = wj_controller_take_failure(wj_controller_of(code->function));
     return failure ? wj_failing_exit(thread, code, failure) : way_out;
 }
 

@@ -2,6 +2,7 @@
 #ifndef WJIT_CORE_SERVICES_H
 #define WJIT_CORE_SERVICES_H
 
+#include "core/tier/controller.h"
 #include "core/tier/history.h"
 
 typedef struct wj_snapshot_entry wj_snapshot_entry;
@@ -15,8 +16,8 @@ typedef struct wj_remarks {
 } wj_remarks;
 
 typedef struct wj_core_request {
-    wj_request shared;
-    wj_engine *engine;
+    wj_request abi;
+    wj_controller *controller;
     uint32_t code_bytes;
     wj_snapshot_entry *snapshots;
     wj_error *verdict; /* from the latest verify_ir */

@@ -6,7 +6,7 @@
 #include <wjit/ops.h>
 
 #include "core/base/error.h"
-#include "core/objects/definition.h"
+#include "core/base/name.h"
 
 enum {
     MAX_TYPES = 2000, /* as many parameters and results as a module's function may have */
@@ -20,7 +20,7 @@ typedef struct open_signature {
 } open_signature;
 
 typedef struct letters {
-    wj_engine *engine;
+    wj_signatures *signatures;
     uint32_t count, depth;
     bool is_out_of_memory;
     open_signature open[MAX_DEPTH];
@@ -38,9 +38,9 @@ static wj_type type_of_letter(char letter) {
 static const wj_functype *close_signature(letters *read) {
     open_signature open = read->open[read->depth];
     if (open.results == WJ_NONE) return NULL;
-    const wj_functype *type = wj_engine_intern_refined_type(
-        read->engine, read->types + open.params, open.results - open.params, read->types + open.results,
-        read->count - open.results, read->refinements + open.params);
+    const wj_functype *type =
+        wj_signatures_intern(read->signatures, read->types + open.params, open.results - open.params,
+                             read->types + open.results, read->count - open.results, read->refinements + open.params);
     read->is_out_of_memory = !type;
     read->count = open.params;
     return type;
@@ -82,8 +82,8 @@ static bool read_letter(letters *read, char previous, char letter) {
 }
 
 /* Leaves the outermost signature open. */
-static bool read_letters(letters *read, wj_engine *engine, const char *text) {
-    read->engine = engine;
+static bool read_letters(letters *read, wj_signatures *signatures, const char *text) {
+    read->signatures = signatures;
     read->count = read->depth = 0;
     read->is_out_of_memory = false;
     read->open[0] = (open_signature){0, WJ_NONE};
@@ -96,18 +96,18 @@ static wj_error *refuse(const letters *read, const char *noun, const char *text,
     if (read->is_out_of_memory) return wj_error_out_of_memory();
     char shown[SHOWN_TEXT];
     return wj_error_new(WJ_ERROR_USAGE, "bad %s \"%s\": expected %s, in the letters ilfdvrex", noun,
-                        wj_name_escape((wj_name){text, strlen(text)}, shown, sizeof shown), expected);
+                        wj_text_escape(text, shown, sizeof shown), expected);
 }
 
-wj_error *wj_signature_parse(wj_engine *engine, const char *text, const wj_functype **type) {
+wj_error *wj_signature_parse(wj_signatures *signatures, const char *text, const wj_functype **type) {
     letters read;
-    *type = read_letters(&read, engine, text) ? close_signature(&read) : NULL;
+    *type = read_letters(&read, signatures, text) ? close_signature(&read) : NULL;
     return *type ? NULL : refuse(&read, "signature", text, "parameters, a colon and results");
 }
 
-wj_error *wj_type_parse(wj_engine *engine, const char *text, wj_type *type, wj_refinement *refinement) {
+wj_error *wj_type_parse(wj_signatures *signatures, const char *text, wj_type *type, wj_refinement *refinement) {
     letters read;
-    if (!read_letters(&read, engine, text) || read.count != 1 || read.open[0].results != WJ_NONE)
+    if (!read_letters(&read, signatures, text) || read.count != 1 || read.open[0].results != WJ_NONE)
         return refuse(&read, "type", text, "one type");
     *type = read.types[0];
     *refinement = read.refinements[0];

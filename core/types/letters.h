@@ -2,11 +2,11 @@
 #ifndef WJIT_CORE_LETTERS_H
 #define WJIT_CORE_LETTERS_H
 
-#include <wjit/wjit.h>
+#include "core/types/signature.h"
 
-/* The result is the engine's one copy. */
-wj_error *wj_signature_parse(wj_engine *engine, const char *text, const wj_functype **type);
+/* Every signature in the text is interned. */
+wj_error *wj_signature_parse(wj_signatures *signatures, const char *text, const wj_functype **type);
 
-wj_error *wj_type_parse(wj_engine *engine, const char *text, wj_type *type, wj_refinement *refinement);
+wj_error *wj_type_parse(wj_signatures *signatures, const char *text, wj_type *type, wj_refinement *refinement);
 
 #endif

@@ -5,8 +5,6 @@
 #include <string.h>
 
 #include "core/base/hash.h"
-#include "core/engine/engine.h"
-#include "core/objects/definition.h"
 
 struct wj_signature {
     wj_functype type;
@@ -27,14 +25,9 @@ static bool any_refined(const wj_refinement *refinements, size_t count) {
     return false;
 }
 
-const wj_functype *wj_engine_intern_type(wj_engine *engine, const wj_type *params, uint32_t param_count,
-                                         const wj_type *results, uint32_t result_count) {
-    return wj_engine_intern_refined_type(engine, params, param_count, results, result_count, NULL);
-}
-
-const wj_functype *wj_engine_intern_refined_type(wj_engine *engine, const wj_type *params, uint32_t param_count,
-                                                 const wj_type *results, uint32_t result_count,
-                                                 const wj_refinement *refinements) {
+const wj_functype *wj_signatures_intern(wj_signatures *signatures, const wj_type *params, uint32_t param_count,
+                                        const wj_type *results, uint32_t result_count,
+                                        const wj_refinement *refinements) {
     size_t count = (size_t)param_count + result_count;
     size_t refined = any_refined(refinements, count) ? count : 0;
     size_t key_size = refined * sizeof *refinements + count + 2;
@@ -57,7 +50,6 @@ const wj_functype *wj_engine_intern_refined_type(wj_engine *engine, const wj_typ
                                .result_slots = count_slots(results, result_count),
                                .refinements = refined ? made->key : NULL};
 
-    wj_signatures *signatures = &engine->signatures;
     wj_signature *found = NULL;
     pthread_mutex_lock(&signatures->lock);
     HASH_FIND(hh, signatures->table, made->key, key_size, found);
@@ -79,32 +71,4 @@ void wj_signatures_free(wj_signatures *signatures) {
         free(signature);
         signature = next;
     }
-}
-
-void wj_type_print(FILE *out, wj_type type, wj_refinement refinement) {
-    const char *name = wj_type_name(type);
-    if (wj_refinements_equal(refinement, (wj_refinement){0})) {
-        fputs(name, out);
-        return;
-    }
-    int heap_type_length = (int)(strlen(name) - strlen("ref"));
-    fprintf(out, "(ref %s%s%.*s", refinement.non_null ? "" : "null ", refinement.only_null ? "no" : "",
-            heap_type_length, name);
-    if (refinement.signature) fprintf(out, "#%u", refinement.signature->id);
-    fputc(')', out);
-}
-
-static void print_types(FILE *out, const wj_functype *type, const wj_type *types, uint32_t first, uint32_t count) {
-    fputc('(', out);
-    for (uint32_t i = 0; i < count; i++) {
-        if (i) fputs(", ", out);
-        wj_type_print(out, types[i], wj_refinement_at(type, first + i));
-    }
-    fputc(')', out);
-}
-
-void wj_signature_print(FILE *out, const wj_functype *type) {
-    print_types(out, type, type->params, 0, type->param_count);
-    fputs(" -> ", out);
-    print_types(out, type, type->results, type->param_count, type->result_count);
 }

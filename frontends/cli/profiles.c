@@ -54,7 +54,7 @@ int cli_print_profile(wj_engine *engine, const cli_options *options) {
     for (size_t position = 0; (function = wj_saved_profile_function(profile, position)); position++) {
         char name[CLI_NAME_CAPACITY];
         wj_name_demangle(engine, (wj_name){function->name, strlen(function->name)}, name, sizeof name);
-        if (!*name) snprintf(name, sizeof name, "func[%" PRIu32 "]", function->index);
+        if (!*name) wj_name_function((wj_name){0}, function->index, name, sizeof name);
         const char *state = !function->hot ? "warm" : function->by_loop ? "loop" : "hot";
         printf("%-5s %12" PRIu64 " %14" PRIu64 "  %016" PRIx64 " %7" PRIu32 "  %s\n", state, function->calls,
                function->branches, function->hash, function->index, name);

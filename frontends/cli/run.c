@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/types/signature.h"
 #include "frontends/cli/commands.h"
 #include "frontends/cli/messages.h"
 #include "frontends/cli/outputs.h"
@@ -51,8 +50,9 @@ static int load_modules(run *state) {
 /* The results follow the parameters, from position `first`. */
 static void print_types(const wj_functype *type, const wj_type *types, uint32_t first, uint32_t count) {
     for (uint32_t position = 0; position < count; position++) {
-        if (position) fputs(", ", stderr);
-        wj_type_print(stderr, types[position], wj_refinement_at(type, first + position));
+        char text[WJ_TYPE_TEXT_CAPACITY];
+        wj_type_text(types[position], wj_functype_refinement(type, first + position), text);
+        fprintf(stderr, "%s%s", position ? ", " : "", text);
     }
 }
 
@@ -92,7 +92,7 @@ static int refuse_value(const run *state, uint32_t position, const char *expecte
     const wj_functype *type = state->callee->functype;
     fprintf(stderr, "wjit: value %u of '%s' has type ", position + 1, callee_name(state));
     print_types(type, type->params + position, position, 1);
-    if (wj_refinement_at(type, position).non_null)
+    if (wj_functype_refinement(type, position).non_null)
         fputs(", which cannot be given on the command line\n", stderr);
     else
         fprintf(stderr, ", and needs %s, not '%s'\n", expected, word);
@@ -114,7 +114,8 @@ static int read_arguments(run *state) {
     for (uint32_t position = 0; position < given; position++) {
         const char *word = words->items[position];
         const char *expected = cli_parse_value(word, type->params[position], &state->arguments[position]);
-        if (expected || wj_refinement_at(type, position).non_null) return refuse_value(state, position, expected, word);
+        if (expected || wj_functype_refinement(type, position).non_null)
+            return refuse_value(state, position, expected, word);
     }
     return CLI_SUCCESS;
 }

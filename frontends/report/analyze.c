@@ -2,7 +2,6 @@
  * lies in published machine code, in the shared object of some tier's backend, or in the runtime and the host. */
 #include <dlfcn.h>
 
-#include "core/engine/engine.h"
 #include "frontends/report/record.h"
 
 static int compare(uint64_t left, uint64_t right) { return (left > right) - (left < right); }
@@ -51,7 +50,7 @@ static const void *library_of(const void *address) {
 static void place_by_time(wj_report *report) {
     const wj_compilation *next = report->compilations.items, *end = next + report->compilations.count;
     for (uint32_t i = 0; i < report->sampler.count; i++) {
-        uint64_t ns = report->sampler.samples[i].ns, origin = report->engine->created_ns;
+        uint64_t ns = report->sampler.samples[i].ns, origin = report->origin_ns;
         while (next < end && (!next->in_place || origin + next->event.start_ns + next->event.duration_ns < ns)) next++;
         bool compiling = next < end && origin + next->event.start_ns <= ns;
         report->places[i] = compiling ? WJ_PLACE_COMPILER : ns < report->loaded_ns ? WJ_PLACE_LOADING : WJ_PLACE_HOST;
@@ -60,7 +59,7 @@ static void place_by_time(wj_report *report) {
 
 /* The shared object in which a role's backend runs guest code. NULL for a compiler, whose own code is no tier's. */
 static const void *interpreter_of(const wj_report *report, int role) {
-    const wj_backend *backend = __atomic_load_n(&report->engine->loader.roles[role].backend, __ATOMIC_ACQUIRE);
+    const wj_backend *backend = __atomic_load_n(&report->loader->roles[role].backend, __ATOMIC_ACQUIRE);
     for (uint32_t i = 0; backend && i < report->compilations.count; i++) {
         const wj_compile_event *event = &report->compilations.items[i].event;
         if (!event->declined && !event->machine_code && strcmp(event->backend, backend->name) == 0)

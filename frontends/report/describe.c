@@ -1,6 +1,5 @@
 /* The page's data: an overview, which it reads as it opens, and each function's details, which it reads on request.
  * Times are microseconds since the engine was made. */
-#include "core/engine/engine.h"
 #include "core/ir/ir.h"
 #include "core/tier/history.h"
 #include "frontends/report/record.h"
@@ -11,7 +10,7 @@ static double microseconds(uint64_t nanoseconds) { return (double)nanoseconds / 
 
 static json_t *safe_text(const wj_json *json, const char *text) {
     char shown[WJ_REPORT_NAME_CAPACITY];
-    return json->pack("s", wj_name_escape((wj_name){text, strlen(text)}, shown, sizeof shown));
+    return json->pack("s", wj_text_escape(text, shown, sizeof shown));
 }
 
 static json_t *name_of(const wj_json *json, const wj_function *function) {
@@ -24,7 +23,7 @@ static json_t *name_of(const wj_json *json, const wj_function *function) {
 /* For each slice of the run, its samples in each place. */
 static json_t *describe_slices(const wj_report *report) {
     const wj_json *json = &report->json;
-    uint64_t origin = report->engine->created_ns, length = report->stopped_ns - origin + 1;
+    uint64_t origin = report->origin_ns, length = report->stopped_ns - origin + 1;
     uint32_t counts[TIME_SLICES][WJ_PLACE_COUNT] = {0};
     for (uint32_t i = 0; i < report->sampler.count; i++) {
         uint64_t ns = report->sampler.samples[i].ns;
@@ -63,7 +62,7 @@ json_t *wj_report_overview(const wj_report *report, const char *command, const c
     for (uint32_t i = 0; i < report->subjects.count; i++)
         functions = wj_json_append(json, functions, describe_subject(json, &report->subjects.items[i]));
     return json->pack("{ss so so sf sf so so}", "version", wj_version(), "command", safe_text(json, command), "outcome",
-                      safe_text(json, outcome), "length", microseconds(report->stopped_ns - report->engine->created_ns),
+                      safe_text(json, outcome), "length", microseconds(report->stopped_ns - report->origin_ns),
                       "interval", microseconds(report->sampler.interval_ns), "slices", describe_slices(report),
                       "functions", functions);
 }

@@ -1,6 +1,6 @@
 /* Puts the page together: its markup and style, the data as JSON that the browser does not run, and its script. */
 #include "core/base/error.h"
-#include "core/profile/file.h"
+#include "core/base/file.h"
 #include "frontends/report/record.h"
 
 enum { LISTING_BUDGET = 12 << 20 }; /* bytes of IR and machine code, so that the page opens quickly */

@@ -1,6 +1,7 @@
 /* Keeps what the engine says while the guest runs, and does as little else as it can until then. */
 #include "frontends/report/record.h"
 
+#include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/engine/engine.h"
 
@@ -80,7 +81,8 @@ void wj_report_stop(wj_report *report, wj_engine *engine) {
     wj_sampler_stop(&report->sampler);
     wj_engine_silence(engine);
     report->stopped_ns = wj_now_ns();
-    report->engine = engine;
+    report->origin_ns = engine->controller.listeners.origin_ns;
+    report->loader = &engine->loader;
 }
 
 void wj_report_free(wj_report *report) {

@@ -6,6 +6,7 @@
 
 #include <wjit/arena.h>
 
+#include "core/loader/loader.h"
 #include "core/objects/module.h"
 #include "core/profile/json.h"
 #include "frontends/report/report.h"
@@ -37,8 +38,8 @@ struct wj_report {
     wj_sampler sampler;
     wj_config listener; /* the config as it came */
     pthread_t guest;
-    wj_engine *engine;
-    uint64_t loaded_ns, stopped_ns;
+    const wj_loader *loader;
+    uint64_t origin_ns, loaded_ns, stopped_ns; /* events count their time from the first */
 
     /* Written by the engine's callbacks, one at a time. */
     wj_arena arena;

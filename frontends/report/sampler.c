@@ -6,17 +6,17 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <ucontext.h>
 #include <unistd.h>
 
+#include "core/base/clock.h"
 #include "core/base/error.h"
-#include "core/engine/engine.h"
 #include "core/execute/signals.h"
+#include "core/execute/x64/context.h"
 
 enum { FIRST_INTERVAL_NS = 200000, MOST_SAMPLES = 1 << 16 };
 
 static void set_interval(wj_sampler *sampler, uint64_t nanoseconds) {
-    struct timespec interval = {(time_t)(nanoseconds / WJ_NS_PER_SECOND), (long)(nanoseconds % WJ_NS_PER_SECOND)};
+    struct timespec interval = wj_timespec_of(nanoseconds);
     sampler->interval_ns = nanoseconds;
     timer_settime(sampler->timer, 0, &(struct itimerspec){interval, interval}, NULL);
 }
@@ -33,7 +33,7 @@ static void take_sample(int number, siginfo_t *info, void *context) {
     if (info->si_code != SI_TIMER) return;
     int saved_errno = errno;
     wj_sampler *sampler = info->si_value.sival_ptr;
-    uintptr_t address = (uintptr_t)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+    uintptr_t address = wj_context_address(context);
     /* Ticks that came while the thread was off the processor count for where it stood. */
     uint64_t now_ns = wj_now_ns(), interval_ns = sampler->interval_ns;
     for (int missed = info->si_overrun; missed >= 0 && sampler->count < MOST_SAMPLES; missed--)

@@ -1,10 +1,9 @@
 /* Checks many bodies, on several threads if there is enough to do. Which error comes back never depends on timing: the
  * threads only find the first function at fault, and one thread then works out what to report. */
-#include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 
 #include "core/base/error.h"
+#include "core/base/thread.h"
 #include "frontends/wasm/validator.h"
 
 enum {
@@ -67,18 +66,10 @@ static uint32_t count_helpers(const job *shared) {
     return (wanted < MAX_THREADS ? wanted : MAX_THREADS) - 1;
 }
 
-/* Returns how many started. They take none of the host's signals. */
+/* Returns how many started. */
 static uint32_t start_helpers(job *shared, pthread_t *threads) {
     uint32_t wanted = count_helpers(shared), count = 0;
-    pthread_attr_t attributes;
-    if (wanted == 0 || pthread_attr_init(&attributes) != 0) return 0;
-    pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    while (count < wanted && pthread_create(&threads[count], &attributes, find_fault, shared) == 0) count++;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_attr_destroy(&attributes);
+    while (count < wanted && wj_start_thread(&threads[count], THREAD_STACK_SIZE, find_fault, shared)) count++;
     return count;
 }
 

@@ -66,8 +66,8 @@ static const wj_functype *intern_type(wj_decoder *d, const wj_exact_signature *e
         plain[i] = wj_exact_plain(exact->params[i]);
         refinements[i] = wj_exact_refinement(d->definition->types, exact->params[i]);
     }
-    const wj_functype *type = wj_engine_intern_refined_type(
-        d->engine, plain, exact->param_count, plain + exact->param_count, exact->result_count, refinements);
+    const wj_functype *type = wj_engine_intern_type(d->engine, plain, exact->param_count, plain + exact->param_count,
+                                                    exact->result_count, refinements);
     if (!type) wj_arena_abandon(d->reader.arena);
     return type;
 }

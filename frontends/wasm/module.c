@@ -1,16 +1,15 @@
 /* Takes a module from its bytes to a wj_definition, and answers the core's requests for it. */
 #include "frontends/wasm/module.h"
 
-#include <stdio.h>
-
 #include "core/base/error.h"
+#include "core/base/name.h"
 
 enum { PATH_CAPACITY = 4096, NAME_CAPACITY = 200 };
 
 wj_error *wj_error_in_file(wj_error *error, const char *path) {
     if (!path) return error;
     char safe_path[PATH_CAPACITY];
-    wj_name_escape((wj_name){path, strlen(path)}, safe_path, sizeof safe_path);
+    wj_text_escape(path, safe_path, sizeof safe_path);
     return wj_error_reword(error, "%s: %s", safe_path, wj_error_message(error));
 }
 
@@ -19,9 +18,7 @@ static char *describe_function(const wj_definition *definition, uint32_t functio
     for (uint32_t i = 0; i < definition->export_count && name.size == 0; i++)
         if (definition->exports[i].kind == WJ_EXTERN_FUNC && definition->exports[i].index == function)
             name = definition->exports[i].name;
-    if (name.size) return wj_name_escape(name, buffer, NAME_CAPACITY);
-    snprintf(buffer, NAME_CAPACITY, "func[%u]", function);
-    return buffer;
+    return wj_name_function(name, function, buffer, NAME_CAPACITY);
 }
 
 static wj_error *with_place(const wj_wasm_module *module, wj_error *error) {

@@ -2,7 +2,7 @@
 #ifndef WJIT_WASM_MODULE_H
 #define WJIT_WASM_MODULE_H
 
-#include "core/objects/definition.h"
+#include "core/engine/frontend.h"
 #include "frontends/wasm/reader.h"
 #include "frontends/wasm/source.h"
 #include "frontends/wasm/wasm.h"

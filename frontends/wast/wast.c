@@ -5,6 +5,7 @@
 #include <errno.h>
 
 #include "core/base/error.h"
+#include "core/base/name.h"
 #include "frontends/wast/script.h"
 #include "frontends/wat/parser.h"
 
@@ -134,7 +135,7 @@ static int read_file(const char *path, char **bytes, size_t *size) {
 
 void wj_wast_run_file(wj_engine *engine, const char *path, FILE *report, wj_wast_totals *totals) {
     runner run = {.script.engine = engine, .report = report, .totals = totals};
-    wj_name_escape((wj_name){path, strlen(path)}, run.path, sizeof run.path);
+    wj_text_escape(path, run.path, sizeof run.path);
     char *bytes = NULL;
     size_t size = 0;
     int problem = read_file(path, &bytes, &size);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/base/error.h"
+#include "core/base/name.h"
 
 enum {
     SHOWN_BEFORE = 80, /* bytes of a long line that are shown before the caret */
@@ -45,7 +46,7 @@ static bool is_utf16(const uint8_t *bytes, size_t size, bool big_endian) {
 
 static const char *shown_path(const wat_source *source, char buffer[SHOWN_PATH]) {
     if (!source->path) return "<text>";
-    return wj_name_escape((wj_name){source->path, strlen(source->path)}, buffer, SHOWN_PATH);
+    return wj_text_escape(source->path, buffer, SHOWN_PATH);
 }
 
 static wj_error *refuse(const wat_source *source, wj_error_kind kind, const char *cause) {

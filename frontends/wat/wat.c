@@ -3,7 +3,7 @@
 #include "frontends/wat/wat.h"
 
 #include "core/base/error.h"
-#include "core/objects/definition.h"
+#include "core/engine/frontend.h"
 #include "frontends/wasm/wasm.h"
 #include "frontends/wat/numbers.h"
 #include "frontends/wat/parser.h"

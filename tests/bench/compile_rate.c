@@ -17,14 +17,14 @@ static double processor_seconds(void) {
 static size_t code_bytes(const wj_module *module) {
     size_t bytes = 0;
     for (uint32_t i = module->info.imported_function_count; i < module->info.function_count; i++)
-        bytes += module->functions[i].shared.body_size;
+        bytes += module->functions[i].abi.body_size;
     return bytes;
 }
 
 /* A function that the backend declines is an error, so a rate always covers the whole module. */
 static wj_error *compile_all(wj_module *module, wj_tier tier) {
     for (uint32_t i = module->info.imported_function_count; i < module->info.function_count; i++) {
-        wj_job job = {.function = &module->functions[i].shared, .tier = tier};
+        wj_job job = {.function = &module->functions[i].abi, .tier = tier};
         wj_error *error = wj_history_of(job.function) ? wj_job_compile(&job, (int)tier) : wj_error_out_of_memory();
         if (error) return error;
     }

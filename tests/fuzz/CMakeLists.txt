@@ -8,7 +8,7 @@ set_target_properties(idle PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE
 
 foreach(name binary text script)
     add_executable(fuzz-${name} ${name}.c)
-    target_link_libraries(fuzz-${name} PRIVATE wjit_wast m)
+    target_link_libraries(fuzz-${name} PRIVATE wjit_wast ir_parser)
     target_compile_definitions(fuzz-${name} PRIVATE WJIT_IDLE_BACKEND="$<TARGET_FILE:idle>")
     if(WJIT_FUZZ)
         target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)

@@ -6,9 +6,9 @@
 #include <stdio.h>
 
 #include "core/ir/pack.h"
-#include "core/ir/parse.h"
 #include "frontends/wasm/source.h"
 #include "frontends/wat/wat.h"
+#include "tests/ir/parse.h"
 
 static const char SEPARATORS[] = " \t\r,()";
 

@@ -4,8 +4,8 @@
 
 #include <wjit/arena.h>
 
+#include "core/ir/definition.h"
 #include "core/ir/ir.h"
-#include "core/objects/definition.h"
 
 typedef enum check_kind { CHECK_FOUND, CHECK_NOT_FOUND, CHECK_COUNT } check_kind;
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "core/base/error.h"
-#include "core/ir/parse.h"
+#include "tests/ir/parse.h"
 
 static inline bool same_list(const wj_ir *a, uint32_t first_a, const wj_ir *b, uint32_t first_b, uint32_t count) {
     return count == 0 || memcmp(a->operands + first_a, b->operands + first_b, count * sizeof(wj_value)) == 0;

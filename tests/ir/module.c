@@ -1,5 +1,6 @@
 /* A frontend for text IR: describes a test case to the core as a module. */
 #include "core/base/error.h"
+#include "core/engine/frontend.h"
 #include "core/ir/pack.h"
 #include "tests/ir/case.h"
 
@@ -41,7 +42,8 @@ static void describe_types(text_module *module, wj_engine *engine) {
     for (uint32_t i = 0; i < count; i++) {
         const wj_functype *type =
             i < test->types.count ? &test->types.items[i] : test->functions.items[i - test->types.count].ir->type;
-        types[i] = wj_engine_intern_type(engine, type->params, type->param_count, type->results, type->result_count);
+        types[i] =
+            wj_engine_intern_type(engine, type->params, type->param_count, type->results, type->result_count, NULL);
         if (!types[i]) case_fail(test, 1, "out of memory");
     }
     module->definition.types = types;

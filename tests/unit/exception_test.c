@@ -1,7 +1,7 @@
 /* Exceptions: unwinding through every backend, passing through the host, and being freed. */
 #include "tests/runtime/support.h"
 
-#include "core/objects/store.h"
+#include "core/execute/raise.h"
 
 enum { THREE_FUNCTIONS = 27, MANY_THROWS = 20000, FEW_EXCEPTIONS = 4096 };
 
@@ -128,7 +128,7 @@ static void the_host_makes_and_throws_exceptions(void **state) {
     expect_error(wj_exception_get(kept, 1, &I32(0)), WJ_ERROR_USAGE, "past the end");
     wj_exception_keep(kept);
     for (int i = 0; i < MANY_THROWS; i++) assert_int_equal(call(&here, "catcher", i), i);
-    assert_in_range(here.store->exceptions.count, 1, FEW_EXCEPTIONS);
+    assert_in_range(here.store->heap->count, 1, FEW_EXCEPTIONS);
     assert_int_equal(payload_of(kept), -5);
     wj_exception_release(kept);
     close_world(&here);
@@ -163,7 +163,7 @@ static void only_unreachable_exceptions_are_freed(void **state) {
         expect_success(wj_define_global(here.store, "host", "global", (wj_val){.type = WJ_EXNREF}, true));
         add_instance(&here, HOARDER);
         for (int i = 0; i < 2; i++) assert_int_equal(call(&here, "f", MANY_THROWS / 4), 54321);
-        assert_in_range(here.store->exceptions.count, 6, FEW_EXCEPTIONS);
+        assert_in_range(here.store->heap->count, 6, FEW_EXCEPTIONS);
         close_world(&here);
     }
 }

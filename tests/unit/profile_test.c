@@ -1,8 +1,9 @@
-/* The profile store, and what Tier1 reads from it. */
+/* Profiles, and what Tier1 reads from it. */
 #include "tests/runtime/support.h"
 
 #include "core/ir/ir.h"
 #include "core/objects/module.h"
+#include "core/profile/counts.h"
 
 /* Each arm is told by its constant. The inner `if` makes a chain of jumps, whose counts must be derived. */
 #define BRANCHY                                                                                                        \
@@ -123,35 +124,13 @@ static wj_ir *ir_of(const wj_module *module, uint32_t function) {
     return ir;
 }
 
-static uint64_t identity(wj_engine *engine, const char *text, uint32_t function) {
-    wj_module *module = load_text(engine, text);
-    wj_ir *ir = ir_of(module, function);
-    uint64_t hash = wj_function_identity(wj_module_identity(module->definition), ir);
-    wj_ir_free(ir);
-    wj_module_free(module);
-    return hash;
-}
-
-static void identity_follows_the_module_the_function_and_the_graph(void **state) {
-    (void)state;
-    wj_engine *engine = NULL;
-    expect_success(wj_engine_new(NULL, &engine));
-    assert_int_equal(identity(engine, BRANCHY, 0), identity(engine, BRANCHY, 0));
-    assert_int_not_equal(identity(engine, BRANCHY, 1), identity(engine, BRANCHY, 2));
-    assert_int_not_equal(identity(engine, "(module (func))", 0), identity(engine, "(module (func) (func))", 0));
-    assert_int_not_equal(identity(engine, "(module (func (loop (br 0))))", 0),
-                         identity(engine, "(module (func (block (br 0))))", 0));
-    wj_engine_free(engine);
-}
-
 static void a_snapshot_is_a_copy_and_survives_absurd_counts(void **state) {
     (void)state;
     wj_engine *engine = NULL;
     expect_success(wj_engine_new(NULL, &engine));
     wj_module *module = load_text(engine, BRANCHY);
     wj_ir *ir = ir_of(module, 0);
-    wj_profile *profile = wj_profile_store_open(&module->profiles, module->definition, ir, NULL);
-    assert_ptr_equal(wj_profile_store_open(&module->profiles, module->definition, ir, NULL), profile);
+    wj_profile *profile = wj_profile_new(ir, NULL);
     memset(profile->edges, 0xfe, profile->edge_count * sizeof *profile->edges);
     wj_profile *snapshot = wj_profile_snapshot(profile, ir);
     profile->calls = 9;
@@ -159,6 +138,7 @@ static void a_snapshot_is_a_copy_and_survives_absurd_counts(void **state) {
     read_marks(ir, snapshot);
     assert_int_equal(seen.marks[MARKS - 1], UINT64_MAX);
     free(snapshot);
+    free(profile);
     wj_ir_free(ir);
     wj_module_free(module);
     wj_engine_free(engine);
@@ -170,7 +150,6 @@ int main(void) {
         cmocka_unit_test(a_loop_variant_counts_in_its_functions_profile),
         cmocka_unit_test(a_catch_splits_its_blocks_count),
         cmocka_unit_test(without_pgo_there_is_no_profile),
-        cmocka_unit_test(identity_follows_the_module_the_function_and_the_graph),
         cmocka_unit_test(a_snapshot_is_a_copy_and_survives_absurd_counts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,58 +1,8 @@
-/* All of the core's assembly: the stack switch, the passages between C and machine code, and the stubs that
- * wjit/native.h promises. core/execute/x64/native.h declares each routine.
- *
- * Machine code may call here with the stack all but full, so nothing is pushed before the limit is checked. A routine
- * that reloads r15 at its end is free to use it until then. */
-#include "core/execute/x64/bridge.h"
-
-    .intel_syntax noprefix
-    .text
+/* The stack switch, and the passages between C and machine code. native.h declares each routine. */
+#include "core/execute/x64/macros.inc"
 
 #define DEFAULT_MXCSR 0x1f80 /* round to nearest, keep subnormals, mask every exception */
 #define MXCSR_FLAGS 0x3f     /* exceptions that have happened, which change no result */
-
-.macro routine name
-    .globl \name
-    .hidden \name
-    .type \name, @function
-    .p2align 5
-\name:
-    .cfi_startproc
-.endm
-
-.macro end_routine name
-    .cfi_endproc
-    .size \name, . - \name
-.endm
-
-/* Moves rsp down, and tells debuggers. */
-.macro reserve bytes
-    sub rsp, \bytes
-    .cfi_adjust_cfa_offset \bytes
-.endm
-
-.macro release bytes
-    add rsp, \bytes
-    .cfi_adjust_cfa_offset -(\bytes)
-.endm
-
-.macro save register
-    push \register
-    .cfi_adjust_cfa_offset 8
-    .cfi_rel_offset \register, 0
-.endm
-
-/* Loads the store into a register, and traps unless the reserve for C code is whole. */
-.macro check_stack store, overflow=.Lstub_overflow
-    mov \store, [r14 + WJ_INSTANCE_STORE]
-    cmp rsp, [\store + WJ_STORE_STACK_LIMIT]
-    jb \overflow
-.endm
-
-.macro load_memory_base
-    mov r15, [r14 + WJ_INSTANCE_MEMORY]
-    mov r15, [r15 + WJ_MEMORY_BASE]
-.endm
 
 /* rdi, rsi, rdx: arguments for the function in rcx. r8: the new stack. r9: where to note the old one. */
 routine wj_native_switch_stack
@@ -90,8 +40,8 @@ end_routine wj_native_switch_stack
     jnz 1b
 .endm
 
-/* From C to machine code. rdi: the store. rsi: the instance. rdx: the entry. rcx: a wj_registers.
- * The landing is the outer landing, the store, and the registers that C needs back. */
+/* From C to machine code. rdi: the thread. rsi: the instance. rdx: the entry. rcx: a wj_registers.
+ * Its frame is the outer entry frame, the thread, and the registers that C needs back. */
 routine wj_native_enter
     save rbp
     save rbx
@@ -100,8 +50,8 @@ routine wj_native_enter
     save r14
     save r15
     push rdi
-    push qword ptr [rdi + WJ_STORE_LANDING]
-    mov [rdi + WJ_STORE_LANDING], rsp
+    push qword ptr [rdi + WJ_THREAD_ENTRY_FRAME]
+    mov [rdi + WJ_THREAD_ENTRY_FRAME], rsp
     mov rbp, rsp
     .cfi_def_cfa rbp, 72
     mov rbx, rcx
@@ -141,7 +91,7 @@ wj_native_entered:
     .cfi_def_cfa rsp, 72
     mov rcx, [rsp]
     mov rdi, [rsp + 8]
-    mov [rdi + WJ_STORE_LANDING], rcx
+    mov [rdi + WJ_THREAD_ENTRY_FRAME], rcx
     release 16
     .irp register, r15, r14, r13, r12, rbx, rbp
     pop \register
@@ -162,13 +112,13 @@ wj_native_entered:
 end_routine wj_native_enter
 
 /* Drops every frame of machine code since the innermost wj_native_enter, and makes that return a status. The signal
- * handler comes in with rsp at the landing, for WJ_TRAPPED; a passage, with the status in eax and the store in r15. */
+ * handler comes in with rsp at the entry frame, for WJ_TRAPPED; a passage, with the status in eax and the thread in r15. */
 routine wj_native_unwind
     .cfi_undefined rip
     mov eax, 1
     jmp .Lland
 .Lleave_machine_code:
-    mov rsp, [r15 + WJ_STORE_LANDING]
+    mov rsp, [r15 + WJ_THREAD_ENTRY_FRAME]
     jmp .Lland
 end_routine wj_native_unwind
 
@@ -189,7 +139,7 @@ end_routine wj_native_unwind
 .endm
 
 /* Where a passage goes in place of returning. eax: the status. rcx: the bytes of arguments that it would have popped.
- * r15: the store. The frame is the sixteen registers, by number. */
+ * r15: the thread. The frame is the sixteen registers, by number. */
 #define THROW_FRAME (16 * 8 + 8)
 routine wj_native_fail
     cmp eax, WJ_NUMBER_OF_THREW
@@ -217,7 +167,9 @@ end_routine wj_native_fail
  * rax: the wj_function whose arguments are on the stack, or NULL. */
 routine wj_native_overflow
     ud2
-.Lstub_overflow:
+    .globl wj_native_stub_overflow
+    .hidden wj_native_stub_overflow
+wj_native_stub_overflow:
     xor eax, eax
     jmp wj_native_overflow
 .Ltail_overflow:
@@ -310,178 +262,3 @@ routine wj_native_perform_stub
     load_memory_base
     ret
 end_routine wj_native_perform_stub
-
-/* The copy and fill stubs. Up to SMALL_BULK bytes they move the head and the tail of the range, which may overlap, and
- * need no loop. Up to a chunk they call the C library. All else, traps included, is left to wj_native_perform. */
-#define SMALL_BULK 256
-
-.macro perform_instead operation
-    xor ecx, ecx
-    xor r8d, r8d
-    mov r9d, \operation
-    jmp wj_native_perform_stub
-.endm
-
-.macro leave_unless_medium label
-    cmp edx, WJ_BULK_CHUNK
-    ja \label
-    check_stack rax
-    cmp dword ptr [rax + WJ_STORE_INTERRUPT], 0
-    jne \label
-.endm
-
-.macro call_library function
-    reserve 24
-    mov [rsp], r10
-    mov [rsp + 8], r11
-    call [rip + \function@GOTPCREL]
-    mov r10, [rsp]
-    mov r11, [rsp + 8]
-    release 24
-    ret
-.endm
-
-/* Every load comes before the first store, since the source and the target may overlap. */
-.macro copy_ends registers:vararg
-    .irp n, \registers
-    .if \n % 2 == 0
-    movups xmm\n, [r15 + rsi + 8 * \n]
-    .else
-    movups xmm\n, [r15 + r8 - 8 * (\n + 1)]
-    .endif
-    .endr
-    .irp n, \registers
-    .if \n % 2 == 0
-    movups [r15 + rdi + 8 * \n], xmm\n
-    .else
-    movups [r15 + rcx - 8 * (\n + 1)], xmm\n
-    .endif
-    .endr
-    ret
-.endm
-
-.macro copy_scalar_ends head, tail, width
-    mov \head, [r15 + rsi]
-    mov \tail, [r15 + r8 - \width]
-    mov [r15 + rdi], \head
-    mov [r15 + rcx - \width], \tail
-    ret
-.endm
-
-/* rdi: the target, and rcx its end. rsi: the source, and r8 its end. rdx: the count. */
-routine wj_native_copy_stub
-    mov rax, [r14 + WJ_INSTANCE_MEMORY]
-    lea rcx, [rdi + rdx]
-    lea r8, [rsi + rdx]
-    cmp rcx, [rax + WJ_MEMORY_SIZE]
-    ja .Lcopy_by_core
-    cmp r8, [rax + WJ_MEMORY_SIZE]
-    ja .Lcopy_by_core
-    cmp edx, 16
-    jb .Lcopy_under_16
-    cmp edx, 32
-    ja .Lcopy_over_32
-    copy_ends 0, 1
-.Lcopy_under_16:
-    cmp edx, 8
-    jb .Lcopy_under_8
-    copy_scalar_ends rax, r9, 8
-.Lcopy_under_8:
-    cmp edx, 4
-    jb .Lcopy_under_4
-    copy_scalar_ends eax, r9d, 4
-.Lcopy_under_4: /* the first, middle and last bytes are all of them */
-    test edx, edx
-    jz .Lcopied
-    shr edx, 1
-    add rdx, r15
-    movzx eax, byte ptr [r15 + rsi]
-    movzx esi, byte ptr [rdx + rsi]
-    movzx r8d, byte ptr [r15 + r8 - 1]
-    mov [r15 + rdi], al
-    mov [rdx + rdi], sil
-    mov [r15 + rcx - 1], r8b
-.Lcopied:
-    ret
-.Lcopy_over_32:
-    cmp edx, 64
-    ja .Lcopy_over_64
-    copy_ends 0, 1, 2, 3
-.Lcopy_over_64:
-    cmp edx, 128
-    ja .Lcopy_over_128
-    copy_ends 0, 1, 2, 3, 4, 5, 6, 7
-.Lcopy_over_128:
-    cmp edx, SMALL_BULK
-    ja .Lcopy_by_library
-    copy_ends 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
-.Lcopy_by_library:
-    leave_unless_medium .Lcopy_by_core
-    add rdi, r15
-    add rsi, r15
-    call_library memmove
-.Lcopy_by_core:
-    perform_instead WJ_NUMBER_OF_MEMORY_COPY
-end_routine wj_native_copy_stub
-
-/* Fills more of both ends, and is done if the range is no longer than `covered`. */
-.macro fill_ends covered, offsets:vararg
-    .irp offset, \offsets
-    movups [r15 + rdi + \offset], xmm0
-    movups [r15 + rcx - 16 - \offset], xmm0
-    .endr
-    cmp edx, \covered
-    jbe .Lfilled
-.endm
-
-/* rdi: the target, and rcx its end. rsi: the byte. rdx: the count. */
-routine wj_native_fill_stub
-    mov rax, [r14 + WJ_INSTANCE_MEMORY]
-    lea rcx, [rdi + rdx]
-    cmp rcx, [rax + WJ_MEMORY_SIZE]
-    ja .Lfill_by_core
-    cmp edx, SMALL_BULK
-    ja .Lfill_by_library
-    movzx esi, sil
-    movabs rax, 0x0101010101010101
-    imul rax, rsi
-    cmp edx, 16
-    jb .Lfill_under_16
-    movq xmm0, rax
-    punpcklqdq xmm0, xmm0
-    fill_ends 32, 0
-    fill_ends 64, 16
-    fill_ends 128, 32, 48
-    fill_ends SMALL_BULK, 64, 80, 96, 112
-.Lfilled:
-    ret
-.Lfill_under_16:
-    cmp edx, 8
-    jb .Lfill_under_8
-    mov [r15 + rdi], rax
-    mov [r15 + rcx - 8], rax
-    ret
-.Lfill_under_8:
-    cmp edx, 4
-    jb .Lfill_under_4
-    mov [r15 + rdi], eax
-    mov [r15 + rcx - 4], eax
-    ret
-.Lfill_under_4:
-    test edx, edx
-    jz .Lfilled
-    shr edx, 1
-    add rdx, rdi
-    mov [r15 + rdi], al
-    mov [r15 + rdx], al
-    mov [r15 + rcx - 1], al
-    ret
-.Lfill_by_library:
-    leave_unless_medium .Lfill_by_core
-    add rdi, r15
-    call_library memset
-.Lfill_by_core:
-    perform_instead WJ_NUMBER_OF_MEMORY_FILL
-end_routine wj_native_fill_stub
-
-    .section .note.GNU-stack, "", @progbits

@@ -1,13 +1,13 @@
-/* The numbers that bridge.S shares with C. native.c checks each against the struct that it describes. */
+/* The numbers that the assembly shares with C. native.c checks each against the struct that it describes. */
 #ifndef WJIT_CORE_BRIDGE_H
 #define WJIT_CORE_BRIDGE_H
 
-#define WJ_STORE_INTERRUPT 24
-#define WJ_STORE_LANDING 32
-#define WJ_STORE_STACK_LIMIT 40
+#define WJ_THREAD_INTERRUPT 24
+#define WJ_THREAD_ENTRY_FRAME 32
+#define WJ_THREAD_STACK_LIMIT 40
 
 #define WJ_INSTANCE_MEMORY 0
-#define WJ_INSTANCE_STORE 96
+#define WJ_INSTANCE_THREAD 96
 
 #define WJ_FUNC_FUNCTION 0
 #define WJ_FUNC_INSTANCE 8

@@ -2,20 +2,20 @@
 #include "core/execute/x64/native.h"
 
 #include <alloca.h>
-#include <string.h>
 
 #include "core/base/error.h"
 #include "core/execute/call.h"
+#include "core/execute/raise.h"
 #include "core/execute/signals.h"
-#include "core/execute/unwind.h"
 #include "core/execute/x64/bridge.h"
+#include "core/execute/x64/unwind.h"
 
 #define CHECK(name, value) _Static_assert((name) == (value), #name " is stale")
-CHECK(WJ_STORE_INTERRUPT, offsetof(wj_store, thread.interrupt));
-CHECK(WJ_STORE_LANDING, offsetof(wj_store, landing));
-CHECK(WJ_STORE_STACK_LIMIT, offsetof(wj_store, stack.limit));
-CHECK(WJ_INSTANCE_MEMORY, offsetof(wj_core_instance, shared.memory));
-CHECK(WJ_INSTANCE_STORE, offsetof(wj_core_instance, store));
+CHECK(WJ_THREAD_INTERRUPT, offsetof(wj_core_thread, abi.interrupt));
+CHECK(WJ_THREAD_ENTRY_FRAME, offsetof(wj_core_thread, entry_frame));
+CHECK(WJ_THREAD_STACK_LIMIT, offsetof(wj_core_thread, stack.limit));
+CHECK(WJ_INSTANCE_MEMORY, offsetof(wj_core_instance, abi.memory));
+CHECK(WJ_INSTANCE_THREAD, offsetof(wj_core_instance, thread));
 CHECK(WJ_FUNC_FUNCTION, offsetof(wj_func, function));
 CHECK(WJ_FUNC_INSTANCE, offsetof(wj_func, instance));
 CHECK(WJ_MEMORY_BASE, offsetof(wj_memory, base));
@@ -50,18 +50,8 @@ __attribute__((always_inline)) static inline void move_values(direction way, wj_
     }
 }
 
-/* Machine code was unwound. If the signal handler did that, it could only leave the cause and the backtrace. */
-__attribute__((cold)) static wj_status unwound(wj_store *store, wj_status status) {
-    if (store->fault == WJ_TRAP_NONE) return status;
-    wj_error *error = wj_error_of_trap(store->fault);
-    store->fault = WJ_TRAP_NONE;
-    wj_trace_attach(&store->trace, error);
-    return wj_raise(&store->thread, error);
-}
-
 static wj_status enter_with_any_types(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots) {
     if (!wj_signals_thread_is_ready && !wj_signals_prepare_thread()) return wj_raise(thread, wj_error_out_of_memory());
-    wj_store *store = wj_store_of(thread);
     const wj_native_target *target = code->data;
     const wj_functype *type = code->type;
     wj_registers registers;
@@ -71,12 +61,13 @@ static wj_status enter_with_any_types(wj_thread *thread, wj_instance *instance, 
     size_t stack_bytes = registers.argument_bytes + registers.result_bytes;
     if (stack_bytes) {
         /* Once here, and once where wj_native_enter copies it to. */
-        if (!wj_stack_has_room(&store->stack, 2 * stack_bytes)) return wj_raise_trap(thread, WJ_TRAP_STACK_OVERFLOW);
+        if (!wj_stack_has_room(&wj_core_thread_of(thread)->stack, 2 * stack_bytes))
+            return wj_raise_trap(thread, WJ_TRAP_STACK_OVERFLOW);
         registers.stack = alloca(stack_bytes);
     }
     move_values(TO_NATIVE, wj_place_arguments(), type->params, type->param_count, slots, &registers, 0);
     wj_status status = wj_native_enter(thread, instance, target->entry, &registers);
-    if (status != WJ_RETURNED) return unwound(store, status);
+    if (status != WJ_RETURNED) return wj_raise_fault(thread, status);
     move_values(TO_SLOTS, wj_place_results(), type->results, type->result_count, slots, &registers,
                 registers.argument_bytes);
     return WJ_RETURNED;
@@ -92,7 +83,7 @@ static wj_status enter_with_integers(wj_thread *thread, wj_instance *instance, c
     for (size_t i = 0; i < type->param_count; i++)
         registers.integers[i] = type->params[i] == WJ_I32 ? slots[i].i32 : slots[i].i64;
     wj_status status = wj_native_enter(thread, instance, target->entry, &registers);
-    if (status != WJ_RETURNED) return unwound(wj_store_of(thread), status);
+    if (status != WJ_RETURNED) return wj_raise_fault(thread, status);
     if (type->result_count) slots[0].i64 = registers.integers[0];
     return WJ_RETURNED;
 }
@@ -126,12 +117,12 @@ typedef struct exit_frame {
 
 static void walk_exit(const wj_frame *frame, wj_frame_visitor visit, void *data) {
     const exit_frame *left = (const exit_frame *)frame;
-    wj_walk_callers(wj_store_of(left->thread), left->return_address, left->argument_bytes, visit, data);
+    wj_walk_callers(wj_core_thread_of(left->thread), left->return_address, left->argument_bytes, visit, data);
 }
 
 static wj_thread *link_exit(exit_frame *left, const wj_instance *instance, const uintptr_t *return_address,
                             size_t argument_bytes) {
-    wj_thread *thread = &wj_store_of_instance(instance)->thread;
+    wj_thread *thread = wj_core_instance_of(instance)->thread;
     *left = (exit_frame){{.caller = thread->frame, .walk = walk_exit}, thread, return_address, argument_bytes};
     thread->frame = &left->frame;
     return thread;
@@ -164,7 +155,7 @@ __attribute__((noinline)) static wj_status hand_back(wj_thread *thread, const wj
 static inline wj_status call_out(const wj_instance *instance, const wj_func *callee, wj_registers *registers) {
     const uintptr_t *return_address = (const uintptr_t *)registers->stack - 1;
     if (*return_address == (uintptr_t)wj_native_entered)
-        return hand_back(&wj_store_of_instance(instance)->thread, callee, registers);
+        return hand_back(wj_core_instance_of(instance)->thread, callee, registers);
     registers->argument_bytes = wj_argument_bytes(callee->function->type);
     exit_frame left;
     wj_thread *thread = link_exit(&left, instance, return_address, registers->argument_bytes);
@@ -188,14 +179,4 @@ wj_status wj_native_perform(wj_instance *instance, uint32_t op, wj_slot *slots, 
     wj_status status = wj_perform(thread, instance, op, index, imm, slots);
     thread->frame = left.frame.caller;
     return status;
-}
-
-void wj_native_write_entry_stub(uint8_t *bytes, const wj_function *function) {
-    static const uint8_t move_to_rax[] = {0x48, 0xb8};
-    static const uint8_t jump_through_rax[] = {0xff, 0x20};
-    _Static_assert(offsetof(wj_function, entry) == 0, "the jump has no displacement");
-    uintptr_t address = (uintptr_t)function;
-    bytes = mempcpy(bytes, move_to_rax, sizeof move_to_rax);
-    bytes = mempcpy(bytes, &address, sizeof address);
-    memcpy(bytes, jump_through_rax, sizeof jump_through_rax);
 }

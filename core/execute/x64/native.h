@@ -1,4 +1,4 @@
-/* Where C meets machine code: the routines of bridge.S, and the C that goes with them. */
+/* Where C meets machine code: the routines of bridge.S and bulk.S, and the C that goes with them. */
 #ifndef WJIT_CORE_NATIVE_H
 #define WJIT_CORE_NATIVE_H
 
@@ -30,10 +30,19 @@ typedef struct wj_native_target {
 /* Gives `code` a generic entry that calls the machine code at `entry`. `target` must live as long as the code. */
 void wj_native_bind(wj_code *code, wj_native_target *target, const void *entry);
 
-/* Writes the 12 bytes that call a function through its entry cell. */
+/* Writes a trampoline that jumps through a function's entry cell. */
+enum { WJ_ENTRY_STUB_SIZE = 16 };
 void wj_native_write_entry_stub(uint8_t *bytes, const wj_function *function);
 
-/* ---- In bridge.S. */
+/* Points a direct call at `target`, while it may be running. Its distance is at `field`; both are offsets in `code`. */
+void wj_native_patch_call(uint8_t *code, uint32_t field, uint32_t target);
+
+static inline bool wj_native_can_patch(uint32_t field) { return field % 8 <= 4; }
+
+/* Fills in the stubs that wjit/native.h promises. */
+void wj_native_give_stubs(wj_instance *instance);
+
+/* ---- In assembly. */
 
 /* Calls `call` with the stack pointer at `stack`, and with the rounding that Wasm needs. `*left_at` gets the point down
  * to which the old stack is in use. */

@@ -173,6 +173,12 @@ static inline bool wj_refines(wj_refinement sub, wj_refinement super) {
     return sub.only_null || (!super.only_null && (!super.signature || super.signature == sub.signature));
 }
 
+/* Of parameter `position`; the results follow the parameters. */
+static inline wj_refinement wj_functype_refinement(const wj_functype *type, uint32_t position) {
+    const wj_refinement none = {NULL, false, false};
+    return type->refinements ? type->refinements[position] : none;
+}
+
 static inline uint32_t wj_type_slots(wj_type type) { return type == WJ_V128 ? 2 : 1; }
 
 static inline const char *wj_type_name(wj_type type) {

@@ -26,6 +26,13 @@ WJ_EXPORT const char *wj_version(void);
 /* Writes a name as safe, terminated text, with control characters and invalid UTF-8 as escapes. A name that does not
  * fit is cut short and ends in "...". Returns `buffer`. */
 WJ_EXPORT char *wj_name_escape(wj_name name, char *buffer, size_t capacity);
+/* The same for the name of the function with this index, which is written as "func[3]" if the name is empty. */
+WJ_EXPORT char *wj_name_function(wj_name name, uint32_t index, char *buffer, size_t capacity);
+
+/* Writes a type as wjit's messages do: "i32", or "(ref null func#3)" where the signature's id is 3. Returns `buffer`.
+ */
+enum { WJ_TYPE_TEXT_CAPACITY = 64 };
+WJ_EXPORT char *wj_type_text(wj_type type, wj_refinement refinement, char buffer[WJ_TYPE_TEXT_CAPACITY]);
 
 /* ---- Errors. Their strings are safe to print, and live until the error is freed. An error may pass to another thread,
  * and outlive its engine. */

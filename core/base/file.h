@@ -1,6 +1,6 @@
-/* Whole files, for saved profiles and reports. An error's message names the file. */
-#ifndef WJIT_CORE_PROFILE_FILE_H
-#define WJIT_CORE_PROFILE_FILE_H
+/* Reading and replacing whole files. An error's message names the file. */
+#ifndef WJIT_CORE_FILE_H
+#define WJIT_CORE_FILE_H
 
 #include <stdio.h>
 

@@ -3,28 +3,22 @@
 #ifndef WJIT_CORE_UNWIND_H
 #define WJIT_CORE_UNWIND_H
 
-#include "core/execute/code_space.h"
+#include "core/execute/thread.h"
 
 /* The routine of one of the store's modules that holds an address, or NULL. */
-const wj_routine *wj_find_routine(wj_store *store, uintptr_t address);
-
-/* NULL before the first site. */
-const wj_site *wj_find_site(const wj_routine *routine, uintptr_t address);
-
-/* Whether the return address can be found from the instruction at `address`. */
-bool wj_can_unwind(const wj_routine *routine, uintptr_t address);
+const wj_routine *wj_find_routine(wj_core_thread *thread, uintptr_t address);
 
 /* Visits the calls from the instruction at `address`, which has yet to change the stack pointer, out to the nearest
  * entry from C. Inlined calls are among them. */
-void wj_walk_machine_code(wj_store *store, uintptr_t address, const uintptr_t *stack, wj_frame_visitor visit,
+void wj_walk_machine_code(wj_core_thread *thread, uintptr_t address, const uintptr_t *stack, wj_frame_visitor visit,
                           void *data);
 
 /* The same from a return address on the stack, under the arguments that the callee would pop. */
-void wj_walk_callers(wj_store *store, const uintptr_t *return_address, size_t argument_bytes, wj_frame_visitor visit,
-                     void *data);
+void wj_walk_callers(wj_core_thread *thread, const uintptr_t *return_address, size_t argument_bytes,
+                     wj_frame_visitor visit, void *data);
 
 /* For a call that has thrown. `registers`, by the machine's numbering, has rsp and the preserved ones as its return
  * would leave them. Gives the nearest landing pad, with `registers` set for it; or 0 if an entry from C comes first. */
-uintptr_t wj_unwind_to_landing(wj_store *store, uintptr_t return_address, uintptr_t *registers);
+uintptr_t wj_unwind_to_landing(wj_core_thread *thread, uintptr_t return_address, uintptr_t *registers);
 
 #endif

@@ -1,45 +1,38 @@
-/* Tags and exceptions, and the collector that frees exceptions. */
-#ifndef WJIT_CORE_EXCEPTION_H
-#define WJIT_CORE_EXCEPTION_H
+/* A store's collected objects, which are its exceptions. */
+#ifndef WJIT_CORE_HEAP_H
+#define WJIT_CORE_HEAP_H
 
-#include "core/execute/trace.h"
+#include <wjit/runtime.h>
 
-/* Tags are told apart by address. */
-struct wj_tag {
-    const wj_functype *type;
-    wj_store *store;
-    const wj_module *module; /* that defines it, or NULL for the host */
-    uint32_t index;
-};
+#include "core/objects/store.h"
+#include "core/objects/tag.h"
 
 /* Lies just before each wj_exception. */
 typedef struct wj_exception_header wj_exception_header;
 struct wj_exception_header {
     wj_exception_header *next;
-    wj_store *store;     /* NULL once that has been freed */
     uint32_t references; /* atomic: one for the store, and one for each time that the host has kept it */
+    wj_store *store;     /* last, for wj_store_of_collected */
 };
 
-/* The cell of an exnref global that the host defined. */
+/* A cell outside any instance, table or stack that may hold an exnref. */
 typedef struct wj_root {
     const wj_slot *cell;
     struct wj_root *next;
 } wj_root;
 
-/* A backtrace costs as much as the stack is deep, so only the first few throws of a call from the host take one. */
-enum { WJ_TRACED_THROWS = 64 };
+/* Gives the part of the guest's stacks that is in use, the caller's frame included. Returns false if it cannot tell. */
+typedef bool (*wj_stack_finder)(const wj_store *store, const void **start, const void **end);
 
-/* A store's exceptions. Empty when zeroed. */
-typedef struct wj_exceptions {
-    wj_exception *thrown; /* while WJ_THREW is being passed up, and until it is caught */
+/* Empty when zeroed, but for `find_stacks`. */
+struct wj_heap {
+    wj_stack_finder find_stacks;
     wj_exception_header *all;
     size_t count, bytes;
     size_t allowance; /* for the exceptions that outlived the last collection, and for the work that it did */
     wj_root *roots;
-    uint32_t traces_taken;
-    const wj_exception *traced; /* the one whose first throw `trace` shows, or NULL */
-    wj_raw_trace trace;
-} wj_exceptions;
+    const wj_exception *watched; /* a weak reference: it becomes NULL when its exception is freed */
+};
 
 static inline wj_exception_header *wj_header_of(const wj_exception *exception) {
     return (wj_exception_header *)exception - 1;
@@ -51,19 +44,20 @@ static inline size_t wj_exception_size(const wj_tag *tag) {
     return sizeof(wj_exception_header) + sizeof(wj_exception) + tag->type->param_slots * sizeof(wj_slot);
 }
 
+/* `root` is room for the record, and must last as long as the heap. */
+static inline void wj_heap_add_root(wj_heap *heap, wj_root *root, const wj_slot *cell) {
+    *root = (wj_root){cell, heap->roots};
+    heap->roots = root;
+}
+
 /* Makes an exception with a payload of zeros. Others may be freed first. */
 wj_error *wj_exception_allocate(const wj_tag *tag, wj_exception **exception);
-
-/* Returns WJ_THREW, or traps if the exception is null. */
-wj_status wj_throw(wj_thread *thread, wj_exception *exception);
-
-/* The error behind a WJ_THREW that has reached the host. */
-wj_error *wj_take_thrown(wj_store *store);
 
 /* Frees the exceptions that nothing can reach, if enough have been made since the last time. Fails if too many
  * are left. */
 wj_error *wj_collect_if_due(wj_store *store);
 
-void wj_exceptions_free(wj_exceptions *exceptions);
+/* An exception that the host has kept outlives this, with no store. */
+void wj_heap_dispose(wj_heap *heap);
 
 #endif

@@ -91,22 +91,4 @@ struct wj_definition {
     void (*destroy)(wj_definition *definition);
 };
 
-/* The core's side. */
-
-/* With every default filled in. */
-const wj_config *wj_engine_config(const wj_engine *engine);
-
-/* The engine's one copy of a signature, or NULL without memory. Any thread may call it. */
-const wj_functype *wj_engine_intern_type(wj_engine *engine, const wj_type *params, uint32_t param_count,
-                                         const wj_type *results, uint32_t result_count);
-
-/* The same, with the refinements of the parameters and then the results, or NULL. Signatures that differ in these are
- * different; refinements that are all zero are the same as none. */
-const wj_functype *wj_engine_intern_refined_type(wj_engine *engine, const wj_type *params, uint32_t param_count,
-                                                 const wj_type *results, uint32_t result_count,
-                                                 const wj_refinement *refinements);
-
-/* Makes a module, which takes the definition even if this fails. `path` is as for wj_module_load. */
-wj_error *wj_module_new(wj_engine *engine, wj_definition *definition, const char *path, wj_module **module);
-
 #endif

@@ -1,5 +1,5 @@
 /* Parses IR from text, a line at a time. It checks only what it must to fill the arrays; the verifier does the rest. */
-#include "core/ir/parse.h"
+#include "tests/ir/parse.h"
 
 #include <ctype.h>
 #include <errno.h>

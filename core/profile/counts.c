@@ -1,28 +1,7 @@
-/* Keeps profiles by identity, and takes snapshots of them. */
-#include "core/profile/store.h"
+/* Makes the counters of a profile, and takes snapshots of them. */
+#include "core/profile/counts.h"
 
-#include "core/base/hash.h"
-
-struct wj_profile_record {
-    UT_hash_handle hh;
-    struct {
-        uint64_t identity;
-        uint32_t edge_count, call_site_count; /* so that even a collision cannot overrun the counters */
-    } key;
-    wj_profile profile;
-    uint64_t counters[];
-};
-
-uint64_t wj_module_identity(const wj_definition *definition) {
-    uint64_t seed = definition->name.bytes ? XXH64(definition->name.bytes, definition->name.size, 0) : 0;
-    return XXH64(definition->functions, definition->function_count * sizeof *definition->functions, seed);
-}
-
-uint64_t wj_function_identity(uint64_t module_identity, const wj_ir *ir) {
-    uint64_t hash = XXH64(&ir->function, sizeof ir->function, module_identity);
-    hash = XXH64(ir->blocks, ir->block_count * sizeof *ir->blocks, hash);
-    return XXH64(ir->edges, ir->edge_count * sizeof *ir->edges, hash);
-}
+#include <stdlib.h>
 
 static size_t counter_bytes(const wj_ir *ir) {
     return ir->edge_site_count * sizeof(uint64_t) + ir->call_site_count * sizeof(wj_call_site);
@@ -48,37 +27,12 @@ static void copy_counts(wj_profile *copy, const wj_profile *profile) {
     }
 }
 
-wj_profile *wj_profile_store_open(wj_profile_store *store, const wj_definition *definition, const wj_ir *ir,
-                                  const wj_profile *seed) {
-    wj_profile_record *made = calloc(1, sizeof *made + counter_bytes(ir));
-    if (!made) return NULL;
-    made->profile = lay_out(ir, made->counters);
-    if (seed) copy_counts(&made->profile, seed);
-    made->key.edge_count = ir->edge_site_count;
-    made->key.call_site_count = ir->call_site_count;
-
-    wj_profile_record *found = NULL;
-    pthread_mutex_lock(&store->lock);
-    if (!store->module_identity) store->module_identity = wj_module_identity(definition);
-    made->key.identity = wj_function_identity(store->module_identity, ir);
-    HASH_FIND(hh, store->records, &made->key, sizeof made->key, found);
-    if (!found) {
-        HASH_ADD(hh, store->records, key, sizeof made->key, made);
-        if (made->hh.tbl) found = made;
-    }
-    pthread_mutex_unlock(&store->lock);
-    if (found != made) free(made);
-    return found ? &found->profile : NULL;
-}
-
-void wj_profile_store_free(wj_profile_store *store) {
-    wj_profile_record *record = store->records;
-    HASH_CLEAR(hh, store->records);
-    while (record) {
-        wj_profile_record *next = record->hh.next;
-        free(record);
-        record = next;
-    }
+wj_profile *wj_profile_new(const wj_ir *ir, const wj_profile *seed) {
+    wj_profile *profile = calloc(1, sizeof *profile + counter_bytes(ir));
+    if (!profile) return NULL;
+    *profile = lay_out(ir, (uint64_t *)(profile + 1));
+    if (seed) copy_counts(profile, seed);
+    return profile;
 }
 
 /* The forward edge of a jump, or of a catch whose call returns, which a backend need not count; or NULL. */

@@ -1,6 +1,6 @@
 /* Reads the text form that wj_ir_print writes. docs/ir.md describes it. */
-#ifndef WJIT_CORE_IR_PARSE_H
-#define WJIT_CORE_IR_PARSE_H
+#ifndef WJIT_TESTS_IR_PARSE_H
+#define WJIT_TESTS_IR_PARSE_H
 
 #include "core/ir/ir.h"
 

@@ -1,5 +1,5 @@
 /* Reads a text file as people save them, and replaces a file by renaming a finished copy over it. */
-#include "core/profile/file.h"
+#include "core/base/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,16 +11,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/base/clock.h"
 #include "core/base/error.h"
-#include "core/engine/engine.h"
+#include "core/base/name.h"
 
 enum { SHOWN_CAPACITY = 1024, FIRST_READ = 1 << 16, LARGEST_FILE = 1 << 28 };
 
 wj_error *wj_file_error(wj_error_kind kind, const char *path, const char *cause) {
     char shown_path[SHOWN_CAPACITY];
     char shown_cause[SHOWN_CAPACITY];
-    return wj_error_new(kind, "%s: %s", wj_name_escape((wj_name){path, strlen(path)}, shown_path, SHOWN_CAPACITY),
-                        wj_name_escape((wj_name){cause, strlen(cause)}, shown_cause, SHOWN_CAPACITY));
+    return wj_error_new(kind, "%s: %s", wj_text_escape(path, shown_path, SHOWN_CAPACITY),
+                        wj_text_escape(cause, shown_cause, SHOWN_CAPACITY));
 }
 
 /* The functions below return 0 or an errno. */

@@ -1,9 +1,7 @@
 /* Loads a host plugin, and lets it define its imports. */
-#include "core/loader/plugins.h"
-
 #include "core/base/error.h"
+#include "core/engine/store.h"
 #include "core/loader/library.h"
-#include "core/objects/store.h"
 
 struct wj_attachment {
     wj_library library;
@@ -57,8 +55,8 @@ wj_error *wj_define_plugin(wj_store *store, const char *plugin, const wj_environ
     wj_error *error = wj_library_open(&plugins, NULL, plugin, &attachment->library);
     if (error) return error;
     /* Even a plugin that fails may have defined functions, so it stays loaded. */
-    attachment->next = store->attachments;
-    store->attachments = attachment;
+    attachment->next = wj_whole_store_of(store)->plugins;
+    wj_whole_store_of(store)->plugins = attachment;
     const wj_plugin *table = (const wj_plugin *)attachment->library.table;
     if (!table->attach) return wj_error_new(WJ_ERROR_PLUGIN, "the plugin has no attach function");
     return as_plugin_error(table->attach(&services, store, environment ? environment : &empty, &attachment->state));

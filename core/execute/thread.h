@@ -1,0 +1,83 @@
+/* The guest's thread: all that is needed to run one store's code, on whichever thread of the host calls it. */
+#ifndef WJIT_CORE_GUEST_THREAD_H
+#define WJIT_CORE_GUEST_THREAD_H
+
+#include "core/execute/code_space.h"
+#include "core/execute/interrupt.h"
+#include "core/execute/stack.h"
+#include "core/execute/trace.h"
+#include "core/heap/heap.h"
+#include "core/objects/store.h"
+
+/* Gives a function its first code. This is all that running code needs of the controller. */
+typedef wj_error *(*wj_first_compiler)(wj_function *function);
+
+/* A trap on its way to the host. */
+typedef struct wj_trapping {
+    wj_error *error; /* the cause, while WJ_TRAPPED is being passed up */
+    wj_trap fault;   /* left by the signal handler, which cannot make an error, along with `trace` */
+    wj_raw_trace trace;
+} wj_trapping;
+
+/* An exception on its way to a catch. */
+typedef struct wj_throwing {
+    wj_slot exception; /* while WJ_THREW is being passed up, and until it is caught */
+    wj_root root;
+    uint32_t traces_taken; /* in this call from the host */
+    wj_raw_trace trace;    /* of the first throw of the heap's watched exception */
+} wj_throwing;
+
+/* A hand-over, or a tail call, between the frame that has left and the code that takes its place. */
+typedef struct wj_transfer {
+    const wj_code *code; /* of a hand-over */
+    wj_func callee;      /* of a tail call */
+    wj_slot *arguments;
+    size_t capacity;
+} wj_transfer;
+
+/* Stand-ins that let the controller end a call: see wj_failing_exit. */
+typedef struct wj_dead_end {
+    wj_functype type;
+    wj_code code;
+    wj_loop_exit exit;
+} wj_dead_end;
+
+enum { WJ_RECENT_SPACES = 4 };
+
+/* x64/bridge.h has the offsets of the first few fields. */
+typedef struct wj_core_thread {
+    wj_thread abi;
+    void *entry_frame; /* the stack pointer of the innermost entry to machine code, where a trap goes */
+    wj_stack stack;
+    wj_store *store;
+    wj_first_compiler compile_first;
+    wj_watchdog watchdog;
+    const wj_code_space *recent_spaces[WJ_RECENT_SPACES];
+    wj_transfer transfer;
+    wj_dead_end dead_end;
+    wj_trapping trapping;
+    wj_throwing throwing;
+} wj_core_thread;
+
+/* The one whose call is innermost on this thread of the host, or NULL. The signal handler reads it, so it must not be
+ * lazy. */
+extern _Thread_local wj_core_thread *wj_running_thread __attribute__((tls_model("initial-exec")));
+
+static inline wj_core_thread *wj_core_thread_of(wj_thread *thread) { return (wj_core_thread *)thread; }
+
+static inline wj_core_thread *wj_thread_of_instance(const wj_instance *instance) {
+    return wj_core_thread_of(wj_core_instance_of(instance)->thread);
+}
+
+static inline wj_core_thread *wj_thread_of_store(const wj_store *store) {
+    return wj_thread_of_instance(&store->no_instance.abi);
+}
+
+/* Makes a zeroed thread the one that runs a new store, which must have its heap. */
+void wj_thread_init(wj_core_thread *thread, wj_store *store, wj_first_compiler compile_first);
+void wj_thread_dispose(wj_core_thread *thread);
+
+/* Calls a function from wherever the host is. The arguments are at the top of the slot stack. */
+wj_error *wj_thread_call(wj_core_thread *thread, const wj_func *func, wj_slot *slots);
+
+#endif

@@ -1,0 +1,76 @@
+/* From a frame of machine code to its caller's. wjit/native.h gives the layout. */
+#include "core/execute/x64/unwind.h"
+
+#include "core/execute/x64/native.h"
+
+/* A store may have thousands of instances, and a stack millions of frames; but a deep stack repeats a few modules. */
+static const wj_code_space *find_space(wj_core_thread *thread, uintptr_t address) {
+    const wj_code_space **recent = thread->recent_spaces;
+    for (int i = 0; i < WJ_RECENT_SPACES; i++)
+        if (wj_code_space_holds(recent[i], address)) return recent[i];
+    const wj_core_instance *instance = __atomic_load_n(&thread->store->instances, __ATOMIC_ACQUIRE);
+    for (; instance; instance = instance->next) {
+        const wj_code_space *space = wj_module_of(instance->abi.module)->code_space;
+        if (!wj_code_space_holds(space, address)) continue;
+        for (int i = WJ_RECENT_SPACES - 1; i > 0; i--) recent[i] = recent[i - 1];
+        recent[0] = space;
+        return space;
+    }
+    return NULL;
+}
+
+const wj_routine *wj_find_routine(wj_core_thread *thread, uintptr_t address) {
+    const wj_code_space *space = find_space(thread, address);
+    return space ? wj_code_space_find(space, address) : NULL;
+}
+
+/* Where the routine's return address is, when it is at `address` with `stack` in rsp. Wrong steps in a backend should
+ * not cost the process, so this is NULL for a place outside the stack. */
+static const uintptr_t *find_return_address(const wj_core_thread *thread, const wj_routine *routine, uintptr_t address,
+                                            uintptr_t stack) {
+    uint32_t size = wj_routine_frame_size(routine, address);
+    uintptr_t position = stack + size - (uintptr_t)thread->stack.base;
+    if (size == WJ_NONE || position < WJ_STACK_GUARD || position >= thread->stack.size) return NULL;
+    return (const uintptr_t *)(stack + size);
+}
+
+/* After a tail call the arguments are not those that the caller passed, but they end in the same place. */
+static uintptr_t stack_after_return(const uintptr_t *return_address, size_t argument_bytes) {
+    return (uintptr_t)(return_address + 1) + argument_bytes;
+}
+
+void wj_walk_callers(wj_core_thread *thread, const uintptr_t *return_address, size_t argument_bytes,
+                     wj_frame_visitor visit, void *data) {
+    /* The byte before a return address is in the call instruction. */
+    for (const wj_routine *routine = NULL;
+         return_address && (routine = wj_find_routine(thread, *return_address - 1));) {
+        wj_routine_visit(routine, *return_address - 1, visit, data);
+        uintptr_t stack = stack_after_return(return_address, argument_bytes);
+        return_address = find_return_address(thread, routine, *return_address, stack);
+        argument_bytes = routine->argument_bytes;
+    }
+}
+
+void wj_walk_machine_code(wj_core_thread *thread, uintptr_t address, const uintptr_t *stack, wj_frame_visitor visit,
+                          void *data) {
+    const wj_routine *routine = wj_find_routine(thread, address);
+    if (!routine) return;
+    wj_routine_visit(routine, address, visit, data);
+    const uintptr_t *return_address = find_return_address(thread, routine, address, (uintptr_t)stack);
+    wj_walk_callers(thread, return_address, routine->argument_bytes, visit, data);
+}
+
+uintptr_t wj_unwind_to_landing(wj_core_thread *thread, uintptr_t return_address, uintptr_t *registers) {
+    for (const wj_routine *routine = NULL; (routine = wj_find_routine(thread, return_address - 1));) {
+        uintptr_t pad = wj_routine_landing_pad(routine, return_address);
+        if (pad) return pad;
+        const uintptr_t *top = find_return_address(thread, routine, return_address, registers[WJ_RSP]);
+        if (!top) break;
+        const uintptr_t *saved = top;
+        for (uint32_t left = routine->saved_registers; left; left &= left - 1)
+            registers[__builtin_ctz(left)] = *--saved;
+        registers[WJ_RSP] = stack_after_return(top, routine->argument_bytes);
+        return_address = *top;
+    }
+    return 0;
+}

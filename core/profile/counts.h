@@ -1,0 +1,22 @@
+/* One function's profile. Other threads may be counting in it while it is read. */
+#ifndef WJIT_CORE_COUNTS_H
+#define WJIT_CORE_COUNTS_H
+
+#include <wjit/ir.h>
+#include <wjit/profile.h>
+
+/* Counters for a function whose own IR this is. They start from `seed`, which has as many of each as the IR needs, or
+ * from zero if that is NULL. One allocation, for the caller to free; NULL without memory. */
+wj_profile *wj_profile_new(const wj_ir *ir, const wj_profile *seed);
+
+/* A copy that no longer changes, with a count for every edge and block. One allocation, for the caller to free; NULL
+ * without memory. */
+wj_profile *wj_profile_snapshot(const wj_profile *profile, const wj_ir *ir);
+
+static inline uint64_t wj_read_count(const uint64_t *counter) { return __atomic_load_n(counter, __ATOMIC_RELAXED); }
+
+static inline uint64_t wj_add_counts(uint64_t left, uint64_t right) {
+    return left + right < left ? UINT64_MAX : left + right;
+}
+
+#endif

@@ -1,0 +1,104 @@
+/* Puts compilations into words. */
+#include "core/tier/listeners.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "core/base/clock.h"
+#include "core/loader/loader.h"
+#include "core/objects/module.h"
+
+enum { LONGEST_DUMPED_NAME = 4096 };
+
+static void describe_cause(const wj_job *job, const wj_ir *ir, char *cause, size_t capacity) {
+    if (job->from && ir)
+        snprintf(cause, capacity, "hot loop at offset %#x", wj_block_terminator(ir, &ir->blocks[0])->offset);
+    else if (job->saved)
+        snprintf(cause, capacity, "saved profile");
+    else if (job->call)
+        snprintf(cause, capacity, "call %" PRIu64, job->call);
+    else
+        snprintf(cause, capacity, "%s", job->from ? "hot loop" : "call after a hot loop");
+}
+
+void wj_tell_compilation(wj_listeners *listeners, const wj_job *job, const wj_ir *ir, wj_compile_event event) {
+    char name[WJ_NAME_CAPACITY];
+    char backend[WJ_NAME_CAPACITY];
+    char cause[64];
+    describe_cause(job, ir, cause, sizeof cause);
+    event.owner = wj_module_of(job->function->module);
+    event.module = event.owner->name;
+    event.function = wj_function_name(job->function, name);
+    event.function_index = job->function->index;
+    event.type = job->function->type;
+    event.tier = job->tier;
+    event.at_loop = job->from != NULL;
+    event.backend = wj_text_escape(event.backend, backend, sizeof backend);
+    event.cause = cause;
+    event.duration_ns = wj_now_ns() - event.start_ns;
+    event.start_ns -= listeners->origin_ns;
+    event.wasm_bytes = job->function->body_size;
+    event.ir_instructions = ir ? ir->inst_count : 0;
+
+    const wj_config *config = listeners->config;
+    pthread_mutex_lock(&listeners->lock);
+    if (config->on_compile && !listeners->silenced) config->on_compile(config->callback_data, &event);
+    pthread_mutex_unlock(&listeners->lock);
+}
+
+/* A demangled name may be given without its parameters, or cut short as a backtrace shows it. */
+static bool names_match(const char *wanted, const char *name) {
+    size_t size = strlen(wanted), dots = strlen("...");
+    if (size > dots && strcmp(wanted + size - dots, "...") == 0) return strncmp(wanted, name, size - dots) == 0;
+    return strncmp(wanted, name, size) == 0 && (name[size] == '\0' || name[size] == '(');
+}
+
+static bool is_called(const wj_function *function, const char *wanted) {
+    char name[LONGEST_DUMPED_NAME];
+    wj_function_name(function, name);
+    if (strcmp(wanted, name) == 0 || (wanted[0] == '$' && strcmp(wanted + 1, name) == 0)) return true;
+    snprintf(name, sizeof name, "%u", function->index);
+    return strcmp(wanted, name) == 0 || names_match(wanted, wj_function_plain_name(function, name, sizeof name));
+}
+
+bool wj_wants_dump(const wj_listeners *listeners, const wj_function *function) {
+    const char *wanted = listeners->config->dump_function, *module = wj_module_of(function->module)->name;
+    if (!listeners->config->on_dump) return false;
+    if (!wanted) return true;
+    size_t size = strlen(module);
+    bool names_module = strncmp(wanted, module, size) == 0 && wanted[size] == ':';
+    return is_called(function, wanted) || (names_module && is_called(function, wanted + size + 1));
+}
+
+void wj_tell_dump(wj_listeners *listeners, const wj_function *function, const char *title, const char *body) {
+    char name[WJ_NAME_CAPACITY];
+    char *text = NULL;
+    if (asprintf(&text, ";; %s:%s, %s\n%s", wj_module_of(function->module)->name, wj_function_name(function, name),
+                 title, body) < 0)
+        return;
+    const wj_config *config = listeners->config;
+    pthread_mutex_lock(&listeners->lock);
+    if (config->on_dump && !listeners->silenced) config->on_dump(config->callback_data, text);
+    pthread_mutex_unlock(&listeners->lock);
+    free(text);
+}
+
+void wj_tell_perf(const wj_job *job, const void *start, uint32_t size) {
+    char path[64];
+    char name[WJ_NAME_CAPACITY];
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", (int)getpid());
+    int file = open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+    if (file < 0) return;
+    dprintf(file, "%" PRIxPTR " %x %s:%s [%s%s]\n", (uintptr_t)start, size, wj_module_of(job->function->module)->name,
+            wj_function_name(job->function, name), wj_tier_title(job->tier), job->from ? "-OSR" : "");
+    close(file);
+}
+
+void wj_listeners_silence(wj_listeners *listeners) {
+    pthread_mutex_lock(&listeners->lock);
+    listeners->silenced = true;
+    pthread_mutex_unlock(&listeners->lock);
+}

@@ -6,7 +6,7 @@
 /* A store may have thousands of instances, and a stack millions of frames; but a deep stack repeats a few modules. */
 static const wj_code_space *find_space(wj_core_thread *thread, uintptr_t address) {
     const wj_code_space **recent = thread->recent_spaces;
-    for (int i = 0; i < WJ_RECENT_SPACES; i++)
+    for (int i = 0; i < WJ_RECENT_SPACES && recent[i]; i++)
         if (wj_code_space_holds(recent[i], address)) return recent[i];
     const wj_core_instance *instance = __atomic_load_n(&thread->store->instances, __ATOMIC_ACQUIRE);
     for (; instance; instance = instance->next) {

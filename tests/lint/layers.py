@@ -38,7 +38,7 @@ MAY_INCLUDE: dict[str, list[str]] = {
 BELONGS_TO = {"core/execute/x64": "core/execute"}
 
 TOP_FOLDERS = ["core", "frontends", "backends", "plugins"]
-SUFFIXES = {".c", ".h", ".def", ".S"}
+SUFFIXES = {".c", ".h", ".def", ".S", ".inc"}
 
 # Every folder that some target has on its include path, or that holds such folders.
 SEARCH_PATH = [".", "core/include", "backends/x64", "backends/optimizer", "backends"]

@@ -1,8 +1,10 @@
 """./dev lint fails on an include that points the wrong way."""
+import json
 import shutil
 import sys
+from pathlib import Path
 
-from support import ROOT, WjitTest
+from support import BUILD, ROOT, WjitTest
 
 CHECKER = "tests/lint/layers.py"
 CORE = "base types ir profile loader objects heap execute tier engine".split()
@@ -89,3 +91,24 @@ class LayersTest(WjitTest):
         self.command(*lint)
         refusal = self.refusal("core/base", "core/tier")
         self.assertIn(refusal, self.command(*lint, status=1).stdout)
+
+
+class CallsTest(WjitTest):
+    def test_no_layer_calls_one_above_it(self):
+        """The public header declares functions of every layer, so the includes alone do not show this."""
+        defined, used = {}, []
+        for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+            words = entry["command"].split()
+            built, source = words[words.index("-o") + 1], Path(entry["file"])
+            if "wjit_objects.dir" not in built:
+                continue
+            top, folder = source.relative_to(ROOT).parts[:2]
+            height = CORE.index(folder) if top == "core" else len(CORE)
+            for line in self.command("nm", "--extern-only", Path(entry["directory"]) / built).stdout.splitlines():
+                kind, symbol = line.split()[-2:]
+                if kind == "U":
+                    used.append((source, height, symbol))
+                else:
+                    defined[symbol] = height
+        self.assertEqual(defined["wj_call"], CORE.index("engine"))
+        self.assertEqual([(source, symbol) for source, height, symbol in used if defined.get(symbol, 0) > height], [])

@@ -9,19 +9,29 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parent / "workloads"
-BUILD = Path(os.environ.get("WJIT_BUILD_DIR") or SOURCES.parents[2] / "build").resolve()
+ROOT = SOURCES.parents[2]
+BUILD = Path(os.environ.get("WJIT_BUILD_DIR") or ROOT / "build").resolve()
 WJIT = BUILD / "bin" / "wjit"
 BUILT = Path(os.environ.get("WJIT_BENCH_DIR") or BUILD / "workloads").resolve()
 TOOLS = Path(os.environ.get("WJIT_TOOLCHAINS_DIR") or BUILD / "toolchains").resolve()
 GO = shutil.which("go", path=os.pathsep.join([str(TOOLS / "conda" / "bin"), os.environ.get("PATH", "")])) or ""
 
 LENGTHS = ["short", "medium", "long"]
+APPLICATIONS = ["ruby", "pandoc", "llvm"]
+# These are built from source and run at every length.
+PROGRAMS = ["duktape", "sqlite", "image", "hash", "json", "linalg", "virtual"]
+# wjit is not tuned on these.
+HELD_OUT = ["regex", "gofmt", "font", "voronoi"]
+# Each group has its own tables and means. A workload of none is listed with the programs, outside their means.
+GROUPS = {"applications": APPLICATIONS, "programs": PROGRAMS, "held-out": HELD_OUT}
 # These come as Wasm, so they have no native build.
-READY_MADE = {"esbuild", "yosys"}
-# Means are taken over the programs that are built from source and run at every length.
-AVERAGED = {"duktape", "sqlite", "image", "hash", "json", "linalg", "virtual"}
-# wjit is not tuned on these, and they are reported apart. Each needs some packages, which these paths prove.
-HELD_OUT = {
+READY_MADE = {"esbuild", "yosys", *APPLICATIONS}
+FOLDERS_READ = {"llvm": ["usr"]}
+# These are built one by one, and only if wanted. Some need more packages, which these paths prove.
+BUILT_APART: dict[str, dict[str, str]] = {
+    "ruby": {"micromamba": glob.escape(shutil.which("micromamba") or "")},
+    "pandoc": {},
+    "llvm": {},
     "regex": {"rustc": "/usr/bin/rustc", "libstd-rust-dev-wasm32": "/usr/lib/rustlib/wasm32-wasi",
               "librust-regex-dev": "/usr/share/cargo/registry/regex-1.*"},
     "gofmt": {"Go (`./dev toolchains go` installs it)": glob.escape(GO)},
@@ -41,6 +51,10 @@ class Case:
     @property
     def name(self) -> str:
         return f"{self.workload} {self.length}"
+
+    @property
+    def group(self) -> str:
+        return next((name for name, members in GROUPS.items() if self.workload in members), "programs")
 
     @property
     def module(self) -> str:
@@ -69,17 +83,17 @@ def read_cases() -> list[Case]:
 
 
 def build_workloads(cases: list[Case]) -> dict[str, str]:
-    """Builds what these cases need and is not there. Returns the held-out workloads that it could not, with reasons."""
+    """Builds what these cases need and is not there. Returns the workloads that it had to skip, with reasons."""
     unbuilt = dict.fromkeys(case.workload for case in cases if not case.is_built)
-    if any(workload not in HELD_OUT for workload in unbuilt):
+    if any(workload not in BUILT_APART for workload in unbuilt):
         print(f"Building the workloads in {BUILT}; this takes about three minutes, once.", file=sys.stderr)
         if subprocess.run([SOURCES / "build", BUILT]).returncode != 0:
             sys.exit("bench: the workloads could not be built")
-    return {workload: reason for workload in unbuilt if workload in HELD_OUT and (reason := build_held_out(workload))}
+    return {workload: reason for workload in unbuilt if workload in BUILT_APART and (reason := build_apart(workload))}
 
 
-def build_held_out(workload: str) -> str | None:
-    if absent := [package for package, proof in HELD_OUT[workload].items() if not glob.glob(proof)]:
+def build_apart(workload: str) -> str | None:
+    if absent := [package for package, proof in BUILT_APART[workload].items() if not glob.glob(proof)]:
         return f"it needs {', '.join(absent)}"
     print(f"Building {workload} in {BUILT}, once.", file=sys.stderr)
     status = subprocess.run([SOURCES / "build", BUILT, workload], env={**os.environ, "GO": GO}).returncode

@@ -1,23 +1,26 @@
 """Draws a report as plain SVG. Each chart has a white ground of its own, so it reads alike on light and dark pages."""
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
+from statistics import geometric_mean
 
-from cases import LENGTHS
-from engines import PROFILE_USES, Engine, Kind
+from cases import LENGTHS, Case
+from engines import PROFILE_USES, RELEASE, Engine, Kind
 from report import Report
 
 WIDTH, MARGIN, LINE = 900, 20, 17
 INK, FAINT_INK, GRID = "#1f2328", "#59636e", "#dde1e6"
 # After Okabe and Ito, so that the colour-blind can tell them apart.
 COLOURS = {"native": INK, "wjit": "#d55e00", "v8": "#0072b2", "v8-turbofan": "#56b4e9", "cranelift": "#009e73",
-           "cranelift-pre": "#009e73", "singlepass": "#cc79a7", "wasm3": "#8c8c8c", "llvm-pre": "#6f42c1"}
+           "cranelift-pre": "#009e73", "singlepass": "#cc79a7", "wasm3": "#8c8c8c", "llvm-pre": "#6f42c1",
+           "jsc": "#1b4f72"}
 VARIANT_COLOURS = ["#e69f00", "#8c510a", "#b2182b", "#b8a800"]
-UNCHARTED = {"wjit-again", *PROFILE_USES}  # too near to wjit to see
+UNCHARTED = {"wjit-again", RELEASE, *PROFILE_USES}  # too near to wjit to see
 
-PANELS_IN_A_ROW, NAME_WIDTH, VALUE_WIDTH = 5, 115, 42
-LONGEST_BAR = 4  # in multiples of native time; a longer one is cut off
+PANELS_IN_A_ROW, PANELS_TOP, NAME_WIDTH, VALUE_WIDTH = 5, 84, 115, 42
+LONGEST_BAR = 4  # in multiples of the yardstick's time; a longer one is cut off
 PLOT_WIDTH, PLOT_HEIGHT, PLOT_TOP = 290, 340, 100
 
 Point = tuple[float, float]
@@ -67,43 +70,78 @@ def choose_colours(report: Report) -> dict[Engine, str]:
             for engine in engines}
 
 
-def draw_bars(drawing: Drawing, column: int, top: float, title: str, bars: list[tuple[str, str, float | None]]) -> None:
-    """One panel. A bar is an engine's name, its colour, and its multiple of native time."""
+@dataclass
+class Bar:
+    name: str
+    colour: str
+    ratio: float | None
+    is_bound: bool  # the engine was stopped, and would have taken longer
+
+    @property
+    def label(self) -> str:
+        assert self.ratio
+        return f"> {math.floor(self.ratio * 10) / 10:.1f}" if self.is_bound else f"{self.ratio:.2f}"
+
+
+def measure_bar(report: Report, cases: list[Case], name: str, colour: str, yardstick: str) -> Bar:
+    """The geometric mean over the cases, if the engine has a figure for each."""
+    pairs = [(report.time(case, name) or report.stopped_at(case, name), report.time(case, yardstick)) for case in cases]
+    ratios = [time / base for time, base in pairs if time and base]
+    return Bar(name, colour, geometric_mean(ratios) if len(ratios) == len(cases) else None,
+               any(report.stopped_at(case, name) for case in cases))
+
+
+def draw_panel(drawing: Drawing, column: int, top: float, title: str, bars: list[Bar]) -> None:
     width = (WIDTH - 2 * MARGIN - NAME_WIDTH) / PANELS_IN_A_ROW
     left, unit = MARGIN + NAME_WIDTH + column * width, (width - VALUE_WIDTH) / LONGEST_BAR
     drawing.text(left, top, title, bold=True)
-    for row, (name, colour, ratio) in enumerate(bars, 1):
-        y, right = top + row * LINE, left + unit * min(ratio or 0, LONGEST_BAR)
+    for row, bar in enumerate(bars, 1):
+        y, right = top + row * LINE, left + unit * min(bar.ratio or 0, LONGEST_BAR)
         if column == 0:
-            drawing.text(left - 8, y + 4, name, "end", bold=name == "wjit")
-        if not ratio:
+            drawing.text(left - 8, y + 4, bar.name, "end", bold=bar.name == "wjit")
+        if not bar.ratio:
             drawing.text(left + unit + 4, y + 4, "no figure", ink=FAINT_INK)
             continue
-        drawing.line([(left, y), (right, y)], colour, LINE - 5)
-        if ratio > LONGEST_BAR:
+        drawing.line([(left, y), (right, y)], bar.colour, LINE - 5)
+        if bar.ratio > LONGEST_BAR or bar.is_bound:
             drawing.line([(right - 12, y + LINE / 2), (right - 7, y - LINE / 2)], "#fff", 3)
-        drawing.text(max(right, left + unit) + 4, y + 4, f"{ratio:.2f}", bold=name == "wjit")
+        drawing.text(max(right, left + unit) + 4, y + 4, bar.label, bold=bar.name == "wjit")
     drawing.line([(left + unit, top + LINE / 2), (left + unit, top + (len(bars) + 0.5) * LINE)], INK)
 
 
-def chart_long_cases(report: Report, path: Path) -> Path | None:
+def draw_panels(drawing: Drawing, top: float, part: Report, length: str, yardstick: str, prefix: str) -> float:
+    """Draws a panel for the mean, whose title has the prefix, and one for each case. Returns the next free height."""
+    cases = [case for case in part.cases if case.length == length and part.time(case, yardstick)]
+    colours = {engine.name: colour for engine, colour in choose_colours(part).items() if engine.kind is not Kind.NATIVE
+               and any(part.time(case, engine.name) or part.stopped_at(case, engine.name) for case in cases)}
+    panels = [(case.workload, [case]) for case in cases]
+    if averaged := part.averaged_cases(length):
+        panels.insert(0, (f"{prefix}geomean of {len(averaged)}", averaged))
+    for start in range(0, len(panels) if colours else 0, PANELS_IN_A_ROW):
+        for column, (title, shown) in enumerate(panels[start:start + PANELS_IN_A_ROW]):
+            draw_panel(drawing, column, top, title,
+                       [measure_bar(part, shown, name, colour, yardstick) for name, colour in colours.items()])
+        top += (len(colours) + 2) * LINE + 6
+    return top
+
+
+def draw_applications(report: Report, path: Path) -> Path | None:
+    drawing = new_drawing(report, "Applications, in multiples of wjit's time",
+                          "Whole process, with no cache; shorter is faster. An engine marked > was stopped there.")
+    top: float = PANELS_TOP
+    for length in ("long", "short"):
+        top = draw_panels(drawing, top, report.part("applications"), length, "wjit", f"{length}: ")
+    return drawing.save(path, top - LINE) if top > PANELS_TOP else None
+
+
+def draw_long_cases(report: Report, path: Path) -> Path | None:
     drawing = new_drawing(report, "Long runs, in multiples of native time",
                           "Whole process; shorter is faster. The upright line is native time. "
-                          "Engines that end in -pre compiled beforehand.")
-    top = first_top = 84
-    for part in report.parts():
-        cases = [case for case in part.cases if case.length == "long" and part.time(case, "native")]
-        colours = {engine.name: colour for engine, colour in choose_colours(report).items()
-                   if engine.kind is not Kind.NATIVE and any(part.time(case, engine.name) for case in cases)}
-        panels = [(case.workload, [part.ratio(case, name, "native") for name in colours]) for case in cases]
-        if count := len(part.averaged_cases("long")):
-            means = [part.whole_mean("long", name, "native") for name in colours]
-            panels.insert(0, (f"{'held out: ' if part.held_out else ''}geomean of {count}", means))
-        for start in range(0, len(panels) if colours else 0, PANELS_IN_A_ROW):
-            for column, (title, ratios) in enumerate(panels[start:start + PANELS_IN_A_ROW]):
-                draw_bars(drawing, column, top, title, list(zip(colours, colours.values(), ratios)))
-            top += (len(colours) + 2) * LINE + 6
-    return drawing.save(path, top - LINE) if top > first_top else None
+                          "Engines that end in -pre compiled beforehand. One marked > was stopped there.")
+    top: float = PANELS_TOP
+    for group, prefix in (("programs", ""), ("held-out", "held out: ")):
+        top = draw_panels(drawing, top, report.part(group), "long", "native", prefix)
+    return drawing.save(path, top - LINE) if top > PANELS_TOP else None
 
 
 @dataclass
@@ -147,7 +185,7 @@ def draw_plot(drawing: Drawing, left: float, title: str, lengths: dict[str, floa
         draw_line(drawing, engine, colour, [(across.place(x), up.place(y)) for x, y in points])
 
 
-def chart_run_lengths(report: Report, path: Path) -> Path | None:
+def draw_run_lengths(report: Report, path: Path) -> Path | None:
     lengths = {length: seconds * 1000 for length in LENGTHS if (seconds := report.mean_time(length, "native"))}
     if len(lengths) < 2:
         return None
@@ -169,9 +207,23 @@ def chart_run_lengths(report: Report, path: Path) -> Path | None:
     return drawing.save(path, PLOT_TOP + PLOT_HEIGHT + 4 * LINE + 8)
 
 
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    need: str
+    draw: Callable[[Report, Path], Path | None]
+
+    def save(self, report: Report, folder: Path) -> None:
+        name = self.name + ("-one-core.svg" if report.one_core else ".svg")
+        path = self.draw(report, folder / name)
+        print(f"Drew {path}" if path else f"Did not draw {name}, which needs {self.need}")
+
+
+APPLICATIONS_CHART = Chart("applications", "an application on wjit", draw_applications)
+LONG_CASES_CHART = Chart("long-cases", "a long case, natively and on another engine", draw_long_cases)
+RUN_LENGTHS_CHART = Chart("run-lengths", "native times at two lengths", draw_run_lengths)
+
+
 def draw_charts(report: Report, folder: Path) -> None:
-    suffix = "-one-core.svg" if report.one_core else ".svg"
-    for chart, name, need in [(chart_long_cases, "long-cases", "a long case, natively and on another engine"),
-                              (chart_run_lengths, "run-lengths", "native times at two lengths")]:
-        path = chart(report, folder / (name + suffix))
-        print(f"Drew {path}" if path else f"Did not draw {name}{suffix}, which needs {need}")
+    for chart in (APPLICATIONS_CHART, LONG_CASES_CHART, RUN_LENGTHS_CHART):
+        chart.save(report, folder)

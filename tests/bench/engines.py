@@ -1,16 +1,19 @@
 """The ways to run a case: natively, on wjit with various flags, and on each peer."""
 import functools
 import os
+import re
 import shutil
 import subprocess
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
-from cases import BUILT, SOURCES, WJIT, Case
+from cases import BUILT, FOLDERS_READ, SOURCES, WJIT, Case
 
 # Among an engine's flags, this stands for a profile that one earlier run of the same case saved.
 PROFILE = "{profile}"
+# This stands for Wasmer's mounts. It shows the folders of a mounted root as empty, unless they were mounted first.
+VOLUMES = "{volumes}"
 
 # Each switches off one use of the profile.
 PROFILE_USES = {f"wjit-no-{use}": ["--backend-option", f"x64.ignore-profile={use}"]
@@ -28,10 +31,13 @@ VARIANTS: dict[str, list[str]] = {
     "wjit-again": [],  # its ratio to wjit is the noise
 }
 
+RELEASE = "release"
+
 PEER_ADVICE = """\
-Peers are looked for in the folders of WJIT_PEERS, then on PATH. For node and wasmer:
+Peers are looked for in the folders of WJIT_PEERS, then on PATH. For node, wasmer and bun:
   micromamba create -y -p ~/wjit-peers -c conda-forge nodejs=26 wasmer
-  export WJIT_PEERS=~/wjit-peers/bin"""
+  npm install --prefix ~/wjit-peers @oven/bun-linux-x64@1.4.4
+  export WJIT_PEERS=~/wjit-peers/bin:~/wjit-peers/node_modules/@oven/bun-linux-x64/bin"""
 
 
 class Kind(Enum):
@@ -53,6 +59,8 @@ class Engine:
     flags: tuple[str, ...] = ()
     separator: tuple[str, ...] = ()  # between the module and its arguments
     compiler: str = ""  # wasmer's name for it, when precompiled
+    environment: tuple[tuple[str, str], ...] = ()
+    commit: str = ""  # of the release
 
     def takes(self, case: Case) -> bool:
         """Precompiling is a yardstick for code speed, like the native build, and is done for the same programs."""
@@ -64,8 +72,14 @@ class Engine:
             return [f"./{case.native}", *case.arguments]
         assert self.program
         module = precompile(self.program, self.compiler, case) if self.kind is Kind.PRECOMPILED else case.module
-        flags = [save_profile(self.program, case) if flag == PROFILE else flag for flag in self.flags]
+        flags = [word for flag in self.flags for word in expand(flag, self.program, case)]
         return [self.program, *flags, module, *self.separator, *case.arguments]
+
+
+def expand(flag: str, program: str, case: Case) -> list[str]:
+    if flag == VOLUMES:
+        return [*(f"--volume={folder}:/{folder}" for folder in FOLDERS_READ.get(case.workload, [])), "--volume=.:/"]
+    return [save_profile(program, case) if flag == PROFILE else flag]
 
 
 @functools.cache
@@ -111,12 +125,14 @@ def wjit(name: str, words: list[str]) -> Engine:
 
 
 def usual_engines() -> list[Engine]:
+    """The likely winners lead the cold peers, since the best time so far limits how long the others may take."""
     node, wasmer, runner = find_peer("node"), find_peer("wasmer"), str(SOURCES / "run-wasi.mjs")
-    run = ("run", "-q", "--disable-cache", "--volume", ".:/")
+    run = ("run", "-q", "--disable-cache", VOLUMES)
     return [
         Engine("native", Kind.NATIVE, "itself"),
         wjit("wjit", []),
         Engine("v8", Kind.COLD, node, ("--no-warnings", runner)),
+        Engine("jsc", Kind.COLD, find_peer("bun"), ("--no-install", runner), environment=(("DO_NOT_TRACK", "1"),)),
         Engine("v8-turbofan", Kind.COLD, node, ("--no-warnings", "--no-liftoff", runner)),
         Engine("cranelift", Kind.COLD, wasmer, (*run, "--cranelift"), ("--",)),
         Engine("singlepass", Kind.COLD, wasmer, (*run, "--singlepass"), ("--",)),
@@ -127,5 +143,6 @@ def usual_engines() -> list[Engine]:
 
 
 def version(program: str) -> str:
-    lines = subprocess.run([program, "--version"], capture_output=True, text=True).stdout.splitlines()
-    return f"{program} ({lines[0] if lines else 'unknown version'})"
+    output = subprocess.run([program, "--version"], stdin=subprocess.DEVNULL, capture_output=True, text=True).stdout
+    number = re.search(r"\d+(\.\d+)+", output)
+    return f"{os.path.basename(program)} {number[0] if number else 'of unknown version'}"

@@ -10,7 +10,8 @@
  *   CHECK_BOUNDS  traps unless `immediate` bytes at address `a` are in the memory whose inner size is its source
  *   CALL          function `immediate`
  *   CALL_FUNC     the wj_func in rax, which is of this instance; CALL_FOREIGN, of any instance
- *   CALL_TRAMPOLINE  the core's trampoline at offset `immediate` in the instance
+ *   CALL_TRAMPOLINE
+ *                 the core's trampoline at offset `immediate` in the instance
  *   FLOAT_CMOV    like CMOV
  *   SATURATESS/SD a saturating conversion to a signed integer
  *   BRANCH        takes edge 0 if the condition holds, else edge 1

@@ -2,6 +2,7 @@
  * Analysis". A function's own IR is in Wasm's order, so each loop is a run of blocks that starts at its header. */
 #include "optimizer/graph/estimate.h"
 
+/* Tuned on the benchmark's seven workloads: see "Tuning" in docs/optimizer.md. */
 static const double PRIOR_SAMPLES = 1;   /* what the static guess is worth, against the profile's samples */
 static const double MOST_SAMPLES = 500;  /* programs change phase, so more samples bring no more certainty */
 static const double MOST_TRIPS = 1e5;    /* of one loop */

@@ -1,8 +1,11 @@
 /* Block layout, as in Pettis and Hansen, "Profile Guided Code Positioning": the heaviest edges become fall-throughs,
- * which also rotates loops, and cold code goes last. */
+ * which also rotates loops, and cold code goes last. It comes after allocation, when it is known which edges need code
+ * of their own. Any order that starts at the entry is right, since the emitter jumps wherever it cannot fall through.
+ */
 #include "optimizer/machine/layout.h"
 #include "optimizer/sort.h"
 
+/* Tuned on the benchmark's seven workloads: see "Tuning" in docs/optimizer.md. */
 static const float COLD_WEIGHT = 0.02F;
 static const float JUMP_BONUS = 1.2F;      /* falling through in place of a jump also saves the instruction */
 static const float BACK_EDGE_BIAS = 0.95F; /* on a tie a loop keeps its own shape */

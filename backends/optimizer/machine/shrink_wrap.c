@@ -1,8 +1,11 @@
 /* Shrink-wrapping: paths that call nothing, spill nothing and use no callee-saved register run without a frame. The
- * frame is made on the edges into the part that needs it, and removed on the edges out of it, or at a return. */
+ * prologue goes on the edges into the part that needs it, and the epilogue on the edges out of it, or at a return.
+ * Every block between two needs has the frame too, so nothing that is spilled or saved is lost on the way. */
 #include "optimizer/machine/layout.h"
 
 enum { MOST_CROSSINGS = 16 }; /* edges that make or remove the frame, since each has its own copy of that code */
+
+/* Tuned on the benchmark's seven workloads: see "Tuning" in docs/optimizer.md. */
 static const float LEAST_SAVING = 0.15F; /* the share of calls that must get by without a frame */
 
 static bool is_callee_saved(const machine *m, uint32_t reg) { return m->target->callee_saved & BIT(reg); }

@@ -1,5 +1,8 @@
 /* Tidies up after a pass: removes unreachable blocks, parameters that only ever take one value, and dead nodes; joins
- * blocks that follow each other; and counts uses. Keeps every effect and trap, in order. */
+ * blocks that follow each other; and counts uses. It takes any graph in SSA form, with replacements still pending.
+ *
+ * Whatever writes or may trap counts as used, and so stays, in order. A parameter whose arguments are all one value, or
+ * the parameter itself, can give way to that value, which dominates the block since every way in has defined it. */
 #include "optimizer/passes/passes.h"
 
 enum { MOST_PARAM_ROUNDS = 6 }; /* each round sees through one more level of nested loops */

@@ -5,6 +5,8 @@
 #include "optimizer/passes/inliner.h"
 
 enum { MOST_GUARDS = 500 };
+
+/* Tuned on the benchmark's seven workloads: see "Tuning" in docs/optimizer.md. */
 static const double LEAST_GUARD_SHARE = 0.3; /* of an indirect call's samples */
 
 /* Ends a block with a call like `model`, on its first `arg_count` operands, whose results go to `after`. */

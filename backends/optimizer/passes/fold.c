@@ -1,4 +1,9 @@
-/* Constant folding and algebra, one node at a time. Constants end up on the right. Floats are folded only when every
+/* Constant folding and algebra, one node at a time, for value numbering. Constants end up on the right, and every eqz
+ * becomes a comparison with zero, which lowering relies on.
+ *
+ * Each rule holds for all operands, in arithmetic that wraps. Constants are folded by meanings.def, which the
+ * interpreters also run, so the tiers agree; an operation that would trap is left to do so. A division or an indirect
+ * call is rewritten only where its constant operand shows that it cannot trap. Floats are folded only when every
  * operand is constant, since no identity holds for NaNs and signed zeros. */
 #include <wjit/evaluate.h>
 

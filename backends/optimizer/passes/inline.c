@@ -1,5 +1,9 @@
-/* Builds the graph: imports the function, guards the indirect calls that the profile found skewed, and inlines the
- * calls that save most for their size, until a budget is spent. Sizes are bytes of Wasm. */
+/* Inlines the direct calls that save most for their size, until a budget is spent. Sizes are bytes of Wasm.
+ *
+ * Only functions of this module are inlined, and a direct call to one stays in this instance, so the copy means the
+ * same memories, tables and globals. Its returns jump to what followed the call, its tail calls become plain ones, and
+ * the exceptions that it does not catch take the call's handler. Each copied node names its inlined call, so backtraces
+ * keep every frame. Only the depth at which the stack overflows can change. */
 #include "optimizer/passes/inliner.h"
 
 enum {
@@ -10,6 +14,8 @@ enum {
     MOST_DEPTH = 8,
     MOST_CALLEES = 1000, /* whose IR is looked at */
 };
+
+/* Tuned on the benchmark's seven workloads: see "Tuning" in docs/optimizer.md. */
 static const float BYTES_PER_CALL = 400;  /* growth that is worth one call saved in each run of the function */
 static const float COLDEST_CALL = 0.002F; /* below this weight not even a tiny callee is inlined */
 static const float MOST_WORK = 250;       /* in a callee that runs more instructions, the call itself hardly counts */

@@ -1,6 +1,22 @@
-/* Global value numbering, with folding, forwarding of loads and globals, and branches decided by earlier ones. One
- * walk in reverse postorder. Stores and traps all stay: a read or a trapping operation goes only when an equal one has
- * already run. */
+/* Global value numbering, with folding, forwarding of stores and globals to later reads, and branches decided by
+ * earlier ones. It is one walk in reverse postorder. It replaces values and drops edges; it moves no node, and removes
+ * no write, since whoever sees a trap can also see every write before it.
+ *
+ * Why each replacement is sound:
+ *
+ * - A node that touches no state gives way to an equal one that dominates it. If it may trap, as a division does, that
+ *   one has already run on the same operands and did not.
+ * - A read gives way to an equal one that dominates it and saw the same state; or to the value that the latest write to
+ *   exactly its place stored. Either access has passed the same bounds check, and a memory never shrinks.
+ * - A branch is decided by one above it only on a path whose sole way in is one edge of that branch.
+ *
+ * Each alias class of ops.def is separate state, and two are tracked: memory and globals. A state is a chain of writes
+ * that ends in an unknown one, and a read looks past a write only if their places cannot overlap. A chain starts anew
+ * after whatever may write anything (a call, or an operation that the core performs), and wherever paths with different
+ * states meet. A back edge has not been walked when its loop's header is, so every loop starts with nothing known: a
+ * read before a loop never serves one inside it. That needs no fixed point, and suits irreducible graphs too.
+ *
+ * It relies on ops.def for what each operation writes, and on no other thread writing a memory or a global. */
 #include "optimizer/passes/passes.h"
 
 enum {

@@ -1,10 +1,13 @@
-/* The optimizer's passes. pipeline.c lists them in order, and cleans the graph after each that changed it. */
+/* The optimizer's passes. pipeline.c lists them in order, and cleans the graph after each that changed it.
+ *
+ * Every pass keeps SSA form, and the order of all writes and traps. It accepts irreducible graphs, takes near-linear
+ * time, and recurses only to a fixed depth. Weights may steer it, but wrong ones must change no result. */
 #ifndef OPTIMIZER_PASSES_H
 #define OPTIMIZER_PASSES_H
 
 #include "optimizer/graph/build.h"
 
-/* Builds the graph of the requested function, and optimizes it. */
+/* Builds the graph of the requested function, and optimizes it. The graph is clean, and has no copy or eqz. */
 graph *optimize(compiler *c);
 
 /* Takes the graph as graph_build leaves it, and leaves it so. */

@@ -1,7 +1,9 @@
 /* Peels cases off a switch, since a compare and a branch cost less than a jump through a table: the case that
- * dominates, and then all the rest if they are few. */
+ * dominates, and then all the rest if they are few. The test takes the case's own edge with the same arguments, and any
+ * other value goes on to the switch; so weights decide only what is peeled, and never where control goes. */
 #include "optimizer/passes/passes.h"
 
+/* Tuned on the benchmark's seven workloads: see "Tuning" in docs/optimizer.md. */
 static const float DOMINANT_SHARE = 0.6F;
 enum { FEW_CASES = 3 };
 

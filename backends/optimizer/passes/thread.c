@@ -1,6 +1,6 @@
 /* Jump threading: an edge into a block that does nothing but choose its way on goes straight to where that choice
- * leads, when the edge's arguments settle it. Only blocks whose values stay inside them are skipped, so the graph stays
- * in SSA form. */
+ * leads, when the edge's arguments settle it. A skipped block has no effect to lose. Only blocks whose values stay
+ * inside them are skipped, so the graph stays in SSA form with no new parameters. It may become irreducible. */
 #include <wjit/evaluate.h>
 
 #include "optimizer/passes/passes.h"

@@ -7,11 +7,16 @@
  * paths meet, the heavier ones decide the state, and the lighter ones pay for the moves.
  *
  * The walk is repeated, since one round cannot know what a loop's back edges will bring, nor where a store is
- * cheapest. Each round is linear in the instructions and the live sets. */
+ * cheapest. Each round is linear in the instructions and the live sets.
+ *
+ * One rule makes any of these choices right: a live value is always in a register, or in its spill slot, or both. A
+ * register whose value is dirty is stored before it is given up, and each edge gets the moves that bring its source's
+ * state to its target's. check.c proves the result under --verify. */
 #include "optimizer/regalloc/allocator.h"
 
+/* Tuned on the benchmark's seven workloads: see "Tuning" in docs/optimizer.md. */
 enum { MOST_ROUNDS = 3 };
-enum { WORTH_LOADING = 40 }; /* a spilled value that is used again within this distance gets a register */
+enum { WORTH_LOADING = 40 }; /* a spilled value that is used again within this many instructions gets a register */
 
 static bool is_in_register(const allocator *a, vreg v) { return a->values[v].reg != NO_REGISTER; }
 

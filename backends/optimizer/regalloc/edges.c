@@ -2,9 +2,10 @@
  * edge is judged by what it brought in the previous round; in the first, it is taken to bring whatever is wanted. */
 #include "optimizer/regalloc/allocator.h"
 
+/* Tuned on the benchmark's seven workloads: see "Tuning" in docs/optimizer.md. */
 static const float STORE_COST = 0.5F; /* against a load's 1: a value that is dropped here might be stored anyway */
-static const float DIRTY_SHARE =
-    0.25F; /* below this share of dirty arrivals, those edges store and the block is clean */
+/* Below this share of dirty arrivals, those edges store and the block is clean. */
+static const float DIRTY_SHARE = 0.25F;
 
 /* How one live value arrives. */
 struct tally {

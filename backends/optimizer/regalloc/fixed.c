@@ -1,7 +1,8 @@
 /* Allocates around an instruction that dictates its registers: a call, a return, a division. */
 #include "optimizer/regalloc/allocator.h"
 
-enum { WORTH_KEEPING = 150 }; /* a stored value whose next use is further off than this is simply let go */
+/* Tuned on the benchmark's seven workloads: see "Tuning" in docs/optimizer.md. */
+enum { WORTH_KEEPING = 150 }; /* a stored value whose next use is more instructions away is simply let go */
 
 typedef struct survivor {
     vreg vreg;

@@ -2,6 +2,7 @@
  * keep out of the callee-saved registers, they need no frame. */
 #include "optimizer/regalloc/liveness.h"
 
+/* Tuned on the benchmark's seven workloads: see "Tuning" in docs/optimizer.md. */
 static const float LEAST_SHARE = 0.2F;
 
 static bool has_call(const machine *m, const machine_block *b) {

@@ -3,6 +3,7 @@
 
 enum { LOOKAHEAD = 24 }; /* instructions examined for registers that others will want */
 
+/* Tuned on the benchmark's seven workloads: see "Tuning" in docs/optimizer.md. */
 static const float SAVE_COST = 1.5F;   /* of saving and restoring a register, in stores or loads for each call */
 static const float CALL_SHARE = 0.25F; /* a value wants a callee-saved register if it crosses calls this often */
 

@@ -3,6 +3,7 @@
  * convert, so the allocator compares values on one scale. Also forms the bundles. */
 #include "optimizer/regalloc/liveness.h"
 
+/* Tuned on the benchmark's seven workloads: see "Tuning" in docs/optimizer.md. */
 enum { HALF_LIFE = 48, CALL_LENGTH = 12 }; /* instructions */
 enum { MANTISSA_BITS = 23, FLOAT_ONE = 127 << MANTISSA_BITS, BITS_PER_INSTRUCTION = (1 << MANTISSA_BITS) / HALF_LIFE };
 enum { FARTHEST = 30 * HALF_LIFE };

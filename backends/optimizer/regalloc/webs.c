@@ -58,8 +58,8 @@ static void scan_block(web_finder *w, const machine_block *b) {
         for (uint32_t i = e->to->param_count; i < next->count; i++) w->open_until[next->values[i].vreg] = 2 * b->end;
         for (uint32_t i = 0; i < e->to->param_count; i++) {
             open_span(w, e->args[i], 2 * b->end);
-            cover(&w->values[e->to->params[i]], b->end - 1,
-                  b->end - 1); /* the edge may write the parameter's spill slot */
+            /* The edge may write the parameter's spill slot. */
+            cover(&w->values[e->to->params[i]], b->end - 1, b->end - 1);
         }
     }
     for (uint32_t at = b->end; at-- > b->first;) {

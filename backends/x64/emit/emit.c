@@ -2,6 +2,7 @@
  * label has the piece's own number. */
 #include "x64/emit/emitter.h"
 
+/* Tuned on the benchmark's seven workloads: see "Tuning" in docs/optimizer.md. */
 enum { LOOP_ALIGNMENT = 32, MOST_LOOP_PADDING = 24 };
 enum { MOST_COPIED = 10 };                     /* instructions that may be emitted again in place of a jump to them */
 static const float LEAST_COPIED_WEIGHT = 0.1F; /* of that jump */

@@ -1,4 +1,4 @@
-/* Emits moves, and the making and removal of the frame. A move changes the flags only if it loads a constant. */
+/* Emits moves, the prologue and the epilogue. A move changes the flags only if it loads a constant. */
 #include "x64/emit/emitter.h"
 
 static operand in_pool(emitter *e, const node *constant) {

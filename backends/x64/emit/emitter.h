@@ -1,7 +1,12 @@
-/* The state of turning an allocated function into bytes.
+/* The state of turning an allocated function into bytes. The frame, with addresses rising upward:
  *
- * The frame, from rsp upward: outgoing arguments and results, spill slots, the frame area, padding, saved registers,
- * and the return address. */
+ *     stack arguments            machine.incoming_size
+ *     return address             at rsp + frame_size
+ *     callee-saved registers     emitter.saved
+ *     padding                    with the three below it, emitter.local_size
+ *     frame slots                machine.area_size
+ *     spill slots                machine.spill_size
+ *     outgoing area              machine.outgoing_size, at rsp */
 #ifndef X64_EMITTER_H
 #define X64_EMITTER_H
 
@@ -9,7 +14,7 @@
 #include "x64/assembler/assembler.h"
 #include "x64/machine.h"
 
-/* Code that follows the function, to which an instruction jumps in a rare case. */
+/* A slow path: code that follows the function, to which an instruction jumps in a rare case. */
 typedef struct detour {
     const instr *instr;
     label start, resume;
@@ -58,7 +63,7 @@ void emit_moves(emitter *e, uint32_t first, uint32_t end);
 void emit_move(emitter *e, const move *m);
 operand operand_at(emitter *e, location at);
 void set_frame_size(emitter *e, uint32_t size);
-/* Makes or removes the frame. */
+/* Emits the prologue or the epilogue, unless the frame is already as wanted. */
 void set_frame(emitter *e, bool wanted);
 void grow_stack(emitter *e, int32_t bytes);
 

@@ -116,6 +116,7 @@ static void pass_constant(lowerer *l, fixed_operands *fixed, uint64_t bits, uint
     fixed_use(l, fixed, value_of(l, graph_constant(l->graph, WJ_I64, bits)), at_register(reg));
 }
 
+/* Calls one of the core's trampolines. */
 vreg lower_runtime(lowerer *l, const node *n) {
     bool is_quick = (n->op == WJ_OP_MEMORY_COPY || n->op == WJ_OP_MEMORY_FILL) && n->index == 0 && n->imm == 0 &&
                     n->args[0]->type == WJ_I32;

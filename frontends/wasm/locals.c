@@ -14,19 +14,20 @@ void wj_locals_add(wj_locals *locals, wj_arena *arena, uint32_t count, wj_exact 
     locals->count += count;
     while (locals->near.count < locals->count && locals->near.count < locals->most_near)
         WJ_PUSH(arena, locals->near, type);
-    if (locals->near.count < locals->count) WJ_PUSH(arena, locals->groups, (wj_local_group){locals->count, type});
+    if (locals->near.count < locals->count)
+        WJ_PUSH(arena, locals->groups, (wj_local_group){locals->count - count, locals->count, type});
+}
+
+static int compare_with_group(const void *key, const void *item) {
+    uint32_t index = *(const uint32_t *)key;
+    const wj_local_group *group = item;
+    return (index >= group->end) - (index < group->first);
 }
 
 static wj_exact declared_type(const wj_locals *locals, uint32_t index) {
-    uint32_t low = 0;
-    for (uint32_t high = locals->groups.count - 1; low < high;) {
-        uint32_t middle = (low + high) / 2;
-        if (locals->groups.items[middle].end <= index)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return locals->groups.items[low].type;
+    const wj_local_group *group =
+        bsearch(&index, locals->groups.items, locals->groups.count, sizeof *group, compare_with_group);
+    return group->type;
 }
 
 wj_exact *wj_locals_find(wj_locals *locals, wj_arena *arena, uint32_t index) {

@@ -8,7 +8,7 @@
 #include "frontends/wasm/exact.h"
 
 typedef struct wj_local_group {
-    uint32_t end; /* one past its last local */
+    uint32_t first, end; /* its locals' indices */
     wj_exact type;
 } wj_local_group;
 

@@ -1,5 +1,6 @@
 /* Enters the loop from the core, and does whatever it stops for: traps, exceptions, other code, moving up a tier. */
-#include "common/search.h"
+#include <wjit/order.h>
+
 #include "routine.h"
 
 static const routine *routine_of(wj_slot *frame) { return header_of(frame)->code->data; }
@@ -8,7 +9,7 @@ static const routine *routine_of(wj_slot *frame) { return header_of(frame)->code
 static uint32_t offset_before(const routine *code, const word *pc) {
     uint32_t position = (uint32_t)(pc - code->words);
     /* The first origin is the function's own, and stands for whatever comes before the second. */
-    return code->origins[FIRST_WHERE(i, code->origin_count - 1, code->origins[i + 1].position >= position)].offset;
+    return code->origins[WJ_FIRST_WHERE(i, code->origin_count - 1, code->origins[i + 1].position >= position)].offset;
 }
 
 static void walk(const wj_frame *record, wj_frame_visitor visit, void *data) {
@@ -69,7 +70,7 @@ static wj_status tail_call(activation *state, const wj_host *host) {
 /* The landing of the call that ends at `pc`, or NULL. */
 static const landing *find_landing(const routine *code, const word *pc) {
     uint32_t position = (uint32_t)(pc - code->words);
-    uint32_t at = FIRST_WHERE(i, code->landing_count, code->landings[i].position >= position);
+    uint32_t at = WJ_FIRST_WHERE(i, code->landing_count, code->landings[i].position >= position);
     return at < code->landing_count && code->landings[at].position == position ? &code->landings[at] : NULL;
 }
 

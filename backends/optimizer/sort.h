@@ -1,22 +1,11 @@
-/* Putting items in the order of a 32-bit key: all at once, or one at a time. */
+/* Putting items in the order of a 32-bit key, all at once. wjit/order.h has the heap. */
 #ifndef OPTIMIZER_SORT_H
 #define OPTIMIZER_SORT_H
 
-#include <wjit/arena.h>
-
-typedef struct keyed {
-    uint32_t key;
-    uint32_t item;
-} keyed;
-
-typedef WJ_ARRAY(keyed) keyed_list;
+#include <wjit/order.h>
 
 /* Ascending, stable, and in linear time. qsort promises neither of the last two. */
-void sort_by_key(wj_arena *arena, keyed_list *list);
-
-/* A list as a binary heap. */
-void push_by_key(wj_arena *arena, keyed_list *heap, keyed added);
-keyed pop_least_key(keyed_list *heap);
+void sort_by_key(wj_arena *arena, wj_pair_list *list);
 
 /* A key that puts heavier weights first. Positive floats are ordered like their bits. */
 static inline uint32_t heaviest_first(float weight) {

@@ -6,7 +6,8 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "core/base/search.h"
+#include <wjit/order.h>
+
 #include "core/execute/signals.h"
 #include "core/execute/views.h"
 #include "core/execute/x64/native.h"
@@ -190,15 +191,11 @@ bool wj_code_space_holds(const wj_code_space *space, uintptr_t address) {
     return size && address - (uintptr_t)space->views.executable < size;
 }
 
-static bool starts_by(const void *item, const void *address) {
-    return (*(const wj_routine *const *)item)->start <= *(const uintptr_t *)address;
-}
-
 const wj_routine *wj_code_space_find(const wj_code_space *space, uintptr_t address) {
     const routine_list *list = __atomic_load_n(&space->routines, __ATOMIC_ACQUIRE);
     if (!list) return NULL;
     uint32_t count = __atomic_load_n(&list->count, __ATOMIC_ACQUIRE);
-    size_t found = wj_count_before(&address, list->items, count, sizeof(wj_routine *), starts_by);
+    uint32_t found = WJ_FIRST_WHERE(i, count, list->items[i]->start > address);
     const wj_routine *routine = found ? list->items[found - 1] : NULL;
     return routine && address - routine->start < routine->size ? routine : NULL;
 }

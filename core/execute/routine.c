@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/base/search.h"
+#include <wjit/order.h>
+
 #include "core/execute/x64/native.h"
 #include "core/objects/module.h"
 
@@ -85,15 +86,11 @@ wj_routine *wj_routine_new(const wj_code *owner, const wj_machine_code *code) {
     return routine;
 }
 
-/* Sites, steps and landings all start with a code offset. */
-static bool starts_by(const void *record, const void *offset) {
-    return *(const uint32_t *)record <= *(const uintptr_t *)offset;
-}
-
-/* The last record at or before `offset`, or NULL. */
+/* The last record at or before `offset`, or NULL. Sites, steps and landings all start with a code offset. */
 static const void *find_record(const void *records, size_t record_size, uint32_t count, uintptr_t offset) {
-    size_t found = wj_count_before(&offset, records, count, record_size, starts_by);
-    return found ? (const char *)records + (found - 1) * record_size : NULL;
+    const char *bytes = records;
+    uint32_t found = WJ_FIRST_WHERE(i, count, *(const uint32_t *)(bytes + i * record_size) > offset);
+    return found ? bytes + (found - 1) * record_size : NULL;
 }
 
 const wj_site *wj_routine_site(const wj_routine *routine, uintptr_t address) {

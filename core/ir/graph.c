@@ -11,7 +11,7 @@ wj_lists wj_group_pairs(wj_arena *arena, const wj_pair *pairs, uint32_t count, u
 }
 
 wj_lists wj_find_predecessors(wj_arena *arena, const wj_ir *ir) {
-    WJ_ARRAY(wj_pair) pairs = {0};
+    wj_pair_list pairs = {0};
     WJ_RESERVE(arena, pairs, ir->edge_count);
     for (uint32_t block = 0; block < ir->block_count; block++)
         for (uint32_t i = 0; i < ir->blocks[block].edge_count; i++)

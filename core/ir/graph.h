@@ -2,17 +2,13 @@
 #ifndef WJIT_CORE_IR_GRAPH_H
 #define WJIT_CORE_IR_GRAPH_H
 
-#include <wjit/arena.h>
 #include <wjit/ir.h>
+#include <wjit/order.h>
 
 /* A list of numbers for each key, all in one array: key k has items[starts[k]] up to items[starts[k + 1]]. */
 typedef struct wj_lists {
     uint32_t *starts, *items;
 } wj_lists;
-
-typedef struct wj_pair {
-    uint32_t key, item;
-} wj_pair;
 
 /* Groups pairs by key, and keeps their order. */
 wj_lists wj_group_pairs(wj_arena *arena, const wj_pair *pairs, uint32_t count, uint32_t key_count);

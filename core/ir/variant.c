@@ -22,14 +22,14 @@ typedef struct variant_builder {
     bool *is_live;      /* by old value */
     WJ_ARRAY(wj_live) live;
     wj_functype type;
-    wj_value *values;        /* by old value: the new one, */
-    uint32_t *variables;     /* unless it has a variable */
-    wj_edge_list *incoming;  /* by old block */
-    wj_edge_list way_in;     /* the edges that enter the loop, as opposed to repeating it */
-    bool is_entered_again;   /* an outer loop leads back to this one */
-    uint32_t *placed;        /* by old block: the new one, or WJ_NONE */
-    wj_pair *passed;         /* by old block: the last old edge to it, and that edge's new arguments */
-    WJ_ARRAY(uint32_t) heap; /* blocks to copy: see rank */
+    wj_value *values;       /* by old value: the new one, */
+    uint32_t *variables;    /* unless it has a variable */
+    wj_edge_list *incoming; /* by old block */
+    wj_edge_list way_in;    /* the edges that enter the loop, as opposed to repeating it */
+    bool is_entered_again;  /* an outer loop leads back to this one */
+    uint32_t *placed;       /* by old block: the new one, or WJ_NONE */
+    wj_pair *passed;        /* by old block: the last old edge to it, and that edge's new arguments */
+    wj_pair_list heap;      /* blocks to copy: see rank */
     wj_ir *result;
     void *result_live;
     wj_error *error;
@@ -170,21 +170,7 @@ static void build_outer_header(variant_builder *v) {
 static uint32_t rank(const variant_builder *v, uint32_t block) { return block - v->header; }
 
 static void push_block(variant_builder *v, uint32_t block) {
-    WJ_PUSH(&v->arena, v->heap, block);
-    uint32_t *heap = v->heap.items, at = v->heap.count - 1;
-    for (; at > 0 && rank(v, heap[(at - 1) / 2]) > rank(v, block); at = (at - 1) / 2) heap[at] = heap[(at - 1) / 2];
-    heap[at] = block;
-}
-
-static uint32_t pop_block(variant_builder *v) {
-    uint32_t *heap = v->heap.items, first = heap[0], moved = heap[--v->heap.count], at = 0;
-    for (uint32_t child = 1; child < v->heap.count; at = child, child = 2 * at + 1) {
-        if (child + 1 < v->heap.count && rank(v, heap[child + 1]) < rank(v, heap[child])) child++;
-        if (rank(v, moved) < rank(v, heap[child])) break;
-        heap[at] = heap[child];
-    }
-    heap[at] = moved;
-    return first;
+    wj_push_by_key(&v->arena, &v->heap, (wj_pair){rank(v, block), block});
 }
 
 static void copy_edge(variant_builder *v, const wj_block *source, uint32_t index) {
@@ -244,7 +230,7 @@ static void copy_graph(variant_builder *v) {
     push_block(v, v->header);
     while (v->heap.count > 0) {
         /* A catch keeps the block that it returns to next to it, so that the variant can have variants. */
-        for (uint32_t block = pop_block(v); v->placed[block] == WJ_NONE; block++) {
+        for (uint32_t block = wj_pop_least_key(&v->heap).item; v->placed[block] == WJ_NONE; block++) {
             copy_block(v, block);
             if (wj_block_terminator(ir, &ir->blocks[block])->op != WJ_OP_CATCH) break;
         }

@@ -1,12 +1,13 @@
 /* Verifies homes: walks back from each use of a value to its definition, and finds that nothing on the way writes the
  * value's home. The time follows the blocks in which values are live, but only for values that share a home. */
-#include "core/base/search.h"
+#include <wjit/order.h>
+
 #include "core/ir/verifier.h"
 
 typedef struct checker {
     wj_verifier *verifier;
     const wj_ir *ir;
-    WJ_ARRAY(wj_pair) pairs;
+    wj_pair_list pairs;
     wj_lists writers;   /* by home, in order. A frame slot is the writer WJ_NONE */
     wj_value *live_out; /* by block: the last value that was found live at its end */
     wj_value *live_in;
@@ -41,16 +42,12 @@ static bool is_shared(const checker *c, uint32_t home, uint32_t width) {
     return c->writers.starts[home + width] - c->writers.starts[home] > width;
 }
 
-static bool is_earlier(const void *inst, const void *other) {
-    return *(const uint32_t *)inst < *(const uint32_t *)other;
-}
-
 /* Rejects any other writer of the value's home among the instructions from `first` up to `end`. */
 static void check_span(const checker *c, wj_value value, uint32_t first, uint32_t end) {
     const uint32_t *writers = c->writers.items;
     for (uint32_t home = c->ir->homes[value]; home < c->ir->homes[value] + width_of(c, value); home++) {
         uint32_t start = c->writers.starts[home], stop = c->writers.starts[home + 1];
-        size_t low = start + wj_count_before(&first, writers + start, stop - start, sizeof *writers, is_earlier);
+        uint32_t low = start + WJ_FIRST_WHERE(i, stop - start, writers[start + i] >= first);
         if (low < stop && writers[low] == value) low++;
         if (low < stop && writers[low] < end)
             wj_verifier_reject(c->verifier, writers[low], "it overwrites home %u while v%u is live there", home, value);

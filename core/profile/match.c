@@ -3,8 +3,9 @@
  * Linkers keep functions in order, so each is expected as far from its old index as the one before it was. In a module
  * that has not changed they are all found there, and no other function is hashed. Otherwise all are, and a key takes
  * the function nearest to that place with its hash and its name, or failing that, with its hash. */
+#include <wjit/order.h>
+
 #include "core/base/hash.h"
-#include "core/base/search.h"
 #include "core/profile/saved.h"
 
 /* A function, filed under its hash, or under its hash and its name together. */
@@ -50,8 +51,6 @@ static uint32_t defined_count(const matcher *m) {
     return m->definition->function_count - m->definition->imported_function_count;
 }
 
-static bool is_before(const void *item, const void *wanted) { return compare_entries(item, wanted) < 0; }
-
 /* The first entry that does not come before `wanted`. */
 static uint32_t search(matcher *m, entry wanted) {
     uint32_t count = defined_count(m);
@@ -61,7 +60,7 @@ static uint32_t search(matcher *m, entry wanted) {
             m->entries[i] = file_function(m, m->definition->imported_function_count + i);
         qsort(m->entries, count, sizeof(entry), compare_entries);
     }
-    return (uint32_t)wj_count_before(&wanted, m->entries, count, sizeof(entry), is_before);
+    return WJ_FIRST_WHERE(i, count, compare_entries(&m->entries[i], &wanted) >= 0);
 }
 
 static bool suits(const matcher *m, entry found, entry wanted, const wj_function_key *key) {

@@ -28,7 +28,7 @@ typedef struct planner {
     layout layout;
     const bool *framed;
     WJ_ARRAY(link) links;
-    keyed_list by_weight;
+    wj_pair_list by_weight;
     chain_node *chains;
 } planner;
 
@@ -47,7 +47,7 @@ static uint32_t skip_empty(const planner *p, const machine_block *b) {
 }
 
 static void add_link(planner *p, uint32_t from, uint32_t to, float weight) {
-    WJ_PUSH(p->machine->arena, p->by_weight, (keyed){heaviest_first(weight), p->links.count});
+    WJ_PUSH(p->machine->arena, p->by_weight, (wj_pair){heaviest_first(weight), p->links.count});
     WJ_PUSH(p->machine->arena, p->links, (link){from, to, weight});
 }
 

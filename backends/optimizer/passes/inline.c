@@ -64,7 +64,7 @@ void consider_inlining(inliner *in, weighed_call candidate) {
         return;
     }
     float calls_per_byte = candidate.weight / (float)(size_of(in, candidate.call->index) + 1);
-    push_by_key(in->graph->arena, &in->queue, (keyed){heaviest_first(calls_per_byte), in->candidates.count});
+    wj_push_by_key(in->graph->arena, &in->queue, (wj_pair){heaviest_first(calls_per_byte), in->candidates.count});
     WJ_PUSH(in->graph->arena, in->candidates, candidate);
 }
 
@@ -140,5 +140,5 @@ void inline_calls(graph *g, import_job *own) {
     in.budget = BASE_BUDGET + size_of(&in, g->source->function) / 2;
     if (in.budget > MOST_BUDGET) in.budget = MOST_BUDGET;
     consider_imported(&in, own, 1);
-    while (in.queue.count > 0) try_inlining(&in, in.candidates.items[pop_least_key(&in.queue).item]);
+    while (in.queue.count > 0) try_inlining(&in, in.candidates.items[wj_pop_least_key(&in.queue).item]);
 }

@@ -14,7 +14,7 @@ typedef struct inliner {
     graph *graph;
     compiler *compiler;
     WJ_ARRAY(weighed_call) candidates;
-    keyed_list queue; /* a heap of the candidates that still wait */
+    wj_pair_list queue; /* a heap of the candidates that still wait */
     uint32_t budget, guard_count;
     size_t splitting;
     function_list inlined, devirtualized; /* for the summary */

@@ -1,7 +1,8 @@
 /* Checks an allocation, knowing nothing of how it was made. It runs the code abstractly, tracking which values each
  * register and each word of the frame is certain to hold, and demands that every operand is where it is said to be.
  * It trusts the widths of moves, and that spill slots which start apart do not overlap. */
-#include "common/search.h"
+#include <wjit/order.h>
+
 #include "optimizer/machine/machine.h"
 
 /* A place is a register, or a word of one kind of memory. Registers, which change most often, have the highest. */
@@ -39,7 +40,7 @@ static uint32_t register_place(const checker *k, uint32_t reg) { return place_of
 
 /* The first of the facts about a place, or where they would be. */
 static uint32_t find_place(const fact_list *facts, uint32_t place) {
-    return FIRST_WHERE(i, facts->count, facts->items[i].place >= place);
+    return WJ_FIRST_WHERE(i, facts->count, facts->items[i].place >= place);
 }
 
 static bool holds(const fact_list *facts, uint32_t place, vreg v) {

@@ -4,7 +4,7 @@
 
 /* Webs of one size, by where their lives start and by where they end. */
 typedef struct tenants {
-    keyed_list arriving, leaving;
+    wj_pair_list arriving, leaving;
 } tenants;
 
 static void pack(machine *m, tenants *t, uint32_t size) {
@@ -12,9 +12,9 @@ static void pack(machine *m, tenants *t, uint32_t size) {
     sort_by_key(m->arena, &t->leaving);
     uint32_t *vacant = WJ_NEW(m->arena, uint32_t, t->arriving.count);
     uint32_t vacant_count = 0;
-    const keyed *leaving = t->leaving.items;
+    const wj_pair *leaving = t->leaving.items;
     for (uint32_t i = 0; i < t->arriving.count; i++) {
-        keyed arriving = t->arriving.items[i];
+        wj_pair arriving = t->arriving.items[i];
         for (; leaving->key < arriving.key; leaving++) vacant[vacant_count++] = m->spill_offsets[leaving->item];
         if (vacant_count == 0) {
             vacant[vacant_count++] = m->spill_size;
@@ -25,8 +25,8 @@ static void pack(machine *m, tenants *t, uint32_t size) {
 }
 
 static void add_tenant(wj_arena *arena, tenants *t, vreg web, uint32_t first, uint32_t last) {
-    WJ_PUSH(arena, t->arriving, (keyed){first, web});
-    WJ_PUSH(arena, t->leaving, (keyed){last, web});
+    WJ_PUSH(arena, t->arriving, (wj_pair){first, web});
+    WJ_PUSH(arena, t->leaving, (wj_pair){last, web});
 }
 
 void lay_out_spill_area(allocator *a) {

@@ -1,6 +1,7 @@
 /* Coalescing: joins each block parameter with its arguments where their lives do not overlap, along the heaviest edges
  * first. Also measures each life. Times are finer than positions: instruction i reads at 2i, and writes at 2i + 1. */
-#include "common/search.h"
+#include <wjit/order.h>
+
 #include "optimizer/regalloc/liveness.h"
 #include "optimizer/sort.h"
 
@@ -78,7 +79,7 @@ static vreg find_web(value_facts *values, vreg v) {
 
 /* The first span of a list that starts before `time`. */
 static uint32_t first_before(const span_list *spans, uint32_t time) {
-    return FIRST_WHERE(i, spans->count, spans->items[i].from < time);
+    return WJ_FIRST_WHERE(i, spans->count, spans->items[i].from < time);
 }
 
 static bool overlap(const span_list *few, const span_list *many) {
@@ -144,11 +145,11 @@ void find_webs(const machine *m, liveness *live) {
     w.open_until = WJ_NEW_ZEROED(m->arena, uint32_t, m->vregs.count);
     w.spans = WJ_NEW_ZEROED(m->arena, span_list *, m->vregs.count);
     WJ_ARRAY(const machine_edge *) edges = {0};
-    keyed_list by_weight = {0};
+    wj_pair_list by_weight = {0};
     for (const machine_block *b = m->blocks; b < m->blocks + m->block_count; b++) {
         for (uint32_t i = 0; i < b->param_count; i++) want_spans(&w, b->params[i]);
         for (uint32_t k = 0; k < b->in_count && b->param_count > 0; k++) {
-            WJ_PUSH(m->arena, by_weight, (keyed){heaviest_first(b->in[k]->weight), edges.count});
+            WJ_PUSH(m->arena, by_weight, (wj_pair){heaviest_first(b->in[k]->weight), edges.count});
             WJ_PUSH(m->arena, edges, b->in[k]);
             for (uint32_t i = 0; i < b->param_count; i++) want_spans(&w, b->in[k]->args[i]);
         }

@@ -6,14 +6,14 @@
 #include <wjit/ir.h>
 #include <wjit/wjit.h>
 
-/* One step of a constant expression: a constant, ref.null, ref.func, global.get, or an integer add, sub or mul. */
-typedef struct wj_const_step {
+/* One term of a constant expression: a constant, ref.null, ref.func, global.get, or an integer add, sub or mul. */
+typedef struct wj_const_term {
     uint16_t op;
     uint32_t index; /* a function, a global, or for v128.const a position in wj_definition.vectors */
     uint64_t bits;
-} wj_const_step;
+} wj_const_term;
 
-/* A run of wj_definition.const_steps, in postfix order. */
+/* A run of wj_definition.const_terms, in postfix order. */
 typedef struct wj_const_expr {
     uint32_t first, count;
 } wj_const_expr;
@@ -74,7 +74,7 @@ struct wj_definition {
     const wj_extern_info *imports, *exports;
     const wj_element_def *elements;
     const wj_data_def *datas;
-    const wj_const_step *const_steps;
+    const wj_const_term *const_terms;
     const wj_v128 *vectors;
     wj_name name; /* from the name section; may be empty */
 

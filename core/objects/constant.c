@@ -35,16 +35,16 @@ bool wj_constant_number(const wj_module *module, const wj_instance *instance, wj
     bool known = true;
     uint32_t depth = 0;
     for (uint32_t i = 0; known && i < expression.count; i++) {
-        const wj_const_step *step = &module->definition->const_steps[expression.first + i];
-        if (step->op == WJ_OP_GLOBAL_GET) {
-            known = read_global(module, instance, step->index, &stack[depth++]);
-        } else if (step->op == WJ_OP_I32_CONST || step->op == WJ_OP_F32_CONST) {
-            stack[depth++] = (uint32_t)step->bits;
-        } else if (step->op == WJ_OP_I64_CONST || step->op == WJ_OP_F64_CONST) {
-            stack[depth++] = step->bits;
+        const wj_const_term *term = &module->definition->const_terms[expression.first + i];
+        if (term->op == WJ_OP_GLOBAL_GET) {
+            known = read_global(module, instance, term->index, &stack[depth++]);
+        } else if (term->op == WJ_OP_I32_CONST || term->op == WJ_OP_F32_CONST) {
+            stack[depth++] = (uint32_t)term->bits;
+        } else if (term->op == WJ_OP_I64_CONST || term->op == WJ_OP_F64_CONST) {
+            stack[depth++] = term->bits;
         } else if (depth >= 2) {
             depth--;
-            stack[depth - 1] = combine(step->op, stack[depth - 1], stack[depth]);
+            stack[depth - 1] = combine(term->op, stack[depth - 1], stack[depth]);
         }
     }
     *bits = known ? stack[0] : 0;
@@ -53,9 +53,9 @@ bool wj_constant_number(const wj_module *module, const wj_instance *instance, wj
 }
 
 void *wj_constant_reference(const wj_instance *instance, wj_const_expr expression) {
-    const wj_const_step *step = &wj_module_of(instance->module)->definition->const_steps[expression.first];
-    if (step->op == WJ_OP_REF_FUNC) return &instance->funcs[step->index];
-    return step->op == WJ_OP_GLOBAL_GET ? instance->globals[step->index]->ref : NULL;
+    const wj_const_term *term = &wj_module_of(instance->module)->definition->const_terms[expression.first];
+    if (term->op == WJ_OP_REF_FUNC) return &instance->funcs[term->index];
+    return term->op == WJ_OP_GLOBAL_GET ? instance->globals[term->index]->ref : NULL;
 }
 
 bool wj_constant_value(const wj_instance *instance, wj_const_expr expression, wj_type type, wj_slot *value) {
@@ -65,10 +65,10 @@ bool wj_constant_value(const wj_instance *instance, wj_const_expr expression, wj
         return true;
     }
     if (type != WJ_V128) return wj_constant_number(module, instance, expression, &value->i64);
-    const wj_const_step *step = &module->definition->const_steps[expression.first];
-    if (step->op == WJ_OP_GLOBAL_GET)
-        memcpy(value, instance->globals[step->index], sizeof(wj_v128));
+    const wj_const_term *term = &module->definition->const_terms[expression.first];
+    if (term->op == WJ_OP_GLOBAL_GET)
+        memcpy(value, instance->globals[term->index], sizeof(wj_v128));
     else
-        memcpy(value, &module->definition->vectors[step->index], sizeof(wj_v128));
+        memcpy(value, &module->definition->vectors[term->index], sizeof(wj_v128));
     return true;
 }

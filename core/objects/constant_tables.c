@@ -20,9 +20,9 @@ static bool apply_segment(const wj_module *module, const wj_element_def *segment
     if (offset > table->limits.min || segment->count > table->limits.min - offset) return false;
     uint32_t *elements = (uint32_t *)table->constant_elements + offset;
     for (uint32_t i = 0; i < segment->count; i++) {
-        const wj_const_step *step = &module->definition->const_steps[segment->items[i].first];
-        if (step->op != WJ_OP_REF_FUNC && step->op != WJ_OP_REF_NULL) return false;
-        elements[i] = step->op == WJ_OP_REF_FUNC ? step->index : WJ_NONE;
+        const wj_const_term *term = &module->definition->const_terms[segment->items[i].first];
+        if (term->op != WJ_OP_REF_FUNC && term->op != WJ_OP_REF_NULL) return false;
+        elements[i] = term->op == WJ_OP_REF_FUNC ? term->index : WJ_NONE;
     }
     return true;
 }

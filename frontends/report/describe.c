@@ -40,20 +40,21 @@ static json_t *describe_slices(const wj_report *report) {
 }
 
 static json_t *describe_subject(const wj_json *json, const wj_subject *subject) {
-    json_t *steps = json->array();
+    json_t *compilations = json->array();
     for (uint32_t i = 0; i < subject->compilation_count; i++) {
-        const wj_compilation *step = &subject->compilations[i];
-        const wj_compile_event *event = &step->event;
-        steps = wj_json_append(json, steps,
-                               json->pack("{si sb sb sb sf sf si}", "tier", (int)event->tier, "atLoop", event->at_loop,
-                                          "declined", event->declined != NULL, "inPlace", step->in_place, "start",
-                                          microseconds(event->start_ns), "took", microseconds(event->duration_ns),
-                                          "codeBytes", (int)event->code_bytes));
+        const wj_compilation *compilation = &subject->compilations[i];
+        const wj_compile_event *event = &compilation->event;
+        compilations =
+            wj_json_append(json, compilations,
+                           json->pack("{si sb sb sb sf sf si}", "tier", (int)event->tier, "atLoop", event->at_loop,
+                                      "declined", event->declined != NULL, "inPlace", compilation->in_place, "start",
+                                      microseconds(event->start_ns), "took", microseconds(event->duration_ns),
+                                      "codeBytes", (int)event->code_bytes));
     }
     const wj_function *function = subject->function;
     return json->pack("{ss so si si si so}", "module", wj_module_of(function->module)->name, "name",
                       name_of(json, function), "index", (int)function->index, "wasmBytes", (int)function->body_size,
-                      "samples", (int)subject->sample_count, "steps", steps);
+                      "samples", (int)subject->sample_count, "compilations", compilations);
 }
 
 json_t *wj_report_overview(const wj_report *report, const char *command, const char *outcome) {
@@ -163,9 +164,10 @@ json_t *wj_report_details(const wj_report *report, const wj_subject *subject, si
     char *text = ir && has_room ? wj_ir_print(ir) : NULL;
     json_t *listing = describe_listing(json, text, budget);
     free(text);
-    json_t *steps = json->array();
+    json_t *compilations = json->array();
     for (uint32_t i = 0; i < subject->compilation_count; i++)
-        steps = wj_json_append(json, steps, describe_compilation(report, &subject->compilations[i], budget));
-    return json->pack("{so so so}", "ir", listing, "steps", steps, "profile",
+        compilations =
+            wj_json_append(json, compilations, describe_compilation(report, &subject->compilations[i], budget));
+    return json->pack("{so so so}", "ir", listing, "compilations", compilations, "profile",
                       describe_profile(json, subject->function, ir));
 }

@@ -6,7 +6,7 @@ const PLACES = [
   ["Compiling in place", "compiler"], ["Runtime, host and waiting", "host"], ["Loading", "loading"],
 ].map(([title, name]) => ({ title, color: getComputedStyle(document.body).getPropertyValue("--" + name) }));
 const TIER1 = 2, COMPILER = 3;
-const PAGE_ROWS = 100, MOST_BRANCHES = 300, MOST_CASES = 6, AXIS_STEPS = 5, CHUNK_ROWS = 100;
+const PAGE_ROWS = 100, MOST_BRANCHES = 300, MOST_CASES = 6, AXIS_TICKS = 5, CHUNK_ROWS = 100;
 
 const run = JSON.parse(document.querySelector("script.overview").textContent);
 const detailSources = document.getElementsByClassName("details"); // fills up as the page loads
@@ -30,7 +30,7 @@ const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : 
 const percent = (part, whole) => (whole ? 100 * part / whole : 0).toFixed(1) + "%";
 const hex = number => "0x" + number.toString(16);
 const note = text => make("p", { className: "note" }, text);
-const stepTitle = step => PLACES[step.tier].title + (step.atLoop && step.tier === TIER1 ? "-OSR" : "");
+const compilationTitle = made => PLACES[made.tier].title + (made.atLoop && made.tier === TIER1 ? "-OSR" : "");
 
 function time(microseconds) {
   const [value, unit] = microseconds >= 1e6 ? [microseconds / 1e6, "s"]
@@ -55,12 +55,12 @@ function table(headings, rows) {
 function digest(fn, position) {
   fn.position = position;
   fn.moves = [];
-  for (const step of fn.steps)
-    if (!step.declined && step.tier > (fn.moves.at(-1)?.tier ?? -1))
-      fn.moves.push({ tier: step.tier, at: step.start + step.took });
+  for (const made of fn.compilations)
+    if (!made.declined && made.tier > (fn.moves.at(-1)?.tier ?? -1))
+      fn.moves.push({ tier: made.tier, at: made.start + made.took });
   fn.tier = fn.moves.at(-1)?.tier ?? -1;
-  fn.took = sum(fn.steps.map(step => step.took));
-  fn.codeBytes = sum(fn.steps.map(step => step.codeBytes));
+  fn.took = sum(fn.compilations.map(made => made.took));
+  fn.codeBytes = sum(fn.compilations.map(made => made.codeBytes));
   fn.title = hasOneModule ? fn.name : `${fn.module}:${fn.name}`;
 }
 
@@ -91,7 +91,7 @@ function drawTimeline() {
 
   const busy = run.slices.map(() => 0), population = run.slices.map(() => [0, 0, 0]);
   for (const fn of run.functions) {
-    for (const { start, took } of fn.steps.filter(step => !step.inPlace))
+    for (const { start, took } of fn.compilations.filter(made => !made.inPlace))
       for (let at = sliceOf(start); at <= sliceOf(start + took); at++)
         busy[at] += Math.min(start + took, (at + 1) * sliceLength) - Math.max(start, at * sliceLength);
     fn.moves.forEach((move, position) => {
@@ -109,7 +109,7 @@ function drawTimeline() {
 function showOverview() {
   document.title = "wjit report: " + run.command;
   byId("command").append(run.command);
-  const inBackground = sum(run.functions.flatMap(fn => fn.steps).map(step => step.inPlace ? 0 : step.took));
+  const inBackground = sum(run.functions.flatMap(fn => fn.compilations).map(made => made.inPlace ? 0 : made.took));
   const optimized = run.functions.filter(fn => fn.tier === TIER1).length;
   byId("facts").append([`${run.outcome} after ${time(run.length)}`,
     `${plural(run.functions.length, "function")}, ${count(optimized)} in Tier1`,
@@ -121,20 +121,21 @@ function showOverview() {
       make("strong", {}, percent(shares[place], sampleCount))));
   });
   byId("population-label").append(`${plural(run.functions.length, "function")}, by tier`);
-  for (let step = 0; step <= AXIS_STEPS; step++)
-    byId("axis").append(make("span", {}, step ? time(run.length * step / AXIS_STEPS) : "0"));
+  for (let tick = 0; tick <= AXIS_TICKS; tick++)
+    byId("axis").append(make("span", {}, tick ? time(run.length * tick / AXIS_TICKS) : "0"));
   drawTimeline();
   addEventListener("resize", drawTimeline);
 }
 
 // ---- One function.
 
-function showSteps(fn, details) {
-  return table(["Compiled for", "Cause", "#At", "#Took", "Thread", "Backend", "Result"], fn.steps.map((step, at) => {
-    const { cause, backend, declined, instructions } = details.steps[at];
-    const sizes = `${count(instructions)} IR instructions` + (step.codeBytes ? `, ${count(step.codeBytes)} bytes` : "");
-    return [[swatch(step.tier), stepTitle(step)], cause, time(step.start), time(step.took),
-      step.inPlace ? "guest" : "background", backend, declined ? "declined: " + declined : sizes];
+function showCompilations(fn, details) {
+  const titles = ["Compiled for", "Cause", "#At", "#Took", "Thread", "Backend", "Result"];
+  return table(titles, fn.compilations.map((made, at) => {
+    const { cause, backend, declined, instructions } = details.compilations[at];
+    const sizes = `${count(instructions)} IR instructions` + (made.codeBytes ? `, ${count(made.codeBytes)} bytes` : "");
+    return [[swatch(made.tier), compilationTitle(made)], cause, time(made.start), time(made.took),
+      made.inPlace ? "guest" : "background", backend, declined ? "declined: " + declined : sizes];
   }));
 }
 
@@ -200,10 +201,10 @@ function showIr(fn, { ir, profile }) {
     plural(profile.calls, "call")}.` : "The function was not profiled."));
 }
 
-function showCode(fn, step) {
-  const heat = new Map(step.heat), total = sum([...heat.values()]);
-  const text = step.code.text.replace(/\b0x0{4,}(?=\w)/g, "0x");
-  return showListing(fn, { ...step.code, text }, line => {
+function showCode(fn, made) {
+  const heat = new Map(made.heat), total = sum([...heat.values()]);
+  const text = made.code.text.replace(/\b0x0{4,}(?=\w)/g, "0x");
+  return showListing(fn, { ...made.code, text }, line => {
     const samples = heat.get(parseInt(line, 16)) ?? 0;
     return [samples, samples ? percent(samples, total) : ""];
   }, `Shaded by ${plural(total, "sample")}. A sample tends to land just after the instruction that was slow.`);
@@ -215,10 +216,10 @@ function findViews(fn, details) {
   if (details.profile?.branches.length) views.push(["Branches", () => showBranches(details.profile)]);
   if (sites.length) views.push(["Call targets", () => showTargets(sites)]);
   if (details.ir) views.push(["IR", () => showIr(fn, details)]);
-  details.steps.forEach((step, at) => {
-    const suffix = fn.steps[at].atLoop ? `, ${step.cause}` : "";
-    if (step.decisions) views.push(["Decisions" + suffix, () => showDecisions(step.decisions)]);
-    if (step.code) views.push(["Machine code" + suffix, () => showCode(fn, step)]);
+  details.compilations.forEach((made, at) => {
+    const suffix = fn.compilations[at].atLoop ? `, ${made.cause}` : "";
+    if (made.decisions) views.push(["Decisions" + suffix, () => showDecisions(made.decisions)]);
+    if (made.code) views.push(["Machine code" + suffix, () => showCode(fn, made)]);
   });
   return views;
 }
@@ -234,9 +235,9 @@ function openPanel(row, fn) {
       pane.scrollTop = top(pane.querySelector(".hottest") ?? pane) - top(pane) - pane.clientHeight / 2;
     },
   }, title));
-  const isWhole = details.ir && details.steps.every((step, at) => step.code || !fn.steps[at].codeBytes);
+  const isWhole = details.ir && details.compilations.every((made, at) => made.code || !fn.compilations[at].codeBytes);
   row.after(make("tr", { className: "panel" }, make("td", { colSpan: COLUMNS.length },
-    make("h3", {}, `${fn.module}:${fn.name}`), showSteps(fn, details), make("nav", {}, tabs), pane,
+    make("h3", {}, `${fn.module}:${fn.name}`), showCompilations(fn, details), make("nav", {}, tabs), pane,
     isWhole ? [] : note(`Not every listing is here: use --dump-ir=${fn.index} or --dump-asm=${fn.index}.`))));
   tabs[0]?.click();
 }
@@ -259,7 +260,7 @@ const COLUMNS = [
     show: fn => fn.codeBytes ? percent(fn.samples, sampleCount) : "" },
   { title: "Tier", width: "165px", className: "", key: fn => -fn.tier,
     show: fn => fn.tier < 0 ? "declined" : [swatch(fn.tier), PLACES[fn.tier].title] },
-  { title: "Timeline", width: "19%", className: "", key: fn => fn.steps[0].start, show: lifeline },
+  { title: "Timeline", width: "19%", className: "", key: fn => fn.compilations[0].start, show: lifeline },
   { title: "Compiling", width: "105px", className: "number", key: fn => fn.took, show: fn => time(fn.took) },
   { title: "Wasm", width: "80px", className: "number", key: fn => fn.wasmBytes, hint: "Bytes",
     show: fn => count(fn.wasmBytes) },

@@ -34,32 +34,32 @@ static void pop_operands(wj_decoder *d, uint32_t op, wj_type type) {
                             wj_type_name(type));
 }
 
-static void add_step(wj_decoder *d, const wj_instruction *instruction) {
+static void add_term(wj_decoder *d, const wj_instruction *instruction) {
     wj_arena *arena = d->reader.arena;
-    wj_const_step step = {instruction->op, instruction->index, instruction->imm};
+    wj_const_term term = {instruction->op, instruction->index, instruction->imm};
     wj_exact type = wj_op_types_table[instruction->op].result;
     switch (instruction->op) {
     case WJ_WASM_GLOBAL_GET:
-        step.op = WJ_OP_GLOBAL_GET;
+        term.op = WJ_OP_GLOBAL_GET;
         type = check_global(d, instruction->index);
         break;
     case WJ_OP_REF_NULL: type = wj_check_type(d, instruction->type); break;
     case WJ_OP_REF_FUNC: type = declare_function(d, instruction->index); break;
     case WJ_OP_V128_CONST:
-        step.index = d->vectors.count;
+        term.index = d->vectors.count;
         WJ_RESERVE(arena, d->vectors, 1);
         memcpy(&d->vectors.items[d->vectors.count++], instruction->bytes, sizeof(wj_v128));
         break;
     default:
         if (is_arithmetic(instruction->op)) pop_operands(d, instruction->op, type);
     }
-    WJ_PUSH(arena, d->steps, step);
+    WJ_PUSH(arena, d->terms, term);
     WJ_PUSH(arena, d->types, type);
 }
 
 wj_const_expr wj_read_constant(wj_decoder *d, wj_exact type) {
     const uint8_t *start = d->reader.at, *entry = d->reader.item;
-    uint32_t first = d->steps.count;
+    uint32_t first = d->terms.count;
     d->types.count = 0;
     for (;;) {
         wj_instruction instruction = wj_read_instruction(&d->reader);
@@ -72,7 +72,7 @@ wj_const_expr wj_read_constant(wj_decoder *d, wj_exact type) {
             wj_skip_expression(&d->reader, true);
             break;
         }
-        add_step(d, &instruction);
+        add_term(d, &instruction);
     }
     d->reader.item = start;
     if (d->types.count != 1)
@@ -82,12 +82,12 @@ wj_const_expr wj_read_constant(wj_decoder *d, wj_exact type) {
         wj_note_invalid(d, "type mismatch: the constant expression must give %s, but gives %s", wj_exact_name(type),
                         wj_exact_name(d->types.items[0]));
     d->reader.item = entry;
-    return (wj_const_expr){first, d->steps.count - first};
+    return (wj_const_expr){first, d->terms.count - first};
 }
 
 wj_const_expr wj_read_function_constant(wj_decoder *d) {
     uint32_t function = wj_read_u32(&d->reader);
     declare_function(d, function);
-    WJ_PUSH(d->reader.arena, d->steps, (wj_const_step){.op = WJ_OP_REF_FUNC, .index = function});
-    return (wj_const_expr){d->steps.count - 1, 1};
+    WJ_PUSH(d->reader.arena, d->terms, (wj_const_term){.op = WJ_OP_REF_FUNC, .index = function});
+    return (wj_const_expr){d->terms.count - 1, 1};
 }

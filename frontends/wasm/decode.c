@@ -415,7 +415,7 @@ static void publish(const wj_decoder *d) {
     d->module->exact_tags = d->exact_tags.items;
     d->module->exact_globals = d->exact_globals.items;
     d->module->exact_tables = d->exact_tables.items;
-    definition->const_steps = d->steps.items;
+    definition->const_terms = d->terms.items;
     definition->vectors = d->vectors.items;
     d->module->signatures = d->signatures.items;
     d->module->is_declared = d->is_declared.items;

@@ -18,7 +18,7 @@ typedef struct wj_decoder {
     WJ_ARRAY(wj_table_def) tables;
     WJ_ARRAY(wj_limits) memories;
     WJ_ARRAY(wj_global_def) globals;
-    WJ_ARRAY(wj_const_step) steps;
+    WJ_ARRAY(wj_const_term) terms;
     WJ_ARRAY(wj_v128) vectors;
     WJ_ARRAY(const wj_functype *) tags;
     WJ_ARRAY(const wj_exact_signature *) exact_functions, exact_tags;

@@ -36,7 +36,7 @@ static wj_element_def read_element(wj_decoder *d, wj_exact *type) {
 
     element.count = wj_read_count(d, WJ_MAX_SEGMENT_ELEMENTS, "elements in a segment");
     wj_const_expr *items = WJ_NEW(reader->arena, wj_const_expr, element.count);
-    WJ_RESERVE(reader->arena, d->steps, element.count);
+    WJ_RESERVE(reader->arena, d->terms, element.count);
     for (uint32_t i = 0; i < element.count; i++)
         items[i] = kind & HAS_EXPRESSIONS ? wj_read_constant(d, *type) : wj_read_function_constant(d);
     element.items = items;
@@ -72,7 +72,7 @@ static wj_data_def read_data(wj_decoder *d) {
 void wj_read_data_section(wj_decoder *d) {
     uint32_t count = wj_read_count(d, WJ_MAX_DATA_SEGMENTS, "data segments");
     wj_data_def *datas = WJ_NEW(d->reader.arena, wj_data_def, count);
-    WJ_RESERVE(d->reader.arena, d->steps, count);
+    WJ_RESERVE(d->reader.arena, d->terms, count);
     for (uint32_t i = 0; i < count; i++) datas[i] = read_data(d);
     d->definition->datas = datas;
     d->definition->data_count = count;

@@ -145,7 +145,7 @@ const texts = selector => [...document.querySelectorAll(selector)].map(element =
 const seen = {errors, names: texts(".function .name"), bold: texts("b"), facts: texts("#facts")[0], panels: {}};
 for (const row of document.querySelectorAll(".function")) {
   row.click();
-  const panel = seen.panels[row.title] = {steps: texts(".panel > td > table")[0]};
+  const panel = seen.panels[row.title] = {compilations: texts(".panel > td > table")[0]};
   for (const tab of document.querySelectorAll(".panel nav button")) {
     tab.click();
     panel[tab.textContent.replace(/,.*/, " at a loop")] = {text: texts(".pane")[0], hottest: texts(".hottest")};
@@ -184,7 +184,7 @@ class BrowserTest(ReportTest):
         self.assertIn("4 functions, 3 in Tier1", seen["facts"])
         self.assertEqual((seen["sorted"], seen["found"]), (["apply", "double", "square", "sum"], ["square", "sum"]))
         apply, loop = seen["panels"]["apply"], seen["panels"]["sum"]
-        self.assertRegex(apply["steps"], "call 1.*call 31.*call 61")
+        self.assertRegex(apply["compilations"], "call 1.*call 31.*call 61")
         self.assertIn("double 86.7% \u00b7 square 13.3%", apply["Call targets"]["text"])
         self.assertRegex(apply["Decisions"]["text"], "devirtualized double.*87% of 30 calls")
         self.assertRegex(loop["Branches"]["text"], r"true \u2192 b\d+ 100.0%")
@@ -197,7 +197,7 @@ class BrowserTest(ReportTest):
 
     def test_a_declined_function(self):
         self.report(*SUM, "--tier1", BUILD / "examples" / "mini-jit.so", 100)
-        self.assertIn("declined: it has call_indirect", self.visit()["panels"]["apply"]["steps"])
+        self.assertIn("declined: it has call_indirect", self.visit()["panels"]["apply"]["compilations"])
 
     def test_a_run_of_nothing(self):
         self.report(self.write("empty.wat", "(module)"))

@@ -10,7 +10,7 @@ enum { WASM_BYTES_PER_INST = 3 };
 typedef struct text_module {
     wj_definition definition;
     const test_case *test;
-    WJ_ARRAY(wj_const_step) steps;
+    WJ_ARRAY(wj_const_term) terms;
 } text_module;
 
 static wj_name name_of(const char *text) { return (wj_name){text, strlen(text)}; }
@@ -29,9 +29,9 @@ static wj_error *build_ir(const wj_definition *definition, uint32_t function, wj
 /* Everything is in the case's arena. */
 static void destroy(wj_definition *definition) { (void)definition; }
 
-static wj_const_expr add_constant(text_module *module, wj_const_step step) {
-    WJ_PUSH(module->test->arena, module->steps, step);
-    return (wj_const_expr){module->steps.count - 1, 1};
+static wj_const_expr add_constant(text_module *module, wj_const_term term) {
+    WJ_PUSH(module->test->arena, module->terms, term);
+    return (wj_const_expr){module->terms.count - 1, 1};
 }
 
 /* The declared types come first, and then one for each function. */
@@ -80,9 +80,9 @@ static void describe_globals(text_module *module) {
     wj_global_def *globals = WJ_NEW(test->arena, wj_global_def, test->globals.count);
     for (uint32_t i = 0; i < test->globals.count; i++) {
         const case_global *global = &test->globals.items[i];
-        wj_const_step step = {.op = wj_constant_op(global->value.type), .bits = global->value.i64};
+        wj_const_term term = {.op = wj_constant_op(global->value.type), .bits = global->value.i64};
         globals[i] = (wj_global_def){
-            .type = global->value.type, .is_mutable = global->is_mutable, .init = add_constant(module, step)};
+            .type = global->value.type, .is_mutable = global->is_mutable, .init = add_constant(module, term)};
     }
     module->definition.globals = globals;
     module->definition.global_count = test->globals.count;
@@ -97,12 +97,12 @@ static void describe_tables(text_module *module) {
         wj_const_expr *items = WJ_NEW(test->arena, wj_const_expr, table->functions.count);
         for (uint32_t position = 0; position < table->functions.count; position++) {
             uint32_t function = table->functions.items[position];
-            items[position] = add_constant(module, function == WJ_NONE ? (wj_const_step){.op = WJ_OP_REF_NULL}
-                                                                       : (wj_const_step){WJ_OP_REF_FUNC, function, 0});
+            items[position] = add_constant(module, function == WJ_NONE ? (wj_const_term){.op = WJ_OP_REF_NULL}
+                                                                       : (wj_const_term){WJ_OP_REF_FUNC, function, 0});
         }
         tables[i] =
             (wj_table_def){.limits.min = table->functions.count, .type = WJ_FUNCREF, .may_change = table->may_change};
-        wj_const_expr offset = add_constant(module, (wj_const_step){.op = WJ_OP_I32_CONST});
+        wj_const_expr offset = add_constant(module, (wj_const_term){.op = WJ_OP_I32_CONST});
         elements[i] = (wj_element_def){.mode = WJ_SEGMENT_ACTIVE,
                                        .type = WJ_FUNCREF,
                                        .table = i,
@@ -129,7 +129,7 @@ wj_module *case_make_module(const test_case *test, wj_engine *engine) {
     describe_functions(module);
     describe_globals(module);
     describe_tables(module);
-    module->definition.const_steps = module->steps.items;
+    module->definition.const_terms = module->terms.items;
     wj_module *made = NULL;
     case_expect(test, 1, "the module", wj_module_new(engine, &module->definition, test->path, &made));
     return made;

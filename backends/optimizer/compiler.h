@@ -13,6 +13,8 @@ typedef struct compiler {
     wj_request *request;
     const wj_module_info *module;
     profile_use ignored;
+    const char *skipped; /* the names of passes to leave out, with commas between; or NULL */
+    bool is_thorough;    /* the code is hot enough to repay the costly passes */
     bool has_declined;
 } compiler;
 

@@ -34,7 +34,8 @@ __attribute__((constructor)) static void examine_processor(void) {
 
 #define PROFILE_USES "spills|layout|inlining|devirtualization"
 
-static const char *const options[] = {"x64.cpu=v2", "x64.registers=few", "x64.ignore-profile=" PROFILE_USES, NULL};
+static const char *const options[] = {"x64.cpu=v2", "x64.registers=few", "x64.ignore-profile=" PROFILE_USES, "x64.skip",
+                                      NULL};
 
 /* The position of an option's value in a list of words, counting from 1; or 0 if it is not set. */
 static int read_option(compiler *c, const char *name, const char *words) {
@@ -55,6 +56,8 @@ static void run(void *data) {
     cpu_features cpu = read_option(c, "x64.cpu", "v2") ? (cpu_features){0} : processor;
     const target_info *registers = describe_target(read_option(c, "x64.registers", "few"));
     c->ignored = read_option(c, "x64.ignore-profile", PROFILE_USES);
+    c->skipped = c->request->host->option(c->request, "x64.skip");
+    c->is_thorough = true;
 
     graph *g = optimize(c);
     machine *m = lower(g, registers, cpu);

@@ -72,6 +72,16 @@ class IgnoredProfileTest(ProfileTestCase):
             self.assertIn("inlined", self.tier1_line(0, "--verify", "--backend-option", f"x64.ignore-profile={use}"))
 
 
+class SkippedPassTest(ProfileTestCase):
+    def test_a_pass_can_be_left_out(self):
+        self.assertNotIn("inlined", self.tier1_line(0, "--backend-option", "x64.skip=thread-jumps,inline"))
+
+    def test_a_name_that_is_no_optional_pass_is_reported(self):
+        for name in ["inlin", "number-values"]:
+            summary = self.run_warmed(0, "--jit-summary=verbose", "--backend-option", f"x64.skip=inline,{name}")
+            self.assertIn(f'"{name}" is not a pass that can be skipped', summary)
+
+
 class SelectionTest(WjitTest):
     def test_a_byte_swap_is_one_instruction(self):
         result = self.wjit(self.write("m.wat", MODULE), "--invoke", "swap", "--only=tier1", "--dump-asm", "0x11223344")

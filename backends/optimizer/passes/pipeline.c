@@ -1,36 +1,74 @@
 /* The table of passes, and the driver that cleans, checks and dumps between them. */
 #include "optimizer/passes/passes.h"
 
-static const struct {
+typedef enum effort {
+    REQUIRED, /* lowering relies on it */
+    CHEAP,    /* worth its time in every compilation */
+    THOROUGH, /* runs only if compiler.is_thorough */
+} effort;
+
+typedef struct pass {
     const char *name;
     bool (*run)(graph *g);
-} PASSES[] = {
-    {"number-values", pass_number_values},
-    {"thread-jumps", pass_thread_jumps},
-    {"number-values-again", pass_number_values_again},
-    {"peel-switches", pass_peel_switches},
+    effort effort;
+} pass;
+
+static const pass PASSES[] = {
+    {"number-values", pass_number_values, REQUIRED},
+    {"thread-jumps", pass_thread_jumps, CHEAP},
+    {"number-values-again", pass_number_values_again, CHEAP},
+    {"peel-switches", pass_peel_switches, CHEAP},
 };
 
-static void clean_after(graph *g, const char *pass) {
+enum { PASS_COUNT = sizeof PASSES / sizeof PASSES[0] };
+
+static bool is_word(const char *word, size_t size, const char *name) {
+    return strlen(name) == size && strncmp(word, name, size) == 0;
+}
+
+static bool is_skipped(const compiler *c, const char *name) {
+    for (const char *word = c->skipped; word && *word;) {
+        size_t size = strcspn(word, ",");
+        if (is_word(word, size, name)) return true;
+        word += size + (word[size] == ',');
+    }
+    return false;
+}
+
+/* A misspelt name would otherwise pass for a measurement. */
+static void check_skipped(compiler *c) {
+    for (const char *word = c->skipped; word && *word;) {
+        size_t size = strcspn(word, ",");
+        bool is_optional = is_word(word, size, "inline");
+        for (const pass *p = PASSES; p < PASSES + PASS_COUNT; p++)
+            is_optional |= p->effort != REQUIRED && is_word(word, size, p->name);
+        if (!is_optional) compiler_decline(c, "\"%.*s\" is not a pass that can be skipped", (int)size, word);
+        word += size + (word[size] == ',');
+    }
+}
+
+static void clean_after(graph *g, const char *name) {
     graph_clean(g);
     wj_request *request = g->compiler->request;
     if (!(request->flags & WJ_REQUEST_VERIFY)) return;
     const char *fault = request->host->verify_ir(request, graph_export(g));
-    if (fault) compiler_decline(g->compiler, "the %s pass broke the IR: %s", pass, fault);
+    if (fault) compiler_decline(g->compiler, "the %s pass broke the IR: %s", name, fault);
 }
 
 graph *optimize(compiler *c) {
     compiler_poll(c);
+    check_skipped(c);
     import_job own;
     graph *g = graph_build(c, &own);
     /* Inlining comes before the table, since it splits blocks at calls, which is simple only while they end none. */
-    inline_calls(g, &own);
+    if (!is_skipped(c, "inline")) inline_calls(g, &own);
     graph_restore_catches(g);
     clean_after(g, "inline");
 
-    for (size_t i = 0; i < sizeof PASSES / sizeof PASSES[0]; i++) {
+    for (const pass *p = PASSES; p < PASSES + PASS_COUNT; p++) {
+        if ((p->effort == THOROUGH && !c->is_thorough) || is_skipped(c, p->name)) continue;
         compiler_poll(c);
-        if (PASSES[i].run(g)) clean_after(g, PASSES[i].name);
+        if (p->run(g)) clean_after(g, p->name);
     }
     if (c->request->flags & WJ_REQUEST_DUMP_IR)
         c->request->host->dump_ir(c->request, "after optimization", graph_export(g));

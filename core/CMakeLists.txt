@@ -2,6 +2,7 @@ target_sources(wjit_objects PRIVATE
     base/error.c
     base/file.c
     base/name.c
+    base/shortage.c
     base/thread.c
     engine/define.c
     engine/engine.c
@@ -18,6 +19,7 @@ target_sources(wjit_objects PRIVATE
     execute/routine.c
     execute/signals.c
     execute/stack.c
+    execute/switch.c
     execute/thread.c
     execute/trace.c
     execute/views.c
@@ -29,6 +31,7 @@ target_sources(wjit_objects PRIVATE
     heap/collect.c
     heap/exception.c
     loader/demangler.c
+    loader/home.c
     loader/library.c
     loader/loader.c
     objects/constant.c

@@ -9,10 +9,11 @@ static void translate(void *data) {
 }
 
 static bool compile(wj_request *request) {
-    translator t = {.request = request, .ir = request->ir, .refusal = "out of memory"};
+    translator t = {.request = request, .ir = request->ir};
     bool done = wj_arena_run(&t.arena, translate, &t);
     wj_arena_free(&t.arena);
-    return done || request->host->decline(request, t.refusal);
+    if (done) return true;
+    return t.refusal ? request->host->decline(request, t.refusal) : request->host->postpone(request, "out of memory");
 }
 
 static void release(wj_code *code) { free(code->data); }

@@ -73,7 +73,7 @@ static bool compile(wj_request *request) {
     compiler c = {.arena = &arena, .request = request, .module = request->module};
     bool finished = wj_arena_run(&arena, run, &c);
     wj_arena_free(&arena);
-    if (!finished && !c.has_declined) return request->host->decline(request, "out of memory");
+    if (!finished && !c.has_declined) return request->host->postpone(request, "out of memory");
     return !c.has_declined;
 }
 

@@ -14,6 +14,7 @@
 #include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/base/name.h"
+#include "core/base/shortage.h"
 
 enum { SHOWN_CAPACITY = 1024, FIRST_READ = 1 << 16, LARGEST_FILE = 1 << 28 };
 
@@ -138,5 +139,8 @@ static int write_file(const char *path, contents source) {
 }
 
 wj_error *wj_replace_file(const char *path, bool (*write)(void *data, FILE *stream), void *data) {
-    return failure(path, "write", write_file(path, (contents){write, data}));
+    sigset_t mask = wj_hold_file_size_signal();
+    int number = write_file(path, (contents){write, data});
+    wj_drop_file_size_signal(&mask);
+    return failure(path, "write", number);
 }

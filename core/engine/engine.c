@@ -7,10 +7,14 @@
 
 #include "core/base/error.h"
 #include "core/engine/frontend.h"
+#include "core/execute/x64/processor.h"
 #include "core/tier/policy.h"
 
 /* 50,000 calls that each change tier need over 20 MiB in an optimized build, and more in any other. */
 enum { DEFAULT_MAX_STACK = 64 << 20 };
+
+/* As much as a host function is sure of on the guest's stack. */
+enum { DEFAULT_HOST_STACK = 512 << 10 };
 
 /* Below this limit, reservations of 8 GiB for each memory would soon run out. */
 static const uint64_t ample_address_space = 1ULL << 40;
@@ -20,12 +24,13 @@ const char *wj_version(void) { return WJIT_VERSION; }
 const wj_config *wj_engine_config(const wj_engine *engine) { return &engine->config; }
 
 /* In padding at the end, a later field would leave the size as it is, and would read an older program's garbage. */
-_Static_assert(sizeof(wj_config) == offsetof(wj_config, callback_data) + sizeof(void *), "wj_config ends in padding");
+_Static_assert(sizeof(wj_config) == offsetof(wj_config, reserved) + sizeof((wj_config){0}.reserved),
+               "wj_config ends in padding");
 
 static wj_error *check_config(const wj_config *config) {
     if (config->size < offsetof(wj_config, callback_data) + sizeof config->callback_data)
         return wj_error_new(WJ_ERROR_USAGE, "the config has no valid size: start from WJ_CONFIG_INIT");
-    for (size_t at = sizeof *config; at < config->size; at++)
+    for (size_t at = offsetof(wj_config, reserved); at < config->size; at++)
         if (((const char *)config)[at])
             return wj_error_new(WJ_ERROR_UNSUPPORTED, "the config sets a field that wjit " WJIT_VERSION " lacks");
     const char *field = NULL;
@@ -47,6 +52,7 @@ static void fill_defaults(wj_engine *engine) {
     config->call_threshold = threshold(config->call_threshold, WJ_DEFAULT_CALL_THRESHOLD);
     config->osr_threshold = threshold(config->osr_threshold, WJ_DEFAULT_OSR_THRESHOLD);
     if (config->max_stack == 0) config->max_stack = DEFAULT_MAX_STACK;
+    if (config->host_stack == 0) config->host_stack = DEFAULT_HOST_STACK;
     if (config->max_memory == 0) config->max_memory = UINT64_MAX;
     if (config->bounds == WJ_BOUNDS_AUTO)
         config->bounds = engine->small_address_space ? WJ_BOUNDS_EXPLICIT : WJ_BOUNDS_GUARDED;
@@ -91,6 +97,9 @@ wj_error *wj_engine_new(const wj_config *config, wj_engine **engine) {
     static const wj_config defaults = WJ_CONFIG_INIT;
     *engine = NULL;
     if (!config) config = &defaults;
+    if (!wj_processor_is_v2())
+        return wj_error_new(WJ_ERROR_UNSUPPORTED,
+                            "this processor is too old: wjit needs x86-64-v2 (SSE4.2 and POPCNT)");
     wj_error *error = check_config(config);
     if (error) return error;
 

@@ -4,10 +4,11 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #include <wjit/order.h>
 
+#include "core/base/error.h"
+#include "core/base/shortage.h"
 #include "core/execute/signals.h"
 #include "core/execute/views.h"
 #include "core/execute/x64/native.h"
@@ -50,26 +51,35 @@ wj_code_space *wj_code_space_new(const wj_module_info *module, bool small, bool 
     return space;
 }
 
-static uint32_t choose_size(const wj_code_space *space) {
+static uint32_t choose_size(const wj_code_space *space, bool small) {
     uint64_t wasm_bytes = 0;
     for (uint32_t i = 0; i < space->module->function_count; i++)
         wasm_bytes += space->module->functions[i]->body_size + WJ_CODE_ALIGNMENT;
-    uint64_t size = space->small ? SMALL_BASE + SMALL_FACTOR * wasm_bytes : AMPLE_BASE + AMPLE_FACTOR * wasm_bytes;
-    uint64_t limit = space->small ? SMALL_LIMIT : AMPLE_LIMIT;
-    /* The limit on files holds for this one too, and passing it raises SIGXFSZ. */
-    struct rlimit files;
-    if (getrlimit(RLIMIT_FSIZE, &files) == 0 && files.rlim_cur < limit) limit = files.rlim_cur;
+    uint64_t size = small ? SMALL_BASE + SMALL_FACTOR * wasm_bytes : AMPLE_BASE + AMPLE_FACTOR * wasm_bytes;
+    uint64_t limit = small ? SMALL_LIMIT : AMPLE_LIMIT;
     return (uint32_t)(size < limit ? size : limit) & ~(uint32_t)(HOST_PAGE - 1);
 }
 
-static bool map_space(wj_code_space *space) {
-    uint32_t size = choose_size(space);
+static wj_error *cannot_map(int number, uint32_t size) {
+    return wj_error_new(wj_is_shortage(number) ? WJ_ERROR_RESOURCE : WJ_ERROR_UNSUPPORTED,
+                        "executable memory cannot be mapped: %s",
+                        number == ENOMEM ? wj_mapping_limit(2 * (size_t)size) : strerror(number));
+}
+
+static wj_error *map_space(wj_code_space *space) {
     if (!space->callers) space->callers = calloc(space->module->function_count, sizeof *space->callers);
-    if (!space->callers || !wj_views_map(&space->views, size, space->for_perf)) return false;
+    if (!space->callers) return wj_error_out_of_memory();
+    uint32_t size = choose_size(space, space->small);
+    int number = wj_views_map(&space->views, size, space->for_perf);
+    if (number && !space->small) {
+        size = choose_size(space, true);
+        number = wj_views_map(&space->views, size, space->for_perf);
+    }
+    if (number) return cannot_map(number, size);
     space->used = WJ_ENTRY_STUB_SIZE; /* so that no stub is at offset 0 */
     wj_signals_catch_faults();
     __atomic_store_n(&space->size, size, __ATOMIC_RELEASE);
-    return true;
+    return NULL;
 }
 
 void wj_code_space_free(wj_code_space *space) {
@@ -151,26 +161,33 @@ static bool list_routine(wj_code_space *space, const wj_routine *routine) {
     return true;
 }
 
-static const char *place(wj_code_space *space, wj_routine *routine, const wj_machine_code *code) {
-    if (space->size == 0 && !map_space(space)) return "executable memory cannot be mapped";
+static wj_error *space_is_full(void) { return wj_error_new(WJ_ERROR_UNSUPPORTED, "the module's code space is full"); }
+
+static wj_error *place(wj_code_space *space, wj_routine *routine, const wj_machine_code *code) {
+    wj_error *error = space->size ? NULL : map_space(space);
+    if (error) return error;
     uint32_t start = take_room(space, code->byte_count, WJ_CODE_ALIGNMENT);
-    if (!start) return "the module's code space is full";
+    if (!start) return space_is_full();
     memcpy(space->views.writable + start, code->bytes, code->byte_count);
     routine->start = (uintptr_t)space->views.executable + start;
-    return relocate(space, code, start) && list_routine(space, routine) ? NULL : "no room for the code";
+    if (relocate(space, code, start) && list_routine(space, routine)) return NULL;
+    return space->size - space->used < WJ_ENTRY_STUB_SIZE ? space_is_full() : wj_error_out_of_memory();
 }
 
-const wj_routine *wj_code_space_publish(const wj_code *owner, const wj_machine_code *code, const char **problem) {
+wj_error *wj_code_space_publish(const wj_code *owner, const wj_machine_code *code, const wj_routine **published) {
     wj_code_space *space = wj_module_of(owner->function->module)->code_space;
-    *problem = wj_routine_check(space->module, code);
-    if (*problem) return NULL;
+    const char *problem = wj_routine_check(space->module, code);
+    if (problem) return wj_error_new(WJ_ERROR_PLUGIN, "%s", problem);
     wj_routine *routine = wj_routine_new(owner, code);
+    if (!routine) return wj_error_out_of_memory();
     pthread_mutex_lock(&space->lock);
-    *problem = routine ? place(space, routine, code) : "out of memory";
+    wj_error *error = place(space, routine, code);
     pthread_mutex_unlock(&space->lock);
-    if (!*problem) return routine;
-    free(routine);
-    return NULL;
+    if (error)
+        free(routine);
+    else
+        *published = routine;
+    return error;
 }
 
 void wj_code_space_set_entry(wj_function *function, const void *entry) {

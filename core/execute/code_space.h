@@ -9,8 +9,9 @@
  * perf's map. NULL without memory. */
 wj_code_space *wj_code_space_new(const wj_module_info *module, bool small, bool for_perf);
 
-/* Copies code to executable memory and links its calls. Returns NULL, with the reason in `*problem`, if it cannot. */
-const wj_routine *wj_code_space_publish(const wj_code *owner, const wj_machine_code *code, const char **problem);
+/* Copies code to executable memory and links its calls. An error is WJ_ERROR_PLUGIN for a wrong description,
+ * WJ_ERROR_RESOURCE for a shortage that may pass, and WJ_ERROR_UNSUPPORTED where there will never be room. */
+wj_error *wj_code_space_publish(const wj_code *owner, const wj_machine_code *code, const wj_routine **published);
 
 /* Sets a function's entry cell, and points every direct call at it. */
 void wj_code_space_set_entry(wj_function *function, const void *entry);

@@ -44,10 +44,7 @@ static void *watch(void *data) {
 /* With the lock held. */
 static bool wake_watchdog(wj_core_thread *thread) {
     wj_watchdog *watchdog = &thread->watchdog;
-    if (!watchdog->started) {
-        wj_signals_catch_interrupts();
-        watchdog->started = wj_start_thread(&watchdog->thread, WATCHDOG_STACK, watch, thread);
-    }
+    if (!watchdog->started) watchdog->started = wj_start_thread(&watchdog->thread, WATCHDOG_STACK, watch, thread);
     pthread_cond_signal(&watchdog->wake);
     return watchdog->started;
 }

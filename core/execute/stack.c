@@ -1,10 +1,16 @@
-/* Maps the guest's stacks. */
+/* Maps the guest's stacks, and finds the thread's own. */
 #include "core/execute/stack.h"
 
 #include <inttypes.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "core/base/error.h"
+#include "core/base/shortage.h"
 
 /* A compilation in place is promised 512 KiB, and a host function gets the same. The rest is for the frames between
  * one check and the next. */
@@ -14,16 +20,18 @@ static const uint64_t largest_stack = 1ULL << 40;
 
 wj_error *wj_stack_map(wj_stack *stack, wj_thread *thread, uint64_t wanted) {
     size_t each = (wanted + GRANULE - 1) & ~(size_t)(GRANULE - 1);
-    size_t size = WJ_STACK_GUARD + RESERVE + 2 * each;
+    size_t size = WJ_WHOLE_GUARD + RESERVE + 2 * each;
     uint8_t *base = MAP_FAILED;
     if (wanted <= largest_stack)
         base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-    if (base != MAP_FAILED && mprotect(base, WJ_STACK_GUARD, PROT_NONE) != 0) {
+    if (base != MAP_FAILED && mprotect(base, WJ_WHOLE_GUARD, PROT_NONE) != 0) {
         munmap(base, size);
         base = MAP_FAILED;
     }
     if (base == MAP_FAILED)
-        return wj_error_new(WJ_ERROR_RESOURCE, "out of memory: cannot map a stack of %" PRIu64 " bytes", wanted);
+        return wj_error_new(WJ_ERROR_RESOURCE,
+                            "out of memory: cannot map a stack of %" PRIu64 " bytes: %s; --max-stack makes it smaller",
+                            wanted, wj_mapping_limit(size));
     uint8_t *top = base + size - each;
     *stack = (wj_stack){.limit = (uintptr_t)(top - each), .base = base, .size = size, .resume = top};
     thread->slots_top = (wj_slot *)top;
@@ -33,4 +41,25 @@ wj_error *wj_stack_map(wj_stack *stack, wj_thread *thread, uint64_t wanted) {
 
 void wj_stack_free(wj_stack *stack) {
     if (stack->base) munmap(stack->base, stack->size);
+}
+
+/* For the main thread, pthread_getattr_np needs /proc and takes long over it. But that stack starts with the program's
+ * path, and may grow as far as its limit. Only so much room is sure to be kept free for it. */
+static void find_main_stack(wj_stack *stack) {
+    enum { MOST_TRUSTED = 64 << 20 };
+    const char *path = (const char *)getauxval(AT_EXECFN);
+    struct rlimit limit;
+    if (!path || getrlimit(RLIMIT_STACK, &limit) != 0) return;
+    stack->size = limit.rlim_cur < MOST_TRUSTED ? limit.rlim_cur : MOST_TRUSTED;
+    stack->base = (uint8_t *)((uintptr_t)path + strlen(path) - stack->size);
+}
+
+void wj_stack_find_own(wj_stack *stack) {
+    pthread_attr_t attributes;
+    if (gettid() == getpid()) {
+        find_main_stack(stack);
+    } else if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstack(&attributes, (void **)&stack->base, &stack->size);
+        pthread_attr_destroy(&attributes);
+    }
 }

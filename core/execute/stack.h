@@ -1,4 +1,4 @@
-/* The guest's stacks. */
+/* The guest's stacks, and the thread's own. */
 #ifndef WJIT_CORE_STACK_H
 #define WJIT_CORE_STACK_H
 
@@ -7,12 +7,16 @@
 
 #include "core/execute/x64/context.h"
 
-/* One mapping, made at a store's first call, whose pages cost nothing until they are touched:
+/* Deep enough for a probe from code that has itself reached the guard: see wjit/native.h. */
+enum { WJ_WHOLE_GUARD = (WJ_STACK_GUARD + WJ_STACK_HEADROOM + 4095) & ~4095 };
+
+/* The guest's are one mapping, made at a store's first call, whose pages cost nothing until they are touched:
  *
  *     | guard | reserve | <- the machine stack | the slot stack -> |
  *     base              limit
  *
- * C code is entered only above `limit`, so it always has the reserve. Machine code runs on until it meets the guard. */
+ * C code is entered only above `limit`, so it always has the reserve. Machine code runs on until its probe meets the
+ * guard. */
 typedef struct wj_stack {
     uintptr_t limit;
     uint8_t *base;
@@ -24,8 +28,16 @@ typedef struct wj_stack {
 wj_error *wj_stack_map(wj_stack *stack, wj_thread *thread, uint64_t wanted);
 void wj_stack_free(wj_stack *stack);
 
+/* Sets `base` and `size` to those of the stack that the system gave this thread, if they can be found. */
+void wj_stack_find_own(wj_stack *stack);
+
+/* The bytes below `resume`. */
+static inline size_t wj_stack_free_bytes(const wj_stack *stack) {
+    return (uintptr_t)stack->resume - (uintptr_t)stack->base;
+}
+
 static inline bool wj_stack_is_current(const wj_stack *stack) {
-    return (uintptr_t)__builtin_frame_address(0) - (uintptr_t)stack->base < stack->size;
+    return wj_stack_pointer() - (uintptr_t)stack->base < wj_stack_free_bytes(stack);
 }
 
 /* Whether the caller, which is on the machine stack, can use this much more of it and still leave the reserve. */

@@ -51,6 +51,7 @@ typedef struct wj_core_thread {
     wj_stack stack;
     wj_store *store;
     wj_first_compiler compile_first;
+    bool checks_mask; /* wj_config.check_signal_mask, where every call finds it quickly */
     wj_watchdog watchdog;
     const wj_code_space *recent_spaces[WJ_RECENT_SPACES];
     wj_transfer transfer;

@@ -12,8 +12,9 @@ typedef struct wj_views {
     uint8_t *writable;
 } wj_views;
 
-/* Maps both, or else neither and returns false. perf reads its map of names only for views that are `for_perf`. */
-bool wj_views_map(wj_views *views, size_t size, bool for_perf);
+/* Maps both and returns 0, or else neither and an errno. perf reads its map of names only for views that are
+ * `for_perf`. */
+int wj_views_map(wj_views *views, size_t size, bool for_perf);
 
 /* Does nothing to zeroed ones. */
 void wj_views_unmap(wj_views *views, size_t size);

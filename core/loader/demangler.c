@@ -8,10 +8,12 @@ enum { LONGEST_NAME = 4096 }; /* mangled or not */
 static const wj_demangler_table *load(wj_demangler *demangler) {
     static const wj_library_kind kind = {"tool", "tools", "wjit_tool", sizeof(wj_demangler_table)};
     pthread_mutex_lock(&demangler->lock);
-    if (!demangler->tried) wj_error_free(wj_library_open(&kind, NULL, "demangle", &demangler->library));
-    demangler->tried = true;
+    wj_error *error = demangler->settled ? NULL : wj_library_open(&kind, NULL, "demangle", &demangler->library);
+    demangler->settled = !error || wj_error_get_kind(error) != WJ_ERROR_RESOURCE;
+    const wj_library_table *table = demangler->library.table;
     pthread_mutex_unlock(&demangler->lock);
-    return (const wj_demangler_table *)demangler->library.table;
+    wj_error_free(error);
+    return (const wj_demangler_table *)table;
 }
 
 static bool looks_mangled(wj_name name) {

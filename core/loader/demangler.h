@@ -17,7 +17,7 @@ typedef struct wj_demangler_table {
 /* Not yet loaded when zeroed. */
 typedef struct wj_demangler {
     pthread_mutex_t lock;
-    bool tried;
+    bool settled; /* it has loaded, or never will */
     wj_library library;
 } wj_demangler;
 

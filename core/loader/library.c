@@ -1,5 +1,4 @@
-/* The installed folders are found from where this code itself was loaded, so a tree works wherever it is moved. The
- * working directory is never searched. */
+/* Searches the given folders, and then the installed one. The working directory is never searched. */
 #include "core/loader/library.h"
 
 #include <dirent.h>
@@ -12,33 +11,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "core/base/error.h"
 #include "core/base/name.h"
+#include "core/base/shortage.h"
+#include "core/loader/home.h"
 
 enum { SHOWN_CAPACITY = 1024 };
-
-static bool append(char path[PATH_MAX], const char *middle, const char *last) {
-    size_t length = strlen(path);
-    return (size_t)snprintf(path + length, PATH_MAX - length, "%s%s", middle, last) < PATH_MAX - length;
-}
-
-/* lib/wjit/FOLDER: beside libwjit.so, or beside the bin folder of a program that has libwjit linked in. */
-static bool installed_folder(const wj_library_kind *kind, char folder[PATH_MAX]) {
-    Dl_info info;
-    struct link_map *self = NULL;
-    if (dladdr1((void *)installed_folder, &info, (void **)&self, RTLD_DL_LINKMAP) && self->l_name[0] != '\0')
-        return dlinfo(self, RTLD_DI_ORIGIN, folder) == 0 && append(folder, "/wjit/", kind->folder);
-    ssize_t length = readlink("/proc/self/exe", folder, PATH_MAX - 1);
-    if (length <= 0) return false;
-    folder[length] = '\0';
-    for (int level = 0; level < 2; level++) {
-        char *slash = strrchr(folder, '/');
-        if (slash) *slash = '\0';
-    }
-    return append(folder, "/lib/wjit/", kind->folder);
-}
 
 typedef struct folders {
     const wj_library_kind *kind;
@@ -58,7 +39,7 @@ static bool next_folder(folders *search, char folder[PATH_MAX]) {
     }
     if (search->done) return false;
     search->done = true;
-    return installed_folder(search->kind, folder);
+    return wj_find_home(folder) && wj_path_append(folder, "/", search->kind->folder);
 }
 
 /* The dynamic linker would crash on a file that is cut short, and wait for ever on a pipe. */
@@ -67,6 +48,8 @@ static const char *inspect(int file) {
     struct stat status;
     Elf64_Ehdr header;
     if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode)) return "it is not a file";
+    struct statvfs volume;
+    if (fstatvfs(file, &volume) == 0 && volume.f_flag & ST_NOEXEC) return "its file system is mounted noexec";
     if (read(file, &header, sizeof header) != sizeof header || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
         header.e_type != ET_DYN)
         return "it is not a shared object";
@@ -80,10 +63,10 @@ static const char *inspect(int file) {
     return whole ? NULL : "it is cut short";
 }
 
-static wj_error *refuse(const wj_library_kind *kind, const char *path, const char *reason) {
+static wj_error *refuse(const wj_library_kind *kind, const char *path, const char *reason, bool may_pass) {
     char shown_path[SHOWN_CAPACITY];
     char shown_reason[SHOWN_CAPACITY];
-    return wj_error_new(WJ_ERROR_PLUGIN, "cannot load the %s %s: %s", kind->noun,
+    return wj_error_new(may_pass ? WJ_ERROR_RESOURCE : WJ_ERROR_PLUGIN, "cannot load the %s %s: %s", kind->noun,
                         wj_text_escape(path, shown_path, sizeof shown_path),
                         wj_text_escape(reason, shown_reason, sizeof shown_reason));
 }
@@ -99,21 +82,31 @@ static wj_error *check_table(const wj_library_kind *kind, const char *path, cons
         snprintf(reason, sizeof reason, "its %s lacks a size, a name or a version", kind->symbol);
     else
         return NULL;
-    return refuse(kind, path, reason);
+    return refuse(kind, path, reason, false);
+}
+
+/* dlerror sets errno for most causes. For a mapping that failed there are only its words. */
+static wj_error *refused_by_linker(const wj_library_kind *kind, const char *path) {
+    errno = 0;
+    const char *reason = dlerror();
+    if (!reason) return refuse(kind, path, "the dynamic linker refused it", true);
+    bool may_pass = wj_is_shortage(errno) || strstr(reason, "failed to map") || strstr(reason, "cannot map") ||
+                    strstr(reason, "out of memory");
+    return refuse(kind, path, reason, may_pass);
 }
 
 static wj_error *open_path(const wj_library_kind *kind, const char *path, wj_library *library) {
     *library = (wj_library){0};
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0) return refuse(kind, path, errno == ENOENT ? "there is no such file" : strerror(errno));
+    int number = errno;
+    if (file < 0)
+        return refuse(kind, path, number == ENOENT ? "there is no such file" : strerror(number),
+                      wj_is_shortage(number));
     const char *problem = inspect(file);
     close(file);
-    if (problem) return refuse(kind, path, problem);
+    if (problem) return refuse(kind, path, problem, false);
     library->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    if (!library->handle) {
-        problem = dlerror();
-        return refuse(kind, path, problem ? problem : "the dynamic linker refused it");
-    }
+    if (!library->handle) return refused_by_linker(kind, path);
     library->table = dlsym(library->handle, kind->symbol);
     wj_error *error = check_table(kind, path, library->table);
     if (error) wj_library_close(library);
@@ -152,7 +145,8 @@ void wj_library_visit(const wj_library_kind *kind, const char *search_path, wj_l
         int count = scandir(path, &entries, is_library_entry, alphasort);
         for (int i = 0; i < count; i++) {
             path[folder_length] = '\0';
-            if (!finished && append(path, "/", entries[i]->d_name)) finished = visit_file(kind, path, visit, data);
+            if (!finished && wj_path_append(path, "/", entries[i]->d_name))
+                finished = visit_file(kind, path, visit, data);
             free(entries[i]);
         }
         free(entries);
@@ -192,10 +186,10 @@ wj_error *wj_library_open(const wj_library_kind *kind, const char *search_path, 
     char path[PATH_MAX];
     path[0] = '\0';
     /* Given a bare file name, the dynamic linker would search the system's folders instead. */
-    if (has_library_suffix(name) && append(path, "./", name)) return open_path(kind, path, library);
+    if (has_library_suffix(name) && wj_path_append(path, "./", name)) return open_path(kind, path, library);
 
     for (folders search = {kind, search_path, false}; next_folder(&search, path);)
-        if (append(path, "/", name) && append(path, ".so", "") && access(path, F_OK) == 0)
+        if (wj_path_append(path, "/", name) && wj_path_append(path, ".so", "") && access(path, F_OK) == 0)
             return open_path(kind, path, library);
     /* The file may be called something else than the name that it declares. */
     wj_library_visit(kind, search_path, take_if_named, &(wanted){name, library});

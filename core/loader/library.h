@@ -22,7 +22,8 @@ typedef struct wj_library {
     const wj_library_table *table;
 } wj_library;
 
-/* Opens a path, or a name from `search_path` (folders parted by colons; may be NULL) or the installed folder. */
+/* Opens a path, or a name from `search_path` (folders parted by colons; may be NULL) or the installed folder.
+ * A WJ_ERROR_RESOURCE may pass, so it is worth trying again. */
 wj_error *wj_library_open(const wj_library_kind *kind, const char *search_path, const char *name, wj_library *library);
 
 /* Does nothing to a zeroed one. */

@@ -38,6 +38,8 @@ static wj_error *check_fit(const wj_backend *backend, wj_tier tier) {
 
 static void load(wj_loader *loader, int index) {
     wj_role *role = &loader->roles[index];
+    wj_library_close(&role->library);
+    wj_error_free(role->error);
     role->error =
         wj_library_open(&backends, loader->config->backend_path, wj_loader_name(loader, index), &role->library);
     const wj_backend *backend = (const wj_backend *)role->library.table;
@@ -50,10 +52,13 @@ wj_error *wj_loader_get(wj_loader *loader, int role, const wj_backend **backend)
     *backend = __atomic_load_n(&filled->backend, __ATOMIC_ACQUIRE);
     if (*backend) return NULL;
     pthread_mutex_lock(&filled->lock);
-    if (!filled->backend && !filled->error) load(loader, role);
+    if (!filled->backend && (!filled->error || wj_error_get_kind(filled->error) == WJ_ERROR_RESOURCE))
+        load(loader, role);
     *backend = filled->backend;
+    wj_error *error =
+        *backend ? NULL : wj_error_new(wj_error_get_kind(filled->error), "%s", wj_error_message(filled->error));
     pthread_mutex_unlock(&filled->lock);
-    return *backend ? NULL : wj_error_new(wj_error_get_kind(filled->error), "%s", wj_error_message(filled->error));
+    return error;
 }
 
 static bool is_among(const char *value, const char *choices) {

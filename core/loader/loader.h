@@ -15,7 +15,7 @@ typedef struct wj_role {
     pthread_mutex_t lock;
     const wj_backend *backend; /* atomic */
     wj_library library;
-    wj_error *error; /* why it did not load, so that it is tried only once */
+    wj_error *error; /* why it did not load; it is tried again only after a shortage */
 } wj_role;
 
 typedef struct wj_loader {

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "core/base/error.h"
+#include "core/base/shortage.h"
 #include "core/objects/store.h"
 
 enum { MAX_PAGES_32 = 1 << 16, MAX_PAGES_64 = 1 << 24 };
@@ -63,10 +64,11 @@ wj_error *wj_memory_new(wj_store *store, wj_limits limits, wj_memory **memory) {
     made->guarded = config->bounds == WJ_BOUNDS_GUARDED && !limits.is_64;
     made->max_bytes = config->max_memory;
     if (!map(made, limits.min * WJ_PAGE_SIZE)) {
-        const char *advice = made->guarded ? " with its guard pages; explicit bounds checks need less room" : "";
+        bool lacks_guard = made->guarded && !made->abi.base;
         wj_memory_free(made);
-        return wj_error_new(WJ_ERROR_RESOURCE, "out of memory: cannot map a memory of %" PRIu64 " pages%s", limits.min,
-                            advice);
+        return wj_error_new(WJ_ERROR_RESOURCE, "out of memory: cannot map a memory of %" PRIu64 " pages: %s%s",
+                            limits.min, wj_mapping_limit(lacks_guard ? reservation_size : limits.min * WJ_PAGE_SIZE),
+                            lacks_guard ? "; --bounds explicit spares its 8 GiB of guard pages" : "");
     }
     made->next = store->memories;
     store->memories = made;

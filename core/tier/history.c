@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/ir/ir.h"
 #include "core/tier/controller.h"
@@ -82,6 +83,19 @@ wj_profile *wj_history_open_profile(const wj_function *function) {
         return made;
     free(made);
     return profile;
+}
+
+uint32_t wj_history_rest(wj_history *history) {
+    enum { FIRST_REST_NS = 1000000, MOST_DOUBLINGS = 16 };
+    uint32_t earlier = __atomic_fetch_add(&history->shortages, 1, __ATOMIC_RELAXED);
+    uint64_t rest_ns = (uint64_t)FIRST_REST_NS << (earlier < MOST_DOUBLINGS ? earlier : MOST_DOUBLINGS);
+    __atomic_store_n(&history->rests_until_ns, wj_now_ns() + rest_ns, __ATOMIC_RELAXED);
+    return earlier + 1;
+}
+
+bool wj_history_is_resting(const wj_history *history) {
+    uint64_t until_ns = __atomic_load_n(&history->rests_until_ns, __ATOMIC_RELAXED);
+    return until_ns && wj_now_ns() < until_ns;
 }
 
 void wj_history_add_code(wj_history *history, wj_core_code *code) {

@@ -23,11 +23,13 @@ struct wj_core_code {
 };
 
 struct wj_history {
-    wj_ir *ir;            /* atomic; NULL until it is worth keeping */
-    wj_profile *profile;  /* atomic; NULL until something counts or reads it */
-    wj_prior *prior;      /* atomic: from a saved profile, or NULL */
-    wj_core_code *codes;  /* atomic */
-    uint64_t promoted_ns; /* atomic: when the function reached Tier1 */
+    wj_ir *ir;               /* atomic; NULL until it is worth keeping */
+    wj_profile *profile;     /* atomic; NULL until something counts or reads it */
+    wj_prior *prior;         /* atomic: from a saved profile, or NULL */
+    wj_core_code *codes;     /* atomic */
+    uint64_t promoted_ns;    /* atomic: when the function reached Tier1 */
+    uint64_t rests_until_ns; /* atomic: after a shortage, nothing is asked for before this */
+    uint32_t shortages;      /* atomic */
     /* Held while code is installed: with a saved profile, Tier1 can finish during the function's first compilation. */
     pthread_mutex_t install_lock;
 
@@ -62,6 +64,10 @@ const wj_prior *wj_history_prior(const wj_history *history);
 /* Builds IR for the caller to free, and checks it under config.verify. */
 wj_error *wj_build_function_ir(const wj_function *function, wj_ir **ir);
 wj_error *wj_build_variant_ir(const wj_core_code *from, uint32_t header, wj_ir **ir, const wj_live **live);
+
+/* Notes a shortage, and returns how many there have been. Each makes the function rest twice as long as the last. */
+uint32_t wj_history_rest(wj_history *history);
+bool wj_history_is_resting(const wj_history *history);
 
 void wj_history_add_code(wj_history *history, wj_core_code *code);
 void wj_history_free(wj_history *history);

@@ -6,8 +6,11 @@
 #include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/execute/code_space.h"
+#include "core/execute/x64/float_mode.h"
 #include "core/ir/ir.h"
 #include "core/tier/services.h"
+
+enum { PATIENCE = 6 }; /* shortages for one function, over at least 31 ms, before the host is warned */
 
 typedef struct compilation {
     wj_core_request request;
@@ -116,7 +119,8 @@ static wj_error *declined(const compilation *work) {
     const char *reason = work->request.reason[0] ? work->request.reason : "it gave no reason";
     report(work, reason);
     char name[WJ_NAME_CAPACITY];
-    return wj_error_new(WJ_ERROR_PLUGIN, "the backend %s declined %s%s:%s in %s: %s", work->backend_name,
+    wj_error_kind kind = work->request.setback == WJ_RAN_SHORT ? WJ_ERROR_RESOURCE : WJ_ERROR_PLUGIN;
+    return wj_error_new(kind, "the backend %s declined %s%s:%s in %s: %s", work->backend_name,
                         work->job->from ? "a loop of " : "", work->module->name,
                         wj_function_name(work->job->function, name), wj_tier_title(work->job->tier), reason);
 }
@@ -156,6 +160,7 @@ wj_error *wj_job_compile(wj_job *job, int role) {
         .module = module,
         .config = controller->config,
     };
+    wj_float_mode mode = wj_reset_float_mode(); /* for folding; the compiling thread inherits its starter's */
     wj_error *error = wj_loader_get(controller->loader, role, &work.backend);
     work.backend_name = error ? wj_loader_name(controller->loader, role) : work.backend->name;
     if (controller->config->on_compile) work.start_ns = wj_now_ns();
@@ -165,7 +170,8 @@ wj_error *wj_job_compile(wj_job *job, int role) {
         error = ask_backend(&work);
     wj_request_finish(&work.request);
     if (work.own_ir) wj_ir_free(work.own_ir);
-    __atomic_store_n(&job->state, job->exit.code ? WJ_JOB_DONE : WJ_JOB_DECLINED, __ATOMIC_RELEASE);
+    wj_restore_float_mode(mode);
+    job->is_barred = !work.backend || work.request.setback == WJ_SYSTEM_REFUSED;
     return error;
 }
 
@@ -176,17 +182,26 @@ static bool prior_holds(const wj_job *job) {
     return ir && wj_history_prior(wj_history_of(job->function));
 }
 
-void wj_job_promote(wj_job *job) {
-    if (job->saved && !prior_holds(job)) {
-        __atomic_store_n(&job->state, WJ_JOB_IDLE, __ATOMIC_RELEASE);
-        return;
-    }
+/* Returns the state that a failed job is left in. After a shortage the function may ask again, once it has rested. */
+static wj_job_state fail(const wj_job *job, wj_error *error) {
     wj_controller *controller = wj_controller_of(job->function);
-    wj_error *error = wj_job_compile(job, (int)job->tier);
-    if (!error) return;
+    bool may_pass = wj_error_get_kind(error) == WJ_ERROR_RESOURCE;
+    bool is_lasting = may_pass ? wj_history_rest(wj_history_of(job->function)) >= PATIENCE : job->is_barred;
+    if (is_lasting && !is_cancelled(job)) wj_tell_warning(&controller->listeners, wj_error_message(error));
     bool is_fault = job->tier == WJ_TIER1 || wj_error_get_kind(error) != WJ_ERROR_PLUGIN;
     if (controller->config->verify && is_fault && !is_cancelled(job))
         wj_controller_put_failure(controller, error);
     else
         wj_error_free(error);
+    return may_pass ? WJ_JOB_IDLE : WJ_JOB_DECLINED;
+}
+
+void wj_job_promote(wj_job *job) {
+    wj_job_state state = WJ_JOB_IDLE;
+    if (!job->saved || prior_holds(job)) {
+        wj_error *error = wj_job_compile(job, (int)job->tier);
+        state = error ? fail(job, error) : job->exit.code ? WJ_JOB_DONE : WJ_JOB_DECLINED;
+    }
+    /* Last, since a guest may reuse an idle job at once. */
+    __atomic_store_n(&job->state, state, __ATOMIC_RELEASE);
 }

@@ -8,7 +8,7 @@
 typedef struct wj_core_code wj_core_code;
 
 typedef enum wj_job_state {
-    WJ_JOB_IDLE,    /* not asked for yet, or dropped from the queue */
+    WJ_JOB_IDLE,    /* not asked for yet, dropped from the queue, or put off by a shortage */
     WJ_JOB_PENDING, /* queued, or being compiled */
     WJ_JOB_DONE,
     WJ_JOB_DECLINED,
@@ -28,6 +28,7 @@ struct wj_job {
     uint32_t cancelled; /* atomic */
     uint64_t polled_ns; /* atomic: when a frame last asked for this variant */
     wj_loop_exit exit;  /* the code, once it is done */
+    bool is_barred;     /* it failed for want of a backend or of room for code, and not by a backend's choice */
     wj_job *next_variant;
 
     /* The queue's. */
@@ -42,10 +43,11 @@ static inline wj_job_state wj_job_get_state(const wj_job *job) {
 }
 
 /* Compiles on this thread with the backend of a loader's role, and reports that. A function's new code is installed.
- * A decline is a WJ_ERROR_PLUGIN. */
+ * A decline is a WJ_ERROR_PLUGIN, and a shortage a WJ_ERROR_RESOURCE. */
 wj_error *wj_job_compile(wj_job *job, int role);
 
-/* The same for a function that has code to go on with, so that a failure matters only under config.verify. */
+/* The same for a function that has code to go on with, so that a failure matters only under config.verify. It sets the
+ * job's state. */
 void wj_job_promote(wj_job *job);
 
 #endif

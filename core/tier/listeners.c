@@ -8,10 +8,34 @@
 #include <unistd.h>
 
 #include "core/base/clock.h"
+#include "core/base/shortage.h"
+#include "core/execute/switch.h"
 #include "core/loader/loader.h"
 #include "core/objects/module.h"
 
-enum { LONGEST_DUMPED_NAME = 4096 };
+enum { LONGEST_DUMPED_NAME = 4096, LONGEST_WARNING = 4096 };
+
+/* For one of the config's callbacks; the others are NULL. */
+typedef struct news {
+    const wj_config *config;
+    const wj_compile_event *event;
+    const char *dump, *warning;
+} news;
+
+static void call_listener(void *data) {
+    const news *item = data;
+    const wj_config *config = item->config;
+    if (item->event && config->on_compile) config->on_compile(config->callback_data, item->event);
+    if (item->dump && config->on_dump) config->on_dump(config->callback_data, item->dump);
+    if (item->warning && config->on_warning) config->on_warning(config->callback_data, item->warning);
+}
+
+static void tell(wj_listeners *listeners, news item) {
+    item.config = listeners->config;
+    pthread_mutex_lock(&listeners->lock);
+    if (!listeners->silenced) wj_run_host_code(item.config, call_listener, &item);
+    pthread_mutex_unlock(&listeners->lock);
+}
 
 static void describe_cause(const wj_job *job, const wj_ir *ir, char *cause, size_t capacity) {
     if (job->from && ir)
@@ -42,11 +66,7 @@ void wj_tell_compilation(wj_listeners *listeners, const wj_job *job, const wj_ir
     event.start_ns -= listeners->origin_ns;
     event.wasm_bytes = job->function->body_size;
     event.ir_instructions = ir ? ir->inst_count : 0;
-
-    const wj_config *config = listeners->config;
-    pthread_mutex_lock(&listeners->lock);
-    if (config->on_compile && !listeners->silenced) config->on_compile(config->callback_data, &event);
-    pthread_mutex_unlock(&listeners->lock);
+    tell(listeners, (news){.event = &event});
 }
 
 /* A demangled name may be given without its parameters, or cut short as a backtrace shows it. */
@@ -79,11 +99,15 @@ void wj_tell_dump(wj_listeners *listeners, const wj_function *function, const ch
     if (asprintf(&text, ";; %s:%s, %s\n%s", wj_module_of(function->module)->name, wj_function_name(function, name),
                  title, body) < 0)
         return;
-    const wj_config *config = listeners->config;
-    pthread_mutex_lock(&listeners->lock);
-    if (config->on_dump && !listeners->silenced) config->on_dump(config->callback_data, text);
-    pthread_mutex_unlock(&listeners->lock);
+    tell(listeners, (news){.dump = text});
     free(text);
+}
+
+void wj_tell_warning(wj_listeners *listeners, const char *cause) {
+    if (__atomic_exchange_n(&listeners->has_warned, true, __ATOMIC_RELAXED)) return;
+    char text[LONGEST_WARNING];
+    snprintf(text, sizeof text, "hot code is running slowly: %s", cause);
+    tell(listeners, (news){.warning = text});
 }
 
 void wj_tell_perf(const wj_job *job, const void *start, uint32_t size) {
@@ -92,8 +116,10 @@ void wj_tell_perf(const wj_job *job, const void *start, uint32_t size) {
     snprintf(path, sizeof path, "/tmp/perf-%d.map", (int)getpid());
     int file = open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
     if (file < 0) return;
+    sigset_t mask = wj_hold_file_size_signal();
     dprintf(file, "%" PRIxPTR " %x %s:%s [%s%s]\n", (uintptr_t)start, size, wj_module_of(job->function->module)->name,
             wj_function_name(job->function, name), wj_tier_title(job->tier), job->from ? "-OSR" : "");
+    wj_drop_file_size_signal(&mask);
     close(file);
 }
 

@@ -1,4 +1,4 @@
-/* Those who hear of compilations: the config's two callbacks, and perf. Any thread may call these. */
+/* Those who hear of compilations: the config's callbacks, and perf. Any thread may call these. */
 #ifndef WJIT_CORE_LISTENERS_H
 #define WJIT_CORE_LISTENERS_H
 
@@ -11,6 +11,7 @@ typedef struct wj_listeners {
     uint64_t origin_ns;   /* that events count their time from */
     pthread_mutex_t lock; /* held during a callback */
     bool silenced;
+    bool has_warned; /* atomic */
 } wj_listeners;
 
 /* Passes an event to on_compile, with what the job and its IR say of it filled in. `ir` may be NULL. The event comes
@@ -22,6 +23,9 @@ bool wj_wants_dump(const wj_listeners *listeners, const wj_function *function);
 
 /* Passes `body` to on_dump, under a heading. */
 void wj_tell_dump(wj_listeners *listeners, const wj_function *function, const char *title, const char *body);
+
+/* Tells on_warning why hot code stays in a lower tier, unless it has been told already. */
+void wj_tell_warning(wj_listeners *listeners, const char *cause);
 
 /* Adds machine code to /tmp/perf-PID.map. */
 void wj_tell_perf(const wj_job *job, const void *start, uint32_t size);

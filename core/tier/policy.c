@@ -114,14 +114,14 @@ static void promote_function(wj_core_code *code, wj_history *history) {
     wj_controller *controller = wj_controller_of(function);
     wj_job *optimization = &history->optimization;
     if (wj_job_get_state(optimization) == WJ_JOB_PENDING) wj_queue_heat(&controller->queue, optimization);
-    if (wj_job_get_state(optimization) != WJ_JOB_IDLE) return;
+    if (wj_job_get_state(optimization) != WJ_JOB_IDLE || wj_history_is_resting(history)) return;
 
     bool by_calls = code->first_call && history->earned <= code->abi.tier;
     uint64_t call = by_calls ? code->first_call + controller->config->call_threshold : 0;
     if (history->earned != WJ_TIER1 && tier_after(&code->abi, history) == WJ_TIER_INSTRUMENTED) {
         wj_job instrumentation = {.function = function, .tier = WJ_TIER_INSTRUMENTED, .call = call};
         start(&instrumentation);
-        if (wj_job_get_state(&instrumentation) == WJ_JOB_DONE) return;
+        if (wj_job_get_state(&instrumentation) != WJ_JOB_DECLINED) return;
         history->skips_middle = true;
     }
     *optimization = (wj_job){.function = function, .tier = WJ_TIER1, .call = call};
@@ -195,7 +195,7 @@ static wj_job *add_variant(wj_core_code *code, wj_history *history, uint32_t hea
 static void start_variant(wj_job *job, wj_history *history) {
     __atomic_store_n(&job->polled_ns, wj_now_ns(), __ATOMIC_RELAXED);
     start(job);
-    if (job->tier == WJ_TIER1 || wj_job_get_state(job) == WJ_JOB_DONE) return;
+    if (job->tier == WJ_TIER1 || wj_job_get_state(job) != WJ_JOB_DECLINED) return;
     job->tier = WJ_TIER1;
     earn(history, job->function, job->tier);
     start(job);
@@ -214,7 +214,8 @@ static const wj_job *promote_loop(wj_core_code *code, wj_history *history, uint3
         wj_queue_heat(&controller->queue, job);
     } else if (state == WJ_JOB_DONE) {
         code->strays = 0;
-    } else if (state == WJ_JOB_IDLE && wants_variant(code, history, controller->config)) {
+    } else if (state == WJ_JOB_IDLE && !wj_history_is_resting(history) &&
+               wants_variant(code, history, controller->config)) {
         if (!job) job = add_variant(code, history, header);
         if (job) start_variant(job, history);
     }

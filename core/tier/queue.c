@@ -41,6 +41,7 @@ static void *serve(void *data) {
             __atomic_store_n(&job->state, WJ_JOB_IDLE, __ATOMIC_RELEASE);
         } else {
             queue->running = job;
+            queue->running_module = job->function->module;
             pthread_mutex_unlock(&queue->lock);
             wj_job_promote(job);
             pthread_mutex_lock(&queue->lock);
@@ -95,7 +96,7 @@ void wj_queue_cancel(wj_queue *queue, const wj_module_info *module) {
             if (job->function->module == module) dequeue(queue, job);
         }
     }
-    while (queue->running && queue->running->function->module == module) {
+    while (queue->running && queue->running_module == module) {
         __atomic_store_n(&queue->running->cancelled, 1, __ATOMIC_RELAXED);
         pthread_cond_wait(&queue->finished, &queue->lock);
     }

@@ -16,6 +16,7 @@ typedef struct wj_queue {
     bool started, stopping;
     wj_job *levels[WJ_HEAT_LEVELS];
     wj_job *running;
+    const wj_module_info *running_module; /* a job that has just ended may be rewritten */
 } wj_queue;
 
 /* Makes a job pending. Returns false if there is no thread to do it. For this and the next, the caller holds the lock

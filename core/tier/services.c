@@ -63,11 +63,24 @@ static bool decline(wj_request *request, const char *reason) {
     return false;
 }
 
+static bool postpone(wj_request *request, const char *reason) {
+    core_of(request)->setback = WJ_RAN_SHORT;
+    return decline(request, reason);
+}
+
+static bool cannot_publish(wj_request *request, wj_error *error) {
+    if (wj_error_get_kind(error) == WJ_ERROR_RESOURCE) core_of(request)->setback = WJ_RAN_SHORT;
+    if (wj_error_get_kind(error) == WJ_ERROR_UNSUPPORTED) core_of(request)->setback = WJ_SYSTEM_REFUSED;
+    decline(request, wj_error_message(error));
+    wj_error_free(error);
+    return false;
+}
+
 static bool publish(wj_request *request, const wj_machine_code *machine_code) {
     wj_core_code *code = wj_core_code_of(request->code);
-    const char *problem = NULL;
-    const wj_routine *routine = wj_code_space_publish(&code->abi, machine_code, &problem);
-    if (!routine) return decline(request, problem);
+    const wj_routine *routine = NULL;
+    wj_error *error = wj_code_space_publish(&code->abi, machine_code, &routine);
+    if (error) return cannot_publish(request, error);
     wj_native_bind(&code->abi, &code->native, (const void *)routine->start);
     core_of(request)->code_bytes = routine->size;
     return true;
@@ -175,4 +188,5 @@ const wj_host wj_services = {
     .function_name = function_name,
     .explain = explain,
     .tail_call = wj_tail_call,
+    .postpone = postpone,
 };

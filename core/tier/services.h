@@ -15,10 +15,18 @@ typedef struct wj_remarks {
     size_t size;
 } wj_remarks;
 
+/* Why a compilation gave no code. */
+typedef enum wj_setback {
+    WJ_BACKEND_DECLINED,
+    WJ_SYSTEM_REFUSED, /* for good: there is no backend, or nowhere to put code */
+    WJ_RAN_SHORT,      /* for now */
+} wj_setback;
+
 typedef struct wj_core_request {
     wj_request abi;
     wj_controller *controller;
     uint32_t code_bytes;
+    wj_setback setback;
     wj_snapshot_entry *snapshots;
     wj_error *verdict; /* from the latest verify_ir */
     wj_remarks notes, decisions;

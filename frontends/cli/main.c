@@ -38,6 +38,7 @@ static int run_command(const cli_options *options, wj_report **report, wj_engine
     }
     if (cli_check_folders(options) != CLI_SUCCESS) return CLI_FAILURE;
     wj_config config = options->config;
+    config.on_warning = cli_print_warning;
     wj_error *error = options->report_path ? wj_report_start(&config, report) : NULL;
     if (!error) error = wj_engine_new(&config, engine);
     if (error) return cli_report(error);

@@ -99,6 +99,11 @@ void cli_print_dump(void *data, const char *text) {
     fputs(text, stderr);
 }
 
+void cli_print_warning(void *data, const char *message) {
+    (void)data;
+    cli_fail(CLI_SUCCESS, "warning: %s", message);
+}
+
 void *cli_allocated(void *memory) {
     if (!memory) _Exit(cli_fail(CLI_FAILURE, "out of memory"));
     return memory;

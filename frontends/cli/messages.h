@@ -20,6 +20,7 @@ int cli_report(wj_error *error);
 void cli_print_summary(void *data, const wj_compile_event *event);
 void cli_print_verbose_summary(void *data, const wj_compile_event *event);
 void cli_print_dump(void *data, const char *text);
+void cli_print_warning(void *data, const char *message);
 /* After a run: says why, if a dump was asked for and none came. */
 void cli_explain_missing_dump(const wj_config *config);
 

@@ -53,6 +53,11 @@ static void on_compile(void *data, const wj_compile_event *event) {
     if (report->listener.on_compile) report->listener.on_compile(report->listener.callback_data, event);
 }
 
+static void on_warning(void *data, const char *text) {
+    const wj_config *listener = &((const wj_report *)data)->listener;
+    if (listener->on_warning) listener->on_warning(listener->callback_data, text);
+}
+
 wj_error *wj_report_start(wj_config *config, wj_report **report) {
     wj_report *made = calloc(1, sizeof *made);
     *report = NULL;
@@ -67,6 +72,7 @@ wj_error *wj_report_start(wj_config *config, wj_report **report) {
     }
     config->on_compile = on_compile;
     config->on_dump = on_dump;
+    config->on_warning = on_warning;
     config->callback_data = made;
     config->explain = config->dump_asm = true;
     config->dump_ir = false;

@@ -7,7 +7,7 @@
 typedef struct wj_report wj_report;
 
 /* Sets `config` up for an engine that is yet to be made, and starts sampling this thread with SIGPROF. The config's own
- * on_compile is still called, but its dumps are taken over. */
+ * on_compile and on_warning are still called, but its dumps are taken over. */
 wj_error *wj_report_start(wj_config *config, wj_report **report);
 
 /* Ends the time that counts as loading. */

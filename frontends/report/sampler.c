@@ -44,7 +44,8 @@ static void take_sample(int number, siginfo_t *info, void *context) {
 
 wj_error *wj_sampler_start(wj_sampler *sampler) {
     sampler->samples = calloc(MOST_SAMPLES, sizeof *sampler->samples);
-    if (!sampler->samples || !wj_signals_prepare_thread()) return wj_error_out_of_memory();
+    wj_error *error = sampler->samples ? wj_signals_prepare_thread() : wj_error_out_of_memory();
+    if (error) return error;
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGPROF, .sigev_value.sival_ptr = sampler};
     event._sigev_un._tid = gettid();
     if (timer_create(CLOCK_MONOTONIC, &event, &sampler->timer) != 0)

@@ -1,10 +1,11 @@
-/* Reads integers and floats exactly, at any length, with no allocation and whatever the locale. */
+/* Reads integers and floats exactly, at any length, with no allocation and whatever the locale or rounding. */
 #include "frontends/wat/numbers.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/execute/x64/float_mode.h"
 #include "frontends/wat/lexer.h"
 
 enum {
@@ -138,12 +139,15 @@ static uint64_t convert_decimal(significand *number, int64_t exponent, const flo
     (void)snprintf(number->digits + number->count, sizeof number->digits - number->count, "e%lld",
                    (long long)number->scale + exponent);
     wj_slot value = {0};
+    wj_float_mode mode = wj_reset_float_mode();
     if (format == &SINGLE)
         value.f32 = strtof(number->digits, NULL);
     else
         value.f64 = strtod(number->digits, NULL);
     uint64_t bits = format == &SINGLE ? value.i32 : value.i64;
-    return bits & format->infinity ? bits : correct_subnormal(number->digits, bits, format);
+    if (!(bits & format->infinity)) bits = correct_subnormal(number->digits, bits, format);
+    wj_restore_float_mode(mode);
+    return bits;
 }
 
 /* `text` is all that follows the digits. */

@@ -1,35 +1,20 @@
 /* The stack switch, and the passages between C and machine code. native.h declares each routine. */
 #include "core/execute/x64/macros.inc"
 
-#define DEFAULT_MXCSR 0x1f80 /* round to nearest, keep subnormals, mask every exception */
-#define MXCSR_FLAGS 0x3f     /* exceptions that have happened, which change no result */
-
-/* rdi, rsi, rdx: arguments for the function in rcx. r8: the new stack. r9: where to note the old one. */
+/* rdi: the argument for the function in rsi. rdx: the cell that has the new stack. rcx: the cell that gets the old. */
 routine wj_native_switch_stack
     save rbp
     mov rbp, rsp
     .cfi_def_cfa_register rbp
-    sub rsp, 16
-    mov [r9], rsp
-    mov rsp, r8
-    stmxcsr [rbp - 4]
-    mov eax, [rbp - 4]
-    and eax, ~MXCSR_FLAGS
-    cmp eax, DEFAULT_MXCSR
-    jne .Lodd_rounding
-    call rcx
-.Lswitch_back:
+    .irp register, rbx, r12, r13, r14, r15, rax /* the last only aligns */
+    push \register
+    .endr
+    mov [rcx], rsp
+    mov rsp, [rdx]
+    call rsi
     leave
-    .cfi_remember_state
     .cfi_def_cfa rsp, 8
     ret
-    .cfi_restore_state
-.Lodd_rounding: /* as in a host that was linked with -ffast-math */
-    mov dword ptr [rbp - 8], DEFAULT_MXCSR
-    ldmxcsr [rbp - 8]
-    call rcx
-    ldmxcsr [rbp - 4]
-    jmp .Lswitch_back
 end_routine wj_native_switch_stack
 
 /* Copies rcx bytes, a multiple of 16 and not 0. */

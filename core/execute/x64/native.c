@@ -51,7 +51,8 @@ __attribute__((always_inline)) static inline void move_values(direction way, wj_
 }
 
 static wj_status enter_with_any_types(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots) {
-    if (!wj_signals_thread_is_ready && !wj_signals_prepare_thread()) return wj_raise(thread, wj_error_out_of_memory());
+    wj_error *error = wj_signals_thread_is_ready ? NULL : wj_signals_prepare_thread();
+    if (error) return wj_raise(thread, error);
     const wj_native_target *target = code->data;
     const wj_functype *type = code->type;
     wj_registers registers;

@@ -44,11 +44,9 @@ void wj_native_give_stubs(wj_instance *instance);
 
 /* ---- In assembly. */
 
-/* Calls `call` with the stack pointer at `stack`, and with the rounding that Wasm needs. `*left_at` gets the point down
- * to which the old stack is in use. */
-wj_status wj_native_switch_stack(wj_thread *thread, const wj_func *func, wj_slot *slots,
-                                 wj_status (*call)(wj_thread *, const wj_func *, wj_slot *), void *stack,
-                                 void **left_at);
+/* Calls `work` with the stack pointer at `*to`. First `*from` gets the point down to which the old stack is in use, and
+ * the callers' registers are put above that, for a collector to find. The two may be one cell. */
+void wj_native_switch_stack(void *data, void (*work)(void *data), void *const *to, void **from);
 
 /* Any status but WJ_RETURNED means that the frames of machine code were dropped. */
 wj_status wj_native_enter(wj_thread *thread, wj_instance *instance, const void *entry, wj_registers *registers);

@@ -30,7 +30,7 @@ static const uintptr_t *find_return_address(const wj_core_thread *thread, const 
                                             uintptr_t stack) {
     uint32_t size = wj_routine_frame_size(routine, address);
     uintptr_t position = stack + size - (uintptr_t)thread->stack.base;
-    if (size == WJ_NONE || position < WJ_STACK_GUARD || position >= thread->stack.size) return NULL;
+    if (size == WJ_NONE || position < WJ_WHOLE_GUARD || position >= thread->stack.size) return NULL;
     return (const uintptr_t *)(stack + size);
 }
 

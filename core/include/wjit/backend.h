@@ -114,6 +114,9 @@ struct wj_host {
     /* While running, again. Like hand_over, for a tail call: fill the room with the arguments, unlink the frame, and
      * return WJ_TAIL_CALLED. */
     wj_slot *(*tail_call)(wj_thread *thread, const wj_func *callee);
+
+    /* While compiling. Like decline, for a shortage that may pass, as of memory: the core will ask again later. */
+    bool (*postpone)(wj_request *request, const char *reason);
 };
 
 typedef struct wj_backend {
@@ -124,7 +127,7 @@ typedef struct wj_backend {
     uint32_t tiers;     /* a bit for each wj_tier that it can fill */
     uint32_t abilities; /* WJ_CAN_... */
     /* Returns true with request->code filled, or false to decline. Any thread may call it, several at once, with at
-     * least 512 KiB of stack. */
+     * least 512 KiB of stack and the default floating-point mode. */
     bool (*compile)(wj_request *request);
     /* Frees code->data, on the thread that frees the module. It is not called for published machine code. May be NULL.
      */

@@ -16,6 +16,11 @@
  * Overflow needs no check: the stack ends in a guard of WJ_STACK_GUARD bytes. A frame of half that or more must be
  * touched from the top, at least every half guard, before it is used.
  *
+ * A signal handler that lacks SA_ONSTACK runs on this stack, and the process dies if it finds no room. So each of those
+ * touches should be a read of [rsp - WJ_STACK_HEADROOM], and any frame that makes calls, or is larger than
+ * WJ_SMALL_FRAME, should end with one. The guard is deeper by that much, so code that does this and code that does not
+ * may call each other.
+ *
  * Calling another instance, through a wj_func: load r14 and r15 for it, and load them again afterwards.
  *
  * Tail calls. Leave the registers and the stack as if the caller had called the callee: its arguments end where this
@@ -46,6 +51,9 @@ enum {
     WJ_VECTOR_RESULTS = 2,
     WJ_STACK_GUARD = 65536,
     WJ_CODE_ALIGNMENT = 64, /* of the first byte of published code */
+    WJ_SMALL_FRAME = 2048,
+    /* Half a page off, since a load waits for any recent store whose address has the same low 12 bits. */
+    WJ_STACK_HEADROOM = 128 * 1024 + 2048,
 };
 
 /* Places arguments, or results, one after another. */

@@ -133,6 +133,14 @@ typedef struct wj_config {
     void (*on_compile)(void *data, const wj_compile_event *event);
     void (*on_dump)(void *data, const char *text);
     void *callback_data;
+    /* Called like those two, and at most once, when the system keeps hot code from being optimized. */
+    void (*on_warning)(void *data, const char *message);
+    /* The host's callbacks run on their thread's own stack if it has this many bytes free, or else on the guest's. */
+    uint32_t host_stack;
+    /* For a host whose threads block signals around some calls, but not their first. Each call then makes system calls.
+     */
+    bool check_signal_mask;
+    uint8_t reserved[3];
 } wj_config;
 
 #define WJ_CONFIG_INIT                                                                                                 \

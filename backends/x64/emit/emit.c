@@ -9,9 +9,8 @@ static const float LEAST_COPIED_WEIGHT = 0.1F; /* of that jump */
 
 static void plan_frame(emitter *e) {
     const machine *m = e->machine;
-    bool is_aligned = false; /* calls need it, and so do spilled vectors */
-    for (uint32_t i = 0; i < m->instrs.count && !is_aligned; i++) is_aligned = is_call(&m->instrs.items[i]);
-    is_aligned |= m->spill_size > 0;
+    for (uint32_t i = 0; i < m->instrs.count && !e->makes_calls; i++) e->makes_calls = is_call(&m->instrs.items[i]);
+    bool is_aligned = e->makes_calls || m->spill_size > 0; /* for spilled vectors */
     e->saved = (m->used_registers & CALLEE_SAVED) | (m->changes_instance ? BIT(INSTANCE) : 0);
     e->local_size = area_offset(m) + m->area_size;
     if (is_aligned && whole_frame_size(e) % 16 == 0) e->local_size += 8;

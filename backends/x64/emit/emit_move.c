@@ -82,6 +82,8 @@ void grow_stack(emitter *e, int32_t bytes) {
     set_frame_size(e, e->frame_size + bytes);
 }
 
+static void probe_stack(emitter *e) { asm_op(&e->as, X_TEST, 4, RAX, in_memory(RSP, -WJ_STACK_HEADROOM)); }
+
 static void emit_prologue(emitter *e) {
     enum { PROBE_INTERVAL = WJ_STACK_GUARD / 4 };
     for (uint32_t set = e->saved; set;) {
@@ -91,9 +93,10 @@ static void emit_prologue(emitter *e) {
     uint32_t left = e->local_size;
     for (; left > PROBE_INTERVAL; left -= PROBE_INTERVAL) {
         grow_stack(e, PROBE_INTERVAL);
-        asm_op(&e->as, X_TEST, 4, RAX, in_memory(RSP, 0));
+        probe_stack(e);
     }
     grow_stack(e, (int32_t)left);
+    if (e->makes_calls || e->local_size > WJ_SMALL_FRAME) probe_stack(e);
 }
 
 static void emit_epilogue(emitter *e) {

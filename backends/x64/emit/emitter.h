@@ -30,6 +30,7 @@ typedef struct emitter {
     const machine *machine;
     assembler as;
     layout layout;
+    bool makes_calls;
     uint32_t saved;      /* registers */
     uint32_t local_size; /* bytes of frame below the saved registers */
     uint32_t frame_size; /* now: bytes between rsp and the return address */

@@ -248,6 +248,8 @@ static void compile_prologue(compiler *c) {
     emit_bytes(c, "\x48\x81\xec"); /* sub rsp, frame_size */
     emit(c, c->frame_size, 4);
     mark_frame_size(c, c->frame_size);
+    emit_bytes(c, "\x85\x84\x24"); /* test [rsp - WJ_STACK_HEADROOM], eax */
+    emit(c, (uint32_t)-WJ_STACK_HEADROOM, 4);
     for (uint32_t i = 0; i < c->ir->type->param_count; i++) store(c, ARGUMENT_REGISTERS[i], i);
 }
 

@@ -8,7 +8,8 @@ target_compile_definitions(runtime_support PRIVATE WJIT_BUILD_DIR="${PROJECT_BIN
 target_link_libraries(runtime_support PUBLIC wjit_static wjit_headers wjit_cmocka)
 add_dependencies(runtime_support blank product reference)
 
-foreach(name api controller exception lifetime limits loader native profile reference tail_call)
+foreach(name api controller exception float_mode host_stack lifetime limits loader native profile reference shortage
+             signal tail_call)
     target_link_libraries(${name}_test PRIVATE runtime_support)
 endforeach()
 
@@ -16,3 +17,9 @@ endforeach()
 add_executable(embed ${PROJECT_SOURCE_DIR}/plugins/examples/embed/embed.c)
 target_link_libraries(embed PRIVATE wjit_shared)
 add_dependencies(embed product)
+
+# What cli/test_languages.py loads into other languages' runtimes.
+add_library(exercise SHARED exercise.c)
+target_link_libraries(exercise PRIVATE wjit_shared)
+set_target_properties(exercise PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests C_VISIBILITY_PRESET default)
+add_dependencies(exercise product)

@@ -19,9 +19,18 @@ static void record(void *data, const wj_compile_event *event) {
     pthread_mutex_unlock(&here->lock);
 }
 
+static void record_warning(void *data, const char *message) {
+    world *here = data;
+    pthread_mutex_lock(&here->lock);
+    here->warnings++;
+    snprintf(here->warning, sizeof here->warning, "%s", message);
+    pthread_mutex_unlock(&here->lock);
+}
+
 void open_world(world *here, wj_config config) {
     *here = (world){.lock = PTHREAD_MUTEX_INITIALIZER};
     config.on_compile = record;
+    config.on_warning = record_warning;
     config.callback_data = here;
     expect_success(wj_engine_new(&config, &here->engine));
     expect_success(wj_store_new(here->engine, &here->store));
@@ -81,6 +90,18 @@ void wait_for_log(world *here, const char *part) {
         usleep(1000);
     }
     fail_msg("\"%s\" never came; the log is \"%s\"", part, here->log);
+}
+
+void run_on_thread(size_t stack_size, void *(*work)(void *data), void *data) {
+    pthread_attr_t attributes;
+    pthread_t thread;
+    assert_int_equal(pthread_attr_init(&attributes), 0);
+    void *stack = malloc(stack_size); /* glibc might reuse a larger one */
+    assert_int_equal(pthread_attr_setstack(&attributes, stack, stack_size), 0);
+    assert_int_equal(pthread_create(&thread, &attributes, work, data), 0);
+    assert_int_equal(pthread_join(thread, NULL), 0);
+    pthread_attr_destroy(&attributes);
+    free(stack);
 }
 
 void expect_success(const wj_error *error) {

@@ -18,6 +18,7 @@
 #define I32(number) ((wj_val){.type = WJ_I32, .i32 = (number)})
 #define NAME(text) ((wj_name){text, sizeof(text) - 1})
 #define CONFIG(...) ((wj_config){.size = sizeof(wj_config), __VA_ARGS__})
+#define ONLY(tier) CONFIG(.only = true, .only_tier = (tier))
 #define BLANK_PATH WJIT_BUILD_DIR "/tests/backends/blank.so"
 #define INTERP_PATH WJIT_BUILD_DIR "/lib/wjit/backends/interp.so"
 
@@ -54,6 +55,8 @@ typedef struct world {
     char log[LOG_CAPACITY];
     char cause[64], notes[256], declined[256]; /* of the latest event */
     pthread_t compiler;                        /* likewise */
+    int warnings;
+    char warning[256]; /* the latest */
 } world;
 
 void open_world(world *here, wj_config config);
@@ -70,6 +73,9 @@ int32_t call(world *here, const char *name, int32_t argument);
 /* Checks the log, and empties it. */
 void expect_log(world *here, const char *expected);
 void wait_for_log(world *here, const char *part);
+
+/* Waits for `work` on a new thread, whose stack has this size. A check that fails there ends the process. */
+void run_on_thread(size_t stack_size, void *(*work)(void *data), void *data);
 
 /* The last two check an error and free it. */
 void expect_success(const wj_error *error);

@@ -9,8 +9,6 @@
 
 enum { MILLISECOND = 1000000 };
 
-#define ONLY(tier) CONFIG(.only = true, .only_tier = (tier))
-
 static wj_tier interruptible_tiers(void) {
     bool held_back = sanitizer_prevents(THREAD_SANITIZER, "ThreadSanitizer holds signals back from machine code");
     return held_back ? WJ_TIER1 : WJ_TIER_COUNT;

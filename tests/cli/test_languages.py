@@ -97,11 +97,15 @@ static int callback(int depth) {
     napi_value value = boxed(depth);
     return napi_call_function(node, function, function, 1, &value, &value) == napi_ok ? unboxed(value) : -1;
 }
-static napi_value start(napi_env env, napi_callback_info info) { function = argument(info); exercise(callback); return 0; }
+static napi_value run(napi_env env, napi_callback_info info) {
+    function = argument(info);
+    exercise(callback);
+    return NULL;
+}
 static napi_value down(napi_env env, napi_callback_info info) { return boxed(descend(unboxed(argument(info)))); }
 NAPI_MODULE_INIT() {
     node = env;
-    napi_define_properties(env, exports, 2, (napi_property_descriptor[]){{"exercise", 0, start}, {"descend", 0, down}});
+    napi_define_properties(env, exports, 2, (napi_property_descriptor[]){{"exercise", 0, run}, {"descend", 0, down}});
     return exports;
 }"""
 

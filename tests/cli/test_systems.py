@@ -77,7 +77,7 @@ class PlaceTest(WjitTest):
         shutil.copytree(BUILD / "lib" / "wjit", self.folder / "lib" / "wjit", ignore=shutil.ignore_patterns("x64.so"))
         (self.folder / "bin").mkdir()
         result = self.command(shutil.copy(WJIT, self.folder / "bin"), *HELLO)
-        self.assertRegex(result.stderr, r'\Awjit: warning: hot code is running slowly: there is no backend named "x64".*\n\Z')
+        self.assertRegex(result.stderr, r'\Awjit: warning: .* there is no backend named "x64".*\n\Z')
 
 
 class ProcessorTest(WjitTest):

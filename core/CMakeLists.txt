@@ -45,11 +45,9 @@ target_sources(wjit_objects PRIVATE
     objects/table.c
     objects/value.c
     profile/counts.c
-    profile/json.c
     profile/match.c
     profile/prior.c
-    profile/read.c
-    profile/write.c
+    profile/saved.c
     tier/controller.c
     tier/history.c
     tier/job.c
@@ -61,6 +59,11 @@ target_sources(wjit_objects PRIVATE
     types/letters.c
     types/print.c
     types/signature.c)
+if(WJIT_HAS_JANSSON)
+    target_sources(wjit_objects PRIVATE profile/json.c profile/read.c profile/write.c)
+else()
+    target_sources(wjit_objects PRIVATE profile/without_jansson.c)
+endif()
 
 # Both are libwjit. They take every object of wjit_objects, the frontends' included.
 add_library(wjit_static STATIC)

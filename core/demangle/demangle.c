@@ -1,6 +1,6 @@
 /* demangle.so: libiberty's demanglers for C++ and for both of Rust's schemes, kept apart so that only a run that shows
  * a mangled name loads them. */
-#include <libiberty/demangle.h>
+#include <demangle.h>
 #include <setjmp.h>
 #include <string.h>
 

@@ -2,5 +2,6 @@
 add_executable(wjit backends.c folders.c help.c main.c messages.c option_table.c options.c outputs.c profiles.c
                     quantities.c run.c scripts.c values.c)
 target_include_directories(wjit PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(wjit PRIVATE WJIT_HAS_LIBIBERTY=${WJIT_HAS_LIBIBERTY})
 target_link_libraries(wjit PRIVATE wjit_report wjit_wast wjit_static wjit_headers)
 add_dependencies(product wjit)

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { EXIT_STATUS_MASK = 255 };
 
@@ -21,12 +22,22 @@ int cli_fail(int status, const char *format, ...) {
     return status;
 }
 
+bool cli_looks_mangled(const char *name) { return strncmp(name, "_Z", 2) == 0 || strncmp(name, "_R", 2) == 0; }
+
+void cli_explain_missing_demangler(void) {
+    if (!WJIT_HAS_LIBIBERTY)
+        cli_fail(CLI_SUCCESS, "the names of C++ and Rust stay mangled: this wjit was built without libiberty");
+}
+
 static void print_trace(const wj_trace *trace) {
+    bool has_mangled = false;
     for (size_t position = 0; position < trace->count; position++) {
         if (trace->omitted && position == trace->gap) fprintf(stderr, "  ... %zu more calls\n", trace->omitted);
         const wj_trace_frame *frame = &trace->frames[position];
         fprintf(stderr, "  at %s:%s (offset 0x%" PRIx32 ")\n", frame->module, frame->function, frame->offset);
+        has_mangled |= cli_looks_mangled(frame->function);
     }
+    if (has_mangled) cli_explain_missing_demangler();
 }
 
 static int explain(const wj_error *error) {
@@ -91,6 +102,7 @@ void cli_explain_missing_dump(const wj_config *config) {
     if (config->on_dump != cli_print_dump || has_dumped) return;
     cli_fail(CLI_SUCCESS, "nothing to dump: no function%s reached Tier1; --only tier1 compiles each one that is called",
              config->dump_function ? " of that name or index" : "");
+    if (config->dump_function && strpbrk(config->dump_function, ":(<")) cli_explain_missing_demangler();
 }
 
 void cli_print_dump(void *data, const char *text) {

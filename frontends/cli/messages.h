@@ -24,6 +24,10 @@ void cli_print_warning(void *data, const char *message);
 /* After a run: says why, if a dump was asked for and none came. */
 void cli_explain_missing_dump(const wj_config *config);
 
+/* For after a list of names in which one still looks mangled. It says nothing if this wjit can demangle. */
+bool cli_looks_mangled(const char *name);
+void cli_explain_missing_demangler(void);
+
 /* Returns what an allocation gave, or exits if that is NULL. */
 void *cli_allocated(void *memory);
 /* A string from malloc. */

@@ -51,6 +51,7 @@ int cli_print_profile(wj_engine *engine, const cli_options *options) {
     if (error) return cli_report(error);
     printf("%-5s %12s %14s  %-16s %7s  %s\n", "STATE", "CALLS", "BRANCHES", "HASH", "INDEX", "FUNCTION");
     const wj_saved_function_info *function;
+    bool has_mangled = false;
     for (size_t position = 0; (function = wj_saved_profile_function(profile, position)); position++) {
         char name[CLI_NAME_CAPACITY];
         wj_name_demangle(engine, (wj_name){function->name, strlen(function->name)}, name, sizeof name);
@@ -58,7 +59,9 @@ int cli_print_profile(wj_engine *engine, const cli_options *options) {
         const char *state = !function->hot ? "warm" : function->by_loop ? "loop" : "hot";
         printf("%-5s %12" PRIu64 " %14" PRIu64 "  %016" PRIx64 " %7" PRIu32 "  %s\n", state, function->calls,
                function->branches, function->hash, function->index, name);
+        has_mangled |= cli_looks_mangled(name);
     }
+    if (has_mangled) cli_explain_missing_demangler();
     wj_saved_profile_free(profile);
     return CLI_SUCCESS;
 }

@@ -1,4 +1,8 @@
-add_library(wjit_report STATIC analyze.c describe.c page.c record.c sampler.c)
+if(WJIT_HAS_JANSSON)
+    add_library(wjit_report STATIC analyze.c describe.c page.c record.c sampler.c)
+else()
+    add_library(wjit_report STATIC without_jansson.c)
+endif()
 target_link_libraries(wjit_report PUBLIC wjit_static)
 
 # page.c embeds these files.

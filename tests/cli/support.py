@@ -38,6 +38,11 @@ def needs_program(name):
     return unittest.skipUnless(shutil.which(name), f"{name} is not installed; ./dev test-tools installs it")
 
 
+def needs_library(name):
+    """The same for Zydis, Jansson or libiberty, which the build can do without."""
+    return unittest.skipUnless(cached(f"WJIT_HAS_{name.upper()}") == "1", f"wjit was built without {name}")
+
+
 def environment(extra=None):
     """The caller's environment without the variables that steer wjit, and with `extra`."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith("WJIT_")}

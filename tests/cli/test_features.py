@@ -3,7 +3,7 @@ import os
 import re
 import unittest
 
-from support import BUILD, TIERS, WJIT, WjitTest
+from support import BUILD, TIERS, WJIT, WjitTest, needs_library
 
 ENDLESS = """(module
   (tag $count (param i64))
@@ -125,6 +125,7 @@ class Features(WjitTest):
             self.assertEqual(result.stdout, "1\n")
             self.assertRegex(result.stderr, r"branch v\d" + edges)
 
+    @needs_library("Zydis")
     def test_a_branch_hint_steers_tier1_until_there_is_a_profile(self):
         for likely, order in (0, ["2222", "1111"]), (1, ["1111", "2222"]):
             name = self.write("hint.wat", f"""(func $f (export "f") (param i32) (result i32)

@@ -1,7 +1,7 @@
 """The profile at work: one module, warmed with different inputs, is compiled differently, and stays right."""
 import re
 
-from support import ROOT, WjitTest
+from support import ROOT, WjitTest, needs_library
 
 # `run` makes 200 calls with one input, which is enough to reach Tier1, and then one with each input.
 MODULE = """(module $M
@@ -42,6 +42,7 @@ class ProfileTestCase(WjitTest):
 
 
 class ProfileTest(ProfileTestCase):
+    @needs_library("Zydis")
     def test_the_hot_side_of_a_branch_comes_first(self):
         self.assertEqual(self.sides_in_order(1), ["1111", "2222"])
         self.assertEqual(self.sides_in_order(0), ["2222", "1111"])
@@ -50,6 +51,7 @@ class ProfileTest(ProfileTestCase):
         self.assertTrue(self.tier1_line(0).endswith("; devirtualized triple; inlined triple"))
         self.assertTrue(self.tier1_line(1).endswith("; devirtualized negate; inlined negate"))
 
+    @needs_library("Zydis")
     def test_without_a_profile_the_inputs_change_nothing(self):
         self.assertEqual(sorted(self.sides_in_order(0, "--no-pgo")), ["1111", "2222"])
         self.assertEqual(self.sides_in_order(0, "--no-pgo"), self.sides_in_order(1, "--no-pgo"))
@@ -57,11 +59,13 @@ class ProfileTest(ProfileTestCase):
 
 
 class IgnoredProfileTest(ProfileTestCase):
+    @needs_library("Zydis")
     def test_layout_alone_can_ignore_the_profile(self):
         flags = ["--backend-option", "x64.ignore-profile=layout"]
         self.assertEqual(self.sides_in_order(0, *flags), self.sides_in_order(1, *flags))
         self.assertIn("devirtualized", self.tier1_line(0, *flags))
 
+    @needs_library("Zydis")
     def test_devirtualization_alone_can_ignore_the_profile(self):
         flags = ["--backend-option", "x64.ignore-profile=devirtualization"]
         self.assertNotIn("devirtualized", self.tier1_line(0, *flags))
@@ -83,6 +87,7 @@ class SkippedPassTest(ProfileTestCase):
 
 
 class SelectionTest(WjitTest):
+    @needs_library("Zydis")
     def test_a_byte_swap_is_one_instruction(self):
         result = self.wjit(self.write("m.wat", MODULE), "--invoke", "swap", "--only=tier1", "--dump-asm", "0x11223344")
         self.assertEqual(result.stdout, f"{0x44332211}\n")

@@ -8,7 +8,7 @@ import signal
 import stat
 from subprocess import PIPE
 
-from support import FIXTURES, TIERS, WJIT, WjitTest, needs_program
+from support import FIXTURES, TIERS, WJIT, WjitTest, needs_library, needs_program
 
 MODULE = FIXTURES / "tiers.wat"
 VERSION_1 = FIXTURES / "profile-v1.json"
@@ -17,6 +17,7 @@ SUM = f"{ctypes.c_int32(sum(n * n if n % 8 == 0 else 2 * n for n in range(1, ROU
 HOT = {"square", "apply", "sum"}  # `double` is inlined before it gets hot
 
 
+@needs_library("Jansson")
 class ProfileTest(WjitTest):
     def sum(self, *flags, module=MODULE, **options):
         result = self.wjit(module, "--invoke", "sum", *flags, ROUNDS, **options)

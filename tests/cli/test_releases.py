@@ -4,7 +4,7 @@ import shlex
 import shutil
 
 import layout
-from support import BUILD, ROOT, TIERS, WjitTest, cached
+from support import BUILD, ROOT, TIERS, WjitTest, cached, needs_library
 
 COMMITS = re.findall(r"(?m)^\w+$", (ROOT / "tests" / "releases.txt").read_text())
 LIBRARY = BUILD / "lib" / "libwjit.so.0"  # the name that a released program asks the loader for
@@ -123,6 +123,7 @@ class Release:
         self.assertCountEqual([breach.split()[0] for breach in self.breaches(planted)],
                               ["WJ_OP_PARAM", "wj_counters.calls", "wj_counters.loops", "wj_landing", "wj_error_exit"])
 
+    @needs_library("Jansson")
     def test_its_saved_profile_opens_and_is_used(self):
         result = self.wjit("tests/fixtures/tiers.wat", "--invoke", "sum", 16, "--sync-compile", "--jit-summary=verbose",
                            "--profile-in", "tests/fixtures/profile-v1.json")

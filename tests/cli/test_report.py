@@ -8,7 +8,7 @@ import time
 import unittest
 from subprocess import PIPE
 
-from support import BUILD, FIXTURES, PATIENCE, WJIT, WjitTest
+from support import BUILD, FIXTURES, PATIENCE, WJIT, WjitTest, needs_library
 
 SUM = [FIXTURES / "tiers.wat", "--invoke", "sum", "--sync-compile"]
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -42,6 +42,7 @@ def sized(content):
     return bytes([len(content) & 0x7f | 0x80, len(content) >> 7]) + content
 
 
+@needs_library("Jansson")
 class ReportTest(WjitTest):
     def report(self, *arguments, **options):
         """Runs wjit, and returns the page's overview."""
@@ -116,11 +117,13 @@ class NameTest(ReportTest):
         result = self.wjit(*self.chain(list(names)), *flags, status=134)
         return re.findall(r"^  at chain:(.*) \(offset", result.stderr, re.M)[::-1]
 
+    @needs_library("libiberty")
     def test_backtraces_and_the_report_are_demangled(self):
         for tier in ("tier0", "tier1"):
             self.assertEqual(self.backtrace(MANGLED, "--only", tier, "--report", "r.html"), list(MANGLED.values()))
         self.assertIn("geo::Shape::area(int)", [function["name"] for function in self.overview()["functions"]])
 
+    @needs_library("libiberty")
     def test_a_name_of_exponential_length_ends(self):
         digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
         places = [*digits, *("1" + digit for digit in digits[:20])]
@@ -178,6 +181,7 @@ class BrowserTest(ReportTest):
         self.assertEqual((seen["errors"], seen["bold"]), ([], []))
         return seen
 
+    @needs_library("Zydis")
     def test_every_view(self):
         self.report(*SUM, 50_000_000)
         seen = self.visit()

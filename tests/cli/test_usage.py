@@ -1,7 +1,7 @@
 """The help, and what wrong usage and bad files are told."""
 import re
 
-from support import ROOT, WjitTest
+from support import ROOT, WjitTest, needs_library
 
 GOOD = '(module (func (export "add") (param i32 i32) (result i32) (i32.add (local.get 0) (local.get 1))))'
 
@@ -66,11 +66,15 @@ class UsageTest(WjitTest):
             ("--dump-ir f m.wat", 2, "there is no file 'f'; as a value it is written --dump-ir=f"),
             ("compile m.wat", 1, "compile: no such file, and no such command; `wjit --help` lists the commands"),
             ("m.wat --jit-summary", 0, "--jit-summary has no effect after the module; put it before m.wat"),
-            ("--report . --invoke=--verify m.wat", 1, ".: cannot write: Is a directory"),
         ]:
             result = self.wjit(*line.split(), status=status)
             self.assertEqual((result.stdout, result.stderr), ("", f"wjit: {message}\n"))
         self.assertEqual(self.wjit("--jit-summary", "run", "--invoke=--verify", "m.wat").stdout, "1\n")
+
+    @needs_library("Jansson")
+    def test_a_report_needs_a_file(self):
+        result = self.wjit("--report", ".", self.write("m.wat", "(module)"), status=1)
+        self.assertEqual((result.stdout, result.stderr), ("", "wjit: .: cannot write: Is a directory\n"))
 
     def test_a_mistyped_backend_option_is_refused_though_nothing_is_compiled(self):
         name = self.write("m.wat", "(module)")
@@ -91,6 +95,7 @@ class UsageTest(WjitTest):
                              f"wjit: m.wat exports no function named '{name}'; --invoke can call these:\n"
                              "  add(i32, i32) -> i32\n  nothing()\n")
 
+    @needs_library("libiberty")
     def test_a_dump_takes_a_name_as_a_backtrace_prints_it(self):
         self.write("m.wat", f"""(func $_ZN3geo4areaEi unreachable)
                                 (func $_Z300{"a" * 300}v (call_indirect (i32.const 0)))

@@ -1,9 +1,11 @@
-/* Shows machine code as text. Zydis is loaded only for this, so that wjit runs without it. */
-#include <Zydis/Zydis.h>
+/* Shows machine code as text. Zydis is loaded only for this, so that wjit builds and runs without it. */
 #include <dlfcn.h>
 #include <stdio.h>
 
 #include "x64/emit/emitter.h"
+
+#if WJIT_HAS_ZYDIS
+#include <Zydis/Zydis.h>
 
 enum { LINE_SIZE = 160 };
 
@@ -37,19 +39,26 @@ static void list_instructions(compiler *c, const wj_machine_code *code, uint32_t
     }
 }
 
-void dump_machine_code(compiler *c, const wj_machine_code *code, uint32_t instruction_bytes) {
-    text listing = {0};
-    char library[LINE_SIZE]; /* the version that the headers describe */
-    snprintf(library, sizeof library, "libZydis.so.%u.%u", ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
-             ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
+static const char *list_code(compiler *c, const wj_machine_code *code, uint32_t size) {
+    char library[LINE_SIZE]; /* the version that the headers describe; its parts have another type in each */
+    snprintf(library, sizeof library, "libZydis.so.%u.%u", (unsigned)ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
+             (unsigned)ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
     void *zydis = dlopen(library, RTLD_NOW | RTLD_NODELETE);
     __typeof__(ZydisDisassembleIntel) *disassemble = zydis ? dlsym(zydis, "ZydisDisassembleIntel") : NULL;
     if (zydis) dlclose(zydis);
-    if (disassemble)
-        list_instructions(c, code, instruction_bytes, disassemble, &listing);
-    else
-        add_line(c, &listing, "machine code cannot be shown without the Zydis library\n");
-    c->request->host->dump_text(
-        c->request, c->request->flags & WJ_REQUEST_LOOP_VARIANT ? "machine code from a loop" : "machine code",
-        listing.items);
+    if (!disassemble) return "machine code cannot be shown without the Zydis library\n";
+    text listing = {0};
+    list_instructions(c, code, size, disassemble, &listing);
+    return listing.items;
+}
+#else
+static const char *list_code(compiler *c, const wj_machine_code *code, uint32_t size) {
+    (void)c, (void)code, (void)size;
+    return "machine code cannot be shown: this wjit was built without Zydis 4\n";
+}
+#endif
+
+void dump_machine_code(compiler *c, const wj_machine_code *code, uint32_t instruction_bytes) {
+    const char *title = c->request->flags & WJ_REQUEST_LOOP_VARIANT ? "machine code from a loop" : "machine code";
+    c->request->host->dump_text(c->request, title, list_code(c, code, instruction_bytes));
 }

@@ -39,7 +39,9 @@ static wj_error *define_trapping(wj_store *store, const wj_extern_info *import) 
     char *message = wj_store_allocate(store, (size_t)length + 1);
     if (!message) return wj_error_out_of_memory();
     memcpy(message, text, (size_t)length + 1);
-    return define_function(store, import->module, import->name, import->functype, refuse_call, message);
+    wj_func *stub = wj_host_func_new(store, import->functype, refuse_call, message);
+    if (!stub) return wj_error_out_of_memory();
+    return wj_namespace_bind_stub(&store->imports, import, (wj_extern){.kind = WJ_EXTERN_FUNC, .func = stub});
 }
 
 wj_error *wj_define_trapping_imports(wj_store *store, const wj_module *module) {
@@ -47,7 +49,7 @@ wj_error *wj_define_trapping_imports(wj_store *store, const wj_module *module) {
     for (uint32_t i = 0; !error && i < module->definition->import_count; i++) {
         const wj_extern_info *import = &module->definition->imports[i];
         wj_extern found;
-        if (import->kind == WJ_EXTERN_FUNC && !wj_store_find(store, import->module, import->name, &found))
+        if (import->kind == WJ_EXTERN_FUNC && !wj_namespace_find_import(&store->imports, import, &found))
             error = define_trapping(store, import);
     }
     return error;

@@ -99,7 +99,7 @@ static wj_error *list_problems(wj_store *store, const wj_definition *definition)
     for (uint32_t i = 0; i < definition->import_count; i++) {
         const wj_extern_info *import = &definition->imports[i];
         wj_extern found;
-        bool exists = wj_store_find(store, import->module, import->name, &found);
+        bool exists = wj_namespace_find_import(&store->imports, import, &found);
         if (exists && types_match(type_offered(found), *import)) continue;
         fputs(separator, out);
         separator = "\n";
@@ -134,7 +134,7 @@ wj_error *wj_instance_link(wj_instance *instance) {
     for (uint32_t i = 0; i < definition->import_count; i++) {
         const wj_extern_info *import = &definition->imports[i];
         wj_extern found;
-        if (!wj_store_find(store, import->module, import->name, &found) || !types_match(type_offered(found), *import))
+        if (!wj_namespace_find_import(&store->imports, import, &found) || !types_match(type_offered(found), *import))
             return list_problems(store, definition);
         bind_import(instance, import->index, found);
     }

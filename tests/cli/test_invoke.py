@@ -129,6 +129,25 @@ class RunTest(WjitTest):
         self.assertEqual(self.wjit("m.wat", "--invoke", "avoid", "--trap-unknown-imports").stdout, "1\n")
         self.assertIn("absent", self.wjit("m.wat", "--invoke", "use", "--trap-unknown-imports", status=134).stderr)
 
+    def test_an_unknown_import_links_at_each_of_its_types(self):
+        self.write("first.wat", '(module (import "env" "absent" (func (param f64))))')
+        self.write("m.wat", """(module (func (export "plain") (import "env" "absent"))
+          (func (export "wide") (import "env" "absent") (result i64)) (import "env" "absent" (func))
+          (func (export "avoid") (result i32) (i32.const 1)))""")
+        invoke = ["--trap-unknown-imports", "--preload", "first=first.wat", "m.wat", "--invoke"]
+        self.assertEqual(self.wjit(*invoke, "avoid").stdout, "1\n")
+        for export in ["plain", "wide"]:
+            self.assertIn('"env" "absent" was called', self.wjit(*invoke, export, status=134).stderr)
+
+    def test_a_known_import_gets_no_stub_at_another_type(self):
+        """Here a preload's export also replaces the stub that an earlier one needed."""
+        self.write("first.wat", '(module (import "env" "late" (func)))')
+        self.write("env.wat", '(module (func (export "late") (param i32)))')
+        self.write("m.wat", '(module (import "env" "late" (func)) (func (export "_start")))')
+        result = self.wjit("--trap-unknown-imports", "--preload", "first=first.wat", "--preload", "env=env.wat",
+                           "m.wat", status=1)
+        self.assertIn("incompatible import type", result.stderr)
+
     def test_wasi_is_loaded_only_for_a_module_that_imports_it(self):
         def loads_wasi(*words):
             return "wasi.so" in self.wjit(*words, env={"LD_DEBUG": "files"}).stderr

@@ -253,7 +253,8 @@ WJ_EXPORT wj_error *wj_define_memory(wj_store *store, const char *module, const 
 WJ_EXPORT wj_error *wj_define_tag(wj_store *store, const char *module, const char *name, const char *signature);
 /* Defines each of an instance's exports. */
 WJ_EXPORT wj_error *wj_define_instance(wj_store *store, wj_name module, wj_instance *instance);
-/* Defines each function that `module` imports and the store lacks, as a stub that traps. */
+/* Defines each function that `module` imports and the store lacks, as a stub that traps. A name gets a stub for
+ * each type that it is imported at. */
 WJ_EXPORT wj_error *wj_define_trapping_imports(wj_store *store, const wj_module *module);
 /* Lets a host plugin define its imports. `plugin` is the name of an installed one, such as "wasi", or a path.
  * `environment` may be NULL. */

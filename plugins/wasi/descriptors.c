@@ -76,6 +76,20 @@ int wasi_add_descriptor(wasi_state *state, wasi_descriptor file, uint32_t *numbe
     return 0;
 }
 
+/* A stream goes one way, even where the host's goes both, as a terminal does. It has no right that would change it for
+ * other processes: its size, its times, or whether it is connected. Nor has it any to paths, should it be a directory.
+ *
+ * Its offset is shared too. Moving it would let a guest write over what others wrote, or hand them again what they have
+ * read. So only an input that cannot be written, and of which nothing is yet read, can seek. */
+static uint64_t stream_rights(int host, int flags) {
+    uint64_t rights = RIGHT_FD_DATASYNC | RIGHT_FD_SYNC | RIGHT_FD_FDSTAT_SET_FLAGS | RIGHT_FD_TELL | RIGHT_FD_ADVISE |
+                      RIGHT_FD_FILESTAT_GET | RIGHT_POLL_FD_READWRITE | RIGHT_SOCK_ACCEPT;
+    int mode = flags & O_ACCMODE;
+    if (host != STDIN_FILENO) return mode == O_RDONLY ? rights : rights | RIGHT_FD_WRITE;
+    if (mode == O_RDONLY && lseek(host, 0, SEEK_CUR) == 0) rights |= RIGHT_FD_SEEK;
+    return mode == O_WRONLY ? rights : rights | RIGHT_FD_READ;
+}
+
 static int open_standard_stream(wasi_state *state, int host) {
     int flags = fcntl(host, F_GETFL);
     if (flags < 0) {
@@ -84,12 +98,12 @@ static int open_standard_stream(wasi_state *state, int host) {
         state->first_free++;
         return error;
     }
-    /* A directory given as a stream is not thereby given to the guest. */
-    uint64_t rights = RIGHTS_ALL & ~RIGHTS_OF_PATHS;
-    wasi_descriptor file = {.host = host, .borrowed = true, .rights = rights, .inherited_rights = rights};
-    if (flags & O_APPEND) file.flags = FDFLAG_APPEND;
-    if ((flags & O_ACCMODE) == O_WRONLY) file.rights &= ~RIGHT_FD_READ;
-    if ((flags & O_ACCMODE) == O_RDONLY) file.rights &= ~RIGHTS_TO_CHANGE;
+    wasi_descriptor file = {.host = host,
+                            .borrowed = true,
+                            .flags = flags & O_APPEND ? FDFLAG_APPEND : 0,
+                            .rights = stream_rights(host, flags),
+                            /* A connection that it accepts is the guest's own. */
+                            .inherited_rights = RIGHTS_OF_FILES | RIGHTS_OF_SOCKETS};
     uint32_t number;
     return wasi_add_descriptor(state, file, &number);
 }
@@ -100,10 +114,11 @@ int wasi_open_standard_streams(wasi_state *state) {
     return error;
 }
 
-/* A read-only directory keeps all its rights. wasi-libc asks only for the rights that the directory can pass on, so
- * without them opening a file to write would succeed, and the writes would fail. */
+/* A read-only directory does not pass on the right to write, which is where wasi-libc's access() looks. It keeps every
+ * other right, so that a change fails with EROFS, and so that path_open can tell who means to write. */
 int wasi_preopen(wasi_state *state, const wj_directory *directory) {
     wasi_descriptor file = {.rights = RIGHTS_ALL, .inherited_rights = RIGHTS_ALL, .read_only = directory->read_only};
+    if (file.read_only) file.inherited_rights &= ~RIGHT_FD_WRITE;
     file.host = open(directory->host_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (file.host < 0) return errno;
     uint32_t number;
@@ -125,6 +140,8 @@ int wasi_check_rights(const wasi_descriptor *file, uint64_t rights) {
     if (lacking & RIGHTS_OF_PATHS && !is_directory) return ENOTDIR;
     if (lacking & RIGHT_FD_READ && is_directory) return EISDIR;
     if (lacking & (RIGHT_FD_READ | RIGHT_FD_WRITE)) return EBADF;
+    if (lacking & RIGHT_FD_SEEK && file->borrowed) return ESPIPE; /* so the guest treats it as a pipe */
+    if (lacking & RIGHTS_TO_CHANGE && file->borrowed) return EBADF;
     if (lacking) return ENOTCAPABLE;
     return file->read_only && rights & RIGHTS_TO_CHANGE ? EROFS : 0;
 }
@@ -168,14 +185,15 @@ int wasi_host_flags(uint32_t flags) {
 }
 
 int wasi_fd_fdstat_set_flags(wasi_call *call) {
-    enum { CHANGEABLE = FDFLAG_APPEND | FDFLAG_NONBLOCK }; /* Linux fixes the others at the opening */
     wasi_descriptor *file = call->file;
+    /* Linux fixes the others at the opening. A stream's FDFLAG_NONBLOCK is the guest's alone: see transfer.c. */
+    uint32_t changeable = file->borrowed ? FDFLAG_NONBLOCK : FDFLAG_NONBLOCK | FDFLAG_APPEND;
     uint32_t flags = wasi_argument(call, 1);
     if (flags & ~FDFLAGS_ALL) return EINVAL;
-    if (flags & ~CHANGEABLE & ~file->flags) return ENOTSUP;
+    if (flags & ~changeable & ~file->flags) return ENOTSUP;
 
-    uint32_t changed = (flags ^ file->flags) & CHANGEABLE;
-    int host_changed = wasi_host_flags(file->borrowed ? changed & ~FDFLAG_NONBLOCK : changed);
+    uint32_t changed = (flags ^ file->flags) & changeable;
+    int host_changed = file->borrowed ? 0 : wasi_host_flags(changed);
     if (host_changed) {
         int kept = fcntl(file->host, F_GETFL) & ~host_changed;
         if (fcntl(file->host, F_SETFL, kept | (wasi_host_flags(flags) & host_changed)) < 0) return errno;

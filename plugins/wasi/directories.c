@@ -54,8 +54,9 @@ static int take_listing(wasi_descriptor *directory) {
             offset += entry->d_reclen;
         }
     }
-    if (error) listing->count = 0;
-    return error;
+    if (error) listing->count = listing->size = 0;
+    /* Linux says ENOENT of a directory that was removed. POSIX says that it is empty, without even the dots. */
+    return error == ENOENT ? 0 : error;
 }
 
 /* Goes on from the last call's cookie, so that reading a whole directory takes linear time. */

@@ -31,15 +31,19 @@ int wasi_fd_advise(wasi_call *call) {
     off_t offset = (off_t)wasi_argument64(call, 1), size = (off_t)wasi_argument64(call, 2);
     uint32_t advice = wasi_argument(call, 3);
     if (advice >= sizeof advices / sizeof advices[0]) return EINVAL;
+    if (call->file->borrowed) return 0; /* advice would hold for the stream's other users too */
     return posix_fadvise(call->file->host, offset, size, advices[advice]);
 }
 
 int wasi_fd_allocate(wasi_call *call) {
-    return posix_fallocate(call->file->host, (off_t)wasi_argument64(call, 1), (off_t)wasi_argument64(call, 2));
+    off_t offset = (off_t)wasi_argument64(call, 1), size = (off_t)wasi_argument64(call, 2);
+    wasi_held_signal held = wasi_hold_signal(call->file);
+    return wasi_drop_signal(held, posix_fallocate(call->file->host, offset, size));
 }
 
 int wasi_fd_filestat_set_size(wasi_call *call) {
-    return wasi_outcome(ftruncate(call->file->host, (off_t)wasi_argument64(call, 1)));
+    wasi_held_signal held = wasi_hold_signal(call->file);
+    return wasi_drop_signal(held, wasi_outcome(ftruncate(call->file->host, (off_t)wasi_argument64(call, 1))));
 }
 
 int wasi_fd_datasync(wasi_call *call) { return wasi_outcome(fdatasync(call->file->host)); }

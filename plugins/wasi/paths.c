@@ -7,6 +7,7 @@
 #include "sandbox.h"
 
 enum { NEW_DIRECTORY_MODE = 0777 }; /* less the umask */
+enum { ACCESS = RIGHT_FD_READ | RIGHT_FD_WRITE };
 
 static int open_flags(uint32_t lookup, uint32_t oflags, uint64_t rights, uint32_t fdflags) {
     int flags = !(rights & RIGHT_FD_WRITE) ? O_RDONLY : rights & RIGHT_FD_READ ? O_RDWR : O_WRONLY;
@@ -18,10 +19,14 @@ static int open_flags(uint32_t lookup, uint32_t oflags, uint64_t rights, uint32_
     return flags | wasi_host_flags(fdflags) | O_NOCTTY;
 }
 
-static int check_opening(const wasi_descriptor *directory, uint32_t oflags, uint64_t access) {
+/* wasi-libc asks only for rights that the directory passes on, so never for FD_WRITE in a read-only one. It does ask
+ * for FD_ALLOCATE, and only if it means to write. */
+static bool means_to_write(uint64_t asked) { return asked & (RIGHT_FD_WRITE | RIGHT_FD_ALLOCATE); }
+
+static int check_opening(const wasi_descriptor *directory, uint32_t oflags, uint64_t asked) {
     if (oflags & ~OFLAGS_ALL || (oflags & OFLAG_CREAT && oflags & OFLAG_DIRECTORY)) return EINVAL;
-    if (access & ~directory->inherited_rights) return ENOTCAPABLE;
-    if (access & RIGHT_FD_WRITE && directory->read_only) return EROFS;
+    if (directory->read_only && means_to_write(asked)) return EROFS;
+    if (asked & ACCESS & ~directory->inherited_rights) return ENOTCAPABLE;
     return wasi_check_rights(directory, (oflags & OFLAG_CREAT ? RIGHT_PATH_CREATE_FILE : 0) |
                                             (oflags & OFLAG_TRUNC ? RIGHT_PATH_FILESTAT_SET_SIZE : 0));
 }
@@ -29,10 +34,9 @@ static int check_opening(const wasi_descriptor *directory, uint32_t oflags, uint
 /* Of the rights asked for only reading and writing count, and the file gets every other that its directory passes on.
  * Programs are tested on engines that do the same, and ask for too few. */
 int wasi_path_open(wasi_call *call) {
-    enum { ACCESS = RIGHT_FD_READ | RIGHT_FD_WRITE };
     const wasi_descriptor *directory = call->file;
     uint32_t lookup = wasi_argument(call, 1), oflags = wasi_argument(call, 4), fdflags = wasi_argument(call, 7);
-    uint64_t access = wasi_argument64(call, 5) & ACCESS;
+    uint64_t asked = wasi_argument64(call, 5), access = asked & ACCESS;
     wasi_u32 *result = wasi_pointer(call, 8, sizeof *result);
     if (!result) return EFAULT;
     if (fdflags & ~FDFLAGS_ALL) return EINVAL;
@@ -45,7 +49,7 @@ int wasi_path_open(wasi_call *call) {
     int flags = open_flags(lookup, oflags, access, fdflags);
     uint32_t number;
     int error = wasi_read_path(call, 2, path);
-    if (!error) error = check_opening(directory, oflags, access);
+    if (!error) error = check_opening(directory, oflags, asked);
     if (!error) error = wasi_open_path(call->state, directory->host, path, flags, &file.host);
     if (!error) error = wasi_add_descriptor(call->state, file, &number);
     if (!error) *result = number;

@@ -43,10 +43,18 @@ static int attempt(const function *callee, wasi_call *call) {
     return error ? error : callee->run(call);
 }
 
+/* WASI's memory is the export of that name. A module without one gets memory 0. */
+static uint8_t *find_memory(const wj_plugin_host *host, wj_instance *caller, size_t *size) {
+    wj_extern found;
+    if (host->instance_export(caller, (wj_name){"memory", strlen("memory")}, &found) && found.kind == WJ_EXTERN_MEMORY)
+        return host->memory_data(found.memory, size);
+    return host->instance_memory(caller, size);
+}
+
 static wj_error *dispatch(void *data, wj_instance *caller, wj_slot *slots) {
     const binding *import = data;
     wasi_call call = {.state = import->state, .caller = caller, .arguments = slots, .unstable = import->unstable};
-    call.memory = call.state->host->instance_memory(caller, &call.memory_size);
+    call.memory = find_memory(call.state->host, caller, &call.memory_size);
     int error;
     do error = attempt(import->function, &call);
     while (error == EINTR && !wasi_is_stopping(&call));

@@ -86,12 +86,13 @@ int wasi_proc_exit(wasi_call *call) {
     return 0;
 }
 
-/* A guest has no handlers, so a signal takes its default action: on the guest, never on the host's process. */
+/* A guest has no handlers, so a signal takes the action that WASI gives it: on the guest, never on the process. */
 int wasi_proc_raise(wasi_call *call) {
-    enum { NONE = 0, CHLD = 16, CONT = 17, STOP = 18, TTOU = 21, URG = 22, WINCH = 27, LAST = 30 };
+    enum { NONE = 0, PIPE = 13, CHLD = 16, CONT = 17, STOP = 18, TTOU = 21, URG = 22, WINCH = 27, LAST = 30 };
     uint32_t signal = wasi_argument(call, 0);
     if (signal > LAST) return EINVAL;
-    if (signal == NONE || signal == CHLD || signal == CONT || signal == URG || signal == WINCH) return 0;
+    if (signal == NONE || signal == PIPE || signal == CHLD || signal == CONT || signal == URG || signal == WINCH)
+        return 0;
     if (signal >= STOP && signal <= TTOU) return ENOTSUP;
     char message[sizeof "the guest raised signal 4294967295"];
     snprintf(message, sizeof message, "the guest raised signal %u", signal);

@@ -158,23 +158,37 @@ static int open_parent(const wasi_state *state, int directory, wasi_place *place
     return error;
 }
 
+static int require_directory(const wasi_place *place) {
+    struct stat status;
+    int error = wasi_outcome(fstatat(place->directory, place->name, &status, AT_SYMLINK_NOFOLLOW));
+    if (!error && !S_ISDIR(status.st_mode)) error = ENOTDIR;
+    return error ? wasi_leave(place, error) : 0;
+}
+
+/* A final slash means to follow links, and to end at a directory. It is not "/.", which needs the permission to search
+ * that directory; and the kernel must not see it, or it would follow the link itself. */
 int wasi_locate(const wasi_call *call, const wasi_descriptor *directory, int position, wasi_purpose purpose,
                 wasi_place *place) {
     int error = wasi_read_path(call, position, place->path);
     if (error) return error;
     if (place->path[0] == '/') return ENOTCAPABLE;
+    bool had_slash = false;
     for (int links = 0; links <= MOST_LINKS; links++) {
-        char *name = last_component(place->path);
-        if (is_dots(name) || (purpose != WASI_TO_CHANGE_ENTRY && strchr(name, '/'))) {
+        char *name = last_component(place->path), *slash = strchr(name, '/');
+        if (is_dots(name)) {
             place->name = ".";
             return wasi_open_path(call->state, directory->host, place->path, O_PATH | O_DIRECTORY, &place->directory);
         }
+        if (slash && purpose != WASI_TO_CHANGE_ENTRY) {
+            *slash = '\0';
+            had_slash = true;
+        }
         place->name = name;
         error = open_parent(call->state, directory->host, place, name);
-        if (error || purpose != WASI_TO_USE_TARGET) return error;
+        if (error || (purpose != WASI_TO_USE_TARGET && !had_slash)) return error;
         bool followed;
         error = splice_link(place->directory, place->path, name, strlen(name), &followed);
-        if (!followed) return 0;
+        if (!followed) return had_slash ? require_directory(place) : 0;
         close(place->directory);
         if (error) return error;
     }

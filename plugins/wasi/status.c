@@ -15,9 +15,12 @@ wasi_filetype wasi_filetype_of(mode_t mode) {
     }
 }
 
-/* WASI has no times before 1970. */
+/* WASI's times run from 1970 to 2554. Any other becomes the nearer end. */
 uint64_t wasi_nanoseconds(struct timespec time) {
-    return time.tv_sec < 0 ? 0 : (uint64_t)time.tv_sec * NANOSECONDS_PER_SECOND + (uint64_t)time.tv_nsec;
+    if (time.tv_sec < 0) return 0;
+    uint64_t seconds = (uint64_t)time.tv_sec, fraction = (uint64_t)time.tv_nsec;
+    if (seconds > (UINT64_MAX - fraction) / NANOSECONDS_PER_SECOND) return UINT64_MAX;
+    return seconds * NANOSECONDS_PER_SECOND + fraction;
 }
 
 struct timespec wasi_timespec(uint64_t nanoseconds) {

@@ -46,12 +46,19 @@ static void advance(buffers *left, size_t moved) {
     *partial = (struct iovec){(char *)partial->iov_base + moved, partial->iov_len - moved};
 }
 
-static ssize_t move_once(int host, wasi_transfer *transfer, buffers *left) {
+/* A guest cannot ignore SIGPIPE, and must outlive a peer that hangs up. */
+static ssize_t write_once(const wasi_descriptor *file, const struct msghdr *message) {
+    if (file->type == FILETYPE_SOCKET_STREAM) return sendmsg(file->host, message, MSG_NOSIGNAL);
+    return writev(file->host, message->msg_iov, (int)message->msg_iovlen);
+}
+
+static ssize_t move_once(const wasi_descriptor *file, wasi_transfer *transfer, buffers *left) {
+    int host = file->host;
     struct iovec *vectors = left->all + left->first;
     struct msghdr message = {.msg_iov = vectors, .msg_iovlen = (size_t)left->count};
     switch (transfer->operation) {
     case WASI_READ: return readv(host, vectors, left->count);
-    case WASI_WRITE: return writev(host, vectors, left->count);
+    case WASI_WRITE: return write_once(file, &message);
     case WASI_PREAD: return preadv(host, vectors, left->count, transfer->offset);
     case WASI_PWRITE: return pwritev(host, vectors, left->count, transfer->offset);
     case WASI_SEND: return sendmsg(host, &message, transfer->message_flags);
@@ -74,7 +81,7 @@ int wasi_await_input(const wasi_descriptor *file) { return await(file->host, POL
 static int take(const wasi_descriptor *file, wasi_transfer *transfer, buffers *left, size_t *moved) {
     int error = file->borrowed && !is_blocking(file) ? wasi_await_input(file) : 0;
     while (!error) {
-        ssize_t count = move_once(file->host, transfer, left);
+        ssize_t count = move_once(file, transfer, left);
         if (count >= 0) {
             *moved = (size_t)count;
             return 0;
@@ -88,8 +95,9 @@ static int give(wasi_call *call, wasi_transfer *transfer, buffers *left, size_t 
     const wasi_descriptor *file = call->file;
     bool blocking = is_blocking(file) || (file->borrowed && transfer->operation == WASI_WRITE);
     for (;;) {
-        ssize_t count = move_once(file->host, transfer, left);
-        int error = wasi_outcome(count);
+        wasi_held_signal held = wasi_hold_signal(file);
+        ssize_t count = move_once(file, transfer, left);
+        int error = wasi_drop_signal(held, wasi_outcome(count));
         if (!error) {
             *moved += (size_t)count;
             transfer->offset += count;
@@ -122,9 +130,6 @@ int wasi_fd_read(wasi_call *call) {
 
 int wasi_fd_write(wasi_call *call) {
     wasi_transfer transfer = {.operation = WASI_WRITE};
-    /* A guest cannot ignore SIGPIPE, and a server must outlive a client that hangs up. */
-    if (call->file->type == FILETYPE_SOCKET_STREAM && !call->file->borrowed)
-        transfer = (wasi_transfer){.operation = WASI_SEND, .message_flags = MSG_NOSIGNAL};
     return wasi_transfer_bytes(call, &transfer, wasi_pointer(call, 3, sizeof(wasi_u32)));
 }
 

@@ -39,7 +39,7 @@ typedef struct wasi_descriptor {
     uint16_t flags; /* FDFLAG_*, as the guest sees them */
     uint64_t rights, inherited_rights;
     bool read_only;
-    /* A standard stream, shared with wjit and other processes. It is never closed, and never made non-blocking. */
+    /* A standard stream, shared with wjit and other processes. It is never closed, and its flags never change. */
     bool borrowed;
     char *preopen_name; /* or NULL */
     wasi_listing listing;
@@ -107,6 +107,16 @@ int wasi_check_rights(const wasi_descriptor *file, uint64_t rights);
 void wasi_close_all(wasi_state *state);
 /* O_APPEND and the like for FDFLAG_*. */
 int wasi_host_flags(uint32_t flags);
+
+/* signals.c */
+typedef struct wasi_held_signal {
+    int number; /* or 0 */
+    bool was_blocked;
+} wasi_held_signal;
+
+/* These go around whatever writes to `file` or makes it larger. The second returns `error`. */
+wasi_held_signal wasi_hold_signal(const wasi_descriptor *file);
+int wasi_drop_signal(wasi_held_signal held, int error);
 
 /* status.c */
 wasi_filetype wasi_filetype_of(mode_t mode);

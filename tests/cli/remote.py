@@ -2,10 +2,13 @@
 
 The guest reads a request from its standard input: a function's number, its arguments, and an image of the lower half of
 its memory. It makes the call, and writes back the errno and the image. Its standard error is left for tests to choose.
+Where a test chooses standard input too, the requests come through a FIFO instead.
 """
 import enum
+import os
 import struct
 import subprocess
+import tempfile
 
 from support import WJIT, WjitTest
 
@@ -21,16 +24,18 @@ SIGNATURES = dict(pair.split(":") for pair in """
     sched_yield: random_get:ii sock_accept:iii sock_recv:iiiiii sock_send:iiiii sock_shutdown:ii""".split())
 
 Errno = enum.IntEnum("Errno", {
-    "SUCCESS": 0, "AGAIN": 6, "BADF": 8, "EXIST": 20, "FAULT": 21, "FBIG": 22, "INVAL": 28, "ISDIR": 31, "LOOP": 32,
-    "NAMETOOLONG": 37, "NOENT": 44, "NOSPC": 51, "NOTDIR": 54, "NOTEMPTY": 55, "NOTSOCK": 57, "NOTSUP": 58, "PERM": 63,
-    "PIPE": 64, "ROFS": 69, "SPIPE": 70, "NOTCAPABLE": 76})
+    "SUCCESS": 0, "ACCES": 2, "AGAIN": 6, "BADF": 8, "EXIST": 20, "FAULT": 21, "FBIG": 22, "INVAL": 28, "ISDIR": 31,
+    "LOOP": 32, "NAMETOOLONG": 37, "NOENT": 44, "NOSPC": 51, "NOTDIR": 54, "NOTEMPTY": 55, "NOTSOCK": 57, "NOTSUP": 58,
+    "PERM": 63, "PIPE": 64, "ROFS": 69, "SPIPE": 70, "NOTCAPABLE": 76})
 Filetype = enum.IntEnum("Filetype", "UNKNOWN BLOCK CHARACTER DIRECTORY REGULAR DGRAM STREAM LINK", start=0)
 
 READ, SEEK, TELL, WRITE, PATH_OPEN, ALL_RIGHTS = 1 << 1, 1 << 2, 1 << 5, 1 << 6, 1 << 13, (1 << 30) - 1
 CREATE, DIRECTORY, EXCLUSIVE, TRUNCATE = 1, 2, 4, 8
 APPEND, NONBLOCK = 1, 4
 NO_FOLLOW, FOLLOW = 0, 1
-STDERR, ROOT = 2, 3  # descriptors; ROOT is the first --dir
+SET, CURRENT, END = range(3)
+ACCESSED, ACCESSED_NOW, MODIFIED, MODIFIED_NOW = 1, 2, 4, 8
+STDIN, STDOUT, STDERR, ROOT = range(4)  # descriptors; ROOT is the first --dir
 
 MEMORY_SIZE = 65536
 IMAGE_SIZE = MEMORY_SIZE // 2
@@ -41,34 +46,40 @@ GUEST = """(module
   (memory (export "memory") 1)
   (table funcref (elem {names}))
   {callers}
-  ;; Moves the whole image through descriptor 0 or 1, and returns whether it could.
-  (func $move (param $descriptor i32) (result i32) (local $done i32)
+  ;; Moves the whole image in or out, and returns whether it could. Address 40012 holds the requests' descriptor.
+  (func $move (param $out i32) (result i32) (local $done i32)
     (loop $more
       (i32.store (i32.const 40000) (local.get $done))
       (i32.store (i32.const 40004) (i32.sub (i32.const {size}) (local.get $done)))
       (i32.store (i32.const 40008) (i32.const 0))
-      (drop (if (result i32) (local.get $descriptor)
+      (drop (if (result i32) (local.get $out)
         (then (call $fd_write (i32.const 1) (i32.const 40000) (i32.const 1) (i32.const 40008)))
-        (else (call $fd_read (i32.const 0) (i32.const 40000) (i32.const 1) (i32.const 40008)))))
+        (else (call $fd_read (i32.load (i32.const 40012)) (i32.const 40000) (i32.const 1) (i32.const 40008)))))
       (if (i32.eqz (i32.load (i32.const 40008))) (then (return (i32.const 0))))
       (local.set $done (i32.add (local.get $done) (i32.load (i32.const 40008))))
       (br_if $more (i32.lt_u (local.get $done) (i32.const {size}))))
     (i32.const 1))
   (func (export "_start")
+    {prelude}
     (loop $requests
       (if (call $move (i32.const 0))
         (then (i32.store (i32.const 0) (call_indirect (result i32) (i32.load (i32.const 0))))
               (br_if $requests (call $move (i32.const 1))))))))"""
 
+# Opens the file "q" of the second --dir, for requests.
+OPEN_FIFO = f"""(i32.store8 (i32.const 40000) (i32.const {ord("q")}))
+    (drop (call $path_open (i32.const {ROOT + 1}) (i32.const 0) (i32.const 40000) (i32.const 1) (i32.const 0)
+                           (i64.const {READ}) (i64.const 0) (i32.const 0) (i32.const 40012)))"""
 
-def guest_text(module):
+
+def guest_text(module, prelude):
     imports, callers = [], []
     for name, signature in SIGNATURES.items():
         types = ["i32" if letter == "i" else "i64" for letter in signature]
         loads = " ".join(f"({kind}.load (i32.const {8 * position}))" for position, kind in enumerate(types, 1))
         imports.append(f'(import "{module}" "{name}" (func ${name} (param {" ".join(types)}) (result i32)))')
         callers.append(f"(func $call_{name} (result i32) (call ${name} {loads}))")
-    return GUEST.format(imports="\n".join(imports), callers="\n".join(callers), size=IMAGE_SIZE,
+    return GUEST.format(imports="\n".join(imports), callers="\n".join(callers), size=IMAGE_SIZE, prelude=prelude,
                         names=" ".join(f"$call_{name}" for name in SIGNATURES))
 
 
@@ -92,8 +103,8 @@ class Guest:
     bytes or Outs as iovecs and their count. The results are all the fields of all the Outs; one alone is not wrapped.
     """
 
-    def __init__(self, process):
-        self.process = process
+    def __init__(self, process, requests):
+        self.process, self.requests = process, requests
 
     def __getattr__(self, name):
         return lambda *arguments: self.start(name, *arguments) or self.finish()
@@ -121,8 +132,8 @@ class Guest:
         words = [word for argument in arguments for word in self.lower(argument)]
         assert len(words) == len(SIGNATURES[name]) and len(self.image) <= IMAGE_SIZE
         HEAD.pack_into(self.image, 0, list(SIGNATURES).index(name), *words, *[0] * (9 - len(words)))
-        self.process.stdin.write(self.image.ljust(IMAGE_SIZE, b"\0"))
-        self.process.stdin.flush()
+        self.requests.write(self.image.ljust(IMAGE_SIZE, b"\0"))
+        self.requests.flush()
 
     def finish(self):
         image = self.process.stdout.read(IMAGE_SIZE)
@@ -165,10 +176,27 @@ class WasiTest(WjitTest):
         self.root = self.folder / "root"
         self.root.mkdir()
 
-    def guest(self, *flags, arguments=(), module="wasi_snapshot_preview1", stderr=None):
-        """With no flags, the guest gets `self.root`."""
-        command = [WJIT, *(flags or ["--dir", "root::/"]), self.write("guest.wat", guest_text(module)), *arguments]
-        return Guest(self.spawn(*command, env=self.variables, stdin=subprocess.PIPE, stderr=stderr))
+    def guest(self, *flags, arguments=(), module="wasi_snapshot_preview1", stdin=None, **options):
+        """With no flags, or with `stdin`, the guest gets `self.root`. `options` are those of subprocess.Popen."""
+        if stdin is None:
+            command = [*(flags or ["--dir", "root::/"]), self.write("guest.wat", guest_text(module, "")), *arguments]
+            process = self.spawn(WJIT, *command, env=self.variables, stdin=subprocess.PIPE, **options)
+            return Guest(process, process.stdin)
+        folder = tempfile.mkdtemp(dir=self.folder)
+        os.mkfifo(f"{folder}/q")
+        requests = self.kept(open(f"{folder}/q", "r+b", buffering=0))
+        text = self.write(f"{folder}/guest.wat", guest_text(module, OPEN_FIFO))
+        command = [WJIT, "--dir", "root::/", "--dir", folder, *flags, text, *arguments]
+        return Guest(self.spawn(*command, env=self.variables, stdin=stdin, **options), requests)
+
+    def kept(self, file):
+        """Closes a file or a socket at the end of the test."""
+        self.addCleanup(file.close)
+        return file
+
+    def pipe(self):
+        reading, writing = os.pipe()
+        return self.kept(open(reading, "rb", buffering=0)), self.kept(open(writing, "wb", buffering=0))
 
     def assertErrno(self, errno, function, *arguments, **options):
         with self.assertRaises(WasiError, msg=f"{arguments} {options}") as caught:

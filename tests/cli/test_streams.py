@@ -2,6 +2,7 @@
 import os
 import resource
 import signal
+import socket
 import subprocess
 import time
 
@@ -64,6 +65,23 @@ class StreamsTest(WjitTest):
         process.stdout.close()
         self.assertEqual(process.wait(PATIENCE), Errno.PIPE)
 
+    def test_a_closed_connection_gives_epipe(self):
+        for export in ["write", "write_like_go"]:
+            ours, theirs = socket.socketpair()
+            ours.close()
+            with theirs:
+                self.command(*self.invoke, export, 1, stdout=theirs, status=Errno.PIPE)
+
+    def test_a_slow_connection_loses_nothing(self):
+        ours, theirs = socket.socketpair()
+        with ours:
+            with theirs:
+                theirs.setblocking(False)
+                process = self.spawn(*self.invoke, "write_like_go", SIZE, stdout=theirs)
+            received = b"".join(iter(lambda: ours.recv(30000), b""))
+        self.assertTrue(received == b"a" * SIZE + b"b" * SIZE, f"{len(received)} bytes came")
+        self.assertEqual(process.wait(PATIENCE), 0)
+
     def test_the_guest_learns_of_a_full_disk(self):
         with open("/dev/full", "wb") as full:
             self.command(*self.invoke, "write", 1, stdout=full, status=Errno.NOSPC)
@@ -73,8 +91,7 @@ class StreamsTest(WjitTest):
             resource.setrlimit(resource.RLIMIT_FSIZE, (2500, 2500))
 
         with open(self.folder / "output", "wb") as output:
-            self.command(*self.invoke, "flood", stdout=output, preexec_fn=limit, restore_signals=False,
-                         status=Errno.FBIG)
+            self.command(*self.invoke, "flood", stdout=output, preexec_fn=limit, status=Errno.FBIG)
         self.assertEqual((self.folder / "output").read_text(), "a" * 1000 + "b" * 1000 + "a" * 500)
 
     def test_results_that_cannot_be_written_are_a_failure(self):

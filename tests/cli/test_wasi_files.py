@@ -1,13 +1,14 @@
 """WASI's files, directories, links, times and rights."""
 import os
+import resource
 import struct
+import tempfile
 import time
 
-from remote import (ALL_RIGHTS, APPEND, CREATE, DIRECTORY, EXCLUSIVE, FOLLOW, NO_FOLLOW, NONBLOCK, PATH_OPEN, READ,
-                    ROOT, SEEK, TRUNCATE, WRITE, Errno, Filetype, Out, WasiTest)
+from remote import (ACCESSED, ACCESSED_NOW, ALL_RIGHTS, APPEND, CREATE, CURRENT, DIRECTORY, END, EXCLUSIVE, FOLLOW,
+                    MODIFIED, MODIFIED_NOW, NO_FOLLOW, NONBLOCK, PATH_OPEN, READ, ROOT, SEEK, SET, TRUNCATE, WRITE,
+                    Errno, Filetype, Out, WasiTest)
 
-SET, CURRENT, END = range(3)
-ACCESSED, ACCESSED_NOW, MODIFIED, MODIFIED_NOW = 1, 2, 4, 8
 DIRENT = struct.Struct("<QQIB3x")
 
 
@@ -101,6 +102,17 @@ class FilesTest(WasiTest):
         self.assertAlmostEqual(self.file.stat().st_mtime, time.time(), delta=600)
         self.assertErrno(Errno.INVAL, self.wasi.fd_filestat_set_times, file, 0, 0, ACCESSED | ACCESSED_NOW)
 
+    def test_a_time_outside_wasis_range_becomes_the_nearer_end(self):
+        last = 2**64 - 1
+        # Most disks' file systems end before 2554.
+        with tempfile.TemporaryDirectory(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None) as folder:
+            wasi = self.guest("--dir", folder)
+            for given, seen in [(-1, 0), (last - 1, last - 1), (last, last), (last + 1, last), (2**80, last)]:
+                os.utime(folder, ns=(given, given))
+                if os.stat(folder).st_mtime_ns != given:
+                    self.skipTest("not applicable: no file system here holds a time past 2554")
+                self.assertEqual([wasi.stat(".")[which] for which in ["accessed", "modified"]], [seen, seen])
+
     def test_close_and_renumber(self):
         first, second = self.wasi.open("file"), self.wasi.open("new", CREATE, WRITE)
         self.wasi.fd_renumber(first, second)
@@ -146,6 +158,38 @@ class FilesTest(WasiTest):
         self.assertErrno(Errno.NOTDIR, self.wasi.open, "x", directory=reading)
         self.assertErrno(Errno.NOTDIR, self.wasi.open, "file", DIRECTORY)
 
+    def test_a_file_gets_the_rights_that_were_not_asked_for(self):
+        for access in [0, READ, WRITE]:
+            rights = self.wasi.fdstat(self.wasi.open("file", rights=access))[2]
+            self.assertEqual(rights & (READ | WRITE | SEEK), access | SEEK)
+
+    def test_dropping_the_right_to_read_or_write_makes_a_bad_descriptor(self):
+        file = self.wasi.open("file", rights=READ | WRITE)
+        self.wasi.fd_fdstat_set_rights(file, 0, 0)
+        self.assertErrno(Errno.BADF, self.wasi.read, file)
+        self.assertErrno(Errno.BADF, self.wasi.write, file, b"x")
+
+    def test_a_fifo_with_no_reader_gives_epipe(self):
+        os.mkfifo(self.root / "fifo")
+        reading = self.wasi.open("fifo", flags=NONBLOCK)
+        writing = self.wasi.open("fifo", rights=WRITE)
+        self.wasi.write(writing, b"x")
+        self.assertEqual(self.wasi.read(reading), b"x")
+        self.wasi.fd_close(reading)
+        for _ in range(2):
+            self.assertErrno(Errno.PIPE, self.wasi.write, writing, b"x")
+
+    def test_the_limit_on_a_files_size_is_an_error_and_no_signal(self):
+        """The limit comes only once the guest runs, as from a host that confines itself late."""
+        file = self.wasi.open("new", CREATE, WRITE)
+        resource.prlimit(self.wasi.process.pid, resource.RLIMIT_FSIZE, (4, 4))
+        self.assertEqual(self.wasi.write(file, b"too long"), 4)
+        self.assertErrno(Errno.FBIG, self.wasi.write, file, b"x")
+        self.assertErrno(Errno.FBIG, self.wasi.fd_pwrite, file, [b"x"], 4, Out("I"))
+        self.assertErrno(Errno.FBIG, self.wasi.fd_allocate, file, 0, 5)
+        self.assertErrno(Errno.FBIG, self.wasi.fd_filestat_set_size, file, 5)
+        self.assertEqual((self.root / "new").read_text(), "too ")
+
     def test_rights_can_be_dropped_but_not_regained(self):
         file = self.wasi.open("file")
         rights = self.wasi.fdstat(file)[2]
@@ -165,9 +209,9 @@ class FilesTest(WasiTest):
         self.assertEqual([self.wasi.fdstat(number)[3] for number in (ROOT, inner)], [ALL_RIGHTS] * 2)
         self.assertEqual(self.wasi.write(self.wasi.open("new", CREATE, WRITE, directory=inner), b"x"), 1)
 
-    def entries(self, cookie, size):
+    def entries(self, cookie, size, directory=ROOT):
         """The whole entries in one buffer as (cookie, inode, type, name), and whether it was filled."""
-        data, used = self.wasi.fd_readdir(ROOT, Out(f"{size}s"), size, cookie, Out("I"))
+        data, used = self.wasi.fd_readdir(directory, Out(f"{size}s"), size, cookie, Out("I"))
         entries, offset = [], 0
         while offset + DIRENT.size <= used:
             cookie, inode, length, filetype = DIRENT.unpack_from(data, offset)
@@ -196,6 +240,17 @@ class FilesTest(WasiTest):
 
     def test_readdir_cuts_off_the_last_entry(self):
         self.assertEqual(self.entries(0, 10), ([], True))
+
+    def test_a_removed_directory_lists_as_empty(self):
+        for listed_before in [False, True]:
+            self.wasi.path_create_directory(ROOT, "gone")
+            gone = self.wasi.open("gone", DIRECTORY)
+            if listed_before:
+                self.assertEqual(len(self.entries(0, 100, gone)[0]), 2)
+            self.wasi.path_remove_directory(ROOT, "gone")
+            for cookie in [0, 1]:
+                self.assertEqual(self.entries(cookie, 100, gone), ([], False))
+            self.assertErrno(Errno.NOENT, self.wasi.open, "new", CREATE, directory=gone)
 
     def test_preopens(self):
         wasi = self.guest("--dir", "root", "--dir", "root::/data::ro")

@@ -1,10 +1,11 @@
 """WASI's arguments, clocks, polling and sockets."""
-import os
 import socket
 import struct
+import subprocess
 import time
 
-from remote import NONBLOCK, READ, SEEK, STDERR, TELL, WRITE, Errno, Filetype, Out, WasiTest
+from remote import NONBLOCK, READ, STDERR, STDIN, STDOUT, WRITE, Errno, Filetype, Out, WasiTest
+from support import PATIENCE
 
 REALTIME, MONOTONIC = 0, 1
 CLOCK, READABLE, WRITABLE = range(3)
@@ -73,7 +74,10 @@ class ProcessTest(WasiTest):
     def test_a_signal_ends_the_guest_unless_it_is_ignored_by_default(self):
         with open(self.folder / "errors", "w+") as errors:
             wasi = self.guest(stderr=errors)
-            wasi.proc_raise(27)
+            none, pipe, child, resume, urgent, window, stop = 0, 13, 16, 17, 22, 27, 18
+            for harmless in [none, pipe, child, resume, urgent, window]:
+                wasi.proc_raise(harmless)
+            self.assertErrno(Errno.NOTSUP, wasi.proc_raise, stop)
             wasi.sched_yield()
             self.assertErrno(Errno.INVAL, wasi.proc_raise, 31)
             wasi.start("proc_raise", 6)
@@ -84,11 +88,8 @@ class ProcessTest(WasiTest):
 class PollTest(WasiTest):
     def setUp(self):
         super().setUp()
-        reading, writing = os.pipe()
-        self.reader, self.writer = open(reading, "rb", buffering=0), open(writing, "wb", buffering=0)
-        self.addCleanup(self.reader.close)
-        self.addCleanup(self.writer.close)
-        self.wasi = self.guest(stderr=self.reader)
+        self.reader, self.writer = self.pipe()
+        self.wasi = self.guest(stdin=self.reader)
 
     def test_only_the_clocks_that_are_due_give_events(self):
         self.assertEqual(poll(self.wasi, clock(1, 0), clock(2, HOUR), clock(3, 0), clock(4, 2**64 - 1)),
@@ -102,14 +103,14 @@ class PollTest(WasiTest):
             self.assertGreaterEqual(now(), end)
 
     def test_a_zero_timeout_still_reports_what_is_ready(self):
-        subscriptions = [ready(1, READABLE, STDERR), clock(2, 0), ready(3, READABLE, STDERR)]
+        subscriptions = [ready(1, READABLE, STDIN), clock(2, 0), ready(3, READABLE, STDIN)]
         self.assertEqual(poll(self.wasi, *subscriptions), [(2, 0, CLOCK, 0, 0)])
         self.writer.write(b"abc")
         self.assertEqual(poll(self.wasi, *subscriptions),
                          [(1, 0, READABLE, 3, 0), (2, 0, CLOCK, 0, 0), (3, 0, READABLE, 3, 0)])
 
     def test_a_wait_ends_at_a_hangup(self):
-        start_poll(self.wasi, clock(1, HOUR), ready(2, READABLE, STDERR))
+        start_poll(self.wasi, clock(1, HOUR), ready(2, READABLE, STDIN))
         self.writer.close()
         self.assertEqual(finish_poll(self.wasi), [(2, 0, READABLE, 0, HANGUP)])
 
@@ -126,38 +127,22 @@ class PollTest(WasiTest):
         self.assertErrno(Errno.INVAL, poll, self.wasi)
         self.assertErrno(Errno.INVAL, poll, self.wasi, ready(1, 3, 0))
 
+    def test_processor_clocks_cannot_be_waited_on(self):
+        self.assertEqual(poll(self.wasi, clock(1, 0, which=2), clock(2, 0, which=3)),
+                         [(1, Errno.INVAL, CLOCK, 0, 0), (2, Errno.INVAL, CLOCK, 0, 0)])
+
+    def test_a_stream_is_watched_only_the_way_it_goes(self):
+        ours, theirs = map(self.kept, socket.socketpair())
+        ours.send(b"typed")
+        wasi = self.guest(stdin=theirs, stderr=theirs)
+        self.assertEqual(poll(wasi, ready(1, READABLE, STDERR), ready(2, WRITABLE, STDIN)),
+                         [(1, Errno.BADF, READABLE, 0, 0), (2, Errno.BADF, WRITABLE, 0, 0)])
+
     def test_wasi_unstable_has_longer_subscriptions(self):
         old_clocks = [struct.pack("<QB7xQI4xQQH6x", userdata, CLOCK, 77, MONOTONIC, timeout, 0, 0)
                       for userdata, timeout in [(1, HOUR), (2, 0)]]
         self.assertEqual(poll(self.guest(module="wasi_unstable"), *old_clocks, ready(3, WRITABLE, 1) + bytes(8)),
                          [(2, 0, CLOCK, 0, 0), (3, 0, WRITABLE, 0, 0)])
-
-    def test_a_non_blocking_stream_is_so_for_the_guest_alone(self):
-        self.wasi.fd_fdstat_set_flags(STDERR, NONBLOCK)
-        self.assertEqual(self.wasi.fdstat(STDERR)[1], NONBLOCK)
-        self.assertErrno(Errno.AGAIN, self.wasi.read, STDERR)
-        self.assertTrue(os.get_blocking(self.reader.fileno()))
-        self.writer.write(b"late")
-        self.assertEqual(self.wasi.read(STDERR), b"late")
-
-    def test_a_stream_that_another_process_made_non_blocking_still_blocks(self):
-        os.set_blocking(self.reader.fileno(), False)
-        self.wasi.sched_yield()
-        self.wasi.start("fd_read", STDERR, [Out("4s")], Out("I"))
-        time.sleep(0.1)
-        self.writer.write(b"late")
-        self.assertEqual(self.wasi.finish(), (b"late", 4))
-
-    def test_streams_show_their_true_type(self):
-        self.assertEqual(self.wasi.fdstat(STDERR)[0], Filetype.UNKNOWN)
-        self.assertErrno(Errno.SPIPE, self.wasi.fd_seek, STDERR, 0, 0, Out("Q"))
-        controller, terminal = os.openpty()
-        self.addCleanup(os.close, controller)
-        for target, filetype, seeks in [(terminal, Filetype.CHARACTER, False), (os.devnull, Filetype.CHARACTER, True),
-                                        (self.folder / "errors", Filetype.REGULAR, True)]:
-            with open(target, "wb") as stream:
-                seen, _, rights, _ = self.guest(stderr=stream).fdstat(STDERR)
-            self.assertEqual((seen, bool(rights & (SEEK | TELL))), (filetype, seeks))
 
 
 class SocketTest(WasiTest):
@@ -187,19 +172,28 @@ class SocketTest(WasiTest):
             self.assertErrno(Errno.PIPE, wasi.write, connection, b"x")
             self.assertErrno(Errno.INVAL, wasi.sock_shutdown, connection, 0)
 
+    def test_a_timeout_breaks_a_wait_for_a_connection(self):
+        with socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(str(self.folder / "socket"))
+            listener.listen()
+            wasi = self.guest("--timeout", "500ms", stdin=listener, stderr=subprocess.PIPE)
+            wasi.start("sock_accept", STDIN, 0, Out("I"))
+            self.assertEqual(wasi.process.wait(PATIENCE), 134)
+            self.assertIn(b"time limit", wasi.process.stderr.read())
+
     def test_datagrams(self):
         ours, theirs = socket.socketpair(type=socket.SOCK_DGRAM)
         with ours, theirs:
-            wasi = self.guest(stderr=theirs)
-            self.assertEqual(wasi.fdstat(STDERR)[0], Filetype.DGRAM)
+            wasi = self.guest(stdin=theirs, stderr=theirs)
+            self.assertEqual(wasi.fdstat(STDIN)[0], Filetype.DGRAM)
             ours.send(b"too long")
-            self.assertErrno(Errno.FAULT, wasi.sock_recv, STDERR, [Out("3s")], 0, -1, Out("H"))
-            self.assertErrno(Errno.FAULT, wasi.sock_recv, STDERR, [Out("3s")], 0, Out("I"), -1)
+            self.assertErrno(Errno.FAULT, wasi.sock_recv, STDIN, [Out("3s")], 0, -1, Out("H"))
+            self.assertErrno(Errno.FAULT, wasi.sock_recv, STDIN, [Out("3s")], 0, Out("I"), -1)
             self.assertErrno(Errno.FAULT, wasi.sock_send, STDERR, -1, 1, 0, Out("I"))
-            self.assertEqual(self.receive(wasi, STDERR, 3), (b"too", TRUNCATED))
+            self.assertEqual(self.receive(wasi, STDIN, 3), (b"too", TRUNCATED))
 
     def test_other_descriptors_are_not_sockets(self):
         wasi = self.guest()
-        self.assertErrno(Errno.NOTSOCK, wasi.sock_shutdown, 1, 1)
+        self.assertErrno(Errno.NOTSOCK, wasi.sock_shutdown, STDOUT, 1)
         self.assertErrno(Errno.NOTSOCK, wasi.sock_accept, 3, 0, Out("I"))
         self.assertErrno(Errno.BADF, wasi.sock_shutdown, 9, 1)

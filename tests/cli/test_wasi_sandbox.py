@@ -1,13 +1,41 @@
 """A guest reaches only its directories, whether the kernel resolves its paths or wjit walks them."""
+import ctypes
 import itertools
 import os
+import struct
 import threading
+from errno import EPERM
 from pathlib import Path
 
-from remote import (CREATE, DIRECTORY, EXCLUSIVE, FOLLOW, MEMORY_SIZE, NO_FOLLOW, READ, ROOT, TRUNCATE, WRITE, Errno,
-                    Filetype, Out, WasiError, WasiTest)
+from remote import (ALL_RIGHTS, CREATE, DIRECTORY, EXCLUSIVE, FOLLOW, MEMORY_SIZE, MODIFIED, NO_FOLLOW, READ, ROOT,
+                    STDERR, STDIN, TRUNCATE, WRITE, Errno, Filetype, Out, WasiError, WasiTest)
+from support import TIERS
 
-SET_MODIFIED = 4
+DATASYNC, ALLOCATE, SET_SIZE = 1 << 0, 1 << 8, 1 << 22
+
+
+def prctl(*arguments):
+    if ctypes.CDLL(None).prctl(*map(ctypes.c_ulong, [*arguments, 0, 0, 0, 0][:5])) != 0:
+        raise OSError("prctl failed")
+
+
+def obey_permissions():
+    """For a child process: makes even root heed a file's mode."""
+    drop_capability, override, read_and_search = 24, 1, 2
+    if os.geteuid() == 0:
+        prctl(drop_capability, override)
+        prctl(drop_capability, read_and_search)
+
+
+def deny_openat2():
+    """For a child process: what the filter of an older container does."""
+    no_new_privileges, set_seccomp, with_filter, openat2 = 38, 22, 2, 437
+    load, if_equal, answer, fail_with, allow = 0x20, 0x15, 0x06, 0x50000, 0x7fff0000
+    steps = [(load, 0, 0, 0), (if_equal, 0, 1, openat2), (answer, 0, 0, fail_with | EPERM), (answer, 0, 0, allow)]
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+    program = ctypes.create_string_buffer(struct.pack("HP", len(steps), ctypes.addressof(code)))
+    prctl(no_new_privileges, 1)
+    prctl(set_seccomp, with_filter, ctypes.addressof(program))
 
 
 def snapshot(folder):
@@ -35,7 +63,7 @@ class SandboxTest(WasiTest):
         """The calls that follow a final link."""
         wasi = self.wasi
         return [(wasi.open, path), (wasi.open, path, CREATE | TRUNCATE, WRITE), (wasi.stat, path),
-                (wasi.path_filestat_set_times, ROOT, FOLLOW, path, 0, 0, SET_MODIFIED),
+                (wasi.path_filestat_set_times, ROOT, FOLLOW, path, 0, 0, MODIFIED),
                 (wasi.path_link, ROOT, FOLLOW, path, ROOT, "stolen")]
 
     def uses_of_entry(self, path):
@@ -45,7 +73,7 @@ class SandboxTest(WasiTest):
                 (wasi.path_symlink, "file", ROOT, path), (wasi.path_rename, ROOT, path, ROOT, "stolen"),
                 (wasi.path_rename, ROOT, "file", ROOT, path), (wasi.path_link, ROOT, NO_FOLLOW, "file", ROOT, path),
                 (wasi.path_link, ROOT, NO_FOLLOW, path, ROOT, "stolen"),
-                (wasi.path_filestat_set_times, ROOT, NO_FOLLOW, path, 0, 0, SET_MODIFIED)]
+                (wasi.path_filestat_set_times, ROOT, NO_FOLLOW, path, 0, 0, MODIFIED)]
 
     def assertAllRefused(self, errno, calls):
         before = snapshot(self.folder)
@@ -67,7 +95,7 @@ class SandboxTest(WasiTest):
         wasi = self.wasi
         self.assertAllRefused(Errno.NOTCAPABLE, [
             (wasi.open, "out/", 0, READ, 0, NO_FOLLOW), (wasi.stat, "out/", NO_FOLLOW), (wasi.readlink, "out/"),
-            (wasi.path_filestat_set_times, ROOT, NO_FOLLOW, "out/", 0, 0, SET_MODIFIED),
+            (wasi.path_filestat_set_times, ROOT, NO_FOLLOW, "out/", 0, 0, MODIFIED),
             (wasi.path_link, ROOT, NO_FOLLOW, "out/", ROOT, "stolen")])
         self.assertAllRefused(Errno.NOTDIR, [(wasi.path_remove_directory, ROOT, "out/"),
                                              (wasi.path_unlink_file, ROOT, "leak/"),
@@ -125,9 +153,28 @@ class SandboxTest(WasiTest):
         self.wasi.path_unlink_file(ROOT, "leak")
         self.assertTrue((self.outside / "secret").exists())
 
+    def test_a_link_that_leads_out_can_be_renamed(self):
+        self.wasi.path_rename(ROOT, "absolute", ROOT, "renamed")
+        self.assertEqual(self.wasi.readlink("renamed", 1000), str(self.outside))
+
+    def test_a_final_slash_needs_no_permission_to_search(self):
+        closed = self.root / "closed"
+        closed.mkdir(mode=0o600)
+        self.link(to_closed="closed", with_slash="closed/")
+        wasi = self.guest(preexec_fn=obey_permissions)
+        self.assertErrno(Errno.ACCES, wasi.stat, "closed/.")
+        for seconds, path in enumerate(["closed/", "closed//", "to_closed/", "with_slash/"]):
+            wasi.path_filestat_set_times(ROOT, NO_FOLLOW, path, 0, seconds * 10**9, MODIFIED)
+            self.assertEqual(closed.stat().st_mtime, seconds)
+            self.assertEqual(wasi.stat(path, NO_FOLLOW)["inode"], closed.stat().st_ino)
+            self.assertEqual(wasi.fdstat(wasi.open(path))[0], Filetype.DIRECTORY)
+            self.assertErrno(Errno.INVAL, wasi.readlink, path)
+        self.assertEqual(wasi.stat("with_slash")["inode"], closed.stat().st_ino)
+
     def test_bad_paths_get_the_usual_errors(self):
         for path, errno in [("file/", Errno.NOTDIR), ("to_file/", Errno.NOTDIR), ("file/x", Errno.NOTDIR),
                             ("file/..", Errno.NOTDIR), ("loop", Errno.LOOP), ("loop/x", Errno.LOOP),
+                            ("loop/", Errno.LOOP), ("none/", Errno.NOENT), ("absent/", Errno.NOENT),
                             ("", Errno.NOENT), ("none", Errno.NOENT), ("none/../file", Errno.NOENT),
                             ("file\0", Errno.INVAL), ("x" * 300, Errno.NAMETOOLONG), ("./" * 3000, Errno.NAMETOOLONG)]:
             self.assertAllRefused(errno, [(self.wasi.open, path), (self.wasi.stat, path)])
@@ -151,9 +198,9 @@ class SandboxTest(WasiTest):
             (wasi.open, "file", 0, WRITE), (wasi.open, "file", TRUNCATE), (wasi.open, "new", CREATE),
             (wasi.open, "inner", 0, WRITE, 0, FOLLOW, sub), (wasi.path_unlink_file, sub, "inner"),
             (wasi.fd_filestat_set_size, file, 0), (wasi.fd_allocate, file, 0, 100),
-            (wasi.fd_filestat_set_times, file, 0, 0, SET_MODIFIED),
-            (wasi.fd_filestat_set_times, ROOT, 0, 0, SET_MODIFIED),
-            (wasi.path_filestat_set_times, ROOT, FOLLOW, "file", 0, 0, SET_MODIFIED),
+            (wasi.fd_filestat_set_times, file, 0, 0, MODIFIED),
+            (wasi.fd_filestat_set_times, ROOT, 0, 0, MODIFIED),
+            (wasi.path_filestat_set_times, ROOT, FOLLOW, "file", 0, 0, MODIFIED),
             (wasi.path_create_directory, ROOT, "new"), (wasi.path_remove_directory, ROOT, "sub"),
             (wasi.path_unlink_file, ROOT, "file"), (wasi.path_symlink, "file", ROOT, "new"),
             (wasi.path_rename, ROOT, "file", writable, "new"), (wasi.path_rename, writable, "mine", ROOT, "new"),
@@ -161,15 +208,35 @@ class SandboxTest(WasiTest):
             (wasi.path_link, writable, FOLLOW, "mine", ROOT, "new")])
         self.assertAllRefused(Errno.BADF, [(wasi.write, file, b"x"), (wasi.fd_pwrite, file, [b"x"], 0, Out("I"))])
 
+    def test_read_only_shows_in_the_rights_that_wasi_libc_looks_at(self):
+        """Its access() looks for WRITE among a directory's inherited rights, and its open() asks for no others."""
+        wasi = self.guest("--dir", "root::ro")
+        for directory, name in [(ROOT, "file"), (wasi.open("sub", DIRECTORY), "inner")]:
+            inherited = wasi.fdstat(directory)[3]
+            self.assertEqual(inherited, ALL_RIGHTS & ~WRITE)
+            to_read, to_write = inherited & ~(WRITE | DATASYNC | ALLOCATE | SET_SIZE), inherited & ~READ
+            self.assertEqual(wasi.read(wasi.open(name, rights=to_read, directory=directory), 2), b"in")
+            for rights in [to_write, to_read | to_write]:
+                self.assertErrno(Errno.ROFS, wasi.open, name, rights=rights, directory=directory)
+
 
 class WalkedSandboxTest(SandboxTest):
     variables = {"WJIT_WASI_WALK": "1"}
 
-    def test_the_walk_is_in_use(self):
+    def assertWalks(self, wasi):
         """Only the walk has a bound on depth."""
-        path = "d/" * 300
-        (self.root / path).mkdir(parents=True)
-        self.assertErrno(Errno.NAMETOOLONG, self.wasi.open, path)
+        (self.root / ("d/" * 257)).mkdir(parents=True)
+        wasi.open("d/" * 255 + "d")
+        self.assertErrno(Errno.NAMETOOLONG, wasi.open, "d/" * 256 + "d")
+
+    def test_the_walk_is_in_use(self):
+        self.assertWalks(self.wasi)
+
+    def test_the_walk_takes_over_where_openat2_is_blocked(self):
+        self.variables = {}
+        wasi = self.guest(preexec_fn=deny_openat2)
+        self.assertWalks(wasi)
+        self.assertErrno(Errno.NOTCAPABLE, wasi.open, "leak")
 
 
 class BoundaryTest(WasiTest):
@@ -177,11 +244,21 @@ class BoundaryTest(WasiTest):
         wasi = self.guest("--env", "A=1")
         self.assertErrno(Errno.BADF, wasi.fd_prestat_get, ROOT, Out("Q"))
 
+    def test_no_other_descriptor_is_inherited(self):
+        reader, _ = self.pipe()
+        wasi = self.guest("--env", "A=1", pass_fds=[reader.fileno()])
+        for number in range(ROOT, reader.fileno() + 1):
+            self.assertErrno(Errno.BADF, wasi.fdstat, number)
+
     def test_a_directory_given_as_a_stream_is_not_given_to_the_guest(self):
         self.write("root/file", "")
         directory = os.open(self.root, os.O_RDONLY)
         self.addCleanup(os.close, directory)
-        self.assertErrno(Errno.NOTCAPABLE, self.guest(stderr=directory).open, "file", directory=2)
+        wasi = self.guest(stdin=directory, stderr=directory)
+        for stream in [STDIN, STDERR]:
+            self.assertErrno(Errno.NOTCAPABLE, wasi.open, "file", directory=stream)
+            self.assertErrno(Errno.NOTCAPABLE, wasi.fd_readdir, stream, Out("100s"), 100, 0, Out("I"))
+            self.assertErrno(Errno.BADF, wasi.fd_filestat_set_times, stream, 0, 0, MODIFIED)
 
     def test_every_pointer_and_size_is_checked(self):
         self.write("root/file", "0123456789")
@@ -219,6 +296,19 @@ class BoundaryTest(WasiTest):
         self.assertEqual(snapshot(self.root), before)
         self.assertEqual(wasi.fd_tell(file, Out("Q")), 0)
         wasi.random_get(MEMORY_SIZE - 8, 8)
+
+    def test_the_memory_is_the_export_of_that_name_or_else_the_first(self):
+        iovec = r"\10\00\00\00\06\00\00\00"
+        for exports, printed in [('(export "memory" (memory 1))', "second"), ("", "first "),
+                                 ('(export "other" (memory 1))', "first "), ('(export "memory" (func 0))', "first ")]:
+            self.write("two.wat", f"""(module
+              (import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
+              (memory (data "{iovec}........first ")) (memory (data "{iovec}........second")) {exports}
+              (func $print (export "_start")
+                (drop (call $write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 8))))
+              (start $print))""")
+            for flags in TIERS.values():
+                self.assertEqual(self.wjit(*flags, "two.wat").stdout, 2 * printed, exports)
 
     def test_a_guest_with_no_memory_gets_faults(self):
         self.write("bare.wat", """(module

@@ -9,7 +9,7 @@ target_link_libraries(runtime_support PUBLIC wjit_static wjit_headers wjit_cmock
 add_dependencies(runtime_support blank product reference)
 
 foreach(name api controller exception float_mode host_stack lifetime limits loader native profile reference shortage
-             signal tail_call)
+             signal tail_call wasi)
     target_link_libraries(${name}_test PRIVATE runtime_support)
 endforeach()
 

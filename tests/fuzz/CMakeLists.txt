@@ -1,4 +1,4 @@
-# Each target is a function of libFuzzer's form. With WJIT_FUZZ, which needs clang, libFuzzer drives it. Otherwise
+# Each target here is a function of libFuzzer's form. With WJIT_FUZZ, which needs clang, libFuzzer drives it. Otherwise
 # replay.c does, over the seeds and the past findings, as a test.
 option(WJIT_FUZZ "Link the fuzz targets with libFuzzer" OFF)
 
@@ -20,6 +20,8 @@ foreach(name binary text script)
     endif()
 endforeach()
 add_dependencies(fuzz-script idle spectest)
+
+add_subdirectory(wasi)
 
 if(WJIT_FUZZ)
     target_compile_options(wjit_objects PRIVATE $<$<COMPILE_LANGUAGE:C>:-fsanitize=fuzzer-no-link>)

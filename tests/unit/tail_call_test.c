@@ -1,7 +1,9 @@
 /* Tail calls take constant stack, whichever backends and instances they pass through. */
 #include "tests/runtime/support.h"
 
-enum { SMALL_STACK = 128 << 10, ROUNDS = 10000, FOUR_FUNCTIONS = 81 };
+enum { SMALL_STACK = 128 << 10, FOUR_FUNCTIONS = 81 };
+/* Enough to overflow the stack if a round leaks any. A sanitizer needs only the paths, and is a great deal slower. */
+enum { ROUNDS = SANITIZED ? 200 : 10000 };
 
 /* The table is exported so that no call is inlined. Its functions take 2, 12 and 8 arguments, so each tail call changes
  * the number on the stack. A round adds 3 to the sum. With a negative count, the last traps. */

@@ -4,7 +4,7 @@
 /* The tables live in the parser's arena, which does not return when memory runs out. */
 #define uthash_malloc(size) wj_arena_alloc(&parser->reader.arena, 1, size)
 #define uthash_free(memory, size) ((void)0)
-#include <uthash.h>
+#include "core/base/hash.h"
 
 struct wat_symbol {
     uint32_t index;

@@ -26,14 +26,29 @@ class Differential(WjitTest):
         generated = set(re.findall(r"\(([\w.]+)", self.command(TESTER, "--print", "--count", 500).stdout))
         self.assertEqual(names - generated, set())
 
+    def test_every_kind_of_import_is_generated(self):
+        text = self.command(TESTER, "--print", "--count", 100).stdout
+        self.assertEqual(set(re.findall(r'\(import "host\.(\w+)"', text)), {"grow", "store", "set", "throw", "call"})
+        from_peer = set(re.findall(r'\((\w+) \$\w+ \(export "\w+"\) \(import "peer"', text))
+        self.assertEqual(from_peer, {"func", "table", "memory", "global", "tag"})
+
+    def test_a_sample_gives_each_way_its_turn(self):
+        def compiled(*flags):
+            report = self.command(TESTER, "--ways", "tier0,tier1,cpu-v2,few-registers", "--count", 9, *flags).stdout
+            return [int(count) for count in re.findall(r"Tier1 compiled (\d+) functions", report)]
+        shares = compiled("--sample", 1, "--no-verify")
+        self.assertEqual(len(shares), 3)
+        self.assertEqual(compiled(), [sum(shares)] * 3)
+
     def test_a_seed_always_gives_the_same_module(self):
         third = self.command(TESTER, "--print", "--seed", 3, "--count", 1).stdout
         self.assertTrue(self.command(TESTER, "--print", "--count", 3).stdout.endswith(third))
         self.assertNotEqual(self.command(TESTER, "--print", "--count", 1).stdout, third)
 
     def test_tiering_reaches_tier1_at_calls_and_at_loops(self):
-        report = self.command(TESTER, "--count", 20, "--ways", "reference,eager,profiled,wrong-profile").stdout
-        self.assertEqual(len(re.findall(r"Tier1 compiled [1-9]\d* functions and [1-9]\d* loop entries", report)), 3)
+        ways = "reference,eager,profiled,explicit-tiers,wrong-profile"
+        report = self.command(TESTER, "--count", 20, "--ways", ways).stdout
+        self.assertEqual(len(re.findall(r"Tier1 compiled [1-9]\d* functions and [1-9]\d* loop entries", report)), 4)
 
     def test_another_tier1_needs_none_of_x64s_options(self):
         self.command(TESTER, "--count", 2, "--ways", "reference,few-registers", "--tier1", "interp")
@@ -59,7 +74,7 @@ class Differential(WjitTest):
         version = self.command("sh", "-c", "node -p process.versions.v8", env=WITH_NODE, status=None).stdout
         if int(version.partition(".")[0] or 0) < FIRST_V8_WITH_3_0:
             self.skipTest("there is no node with WebAssembly 3.0; ./dev test-tools installs one")
-        self.command(TESTER, "--count", 30, "--ways", "tier1,v8", env=WITH_NODE)
+        self.command(TESTER, "--count", 60, "--ways", "tier1,v8", env=WITH_NODE)
         report = self.command(TESTER, "--ways", "tier1,v8", "--tier1", SABOTEUR, env=WITH_NODE, status=1).stdout
         self.assertIn("the outside judge does not agree", report)
 

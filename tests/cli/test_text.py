@@ -42,7 +42,8 @@ class AgainstWabt(WjitTest):
             with self.subTest(seed):
                 printed = self.command(BUILD / "bin" / "wjit-differential", "--print", "--wabt", "--count", 1,
                                        "--seed", seed)
-                self.assert_same_module(printed.stdout)
+                for module in printed.stdout.split("(module")[1:]:
+                    self.assert_same_module("(module" + module)
 
     def test_names_are_kept(self):
         self.both((FIXTURES / "abbreviations.wat").read_text())

@@ -1,4 +1,4 @@
-/* Runs one program on an engine for each way. After every call the results or the trap, the globals and the memory
+/* Runs one program on an engine for each way. After every call the results or the trap, the globals and the memories
  * must be those of the first way, bit for bit. */
 #include "compare.h"
 
@@ -10,6 +10,11 @@
 #include "frontends/wat/wat.h"
 
 enum { PATIENCE_SECONDS = 30, LONGEST_EXPORT = 16 };
+
+typedef struct binary {
+    uint8_t *bytes; /* NULL if the program has no such module */
+    size_t size;
+} binary;
 
 /* The first verdict stands. Returns false. */
 __attribute__((format(printf, 3, 4))) static bool conclude(findings *found, verdict reached, const char *format, ...) {
@@ -43,7 +48,8 @@ static bool make_engine(comparison *compared, uint32_t index) {
     const char *options[] = {compared->ways[index].option, NULL};
     wj_config config = compared->ways[index].config;
     config.size = sizeof config;
-    config.verify = config.sync_compile = true;
+    config.verify = !compared->skips_self_checks;
+    config.sync_compile = true;
     config.backend_options = options;
     config.on_compile = note_compilation;
     config.callback_data = compared->findings;
@@ -52,31 +58,8 @@ static bool make_engine(comparison *compared, uint32_t index) {
 
 /* ---- Observing. */
 
-static void keep_value(wj_val *kept, wj_val value) {
-    kept->type = value.type;
-    memcpy(kept->v128.u8, value.v128.u8, value_bytes(value.type));
-}
-
-static void observe_state(wj_instance *instance, observation *seen) {
-    for (uint32_t i = 0; i < MOST_GLOBALS; i++) {
-        char name[LONGEST_EXPORT];
-        wj_extern global;
-        size_t size = (size_t)snprintf(name, sizeof name, "g%u", i);
-        if (wj_instance_export(instance, (wj_name){name, size}, &global))
-            keep_value(&seen->globals[i], wj_global_get(global.global));
-    }
-    size_t size = 0;
-    const uint8_t *memory = wj_instance_memory(instance, &size);
-    uint64_t sum = 0, word = 0;
-    for (size_t at = 0; at < size; at += sizeof word) {
-        memcpy(&word, memory + at, sizeof word);
-        word *= CHECKSUM_FACTOR + at;
-        sum += word ^ word >> 32;
-    }
-    seen->checksum = sum;
-}
-
-static bool observe_call(findings *found, wj_instance *instance, const call *made, observation *seen) {
+static bool observe_call(findings *found, wj_instance *const *instances, const call *made, observation *seen) {
+    wj_instance *instance = instances[MAIN];
     char name[LONGEST_EXPORT];
     (void)snprintf(name, sizeof name, "f%u", made->function);
     const wj_func *function = wj_instance_func(instance, name), *refuel = wj_instance_func(instance, "refuel");
@@ -97,7 +80,7 @@ static bool observe_call(findings *found, wj_instance *instance, const call *mad
     }
     for (; !seen->trap && seen->result_count < count; seen->result_count++)
         keep_value(&seen->results[seen->result_count], results[seen->result_count]);
-    observe_state(instance, seen);
+    observe_state(instances, seen);
     return found->verdict == AGREED;
 }
 
@@ -122,15 +105,17 @@ static bool same_observation(findings *found, const observation *expected, const
                         expected->trap ? expected->trap_message : "no trap");
     return same_values(found, "result", expected->results, seen->results, expected->result_count) &&
            same_values(found, "global", expected->globals, seen->globals, MOST_GLOBALS) &&
-           (seen->checksum == expected->checksum || conclude(found, DIFFERED, "the memory differs"));
+           (memcmp(seen->checksums, expected->checksums, sizeof seen->checksums) == 0 ||
+            conclude(found, DIFFERED, "a memory differs"));
 }
 
-static bool run_calls(findings *found, wj_instance *instance, const program *tested) {
-    found->has_checksum = wj_instance_func(instance, "checksum") != NULL;
-    found->has_fuel = wj_instance_func(instance, "refuel") != NULL;
+static bool run_calls(findings *found, wj_instance *const *instances, const program *tested) {
+    for (role each = 0; each < ROLE_COUNT; each++)
+        found->has_checksum[each] = instances[each] && wj_instance_func(instances[each], "checksum");
+    found->has_fuel = wj_instance_func(instances[MAIN], "refuel") != NULL;
     for (found->call = 0; found->call < tested->call_count; found->call++) {
         observation seen = {0}, *expected = &found->expected[found->call];
-        if (!observe_call(found, instance, &tested->calls[found->call], found->way == 0 ? expected : &seen))
+        if (!observe_call(found, instances, &tested->calls[found->call], found->way == 0 ? expected : &seen))
             return false;
         if (found->way > 0 && !same_observation(found, expected, &seen)) return false;
         found->calls += found->way == 0;
@@ -139,7 +124,22 @@ static bool run_calls(findings *found, wj_instance *instance, const program *tes
     return true;
 }
 
-static bool run_way(comparison *compared, const program *tested, const uint8_t *binary, size_t size) {
+static bool load(findings *found, wj_engine *engine, binary source, wj_module **module) {
+    return !source.bytes ||
+           succeeded(found, REJECTED, wj_module_load_binary(engine, source.bytes, source.size, NULL, module));
+}
+
+static bool instantiate(findings *found, wj_store *store, wj_module *module, wj_instance **instance) {
+    return succeeded(found, REJECTED, define_host(store, module)) &&
+           succeeded(found, REJECTED, wj_instantiate(store, module, instance));
+}
+
+static bool instantiate_peer(findings *found, wj_store *store, wj_module *peer, wj_instance **instance) {
+    return instantiate(found, store, peer, instance) &&
+           succeeded(found, FAILED, wj_define_instance(store, (wj_name){"peer", strlen("peer")}, *instance));
+}
+
+static bool run_way(comparison *compared, const program *tested, binary peer_binary, binary main_binary) {
     findings *found = compared->findings;
     found->call = WJ_NONE;
     if (compared->ways[found->way].judge)
@@ -147,29 +147,37 @@ static bool run_way(comparison *compared, const program *tested, const uint8_t *
                conclude(found, DIFFERED, "the outside judge does not agree");
     if (!make_engine(compared, found->way)) return false;
     wj_engine *engine = compared->engines[found->way];
-    wj_module *module = NULL;
+    wj_module *peer = NULL, *module = NULL;
     wj_store *store = NULL;
-    wj_instance *instance = NULL;
-    bool agreed = succeeded(found, REJECTED, wj_module_load_binary(engine, binary, size, NULL, &module)) &&
+    wj_instance *instances[ROLE_COUNT] = {0};
+    bool agreed = load(found, engine, peer_binary, &peer) && load(found, engine, main_binary, &module) &&
                   succeeded(found, FAILED, wj_store_new(engine, &store)) &&
-                  succeeded(found, REJECTED, wj_instantiate(store, module, &instance)) &&
-                  run_calls(found, instance, tested);
-    if (store) wj_store_free(store);
-    if (module) wj_module_free(module);
+                  (!peer || instantiate_peer(found, store, peer, &instances[PEER])) &&
+                  (!tested->has_twin || instantiate(found, store, module, &instances[TWIN])) &&
+                  instantiate(found, store, module, &instances[MAIN]) && run_calls(found, instances, tested);
+    wj_store_free(store);
+    wj_module_free(module);
+    wj_module_free(peer);
     return agreed;
 }
 
-static bool translate(findings *found, const program *tested, uint8_t **binary, size_t *binary_size) {
+static bool translate(findings *found, const node *fields, binary *made) {
+    if (!fields) return true;
     char *text = NULL;
     size_t size = 0;
     FILE *file = open_memstream(&text, &size);
     if (!file) return conclude(found, UNUSABLE, "out of memory");
-    print_module(file, tested);
+    print_module(file, "", fields, false);
     bool translated = fclose(file) == 0
-                          ? succeeded(found, REJECTED, wj_wat_translate(text, size, NULL, binary, binary_size))
+                          ? succeeded(found, REJECTED, wj_wat_translate(text, size, NULL, &made->bytes, &made->size))
                           : conclude(found, UNUSABLE, "out of memory");
     free(text);
     return translated;
+}
+
+/* The ways after the first take turns. */
+static bool is_sampled(const comparison *compared, uint64_t seed, uint32_t index) {
+    return compared->sample == 0 || (index + seed * compared->sample) % (compared->way_count - 1) < compared->sample;
 }
 
 bool compare_ways(comparison *compared, const program *tested, uint32_t only) {
@@ -178,15 +186,15 @@ bool compare_ways(comparison *compared, const program *tested, uint32_t only) {
     found->way = 0;
     found->call = WJ_NONE;
     alarm(PATIENCE_SECONDS);
-    uint8_t *binary = NULL;
-    size_t size = 0;
-    bool agreed = translate(found, tested, &binary, &size);
+    binary peer = {0}, module = {0};
+    bool agreed = translate(found, tested->peer, &peer) && translate(found, tested->module, &module);
     for (uint32_t index = 0; agreed && index < compared->way_count; index++) {
-        if (index > 0 && only != WJ_NONE && index != only) continue;
+        if (index > 0 && (only == WJ_NONE ? !is_sampled(compared, tested->seed, index) : index != only)) continue;
         found->way = index;
-        agreed = run_way(compared, tested, binary, size);
+        agreed = run_way(compared, tested, peer, module);
     }
-    free(binary);
+    free(peer.bytes);
+    free(module.bytes);
     alarm(0);
     found->programs++;
     return agreed;

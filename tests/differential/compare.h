@@ -6,7 +6,7 @@
 
 enum { MOST_WAYS = 16, LONGEST_CAUSE = 400, LONGEST_TRAP = 80 };
 
-/* No generated module imports a host function, so this cause is free. */
+/* No host function traps, so this cause is free. */
 #define UNCAUGHT_EXCEPTION WJ_TRAP_HOST
 
 /* What one call returned and left behind. Unused bytes are zero. */
@@ -15,8 +15,8 @@ typedef struct observation {
     char trap_message[LONGEST_TRAP];
     uint32_t result_count;
     wj_val results[MOST_RESULTS];
-    wj_val globals[MOST_GLOBALS]; /* WJ_VOID where there is none */
-    uint64_t checksum;
+    wj_val globals[MOST_GLOBALS]; /* of the main instance; WJ_VOID where there is none */
+    uint64_t checksums[ROLE_COUNT];
 } observation;
 
 typedef enum verdict {
@@ -35,8 +35,8 @@ typedef struct findings {
     uint64_t seed;
     uint32_t way, call;
     char cause[LONGEST_CAUSE];
-    observation expected[MOST_CALLS]; /* from the first way */
-    bool has_checksum, has_fuel;      /* the module exports "checksum", and "refuel" */
+    observation expected[MOST_CALLS];        /* from the first way */
+    bool has_checksum[ROLE_COUNT], has_fuel; /* an instance exports "checksum", and the main one "refuel" */
     uint64_t programs, calls, traps;
     uint64_t tier1_functions[MOST_WAYS], tier1_loops[MOST_WAYS];
 } findings;
@@ -51,6 +51,8 @@ typedef struct way {
 typedef struct comparison {
     way ways[MOST_WAYS];
     uint32_t way_count;
+    uint64_t sample; /* how many ways after the first each program runs in; 0 for all */
+    bool skips_self_checks;
     findings *findings;
     wj_engine *engines[MOST_WAYS]; /* made at first need, and only in a child: an engine does not survive a fork */
 } comparison;
@@ -62,7 +64,15 @@ bool compare_ways(comparison *compared, const program *tested, uint32_t only);
 /* Runs `work` in a child process, and makes a crash or a hang the verdict. */
 verdict in_child(comparison *compared, void (*work)(void *data), void *data);
 
-/* A script that asserts what the first way observed, after the last call or after all. */
+/* Notes the globals and the memories. An instance is NULL where the program lacks that role. */
+void observe_state(wj_instance *const instances[ROLE_COUNT], observation *seen);
+void keep_value(wj_val *kept, wj_val value);
+
+/* Defines what the module imports from the host. It must outlive the store. */
+wj_error *define_host(wj_store *store, const wj_module *module);
+
+/* A script that asserts what the first way observed, after the last call or after all. It has stand-ins for the host.
+ */
 void print_script(FILE *file, const program *tested, const findings *found, bool checks_every_state);
 
 /* Makes the program smaller for as long as it fails as the findings say, and leaves the findings of the smallest. */

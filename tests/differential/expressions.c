@@ -65,6 +65,8 @@ static const char *const STATE_QUERIES[] = {
 uint32_t any_callee(generator *g) {
     uint32_t caller = g->scope.function;
     if (caller < g->small_count) return caller == 0 || chance(g, 50) ? WJ_NONE : below(g, caller);
+    if (g->own_count < g->function_count && chance(g, 25))
+        return g->own_count + below(g, g->function_count - g->own_count);
     return chance(g, 55) ? below(g, g->small_count) : chance(g, 20) ? caller : below(g, g->function_count);
 }
 
@@ -111,7 +113,7 @@ static const char *call_for_value(generator *g, char kind) {
 
 /* ---- Values. */
 
-static node *leaf(generator *g, char kind) {
+node *leaf(generator *g, char kind) {
     scope *here = &g->scope;
     uint32_t choice = below(g, 20), global = find_kind(g, g->globals, exact_kind(kind));
     if (choice < 2 && global != WJ_NONE) return plain(g, kind, format(g, "(global.get $g%u)", global));
@@ -224,7 +226,7 @@ node *expression(generator *g, char kind) {
     return made;
 }
 
-/* Even, lopsided either way, and fixed by the loop's round. */
+/* Even, lopsided either way, and fixed by the loop's round or the program's phase. */
 node *condition(generator *g) {
     static const char *const integer_tests[] = {"eq",   "ne",   "lt_s", "lt_u", "gt_s",
                                                 "gt_u", "le_s", "le_u", "ge_s", "ge_u"};
@@ -249,6 +251,7 @@ node *condition(generator *g) {
         return plain(g, 'i',
                      format(g, "(i32.%s (local.get $n%u) (i32.const %u))", ONE_OF(g, integer_tests), counter, round));
     }
+    if (choice == 6) return plain(g, 'i', later_phase(g, NULL));
     if (choice < 10 || type_of(kind) == WJ_V128) return expand(g, 'i', 'i', ONE_OF(g, others));
     const char *test = kind == 'i' || kind == 'l' ? ONE_OF(g, integer_tests) : ONE_OF(g, float_tests);
     return expand(g, 'i', kind, format(g, "(#.%s @t %s)", test, chance(g, 40) ? "@k" : "@t"));

@@ -4,6 +4,7 @@
  * program.h), or else with:
  *
  *   @c  a condition      @a  an address      @t  a value of the subject kind      @k  a constant of it
+ *   @I  an i32, and @L an i64, that is a mere local, global or constant, and so has no effect
  *
  * # is the subject's type, and ^1 and ^2 name two locals of its kind, the same ones throughout the template.
  *
@@ -17,16 +18,17 @@
 #include "program.h"
 
 enum {
-    MOST_FUNCTIONS = 10,
+    MOST_FUNCTIONS = 13,
     MOST_SIGNATURES = MOST_FUNCTIONS,
     MOST_LOCALS = 80,
     MOST_DEPTH = 12,
     MOST_LABELS = 128,
-    MOST_REPEATS = 100,       /* of any instruction in one call, by the loops around it */
+    MOST_REPEATS = 100,       /* of any instruction in one call, by the loops around it, unless one is a long one */
     SLOTS_OF_A_SIGNATURE = 4, /* in each table, side by side */
     DATA_BYTES = 320,         /* at the start of memory, where most accesses go so that they overlap */
     POINTERS = 2,             /* locals $p0 and so on, which always hold an address there */
     SUM_ADDRESS = 1000,       /* past those accesses */
+    MOST_PAGES = 4,
     REMEMBERED = 4,
     TAGS = 3,
 };
@@ -63,14 +65,27 @@ typedef struct scope {
     remembered recent[REMEMBERED];
 } scope;
 
+/* Small functions of one type, side by side in the table $handlers. */
+typedef struct handler_family {
+    char params[MOST_PARAMS + 1];
+    uint32_t first, count;
+} handler_family;
+
+/* One makes one module. */
 typedef struct generator {
     program *program;
+    node *module, *peer_imports, *host_imports; /* the last two are the first children of the module */
+    const struct generator *peer;               /* which made the module that this one imports from, or NULL */
     wj_arena *arena;
     uint64_t random;
 
     /* Each module has its own taste, since features that are rare together find other bugs than an even mix. */
     const char *kinds; /* to choose from, with repeats as weights */
     bool has_floats, has_vectors;
+    bool is_peer, has_host;
+    bool has_flag; /* the global $flag, which callees set and callers test */
+    bool has_handlers;
+    uint32_t pattern_rate;      /* in a hundred, of the statements and loops that aim at one optimization */
     uint32_t risk;              /* how often in a thousand an operation is left free to trap */
     uint32_t call_rate;         /* in a hundred */
     uint32_t later_rate;        /* in a hundred; 0 keeps to WebAssembly 2.0 */
@@ -80,13 +95,34 @@ typedef struct generator {
     signature signatures[MOST_SIGNATURES];
     uint32_t signature_of[MOST_FUNCTIONS];
     uint32_t signature_count, function_count;
-    uint32_t small_count; /* the first functions are small enough to inline */
+    uint32_t small_count;       /* the first functions are small enough to inline */
+    uint32_t own_count;         /* the functions after these are imported */
+    handler_family handlers[2]; /* empty until they are first needed */
     char globals[MOST_GLOBALS + 1];
     uint32_t constant_global_count;     /* the first globals are immutable */
     WJ_ARRAY(uint16_t) operations[128]; /* by the kind of their result; 's' for stores */
 
     scope scope;
 } generator;
+
+typedef struct loop_plan {
+    uint32_t name; /* of the label $L and the counter $n */
+    uint32_t rounds;
+    const char *again; /* counts down, and gives whether a round is left */
+} loop_plan;
+
+typedef struct memory_info {
+    const char *name; /* as an instruction gives it: empty for the first */
+    const char *export;
+    const char *type; /* of its addresses */
+} memory_info;
+
+/* A load and a store of the same bytes. */
+typedef struct access_width {
+    const char *load, *store;
+    char kind; /* exact */
+    uint32_t bytes;
+} access_width;
 
 #define COUNT_OF(array) ((uint32_t)(sizeof(array) / sizeof((array)[0])))
 #define ONE_OF(g, array) ((array)[below(g, COUNT_OF(array))])
@@ -105,6 +141,9 @@ node *expand(generator *g, char kind, char subject, const char *template);
 node *plain(generator *g, char kind, const char *text);
 void append_text(generator *g, node *parent, const char *text);
 void append(generator *g, node *parent, node *child);
+void declare(generator *g, const char *text);
+/* Declares a local that only the caller's own text uses, and returns its name, such as "$a7". */
+const char *private_local(generator *g, const char *type);
 /* For a list of kinds: "@i @f", and "i32 f32". */
 const char *holes(generator *g, const char *kinds);
 const char *type_names(generator *g, const char *kinds);
@@ -133,6 +172,7 @@ uint32_t memory_offset(generator *g);
 /* ---- expressions.c */
 
 node *expression(generator *g, char kind);
+node *leaf(generator *g, char kind);
 node *condition(generator *g);
 /* The text that reads a local, with any NaN made canonical. */
 const char *exact_local(generator *g, uint32_t local);
@@ -146,6 +186,8 @@ uint32_t function_with_signature(generator *g, uint32_t wanted);
 
 node *statements(generator *g);
 node *statement(generator *g);
+/* The template of a call that puts its results in locals. */
+const char *call_and_take(generator *g, uint32_t function);
 /* Pops values of these kinds into locals. A local of a loose kind takes the exact one too. */
 const char *take_values(generator *g, const char *kinds);
 /* Returns the label's name. */
@@ -166,5 +208,71 @@ void declare_elements(generator *g, const char *opening);
 /* ---- loops.c */
 
 node *loop(generator *g);
+/* A loop whose counter goes up from 0, around this template. */
+const char *counted(generator *g, const loop_plan *plan, const char *limit, const char *body);
+
+/* ---- imports.c */
+
+/* Numbers the imported functions, after the module's own, and declares them. */
+void import_functions(generator *g);
+void import_host_effects(generator *g);
+/* Declares what a peer exports, and the module after it imports: `sort` is such as "global", and `initial` follows the
+ * type in a definition. */
+void declare_shared(generator *g, const char *sort, const char *name, const char *type, const char *initial);
+/* It is exported again, under its own name. */
+void import_from_peer(generator *g, const char *sort, const char *name, const char *peers_name, const char *type);
+/* Gives each instance some slots of every signature in the table $changing. */
+void share_table(generator *g);
+/* Templates: memory grows, and is then used; the host changes something; the host throws. */
+const char *growth(generator *g);
+const char *host_effect(generator *g);
+const char *host_throw(generator *g);
+
+/* ---- accesses.c. All of these give templates. */
+
+const memory_info *any_memory(generator *g);
+const access_width *any_width(generator *g);
+/* An address with at least `reach` bytes after it. */
+const char *any_place(generator *g, const memory_info *memory, uint32_t reach);
+/* The address so many bytes before the memory's end, as large as it is by then. */
+const char *before_end(generator *g, const memory_info *memory, uint32_t bytes);
+const char *plus(generator *g, const memory_info *memory, const char *place, int64_t distance);
+/* Mixes a value of an exact kind into the local $seen, which KEEP_SEEN adds to a sum in memory. */
+const char *see(generator *g, char kind, const char *value);
+#define KEEP_SEEN " (i64.store (i32.const 1008) (i64.add (i64.load (i32.const 1008)) (local.get $seen)))"
+/* A load whose value is seen, and a store, `distance` bytes after a place. */
+const char *see_load(generator *g, const memory_info *memory, const access_width *width, const char *place,
+                     uint32_t distance);
+const char *store_at(generator *g, const memory_info *memory, const access_width *width, const char *place,
+                     uint32_t distance);
+const char *stores_then_loads(generator *g);
+
+/* ---- copies.c */
+
+const char *copy_or_fill(generator *g);
+
+/* ---- induction.c */
+
+node *striding_loop(generator *g, const loop_plan *plan);
+
+/* ---- invariants.c */
+
+node *invariant_loop(generator *g, const loop_plan *plan);
+/* Templates: reads something before and after a call; perhaps sets $flag; tests it. */
+const char *reads_around_call(generator *g);
+const char *flag_write(generator *g);
+const char *flag_test(generator *g);
+
+/* ---- phases.c */
+
+/* Conditions, which have no effect: one that is false at first, and true from some round or call on; one that is seldom
+ * true. */
+const char *later_phase(generator *g, const loop_plan *plan);
+const char *seldom(generator *g);
+node *interpreter_loop(generator *g, const loop_plan *plan);
+
+/* ---- handlers.c */
+
+node *handler_loop(generator *g, const loop_plan *plan);
 
 #endif

@@ -2,15 +2,17 @@
 #include "generator.h"
 
 void declare_later_features(generator *g) {
-    node *module = g->program->module;
     for (uint32_t tag = 0; tag < TAGS; tag++) {
-        for (uint32_t i = 0; i < tag * MOST_RESULTS / (TAGS - 1); i++) g->tags[tag][i] = exact_kind(any_kind(g));
-        append(g, module, plain(g, 'm', format(g, "(tag $e%u (param%s))", tag, type_names(g, g->tags[tag]))));
+        for (uint32_t i = 0; !g->peer && i < tag * MOST_RESULTS / (TAGS - 1); i++)
+            g->tags[tag][i] = exact_kind(any_kind(g));
+        const char *type = format(g, "(param%s)", type_names(g, g->tags[tag])), *name = format(g, "e%u", tag);
+        /* A tag of its own is one that the peer's handlers must not take for theirs. */
+        if (g->peer && chance(g, 80))
+            import_from_peer(g, "tag", name, name, type);
+        else
+            declare(g, format(g, "(tag $%s (export \"%s\") %s)", name, name, type));
     }
-    uint32_t slots = g->signature_count * SLOTS_OF_A_SIGNATURE;
-    append(g, module, plain(g, 'm', "(memory $second 1 1)"));
-    append(g, module, plain(g, 'm', "(memory $wide i64 1 3)"));
-    append(g, module, plain(g, 'm', format(g, "(table $long i64 %u funcref)", slots)));
+    declare(g, format(g, "(table $long i64 %u funcref)", g->signature_count * SLOTS_OF_A_SIGNATURE));
     declare_elements(g, "(elem (table $long) (i64.const 0) funcref ");
 }
 
@@ -31,6 +33,7 @@ const char *later_call(generator *g, uint32_t function, const char *arguments) {
 }
 
 static const char *throw_text(generator *g) {
+    if (g->has_host && chance(g, 40)) return format(g, "(if @c (then %s))", host_throw(g));
     uint32_t tag = below(g, TAGS);
     return format(g, "(if @c (then (throw $e%u%s)))", tag, holes(g, g->tags[tag]));
 }
@@ -39,8 +42,7 @@ static const char *throw_text(generator *g) {
 static const char *try_body(generator *g) {
     uint32_t callee = any_callee(g);
     if (callee == WJ_NONE || chance(g, 30)) return format(g, "@s %s @s", throw_text(g));
-    const char *text = call_template(g, callee);
-    return format(g, "@s %s%s @s", text, take_values(g, g->signatures[g->signature_of[callee]].results));
+    return format(g, "@s %s @s", call_and_take(g, callee));
 }
 
 static const char *legacy_try(generator *g) {
@@ -68,10 +70,14 @@ static const char *try_table(generator *g) {
 
 /* NULL if it finds no callee with this function's results. */
 static const char *tail_call(generator *g) {
-    uint32_t callee = any_callee(g);
+    enum { TRIES = 3 };
     const char *own = g->signatures[g->signature_of[g->scope.function]].results;
-    if (callee == WJ_NONE || strcmp(own, g->signatures[g->signature_of[callee]].results) != 0) return NULL;
-    return format(g, "(if @c (then (return_%s))", call_template(g, callee) + 1);
+    for (int i = 0; i < TRIES; i++) {
+        uint32_t callee = any_callee(g);
+        if (callee != WJ_NONE && strcmp(own, g->signatures[g->signature_of[callee]].results) == 0)
+            return format(g, "(if @c (then (return_%s))", call_template(g, callee) + 1);
+    }
+    return NULL;
 }
 
 static const char *other_memory(generator *g) {

@@ -2,12 +2,6 @@
  * stays between 0 and the number of rounds. */
 #include "generator.h"
 
-typedef struct loop_plan {
-    uint32_t name; /* of the label $L and the counter $n */
-    uint32_t rounds;
-    const char *again; /* counts down, and gives whether a round is left */
-} loop_plan;
-
 static const char *count_down_from(generator *g, const loop_plan *plan) {
     return format(g, "(local.set $n%u (i32.const %u))", plan->name, plan->rounds);
 }
@@ -75,18 +69,58 @@ static node *dispatching(generator *g, const loop_plan *plan) {
         format(g, "%s (local.set $s%u %s) (loop $L%u %s)", count_down_from(g, plan), name, start, name, text));
 }
 
-node *loop(generator *g) {
-    static node *(*const shapes[])(generator *, const loop_plan *) = {counting_up, counting_up, testing_first,
-                                                                      with_parameters, dispatching};
-    scope *here = &g->scope;
-    uint32_t repeats = here->repeats, labels = here->label_count, most = chance(g, 20) ? 40 : 8;
+const char *counted(generator *g, const loop_plan *plan, const char *limit, const char *body) {
+    uint32_t name = plan->name;
+    const char *step = format(g, "(local.set $n%u (i32.add (local.get $n%u) (i32.const 1)))", name, name);
+    const char *test = format(g, "(i32.lt_%c (local.get $n%u) %s)", chance(g, 50) ? 'u' : 's', name, limit);
+    const char *text =
+        chance(g, 50)
+            ? format(g, "(loop $L%u (if %s (then %s %s (br $L%u))))", name, test, body, step, name)
+            : format(g, "(if %s (then (loop $L%u %s %s (br_if $L%u %s))))", test, name, body, step, name, test);
+    return format(g, "(local.set $n%u (i32.const 0)) %s" KEEP_SEEN, name, text);
+}
+
+typedef struct loop_shape {
+    node *(*make)(generator *, const loop_plan *);
+    uint32_t size; /* of its own text, as so many nodes */
+    bool is_long;  /* enough to be compiled in one phase, and then run in another */
+} loop_shape;
+
+static loop_shape any_shape(generator *g) {
+    static const loop_shape general[] = {{counting_up, 0, false},
+                                         {counting_up, 0, false},
+                                         {testing_first, 0, false},
+                                         {with_parameters, 0, false},
+                                         {dispatching, 0, false}};
+    static const loop_shape patterns[] = {{striding_loop, 15, false},
+                                          {striding_loop, 15, false},
+                                          {invariant_loop, 15, false},
+                                          {invariant_loop, 15, false},
+                                          {interpreter_loop, 20, true}};
+    if (g->has_handlers && chance(g, 25)) return (loop_shape){handler_loop, 20, true};
+    return chance(g, g->pattern_rate) ? ONE_OF(g, patterns) : ONE_OF(g, general);
+}
+
+static uint32_t choose_rounds(generator *g, bool is_long) {
+    enum { LONG_ROUNDS = 100 }; /* to twice that */
+    uint32_t repeats = g->scope.repeats, most = chance(g, 20) ? 40 : 8;
+    if (is_long) return 1 + (LONG_ROUNDS + below(g, LONG_ROUNDS)) / repeats;
     if (most > MOST_REPEATS / repeats) most = MOST_REPEATS / repeats;
-    loop_plan plan = {.name = here->next_name++, .rounds = 1 + below(g, most)};
+    return most ? 1 + below(g, most) : 1;
+}
+
+node *loop(generator *g) {
+    scope *here = &g->scope;
+    uint32_t repeats = here->repeats, labels = here->label_count;
+    loop_shape shape = any_shape(g);
+    loop_plan plan = {.name = here->next_name++, .rounds = choose_rounds(g, shape.is_long)};
     plan.again = format(g, "(local.tee $n%u (i32.sub (local.get $n%u) (i32.const 1)))", plan.name, plan.name);
     append(g, here->declarations, plain(g, 'm', format(g, "(local $n%u i32)", plan.name)));
     here->counters[here->counter_count++] = plan.name;
     here->repeats *= plan.rounds;
-    node *made = ONE_OF(g, shapes)(g, &plan);
+    here->budget -= (int32_t)shape.size;
+    here->cost += shape.size * here->repeats;
+    node *made = shape.make(g, &plan);
     here->repeats = repeats;
     here->label_count = labels;
     here->counter_count--;

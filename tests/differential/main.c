@@ -1,6 +1,7 @@
 /* The differential tester's command line. docs/testing.md describes it. */
 #include <getopt.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <time.h>
 
@@ -13,13 +14,15 @@ static const char USAGE[] =
     "  --count N         how many seeds; 100, or no limit with --seconds\n"
     "  --seconds N       stop after this long\n"
     "  --ways A,B,...    the first is the one trusted; by default all but wabt and v8\n"
+    "  --sample N        run each module in the first way and only N of the others, by turns\n"
+    "  --no-verify       leave out the checks of the IR and of the register allocation\n"
     "  --wabt            add wabt's interpreter as an outside judge, and keep to WebAssembly 2.0\n"
     "  --v8              add node's V8 as an outside judge\n"
     "  --no-simd         generate no vector instructions\n"
     "  --tier1 BACKEND   test another backend in Tier1\n"
     "  --failures N      go on until this many seeds have failed; 1\n"
     "  --out FOLDER      where scripts go; the working directory\n"
-    "  --print           write each seed's module, and run nothing\n"
+    "  --print           write each seed's modules, and run nothing\n"
     "ways:";
 
 #define ONLY(tier) .only = true, .only_tier = (tier)
@@ -33,6 +36,7 @@ static const way WAYS[] = {
     {"explicit-bounds", {ONLY(WJ_TIER1), .bounds = WJ_BOUNDS_EXPLICIT}, NULL, NULL},
     {"eager", {.call_threshold = 1, .osr_threshold = 1}, NULL, NULL},
     {"profiled", {.call_threshold = 3, .osr_threshold = 25}, NULL, NULL},
+    {"explicit-tiers", {.call_threshold = 2, .osr_threshold = 7, .bounds = WJ_BOUNDS_EXPLICIT}, NULL, NULL},
     {"wrong-profile",
      {.call_threshold = 1, .osr_threshold = 5, .backends = {[WJ_TIER_INSTRUMENTED] = WJIT_SCRAMBLER_BACKEND}},
      NULL,
@@ -42,7 +46,7 @@ static const way WAYS[] = {
     {"v8", {0}, NULL, v8_agrees},
 };
 
-enum { WAY_COUNT = sizeof WAYS / sizeof WAYS[0], LONGEST_PATH = 4096, USAGE_STATUS = 2 };
+enum { WAY_COUNT = sizeof WAYS / sizeof WAYS[0], LONGEST_PATH = 4096, USAGE_STATUS = 2, KEPT_HEAP = 32 << 20 };
 
 typedef struct campaign {
     comparison compared;
@@ -99,19 +103,11 @@ static void choose_ways(comparison *compared, char *names, const char *judge, co
 
 static void read_options(campaign *run, int count, char **words) {
     static const struct option options[] = {
-        {"seed", 1, 0, 's'},
-        {"count", 1, 0, 'c'},
-        {"seconds", 1, 0, 't'},
-        {"ways", 1, 0, 'w'},
-        {"wabt", 0, 0, 'W'},
-        {"v8", 0, 0, '8'},
-        {"no-simd", 0, 0, 'n'},
-        {"tier1", 1, 0, '1'},
-        {"failures", 1, 0, 'f'},
-        {"out", 1, 0, 'o'},
-        {"print", 0, 0, 'p'},
-        {"help", 0, 0, 'h'},
-        {0},
+        {"seed", 1, 0, 's'},  {"count", 1, 0, 'c'},    {"seconds", 1, 0, 't'},
+        {"ways", 1, 0, 'w'},  {"sample", 1, 0, 'S'},   {"no-verify", 0, 0, 'V'},
+        {"wabt", 0, 0, 'W'},  {"v8", 0, 0, '8'},       {"no-simd", 0, 0, 'n'},
+        {"tier1", 1, 0, '1'}, {"failures", 1, 0, 'f'}, {"out", 1, 0, 'o'},
+        {"print", 0, 0, 'p'}, {"help", 0, 0, 'h'},     {0},
     };
     uint64_t seeds = 0;
     char *names = NULL, *tier1 = NULL;
@@ -122,6 +118,8 @@ static void read_options(campaign *run, int count, char **words) {
         case 'c': seeds = number_option(); break;
         case 't': run->deadline = time(NULL) + (time_t)number_option(); break;
         case 'w': names = optarg; break;
+        case 'S': run->compared.sample = number_option(); break;
+        case 'V': run->compared.skips_self_checks = true; break;
         case 'W': judge = "wabt"; break;
         case '8': judge = "v8"; break;
         case 'n': run->with_vectors = false; break;
@@ -156,8 +154,9 @@ static void run_seeds(void *data) {
         program tested;
         run->compared.findings->seed = seed;
         generate_or_exit(run, &tested, seed);
+        if (run->only_prints && tested.peer) print_module(stdout, " $peer", tested.peer, false);
         if (run->only_prints)
-            print_module(stdout, &tested);
+            print_module(stdout, "", tested.module, false);
         else
             agreed = compare_ways(&run->compared, &tested, WJ_NONE);
         wj_arena_free(&tested.arena);
@@ -213,6 +212,9 @@ static void print_summary(const campaign *run, uint64_t failures) {
 int main(int count, char **words) {
     campaign run = {.seed = 1, .most_failures = 1, .folder = ".", .with_vectors = true, .with_3_0 = true};
     read_options(&run, count, words);
+    /* Otherwise each compilation gives its memory back to the system, and the next one faults it in again. */
+    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP);
+    mallopt(M_MMAP_THRESHOLD, KEPT_HEAP);
     findings *found = mmap(NULL, sizeof *found, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (found == MAP_FAILED) return 1;
     run.compared.findings = found;

@@ -5,20 +5,24 @@
 #include "program.h"
 
 /* NOLINTNEXTLINE(misc-no-recursion): the generator bounds a tree's depth. */
-static void print_node(FILE *file, const node *printed, int depth) {
+static void print_node(FILE *file, const node *printed, int depth, bool with_stand_ins) {
     if ((printed->kind == 's' || printed->kind == 'm') && printed->text[strspn(printed->text, " ")] == '(')
         (void)fprintf(file, "\n%*s", depth, "");
     node *const *child = printed->children.items;
-    for (const char *text = printed->text; *text; text++) {
+    for (const char *text = with_stand_ins && printed->stand_in ? printed->stand_in : printed->text; *text; text++) {
         depth += (*text == '(') - (*text == ')');
         if (*text == '@')
-            print_node(file, *child++, depth);
+            print_node(file, *child++, depth, with_stand_ins);
         else
             (void)putc_unlocked(*text, file);
     }
 }
 
-void print_module(FILE *file, const program *printed) { print_node(file, printed->module, 0); }
+void print_module(FILE *file, const char *heading, const node *fields, bool with_stand_ins) {
+    (void)fprintf(file, "(module%s", heading);
+    print_node(file, fields, 1, with_stand_ins);
+    (void)fputs(")\n", file);
+}
 
 void print_value(FILE *file, wj_val value) {
     const wj_v128 *bits = &value.v128;

@@ -1,4 +1,4 @@
-/* A generated test: a module, as a tree of text, and the calls to make.
+/* A generated test: a module, as a tree of text, perhaps another that it imports from, and the calls to make.
  *
  * Each node has a kind, one letter. Putting any other node of its kind in its place keeps the module terminating and
  * its results deterministic, though perhaps not valid. That is all that the shrinker needs to know.
@@ -24,6 +24,7 @@ typedef struct node {
     char kind;
     const char *text; /* each @ stands for the next child */
     WJ_ARRAY(struct node *) children;
+    const char *stand_in; /* for an import from the host: a function that does the same, where that host is not */
 } node;
 
 /* Of the export "f" and the function's number. The export "refuel" is called before each. */
@@ -32,11 +33,16 @@ typedef struct call {
     wj_val arguments[MOST_PARAMS];
 } call;
 
-/* The module also exports "memory", "checksum" of that, and its globals as "g" and a number, unless shrunk away. */
+/* The instances, in the order of their making. The peer's exports are the imports named "peer". The twin is another
+ * instance of the main module, so the two share their code. Calls from outside go to the main one. */
+typedef enum role { PEER, TWIN, MAIN, ROLE_COUNT } role;
+
+/* A module also exports its memories, "checksum" of those, and its globals as "g" and a number, unless shrunk away. */
 typedef struct program {
     wj_arena arena;
     uint64_t seed;
-    node *module;
+    node *module, *peer; /* their fields; the peer may be NULL */
+    bool has_twin;
     call calls[MOST_CALLS];
     uint32_t call_count;
 } program;
@@ -44,13 +50,22 @@ typedef struct program {
 /* The same seed gives the same program. Returns false without memory. The caller frees the arena either way. */
 bool generate_program(program *made, uint64_t seed, bool with_vectors, bool with_3_0);
 
-void print_module(FILE *file, const program *printed);
+static inline bool has_role(const program *tested, role wanted) {
+    return wanted == PEER ? tested->peer != NULL : wanted == MAIN || tested->has_twin;
+}
+
+/* Writes "(module", the heading, the fields and ")". */
+void print_module(FILE *file, const char *heading, const node *fields, bool with_stand_ins);
 /* As a constant of the text format, with every bit. */
 void print_value(FILE *file, wj_val value);
 
-/* What the export "checksum" computes: over each 64-bit word, the sum of product ^ product >> 32, where the product is
- * word * (CHECKSUM_FACTOR + its address). No word waits for the one before it, which makes it quick. */
+/* What the export "checksum" computes: over each 64-bit word of each memory, the sum of product ^ product >> 32, where
+ * the product is word * (CHECKSUM_FACTOR + its address + twice the memory's number). A zero adds nothing. */
 #define CHECKSUM_FACTOR 0x1e3779b97f4a7c15
+
+/* The memories' exports, by number. The last has 64-bit addresses. */
+enum { MEMORY_COUNT = 3 };
+static const char *const MEMORY_NAMES[MEMORY_COUNT] = {"memory", "second", "wide"};
 
 static inline uint32_t value_bytes(wj_type type) {
     return type == WJ_V128 ? 16 : type == WJ_I32 || type == WJ_F32 ? 4 : 8;

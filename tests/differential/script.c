@@ -27,19 +27,31 @@ static void print_call(FILE *file, const call *made, const observation *expected
     (void)fputc('\n', file);
 }
 
-static void print_state(FILE *file, const observation *expected, bool has_checksum) {
+static void print_state(FILE *file, const observation *expected, const bool *has_checksum) {
+    static const char *const names[ROLE_COUNT] = {"$peer ", "$twin ", ""};
     for (uint32_t i = 0; i < MOST_GLOBALS; i++) {
         if (expected->globals[i].type == WJ_VOID) continue;
         (void)fprintf(file, "(assert_return (get \"g%u\")", i);
         print_values(file, &expected->globals[i], 1);
         (void)fputc('\n', file);
     }
-    if (has_checksum)
-        (void)fprintf(file, "(assert_return (invoke \"checksum\") (i64.const %lld))\n", (long long)expected->checksum);
+    for (role each = 0; each < ROLE_COUNT; each++)
+        if (has_checksum[each])
+            (void)fprintf(file, "(assert_return (invoke %s\"checksum\") (i64.const %lld))\n", names[each],
+                          (long long)expected->checksums[each]);
+}
+
+static void print_instances(FILE *file, const program *tested) {
+    if (tested->peer) {
+        print_module(file, " $peer", tested->peer, true);
+        (void)fputs("(register \"peer\")\n", file);
+    }
+    print_module(file, tested->has_twin ? " definition $both" : "", tested->module, true);
+    if (tested->has_twin) (void)fputs("(module instance $twin $both)\n(module instance $main $both)\n", file);
 }
 
 void print_script(FILE *file, const program *tested, const findings *found, bool checks_every_state) {
-    print_module(file, tested);
+    print_instances(file, tested);
     for (uint32_t i = 0; i < tested->call_count; i++) {
         if (found->has_fuel) (void)fputs("(invoke \"refuel\")\n", file);
         print_call(file, &tested->calls[i], &found->expected[i]);
@@ -79,8 +91,8 @@ static bool mend_json(const char *path) {
 }
 
 bool wabt_agrees(const program *tested, const findings *found) {
-    enum { SCRIPT, JSON, BINARY, FILE_COUNT };
-    static const char *const names[FILE_COUNT] = {"test.wast", "test.json", "test.0.wasm"};
+    enum { SCRIPT, JSON, FIRST_BINARY, SECOND_BINARY, FILE_COUNT };
+    static const char *const names[FILE_COUNT] = {"test.wast", "test.json", "test.0.wasm", "test.1.wasm"};
     char folder[] = "/tmp/wjit-differential-XXXXXX", paths[FILE_COUNT][sizeof folder + 16];
     if (!mkdtemp(folder)) return false;
     for (int i = 0; i < FILE_COUNT; i++) (void)snprintf(paths[i], sizeof paths[i], "%s/%s", folder, names[i]);

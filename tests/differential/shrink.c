@@ -26,9 +26,10 @@ static bool still_fails(shrinker *job) {
     const findings *found = job->compared->findings;
     if (time(NULL) > job->deadline) return false;
     if (in_child(job->compared, try_program, job) != job->best.verdict || found->way != job->best.way) return false;
-    /* Without this export the script could not show that the memory differs. */
-    if (!found->has_checksum && (strstr(found->cause, "memory differs") || job->compared->ways[found->way].judge))
-        return false;
+    /* Without these exports the script could not show that a memory differs. */
+    bool needs_checksums = strstr(found->cause, "memory differs") || job->compared->ways[found->way].judge;
+    for (role each = 0; each < ROLE_COUNT; each++)
+        if (needs_checksums && has_role(job->failing, each) && !found->has_checksum[each]) return false;
     job->best = *found;
     job->changed = true;
     return true;
@@ -46,6 +47,12 @@ static void shrink_calls(shrinker *job) {
         *place = dropped;
         failing->call_count++;
     }
+}
+
+static void shrink_twin(shrinker *job) {
+    if (!job->failing->has_twin) return;
+    job->failing->has_twin = false;
+    job->failing->has_twin = !still_fails(job);
 }
 
 static bool try_replacement(shrinker *job, node *place, node replacement) {
@@ -112,7 +119,9 @@ void shrink(comparison *compared, program *failing) {
     while (job.changed) {
         job.changed = false;
         shrink_calls(&job);
+        shrink_twin(&job);
         shrink_node(&job, failing->module);
+        if (failing->peer) shrink_node(&job, failing->peer);
     }
     *compared->findings = job.best;
 }

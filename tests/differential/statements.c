@@ -124,12 +124,26 @@ static node *table_change(generator *g) {
     return expand(g, 's', 'i', takes_risk(g) ? ONE_OF(g, risks) : ONE_OF(g, changes));
 }
 
+const char *call_and_take(generator *g, uint32_t function) {
+    const char *text = call_template(g, function);
+    return format(g, "%s%s", text, take_values(g, g->signatures[g->signature_of[function]].results));
+}
+
 static node *call_statement(generator *g) {
     uint32_t function = any_callee(g);
     if (function == WJ_NONE) return assignment(g);
-    const char *text = call_template(g, function);
-    return expand(g, 's', 'i',
-                  format(g, "%s%s", text, take_values(g, g->signatures[g->signature_of[function]].results)));
+    const char *text = call_and_take(g, function);
+    return expand(g, 's', 'i', g->has_flag ? format(g, "%s %s", text, flag_test(g)) : text);
+}
+
+static node *pattern(generator *g) {
+    enum { SIZE = 4 }; /* as if it had so many nodes */
+    static const char *(*const makers[])(generator *) = {stores_then_loads, stores_then_loads, copy_or_fill,
+                                                         copy_or_fill,      reads_around_call, growth};
+    const char *text = g->has_host && chance(g, 20) ? host_effect(g) : ONE_OF(g, makers)(g);
+    g->scope.budget -= SIZE;
+    g->scope.cost += SIZE * g->scope.repeats;
+    return expand(g, 's', 'i', format(g, "%s" KEEP_SEEN, text));
 }
 
 /* ---- Blocks and branches. */
@@ -210,6 +224,7 @@ static node *compound(generator *g) {
 node *statement(generator *g) {
     if (g->scope.depth > 1 && g->scope.budget > 0 && chance(g, 25)) return compound(g);
     if (g->later_rate && chance(g, g->later_rate)) return later_statement(g);
+    if (chance(g, g->pattern_rate / 3)) return pattern(g);
     if (chance(g, g->call_rate)) return call_statement(g);
     uint32_t choice = below(g, 100);
     if (choice < 40) return assignment(g);

@@ -4,11 +4,14 @@
 #include "generator.h"
 
 const char *format(generator *g, const char *text, ...) {
+    enum { USUAL_MOST = 1024 };
+    char first_try[USUAL_MOST];
     va_list arguments;
     va_start(arguments, text);
-    size_t size = (size_t)vsnprintf(NULL, 0, text, arguments) + 1;
+    size_t size = (size_t)vsnprintf(first_try, sizeof first_try, text, arguments) + 1;
     va_end(arguments);
     char *formatted = WJ_NEW(g->arena, char, size);
+    if (size <= sizeof first_try) return memcpy(formatted, first_try, size);
     va_start(arguments, text);
     (void)vsnprintf(formatted, size, text, arguments);
     va_end(arguments);
@@ -27,6 +30,8 @@ void append(generator *g, node *parent, node *child) {
     append_text(g, parent, "@");
     WJ_PUSH(g->arena, parent->children, child);
 }
+
+void declare(generator *g, const char *text) { append(g, g->module, plain(g, 'm', text)); }
 
 /* ---- Kinds. */
 
@@ -73,6 +78,12 @@ uint32_t add_local(generator *g, char kind) {
     return local;
 }
 
+const char *private_local(generator *g, const char *type) {
+    const char *name = format(g, "$a%u", g->scope.next_name++);
+    append(g, g->scope.declarations, plain(g, 'm', format(g, "(local %s %s)", name, type)));
+    return name;
+}
+
 uint32_t any_local(generator *g, char kind) {
     uint32_t local = find_kind(g, g->scope.locals, kind);
     return local == WJ_NONE ? add_local(g, kind) : local;
@@ -85,6 +96,8 @@ static node *fill_hole(generator *g, char letter, char subject) {
     case 's': return statements(g);
     case 'c': return condition(g);
     case 'a': return address(g);
+    case 'I': return leaf(g, 'i');
+    case 'L': return leaf(g, 'l');
     case 't': return expression(g, subject);
     case 'k': return plain(g, subject, constant_text(g, subject));
     default: return expression(g, letter);

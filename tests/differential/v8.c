@@ -1,5 +1,6 @@
 /* V8, through node, as an outside judge. JavaScript can pass no vector and no NaN's bits, so the module gains functions
- * that make each call and compare what came with what was expected. */
+ * that make each call and compare what came with what was expected. For the same reason the host's
+ * functions are their stand-ins. */
 #include <inttypes.h>
 #include <spawn.h>
 #include <sys/socket.h>
@@ -16,8 +17,9 @@ static const char COMPARISONS[] =
     "(func $f64 (param f64 f64) (call $i64 (i64.reinterpret_f64 (local.get 0)) (i64.reinterpret_f64 (local.get 1))))"
     "(func $v128 (param v128 v128) (call $i32 (v128.any_true (v128.xor (local.get 0) (local.get 1))) (i32.const 0)))";
 
-/* Starting node costs far more than a module does, so one process judges them all. A request is two sizes, then how
- * each call ends with the memory's checksum, then the module. The answer is one byte. */
+/* Starting node costs far more than a module does, so one process judges them all. A request is three sizes; then a
+ * line for each call, with how it ends and the checksum for each role; then the peer, if any; then the module. A fourth
+ * number after the sizes says whether there is a twin. The answer is one byte. */
 static const char JUDGE[] =
     "const fs = require('fs');"
     "function read(size) {"
@@ -31,18 +33,22 @@ static const char JUDGE[] =
     "    return error instanceof WebAssembly.RuntimeError ? 'trap' : 'error';"
     "  }"
     "}"
-    "function agrees(calls, binary) {"
-    "  const wasm = new WebAssembly.Instance(new WebAssembly.Module(binary)).exports;"
-    "  return calls.every(([expected, checksum], i) => {"
+    "function agrees(calls, peerBinary, binary, hasTwin) {"
+    "  const peer = peerBinary.length && new WebAssembly.Instance(new WebAssembly.Module(peerBinary)).exports;"
+    "  const main = new WebAssembly.Module(binary), make = () => new WebAssembly.Instance(main, {peer}).exports;"
+    "  const twin = hasTwin && make(), wasm = make();"
+    "  return calls.every(([expected, ...checksums], i) => {"
     "    wasm.refuel?.();"
     "    const seen = ending(wasm['call' + i]);"
     "    wasm['state' + i]();"
-    "    return seen == expected && !wasm.wrong.value && (!wasm.checksum || wasm.checksum() == BigInt(checksum));"
+    "    return seen == expected && !wasm.wrong.value &&"
+    "      [peer, twin, wasm].every((each, role) => !each.checksum || each.checksum() == BigInt(checksums[role]));"
     "  });"
     "}"
     "(function serve() {"
-    "  const sizes = read(8), lines = String(read(sizes.readUInt32LE(0))).split('\\n').slice(0, -1);"
-    "  fs.writeSync(1, agrees(lines.map(line => line.split(' ')), read(sizes.readUInt32LE(4))) ? 'y' : 'n');"
+    "  const header = read(16), [lines, peer, binary] = [0, 4, 8].map(at => read(header.readUInt32LE(at)));"
+    "  const calls = String(lines).split('\\n').slice(0, -1).map(line => line.split(' '));"
+    "  fs.writeSync(1, agrees(calls, peer, binary, header.readUInt32LE(12)) ? 'y' : 'n');"
     "  setImmediate(serve);"
     "})();";
 
@@ -66,15 +72,16 @@ static void print_checks(FILE *file, uint32_t index, const call *made, const obs
 }
 
 /* Returns NULL on failure. The caller frees the rest. */
-static uint8_t *make_module(const program *tested, const findings *found, size_t *binary_size) {
+static uint8_t *make_module(const node *fields, const program *tested, const findings *found, size_t *binary_size) {
     char *text = NULL;
     size_t size = 0;
     uint8_t *binary = NULL;
     FILE *file = open_memstream(&text, &size);
     if (!file) return NULL;
-    print_module(file, tested);
+    print_module(file, "", fields, true);
     bool written = fseek(file, -(long)strlen(")\n"), SEEK_CUR) == 0;
-    for (uint32_t i = 0; i < tested->call_count; i++) print_checks(file, i, &tested->calls[i], &found->expected[i]);
+    for (uint32_t i = 0; fields == tested->module && i < tested->call_count; i++)
+        print_checks(file, i, &tested->calls[i], &found->expected[i]);
     (void)fprintf(file, "%s)", COMPARISONS);
     if (fclose(file) == 0 && written) wj_error_free(wj_wat_translate(text, size, NULL, &binary, binary_size));
     free(text);
@@ -101,26 +108,29 @@ static int start_judge(void) {
 }
 
 static bool send_all(int judge, const void *bytes, size_t size) {
-    return send(judge, bytes, size, MSG_NOSIGNAL) == (ssize_t)size;
+    return size == 0 || send(judge, bytes, size, MSG_NOSIGNAL) == (ssize_t)size;
 }
 
 bool v8_agrees(const program *tested, const findings *found) {
     static int judge = -1; /* only children get here, so each has its own */
     if (judge < 0) judge = start_judge();
-    char endings[MOST_CALLS * sizeof "exception -9223372036854775808\n"];
+    char endings[MOST_CALLS * (sizeof "exception" + ROLE_COUNT * sizeof "-9223372036854775808") + 1];
     uint32_t used = 0;
     for (uint32_t i = 0; i < tested->call_count; i++) {
         const observation *expected = &found->expected[i];
         const char *ending = expected->trap == UNCAUGHT_EXCEPTION ? "exception" : expected->trap ? "trap" : "return";
-        used +=
-            snprintf(endings + used, sizeof endings - used, "%s %" PRId64 "\n", ending, (int64_t)expected->checksum);
+        const int64_t *sums = (const int64_t *)expected->checksums;
+        used += snprintf(endings + used, sizeof endings - used, "%s %" PRId64 " %" PRId64 " %" PRId64 "\n", ending,
+                         sums[PEER], sums[TWIN], sums[MAIN]);
     }
-    size_t size = 0;
-    uint8_t *binary = make_module(tested, found, &size);
-    uint32_t sizes[] = {used, (uint32_t)size};
+    size_t peer_size = 0, size = 0;
+    uint8_t *peer = tested->peer ? make_module(tested->peer, tested, found, &peer_size) : NULL;
+    uint8_t *binary = make_module(tested->module, tested, found, &size);
+    uint32_t header[] = {used, (uint32_t)peer_size, (uint32_t)size, tested->has_twin};
     char answer = 0;
-    bool answered = binary && send_all(judge, sizes, sizeof sizes) && send_all(judge, endings, used) &&
-                    send_all(judge, binary, size) && read(judge, &answer, 1) == 1;
+    bool answered = binary && send_all(judge, header, sizeof header) && send_all(judge, endings, used) &&
+                    send_all(judge, peer, peer_size) && send_all(judge, binary, size) && read(judge, &answer, 1) == 1;
+    free(peer);
     free(binary);
     return answered && answer == 'y';
 }

@@ -72,14 +72,19 @@ __attribute__((noinline)) static wj_status follow_call(wj_thread *thread, wj_ins
     return status;
 }
 
-wj_status wj_call_code(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots) {
+__attribute__((always_inline)) static inline wj_status enter(wj_thread *thread, wj_instance *instance,
+                                                             const wj_code *code, wj_slot *slots) {
     if (!wj_stack_has_room(&wj_core_thread_of(thread)->stack, 0)) return wj_raise_trap(thread, WJ_TRAP_STACK_OVERFLOW);
     if (wj_is_interrupted(thread)) return wj_raise_trap(thread, WJ_TRAP_INTERRUPTED);
     wj_status status = code->generic(thread, instance, code, slots);
     return is_passed_on(status) ? follow_call(thread, instance, status, slots) : status;
 }
 
+wj_status wj_call_code(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots) {
+    return enter(thread, instance, code, slots);
+}
+
 wj_status wj_call_func(wj_thread *thread, const wj_func *callee, wj_slot *slots) {
     const wj_code *code = code_of(thread, callee->function);
-    return code ? wj_call_code(thread, callee->instance, code, slots) : WJ_TRAPPED;
+    return code ? enter(thread, callee->instance, code, slots) : WJ_TRAPPED;
 }

@@ -35,28 +35,15 @@ static wj_error *check_results(const wj_store *store, const wj_functype *type, c
     return NULL;
 }
 
-typedef struct host_call {
-    const host_function *function;
-    wj_instance *caller;
-    wj_slot *slots;
-    wj_error *error;
-} host_call;
-
-static void run_host(void *data) {
-    host_call *call = data;
-    call->error = call->function->callback(call->function->code.data, call->caller, call->slots);
-}
-
 static wj_status enter_host(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots) {
     /* The function may call back in, and that call must leave these slots alone. */
     wj_slot *top = thread->slots_top;
     uintptr_t end = (uintptr_t)(slots + wj_call_slots(code->type));
     if (end > (uintptr_t)top && end <= (uintptr_t)thread->slots_end) thread->slots_top = (wj_slot *)end;
     const wj_store *store = wj_core_thread_of(thread)->store;
-    host_call call = {(const host_function *)code, instance, slots, NULL};
-    wj_run_host_code(store->config, run_host, &call);
+    wj_host_function callback = ((const host_function *)code)->callback;
+    wj_error *error = wj_run_host_code(store->config, (wj_work){callback, code->data, instance, slots});
     thread->slots_top = top;
-    wj_error *error = call.error;
     if (!error && code->type->refinements) error = check_results(store, code->type, slots);
     return error ? pass_on(thread, error) : WJ_RETURNED;
 }

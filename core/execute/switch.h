@@ -10,9 +10,16 @@
 #define WJIT_CORE_SWITCH_H
 
 #include "core/execute/stack.h"
+#include "core/execute/x64/float_mode.h"
 #include "core/execute/x64/native.h"
 
-typedef void (*wj_work)(void *data);
+/* A call to make. It has the form of a host function, so that those need no step in between. */
+typedef struct wj_work {
+    wj_host_function function;
+    void *data;
+    wj_instance *instance;
+    wj_slot *slots;
+} wj_work;
 
 typedef struct wj_thread_stacks {
     wj_stack *current; /* the one that the innermost switch went to, or NULL outside any call */
@@ -24,24 +31,34 @@ extern _Thread_local wj_thread_stacks wj_stacks __attribute__((tls_model("initia
 /* AddressSanitizer must be told of each change of stack. This is NULL in a program without it. */
 /* NOLINTNEXTLINE(bugprone-reserved-identifier) */
 __attribute__((weak)) void __sanitizer_start_switch_fiber(void **fake_stack, const void *bottom, size_t size);
-void wj_switch_watched(wj_stack *from, wj_stack *to, wj_work work, void *data);
+wj_error *wj_switch_watched(wj_stack *from, wj_stack *to, wj_host_function function, void *data, wj_instance *instance,
+                            wj_slot *slots);
 
-/* `to` may be the stack that is in use already. */
-static inline void wj_run_on_stack(wj_stack *to, wj_work work, void *data) {
-    wj_stack *outer = wj_stacks.current;
+/* `outer` is wj_stacks.current, and `to` may be the same. */
+__attribute__((always_inline)) static inline wj_error *wj_run_on_stack(wj_stack *outer, wj_stack *to, wj_work work) {
+    __builtin_unwind_init(); /* puts the callers' registers on the stack that is left, for a collector to find */
     wj_stack *from = outer ? outer : &wj_stacks.own;
     void *resume = from->resume;
     wj_stacks.current = to;
-    if (__sanitizer_start_switch_fiber && from != to)
-        wj_switch_watched(from, to, work, data);
-    else
-        wj_native_switch_stack(data, work, &to->resume, &from->resume);
+    wj_error *error =
+        __builtin_expect(__sanitizer_start_switch_fiber && from != to, false)
+            ? wj_switch_watched(from, to, work.function, work.data, work.instance, work.slots)
+            : wj_native_switch_stack(work.data, work.instance, work.slots, work.function, &to->resume, &from->resume);
     wj_stacks.current = outer;
-    from->resume = resume;
+    if (outer) outer->resume = resume;
+    return error;
 }
 
 /* Runs a callback of the host's: on the thread's own stack if that has config->host_stack bytes free, or else here. Any
  * change that it makes to the floating-point mode is undone. */
-void wj_run_host_code(const wj_config *config, wj_work work, void *data);
+__attribute__((always_inline)) static inline wj_error *wj_run_host_code(const wj_config *config, wj_work work) {
+    wj_stack *own = &wj_stacks.own;
+    if (wj_stacks.current && own->size == 0) wj_stack_find_own(own);
+    bool has_room = wj_stack_free_bytes(own) >= config->host_stack && wj_stack_free_bytes(own) < own->size;
+    wj_error *error = wj_stacks.current && has_room ? wj_run_on_stack(wj_stacks.current, own, work)
+                                                    : work.function(work.data, work.instance, work.slots);
+    wj_reset_sse_mode();
+    return error;
+}
 
 #endif

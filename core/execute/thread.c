@@ -39,51 +39,45 @@ void wj_thread_dispose(wj_core_thread *thread) {
     free(thread->transfer.arguments);
 }
 
-typedef struct guest_call {
-    wj_core_thread *thread;
-    const wj_func *func;
-    wj_slot *slots;
-    wj_status status;
-} guest_call;
-
-static void run_guest(void *data) {
-    guest_call *call = data;
-    call->status = wj_call_func(&call->thread->abi, call->func, call->slots);
+static wj_error *run_guest(void *func, wj_instance *instance, wj_slot *slots) {
+    wj_core_thread *thread = wj_thread_of_instance(instance);
+    wj_status status = wj_call_func(&thread->abi, func, slots);
+    return status == WJ_RETURNED ? NULL : wj_take_error(thread, status);
 }
 
 /* A host function of one store may call into another, and that back into the first. */
-static inline wj_status switch_and_call(wj_core_thread *thread, const wj_func *func, wj_slot *slots) {
-    guest_call call = {thread, func, slots, WJ_RETURNED};
-    wj_core_thread *outer = wj_running_thread;
+__attribute__((always_inline)) static inline wj_error *switch_and_call(wj_core_thread *thread, const wj_func *func,
+                                                                       wj_slot *slots) {
+    wj_stack *outer_stack = wj_stacks.current;
+    wj_core_thread *outer = outer_stack ? wj_running_thread : NULL;
     uint32_t mode = wj_reset_sse_mode();
-    wj_running_thread = thread;
-    wj_run_on_stack(&thread->stack, run_guest, &call);
-    wj_running_thread = outer;
-    wj_restore_sse_mode(mode);
-    return call.status;
-}
-
-__attribute__((always_inline)) static inline wj_error *call_watched(wj_core_thread *thread, const wj_func *func,
-                                                                    wj_slot *slots) {
     bool outermost = wj_watchdog_enter(&thread->watchdog);
     if (outermost) thread->throwing.traces_taken = 0;
-    wj_status status = switch_and_call(thread, func, slots);
-    wj_error *error = status == WJ_RETURNED ? NULL : wj_take_error(thread, status);
+    wj_running_thread = thread;
+    wj_error *error =
+        wj_run_on_stack(outer_stack, &thread->stack, (wj_work){run_guest, (void *)func, func->instance, slots});
+    wj_running_thread = outer;
     if (outermost) wj_watchdog_leave(&thread->watchdog, &thread->abi, error);
+    wj_restore_sse_mode(mode);
     return error;
 }
 
-__attribute__((noinline)) static wj_error *call_unblocked(wj_core_thread *thread, const wj_func *func, wj_slot *slots) {
+static bool may_block_signals(const wj_core_thread *thread) {
+    return wj_signals_mask != WJ_MASK_OPEN || thread->checks_mask;
+}
+
+__attribute__((noinline)) static wj_error *call_with_care(wj_core_thread *thread, const wj_func *func, wj_slot *slots) {
+    if (wj_stacks.current && !wj_stack_is_current(wj_stacks.current))
+        return wj_error_new(WJ_ERROR_USAGE, "a host function can call back in only from the stack that it was given");
     sigset_t blocked;
-    bool were_blocked = wj_signals_unblock(&blocked);
-    wj_error *error = call_watched(thread, func, slots);
+    bool were_blocked = may_block_signals(thread) && wj_signals_unblock(&blocked);
+    wj_error *error = switch_and_call(thread, func, slots);
     if (were_blocked) pthread_sigmask(SIG_BLOCK, &blocked, NULL);
     return error;
 }
 
+/* Most calls are outermost, on a thread that blocks nothing. Knowing that, the compiler drops half of the work. */
 wj_error *wj_thread_call(wj_core_thread *thread, const wj_func *func, wj_slot *slots) {
-    if (wj_stacks.current && !wj_stack_is_current(wj_stacks.current))
-        return wj_error_new(WJ_ERROR_USAGE, "a host function can call back in only from the stack that it was given");
-    if (wj_signals_mask != WJ_MASK_OPEN || thread->checks_mask) return call_unblocked(thread, func, slots);
-    return call_watched(thread, func, slots);
+    if (wj_stacks.current || may_block_signals(thread)) return call_with_care(thread, func, slots);
+    return switch_and_call(thread, func, slots);
 }

@@ -22,18 +22,21 @@ typedef struct news {
     const char *dump, *warning;
 } news;
 
-static void call_listener(void *data) {
+static wj_error *call_listener(void *data, wj_instance *instance, wj_slot *slots) {
+    (void)instance;
+    (void)slots;
     const news *item = data;
     const wj_config *config = item->config;
     if (item->event && config->on_compile) config->on_compile(config->callback_data, item->event);
     if (item->dump && config->on_dump) config->on_dump(config->callback_data, item->dump);
     if (item->warning && config->on_warning) config->on_warning(config->callback_data, item->warning);
+    return NULL;
 }
 
 static void tell(wj_listeners *listeners, news item) {
     item.config = listeners->config;
     pthread_mutex_lock(&listeners->lock);
-    if (!listeners->silenced) wj_run_host_code(item.config, call_listener, &item);
+    if (!listeners->silenced) wj_run_host_code(item.config, (wj_work){.function = call_listener, .data = &item});
     pthread_mutex_unlock(&listeners->lock);
 }
 

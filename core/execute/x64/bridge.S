@@ -1,17 +1,14 @@
 /* The stack switch, and the passages between C and machine code. native.h declares each routine. */
 #include "core/execute/x64/macros.inc"
 
-/* rdi: the argument for the function in rsi. rdx: the cell that has the new stack. rcx: the cell that gets the old. */
+/* rdi, rsi, rdx: arguments for the function in rcx. r8: the cell that has the new stack. r9: the cell for the old. */
 routine wj_native_switch_stack
     save rbp
     mov rbp, rsp
     .cfi_def_cfa_register rbp
-    .irp register, rbx, r12, r13, r14, r15, rax /* the last only aligns */
-    push \register
-    .endr
-    mov [rcx], rsp
-    mov rsp, [rdx]
-    call rsi
+    mov [r9], rsp
+    mov rsp, [r8]
+    call rcx
     leave
     .cfi_def_cfa rsp, 8
     ret

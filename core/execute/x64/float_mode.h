@@ -15,7 +15,7 @@ enum {
  * the register is much quicker than writing it. */
 static inline uint32_t wj_reset_sse_mode(void) {
     uint32_t before = __builtin_ia32_stmxcsr();
-    if ((before & ~(uint32_t)WJ_MXCSR_FLAGS) == WJ_DEFAULT_MXCSR) return WJ_DEFAULT_MXCSR;
+    if (__builtin_expect((before & ~(uint32_t)WJ_MXCSR_FLAGS) == WJ_DEFAULT_MXCSR, true)) return WJ_DEFAULT_MXCSR;
     __builtin_ia32_ldmxcsr(WJ_DEFAULT_MXCSR);
     return before;
 }

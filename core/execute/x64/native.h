@@ -3,6 +3,7 @@
 #define WJIT_CORE_NATIVE_H
 
 #include <wjit/backend.h>
+#include <wjit/wjit.h>
 
 /* A call by the native convention, as C can see it. The results take the place of the first arguments. */
 typedef struct wj_registers {
@@ -44,9 +45,10 @@ void wj_native_give_stubs(wj_instance *instance);
 
 /* ---- In assembly. */
 
-/* Calls `work` with the stack pointer at `*to`. First `*from` gets the point down to which the old stack is in use, and
- * the callers' registers are put above that, for a collector to find. The two may be one cell. */
-void wj_native_switch_stack(void *data, void (*work)(void *data), void *const *to, void **from);
+/* Calls `work` with the stack pointer at `*to`. First `*from` gets the point down to which the old stack is in use. The
+ * two may be one cell. */
+wj_error *wj_native_switch_stack(void *data, wj_instance *instance, wj_slot *slots, wj_host_function work,
+                                 void *const *to, void **from);
 
 /* Any status but WJ_RETURNED means that the frames of machine code were dropped. */
 wj_status wj_native_enter(wj_thread *thread, wj_instance *instance, const void *entry, wj_registers *registers);

@@ -4,10 +4,15 @@
 
 #include "generator.h"
 
+static const memory_info MEMORIES[] = {{"", "memory", "i32"}, {"$second", "second", "i32"}, {"$wide", "wide", "i64"}};
+
 const memory_info *any_memory(generator *g) {
-    static const memory_info memories[] = {
-        {"", "memory", "i32"}, {"$second", "second", "i32"}, {"$wide", "wide", "i64"}};
-    return g->later_rate && chance(g, 60) ? &ONE_OF(g, memories) : &memories[0];
+    return g->later_rate && chance(g, 60) ? &ONE_OF(g, MEMORIES) : &MEMORIES[0];
+}
+
+const memory_info *memory_beside(generator *g, const memory_info *memory, const char *place) {
+    if (!g->later_rate || memory == &MEMORIES[2] || strstr(place, "memory.size")) return memory;
+    return chance(g, g->has_one_memory_twice ? 60 : 25) ? &MEMORIES[memory == &MEMORIES[0]] : memory;
 }
 
 const access_width *any_width(generator *g) {
@@ -91,15 +96,14 @@ const char *store_at(generator *g, const memory_info *memory, const access_width
  * address in another memory. */
 const char *stores_then_loads(generator *g) {
     enum { SPREAD = 8, WIDEST = 16 };
-    const memory_info *memory = any_memory(g), *other = any_memory(g);
+    const memory_info *memory = any_memory(g);
     const char *place = any_place(g, memory, SPREAD + WIDEST), *text = "";
-    if (strcmp(other->type, memory->type) != 0 || strstr(place, "memory.size")) other = memory;
     const access_width *width = any_width(g);
     uint32_t distance = below(g, SPREAD + 1), stores = 1 + below(g, 3);
     for (uint32_t i = 0, count = stores + 1 + below(g, 3); i < count; i++) {
-        if (chance(g, 60)) width = any_width(g);
+        if (chance(g, 45)) width = any_width(g);
         if (chance(g, 40)) distance = below(g, SPREAD + 1);
-        const memory_info *used = chance(g, 20) ? other : memory;
+        const memory_info *used = memory_beside(g, memory, place);
         const char *next =
             i < stores ? store_at(g, used, width, place, distance) : see_load(g, used, width, place, distance);
         text = format(g, i > 0 && chance(g, 15) ? "%s (if @c (then %s))" : "%s %s", text, next);

@@ -85,6 +85,7 @@ typedef struct generator {
     bool is_peer, has_host;
     bool has_flag; /* the global $flag, which callees set and callers test */
     bool has_handlers;
+    bool has_one_memory_twice;  /* $second is the first under another name */
     uint32_t pattern_rate;      /* in a hundred, of the statements and loops that aim at one optimization */
     uint32_t risk;              /* how often in a thousand an operation is left free to trap */
     uint32_t call_rate;         /* in a hundred */
@@ -198,6 +199,8 @@ uint32_t push_label(generator *g, const char *kinds);
 void declare_later_features(generator *g);
 /* The template of a call through a reference or a 64-bit table. */
 const char *later_call(generator *g, uint32_t function, const char *arguments);
+/* NULL if it finds no callee with this function's results. */
+const char *tail_call(generator *g);
 node *later_statement(generator *g);
 
 /* ---- module.c */
@@ -223,6 +226,8 @@ void declare_shared(generator *g, const char *sort, const char *name, const char
 void import_from_peer(generator *g, const char *sort, const char *name, const char *peers_name, const char *type);
 /* Gives each instance some slots of every signature in the table $changing. */
 void share_table(generator *g);
+/* Declares $grow, which adds a page to the first memory, in the instance that owns it. */
+void declare_grower(generator *g, bool memory_is_shared);
 /* Templates: memory grows, and is then used; the host changes something; the host throws. */
 const char *growth(generator *g);
 const char *host_effect(generator *g);
@@ -231,6 +236,8 @@ const char *host_throw(generator *g);
 /* ---- accesses.c. All of these give templates. */
 
 const memory_info *any_memory(generator *g);
+/* Mostly the same; or another, in which the same places are valid. */
+const memory_info *memory_beside(generator *g, const memory_info *memory, const char *place);
 const access_width *any_width(generator *g);
 /* An address with at least `reach` bytes after it. */
 const char *any_place(generator *g, const memory_info *memory, uint32_t reach);
@@ -258,7 +265,8 @@ node *striding_loop(generator *g, const loop_plan *plan);
 /* ---- invariants.c */
 
 node *invariant_loop(generator *g, const loop_plan *plan);
-/* Templates: reads something before and after a call; perhaps sets $flag; tests it. */
+/* Templates: reads something before and after a write, or a call; perhaps sets $flag; tests it. */
+const char *reads_around_write(generator *g);
 const char *reads_around_call(generator *g);
 const char *flag_write(generator *g);
 const char *flag_test(generator *g);

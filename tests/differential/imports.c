@@ -89,6 +89,13 @@ void import_host_effects(generator *g) {
 
 /* ---- Statements. */
 
+void declare_grower(generator *g, bool memory_is_shared) {
+    if (memory_is_shared)
+        import_from_peer(g, "func", "grow", "grow", "");
+    else
+        declare(g, "(func $grow (export \"grow\") (drop (memory.grow (i32.const 1))))");
+}
+
 /* A memory has few pages to gain, so it gains them by the phase: otherwise all would be gone before Tier1 runs. */
 const char *growth(generator *g) {
     const memory_info *memory = any_memory(g);
@@ -102,6 +109,8 @@ const char *growth(generator *g) {
             ? format(g, "(call $grow_%s %s)", memory->export, is_due)
             : format(g, is_wide ? "(drop (memory.grow %s (i64.extend_i32_u %s)))" : "(drop (memory.grow %s %s))", name,
                      is_due);
+    /* So seldom called, $grow is still interpreted when its caller is not. */
+    if (!name[0] && chance(g, 50)) grow = format(g, "(if %s (then (call $grow)))", is_due);
     const access_width *width = any_width(g);
     const char *place = any_place(g, memory, width->bytes), *before = see_load(g, memory, width, place, 0);
     const char *use = store_at(g, memory, width, before_end(g, memory, width->bytes), 0);

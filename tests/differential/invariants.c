@@ -13,6 +13,7 @@ static state_use memory_use(generator *g) {
     const char *place = any_place(g, memory, REACH);
     const access_width *read = any_width(g), *written = any_width(g);
     state_use use = {see_load(g, memory, read, place, 2), NULL};
+    memory = memory_beside(g, memory, place);
     use.write = chance(g, 80) ? store_at(g, memory, written, place, below(g, 5))
                               : format(g, "(memory.fill %s %s @I (%s.const 7))", memory->name, place, memory->type);
     return use;
@@ -24,7 +25,7 @@ static state_use global_use(generator *g) {
     /* Another name may mean the same global. */
     uint32_t written = find_kind(g, g->globals + first, kind) + first;
     state_use use = {see(g, kind, format(g, "(global.get $g%u)", global)), NULL};
-    use.write = format(g, "(global.set $g%u @%c)", chance(g, 70) ? global : written, kind);
+    use.write = format(g, "(global.set $g%u @%c)", chance(g, g->peer ? 30 : 70) ? global : written, kind);
     return use;
 }
 
@@ -48,7 +49,12 @@ static const char *any_call(generator *g) {
     return callee == WJ_NONE ? "" : call_and_take(g, callee);
 }
 
-/* ---- Around calls. */
+/* ---- In straight code. */
+
+const char *reads_around_write(generator *g) {
+    state_use use = any_state(g);
+    return format(g, "%s %s %s", use.read, use.write, use.read);
+}
 
 const char *reads_around_call(generator *g) {
     state_use use = any_state(g);

@@ -68,9 +68,8 @@ static const char *try_table(generator *g) {
                   keeps ? " (drop)" : "", taken);
 }
 
-/* NULL if it finds no callee with this function's results. */
-static const char *tail_call(generator *g) {
-    enum { TRIES = 3 };
+const char *tail_call(generator *g) {
+    enum { TRIES = 8 };
     const char *own = g->signatures[g->signature_of[g->scope.function]].results;
     for (int i = 0; i < TRIES; i++) {
         uint32_t callee = any_callee(g);

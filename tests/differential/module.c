@@ -63,10 +63,10 @@ static const char *random_bytes(generator *g, uint32_t size) {
     return text;
 }
 
-/* The second may be the first under another name. */
 static void declare_more_memories(generator *g, bool first_is_shared) {
     enum { SEGMENT_BYTES = 128 };
-    if (first_is_shared && chance(g, 50))
+    g->has_one_memory_twice = first_is_shared && chance(g, 70);
+    if (g->has_one_memory_twice)
         import_from_peer(g, "memory", "second", "memory", "1");
     else
         declare(g, "(memory $second (export \"second\") 1 1)");
@@ -77,14 +77,15 @@ static void declare_more_memories(generator *g, bool first_is_shared) {
 
 static void declare_memory(generator *g) {
     enum { SEGMENT_BYTES = 32, PASSIVE_BYTES = 220 };
-    bool is_shared = g->peer && chance(g, 20);
+    bool is_shared = g->peer && chance(g, 33);
     if (is_shared)
         import_from_peer(g, "memory", "memory", "memory", "1");
     else
-        declare(g, format(g, "(memory $memory (export \"memory\") 1 %u)", chance(g, 35) ? 1 : MOST_PAGES));
+        declare(g, format(g, "(memory $memory (export \"memory\") 1 %u)", chance(g, 25) ? 1 : MOST_PAGES));
     /* Shrinking must keep it, or another would become the first. */
     const node *list = is_shared ? g->peer_imports : g->module;
     list->children.items[list->children.count - 1]->kind = 'k';
+    declare_grower(g, is_shared);
     if (g->later_rate) declare_more_memories(g, is_shared);
     for (uint32_t at = 0; at < DATA_BYTES; at += SEGMENT_BYTES)
         declare(g, format(g, "(data (i32.const %u) \"%s\")", at, random_bytes(g, SEGMENT_BYTES)));
@@ -93,7 +94,7 @@ static void declare_memory(generator *g) {
 
 /* One of the peer's last two, so that two names often mean one global. */
 static void import_global(generator *g, uint32_t global) {
-    uint32_t source = (uint32_t)strlen(g->peer->globals) - 1 - below(g, 2);
+    uint32_t source = (uint32_t)strlen(g->peer->globals) - 1 - chance(g, 25);
     g->globals[global] = g->peer->globals[source];
     import_from_peer(g, "global", format(g, "g%u", global), format(g, "g%u", source),
                      format(g, "(mut %s)", wj_type_name(type_of(g->globals[global]))));
@@ -103,7 +104,7 @@ static void declare_globals(generator *g) {
     uint32_t count = 3 + below(g, MOST_GLOBALS - 2);
     g->constant_global_count = below(g, 2);
     for (uint32_t i = 0; i < count; i++) {
-        if (g->peer && i >= g->constant_global_count && chance(g, 30)) {
+        if (g->peer && i >= g->constant_global_count && chance(g, 50)) {
             import_global(g, i);
             continue;
         }
@@ -212,8 +213,11 @@ static node *make_body(generator *g, bool is_small) {
                              : chance(g, 85) ? 20 + below(g, 150)
                                              : 500);
     if (g->has_flag && chance(g, 50)) append(g, body, expand(g, 's', 'i', flag_write(g)));
+    if (!is_small && chance(g, 15)) append(g, body, expand(g, 's', 'i', format(g, "%s" KEEP_SEEN, growth(g))));
     while (here->budget > 0) append(g, body, !is_small && chance(g, 20) ? loop(g) : statement(g));
     if (!is_small) finish_locals(g, body);
+    const char *last = !is_small && g->later_rate && chance(g, 40) ? tail_call(g) : NULL;
+    if (last) append(g, body, expand(g, 's', 'i', last));
     here->budget = 4;
     return body;
 }

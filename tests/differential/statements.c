@@ -138,8 +138,9 @@ static node *call_statement(generator *g) {
 
 static node *pattern(generator *g) {
     enum { SIZE = 4 }; /* as if it had so many nodes */
-    static const char *(*const makers[])(generator *) = {stores_then_loads, stores_then_loads, copy_or_fill,
-                                                         copy_or_fill,      reads_around_call, growth};
+    static const char *(*const makers[])(generator *) = {
+        stores_then_loads,  stores_then_loads, copy_or_fill, copy_or_fill,
+        reads_around_write, reads_around_call, growth};
     const char *text = g->has_host && chance(g, 20) ? host_effect(g) : ONE_OF(g, makers)(g);
     g->scope.budget -= SIZE;
     g->scope.cost += SIZE * g->scope.repeats;

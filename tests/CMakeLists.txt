@@ -61,6 +61,7 @@ if(TARGET assembler_test)
 endif()
 target_link_libraries(allocation_check_test PRIVATE optimizer)
 target_link_libraries(operations_test PRIVATE optimizer)
+target_compile_definitions(float_mode_test PRIVATE WJIT_HAS_JANSSON=${WJIT_HAS_JANSSON})
 target_link_libraries(ir_test PRIVATE ir_parser)
 target_link_libraries(translate_test PRIVATE ir_parser)
 

@@ -7,7 +7,7 @@ import shutil
 import unittest
 from pathlib import Path
 
-from support import BUILD, FIXTURES, ROOT, WJIT, WjitTest, cached, needs_program
+from support import BUILD, FIXTURES, ROOT, WJIT, WjitTest, cached, needs_library, needs_program
 
 HELLO = [FIXTURES / "hello.wat", "--invoke", "hello", "--repeat", 100]
 TWO_HOT_FUNCTIONS = """(func $a (result i32) (i32.const 3)) (func $b (result i32) (i32.const 4))
@@ -29,6 +29,7 @@ class FileSizeTest(WjitTest):
         result = self.wjit(*HELLO, "--jit-summary", preexec_fn=file_size_limit(0))
         self.assertIn("[Tier1]", result.stderr)
 
+    @needs_library("Jansson")
     def test_output_past_the_limit_is_an_error_that_leaves_nothing(self):
         for flag in "--report", "--profile-out":
             with self.subTest(flag):

@@ -72,6 +72,10 @@ static void a_host_function_cannot_change_the_guests_mode(void **state) {
 /* A saved profile starts the compiling thread from outside any call, so it would inherit the host's mode. */
 static void the_compiling_thread_folds_in_the_default_mode(void **state) {
     (void)state;
+    if (!WJIT_HAS_JANSSON) {
+        print_message("skip: wjit was built without Jansson\n");
+        skip();
+    }
     char path[] = "/tmp/wjit-float-mode-XXXXXX";
     close(mkstemp(path));
     world here;

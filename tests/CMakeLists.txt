@@ -50,6 +50,8 @@ foreach(source ${unit_tests})
     wjit_add_test(unit/${name} ${name})
 endforeach()
 
+target_link_libraries(range_test PRIVATE optimizer)
+
 # The assembler is hidden inside x64.so, so its test takes the sources. The linter has seen those already.
 set(assembler ${PROJECT_SOURCE_DIR}/backends/x64/assembler)
 add_library(x64_assembler STATIC ${assembler}/encode.c ${assembler}/link.c)

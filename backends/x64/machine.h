@@ -16,7 +16,8 @@
  *   SATURATESS/SD a saturating conversion to a signed integer
  *   BRANCH        takes edge 0 if the condition holds, else edge 1
  *   CATCH         takes edge 1 if the call before it threw
- *   TAIL_CALL...  like the first three calls; stack arguments wait in the outgoing area
+ *   TAIL_CALL...  like the first three calls; the first `displacement` bytes of stack arguments wait in the outgoing
+ *                 area, and the rest are in place
  *   SWITCH         on `a`, using its result as scratch; `immediate` is 0 if it cannot reach the default */
 #ifndef X64_MACHINE_H
 #define X64_MACHINE_H

@@ -93,6 +93,12 @@ class SelectionTest(WjitTest):
         self.assertEqual(result.stdout, f"{0x44332211}\n")
         self.assertEqual([line.split()[1] for line in result.stderr.splitlines()[1:]], ["mov", "bswap", "ret"])
 
+    @needs_library("Zydis")
+    def test_a_wide_product_is_one_multiplication_for_each_half(self):
+        script = ROOT / "tests" / "wast" / "pitfalls" / "wide-products.wast"
+        listings = self.wjit("wast", "--only", "tier1", "--dump-asm", script).stderr.split(";; ")[1:]
+        self.assertEqual([len(re.findall(r"mul ", listing)) for listing in listings], [2, 2, 5])
+
     def test_the_first_of_two_bad_loads_traps(self):
         module = self.write("two.wat", """(module (memory 1)
           (func $second (param i32) (result i32) (i32.mul (i32.load (local.get 0)) (local.get 0)))

@@ -11,11 +11,31 @@ node *graph_node(graph *g, uint32_t op, wj_type type, uint32_t arg_count, const 
     return n;
 }
 
+node *graph_unary(graph *g, uint32_t op, wj_type type, node *operand, const node *origin) {
+    node *n = graph_node(g, op, type, 1, origin);
+    n->args[0] = operand;
+    return n;
+}
+
 node *graph_binary(graph *g, uint32_t op, wj_type type, node *left, node *right, const node *origin) {
     node *n = graph_node(g, op, type, 2, origin);
     n->args[0] = left;
     n->args[1] = right;
     return n;
+}
+
+node *graph_with_constant(graph *g, uint32_t op, node *left, uint64_t constant, const node *origin) {
+    wj_type type = is_integer_comparison(op) ? WJ_I32 : left->type;
+    return graph_binary(g, op_for_type(op, left->type), type, left, graph_constant(g, left->type, constant), origin);
+}
+
+node *graph_clone(graph *g, const node *n) {
+    node *clone = graph_node(g, n->op, n->type, n->arg_count, n);
+    clone->lane = n->lane;
+    clone->index = n->index;
+    clone->imm = n->imm;
+    for (uint32_t i = 0; i < n->arg_count; i++) clone->args[i] = n->args[i];
+    return clone;
 }
 
 /* A v128 constant has a digest of its bits in `imm`. */
@@ -124,6 +144,19 @@ block *graph_split(graph *g, block *b, uint32_t position) {
     b->body.count = b->body.capacity = position;
     graph_move_end(b, after);
     return after;
+}
+
+block *graph_split_edge(graph *g, edge *e) {
+    block *middle = graph_block(g, e->weight);
+    middle->tree_first = e->from->tree_first;
+    graph_end(g, middle, WJ_OP_JUMP, NULL, e->from->end);
+    edge *onward = graph_connect(g, middle, e->to, e->weight);
+    onward->args = e->args;
+    for (uint32_t i = 0; i < e->to->in.count; i++)
+        if (e->to->in.items[i] == e) e->to->in.items[i] = onward;
+    e->to = middle;
+    WJ_PUSH(g->arena, middle->in, e);
+    return middle;
 }
 
 void graph_end_with_call(graph *g, block *b, node *call, block *after) {

@@ -15,6 +15,12 @@ typedef WJ_ARRAY(node *) node_list;
 typedef WJ_ARRAY(block *) block_list;
 typedef WJ_ARRAY(edge *) edge_list;
 
+/* What value numbering has shown of an access where it stands, for lowering. */
+typedef enum proof {
+    IS_IN_BOUNDS = 1 << 0,
+    SHIFT_KEEPS_BITS = 1 << 1, /* its address is a shift to the left that drops no set bit */
+} proof;
+
 /* An instruction and the value that it defines. The fields that wj_inst also has mean the same. */
 struct node {
     uint16_t op; /* always one of ops.def: importing declines any other */
@@ -26,6 +32,7 @@ struct node {
     uint32_t index;
     uint32_t uses; /* as of the last clean pass */
     uint32_t arg_count;
+    uint8_t proofs; /* of an access */
     uint64_t imm;
     block *block;
     node *replacement;
@@ -76,7 +83,12 @@ typedef struct graph {
 
 /* A node in no block yet, whose operands are unset. It takes its place in the source from `origin`, if there is one. */
 node *graph_node(graph *g, uint32_t op, wj_type type, uint32_t arg_count, const node *origin);
+node *graph_unary(graph *g, uint32_t op, wj_type type, node *operand, const node *origin);
 node *graph_binary(graph *g, uint32_t op, wj_type type, node *left, node *right, const node *origin);
+/* `left op constant`, in the type of `left`. `op` is the i32 twin. */
+node *graph_with_constant(graph *g, uint32_t op, node *left, uint64_t constant, const node *origin);
+/* A node in no block yet, with the same operation and operands. */
+node *graph_clone(graph *g, const node *n);
 node *graph_constant(graph *g, wj_type type, uint64_t bits);
 node *graph_vector(graph *g, wj_v128 bits);
 block *graph_block(graph *g, float weight);
@@ -94,6 +106,9 @@ void graph_keep_edge(graph *g, block *b, edge *kept);
 void graph_move_end(block *from, block *to);
 /* Moves the nodes from `position` on, and the end, to a new block. */
 block *graph_split(graph *g, block *b, uint32_t position);
+/* Puts a new block on an edge, and returns it. It keeps `in` up to date. To `dominates`, the block is part of the
+ * edge's source, and dominates nothing. */
+block *graph_split_edge(graph *g, edge *e);
 /* The edge that a branch or switch takes for this value of its operand. */
 edge *block_edge_for(const block *b, uint32_t selector);
 
@@ -170,6 +185,18 @@ static inline bool is_load(const node *n) {
 
 static inline bool is_store(const node *n) {
     return family_of(n) == WJ_FAMILY_STORE || family_of(n) == WJ_FAMILY_VECTOR_STORE;
+}
+
+/* Whether code has to check its bounds, since no guard region does. */
+static inline bool is_checked(const wj_module_info *module, const node *access) {
+    return !module->guarded || access->args[0]->type != WJ_I32;
+}
+
+/* Whether it is in bounds at any address up to `most`, however small the memory is. */
+static inline bool is_within_declared_size(const wj_module_info *module, const node *access, uint64_t most) {
+    uint64_t pages = module->memories[access->index].min;
+    uint64_t size = (pages < UINT32_MAX ? pages : UINT32_MAX) * WJ_PAGE_SIZE;
+    return access->imm < size && most < size && most + access->imm + bytes_of(access) <= size;
 }
 
 /* Whether it loads a scalar of its type's full width. */

@@ -15,6 +15,7 @@
 typedef uint32_t vreg;
 enum {
     FRAME_AREA = REGISTER_COUNT, /* as a base: the part of the frame that machine.area_size counts */
+    INCOMING_AREA,               /* as a base: the stack arguments */
     FIRST_VREG,
     NO_VREG = 0, /* so register 0 cannot be named this way */
 };

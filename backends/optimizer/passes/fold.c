@@ -67,8 +67,10 @@ static node *fold_with_constant(graph *g, node *n, node *left, uint64_t constant
     case WJ_OP_I32_ADD: return fold_add(g, n, left, constant);
     case WJ_OP_I32_SUB: return fold_add(g, n, left, -constant);
     case WJ_OP_I32_AND: return fold_and(g, n, left, constant);
-    case WJ_OP_I32_OR:
-    case WJ_OP_I32_XOR: return constant == 0 ? left : n;
+    case WJ_OP_I32_OR: return constant == 0 ? left : constant == all_ones(n->type) ? n->args[1] : n;
+    case WJ_OP_I32_XOR:
+        if (constant == 1 && is_comparison(left->op)) return graph_with_constant(g, WJ_OP_I32_EQ, left, 0, n);
+        return constant == 0 ? left : n;
     case WJ_OP_I32_MUL:
         if (constant <= 1) return constant ? left : n->args[1];
         return is_power_of_two(constant) ? rewrite(g, n, WJ_OP_I32_SHL, left, __builtin_ctzll(constant)) : n;
@@ -100,30 +102,80 @@ static bool holds_for_equals(uint32_t op) {
            op == WJ_OP_I32_GE_U;
 }
 
+static uint32_t unsigned_comparison(uint32_t op) {
+    switch (op) {
+    case WJ_OP_I32_LT_S: return WJ_OP_I32_LT_U;
+    case WJ_OP_I32_LE_S: return WJ_OP_I32_LE_U;
+    case WJ_OP_I32_GT_S: return WJ_OP_I32_GT_U;
+    case WJ_OP_I32_GE_S: return WJ_OP_I32_GE_U;
+    default: return op;
+    }
+}
+
+static bool is_extension(const node *n) { return n->op == WJ_OP_I64_EXTEND_I32_U || n->op == WJ_OP_I64_EXTEND_I32_S; }
+
+/* The i32 that this extension makes an i64 from, or NULL. */
+static node *before_extension(graph *g, node *n, uint32_t extension) {
+    if (!is_constant(n)) return n->op == extension ? n->args[0] : NULL;
+    uint64_t extended = extension == WJ_OP_I64_EXTEND_I32_U ? (uint32_t)n->imm : (uint64_t)(int32_t)n->imm;
+    return extended == n->imm ? graph_constant(g, WJ_I32, n->imm) : NULL;
+}
+
+/* Extending the sign keeps both orders. Extending with zeros makes them one. */
+static node *fold_extended_comparison(graph *g, node *n) {
+    const node *left = n->args[0];
+    node *right = before_extension(g, n->args[1], left->op);
+    uint32_t op = left->op == WJ_OP_I64_EXTEND_I32_U ? unsigned_comparison(narrow_op(n->op)) : narrow_op(n->op);
+    return right ? graph_binary(g, op, WJ_I32, left->args[0], right, n) : n;
+}
+
+/* The opposite of a comparison, or NULL: with a NaN, "not less" is not "at least". */
+static node *opposite_of(graph *g, const node *comparison) {
+    uint32_t op = narrow_op(comparison->op);
+    if (!is_integer_comparison(op) && op != WJ_OP_F32_EQ && op != WJ_OP_F32_NE) return NULL;
+    return graph_binary(g, negated_comparison(comparison->op), WJ_I32, comparison->args[0], comparison->args[1],
+                        comparison);
+}
+
+static node *fold_equality(graph *g, node *n, node *left, uint64_t constant) {
+    uint32_t op = narrow_op(n->op);
+    if (is_comparison(left->op) && constant <= 1) {
+        node *value = (op == WJ_OP_I32_EQ) == constant ? left : opposite_of(g, left);
+        return value ? value : n;
+    }
+    if (is_sole_operation(left, WJ_OP_I32_ADD))
+        return graph_with_constant(g, op, left->args[0], constant - left->args[1]->imm, n);
+    bool is_difference = narrow_op(left->op) == WJ_OP_I32_SUB || narrow_op(left->op) == WJ_OP_I32_XOR;
+    if (constant == 0 && is_difference && left->uses <= 1)
+        return graph_binary(g, n->op, WJ_I32, left->args[0], left->args[1], n);
+    return n;
+}
+
 static node *fold_comparison(graph *g, node *n) {
     node *left = n->args[0];
     uint32_t op = narrow_op(n->op);
     if (left == n->args[1]) return graph_constant(g, WJ_I32, holds_for_equals(op));
-    if (!is_constant_equal(n->args[1], 0)) return n;
-    if (op == WJ_OP_I32_NE && is_comparison(left->op)) return left;
-    if (op == WJ_OP_I32_EQ && is_integer_comparison(left->op)) {
-        n->op = negated_comparison(left->op);
-        n->args[0] = left->args[0];
-        n->args[1] = left->args[1];
-    }
+    if (is_extension(left)) return fold_extended_comparison(g, n);
+    bool is_equality = op == WJ_OP_I32_EQ || op == WJ_OP_I32_NE;
+    return is_equality && is_constant(n->args[1]) ? fold_equality(g, n, left, n->args[1]->imm) : n;
+}
+
+static node *fold_select(graph *g, node *n) {
+    node *condition = n->args[2];
+    if (is_constant(condition)) return n->args[condition->imm ? 0 : 1];
+    if (n->args[0] == n->args[1]) return n->args[0];
+    bool is_bit = n->type == WJ_I32 && is_constant(n->args[0]) && is_constant(n->args[1]) &&
+                  (n->args[0]->imm | n->args[1]->imm) == 1;
+    return is_bit ? graph_with_constant(g, n->args[0]->imm ? WJ_OP_I32_NE : WJ_OP_I32_EQ, condition, 0, n) : n;
+}
+
+/* A narrow store drops the high bits itself. */
+static node *fold_store(node *n) {
+    const node *value = n->args[1];
+    uint64_t stored = UINT64_MAX >> (64 - 8 * bytes_of(n));
+    if (is_sole_operation(value, WJ_OP_I32_AND) && (value->args[1]->imm & stored) == stored)
+        n->args[1] = value->args[0];
     return n;
-}
-
-/* `eqz x` becomes `eq x, 0`, so that later stages know one form. */
-static node *fold_eqz(graph *g, node *n) {
-    node *x = n->args[0];
-    node *equal = graph_binary(g, op_for_type(WJ_OP_I32_EQ, x->type), WJ_I32, x, graph_constant(g, x->type, 0), n);
-    return fold_comparison(g, equal);
-}
-
-static node *fold_select(node *n) {
-    if (is_constant(n->args[2])) return n->args[n->args[2]->imm ? 0 : 1];
-    return n->args[0] == n->args[1] ? n->args[0] : n;
 }
 
 static node *fold_global(graph *g, node *n) {
@@ -159,15 +211,35 @@ static node *fold_call(graph *g, node *n) {
     return n->op == WJ_OP_CALL_REF ? fold_call_ref(n) : n;
 }
 
-static node *fold_conversion(node *n) {
+static node *low_half(graph *g, node *wide, const node *origin) {
+    if (is_constant(wide)) return graph_constant(g, WJ_I32, wide->imm);
+    return graph_unary(g, WJ_OP_I32_WRAP_I64, WJ_I32, wide, origin);
+}
+
+/* The low half of these depends only on the low halves of their operands. So Go's addresses, which are 64-bit sums that
+ * are then wrapped, become 32-bit sums. */
+static node *fold_wrap(graph *g, node *n, node *wide) {
+    if (is_extension(wide)) return wide->args[0];
+    uint32_t op = narrow_op(wide->op);
+    bool is_short_shift = op == WJ_OP_I32_SHL && is_constant(wide->args[1]) && wide->args[1]->imm < 32;
+    if (family_of(wide) != WJ_FAMILY_INTEGER_ARITHMETIC && !is_short_shift) return n;
+    if (wide->uses > 1 && !(is_extension(wide->args[0]) && is_constant(wide->args[1]))) return n;
+    node *left = low_half(g, wide->args[0], n);
+    return graph_binary(g, op, WJ_I32, left, low_half(g, wide->args[1], n), n);
+}
+
+static node *fold_conversion(graph *g, node *n) {
+    node *x = n->args[0];
     switch (n->op) {
-    case WJ_OP_I32_WRAP_I64: {
-        bool was_extended = n->args[0]->op == WJ_OP_I64_EXTEND_I32_U || n->args[0]->op == WJ_OP_I64_EXTEND_I32_S;
-        return was_extended ? n->args[0]->args[0] : n;
-    }
+    case WJ_OP_I32_WRAP_I64: return fold_wrap(g, n, x);
     case WJ_OP_I64_EXTEND_I32_S:
-        if (possible_bits(n->args[0]) <= INT32_MAX) n->op = WJ_OP_I64_EXTEND_I32_U;
-        return n;
+        return possible_bits(x) <= INT32_MAX ? graph_unary(g, WJ_OP_I64_EXTEND_I32_U, WJ_I64, x, n) : n;
+    case WJ_OP_I64_EXTEND_I32_U:
+        return x->op == WJ_OP_I32_WRAP_I64 && possible_bits(x->args[0]) <= UINT32_MAX ? x->args[0] : n;
+    case WJ_OP_I32_REINTERPRET_F32: return x->op == WJ_OP_F32_REINTERPRET_I32 ? x->args[0] : n;
+    case WJ_OP_I64_REINTERPRET_F64: return x->op == WJ_OP_F64_REINTERPRET_I64 ? x->args[0] : n;
+    case WJ_OP_F32_REINTERPRET_I32: return x->op == WJ_OP_I32_REINTERPRET_F32 ? x->args[0] : n;
+    case WJ_OP_F64_REINTERPRET_I64: return x->op == WJ_OP_I64_REINTERPRET_F64 ? x->args[0] : n;
     default: return n;
     }
 }
@@ -190,13 +262,14 @@ node *fold(graph *g, node *n) {
         return graph_constant(g, n->type, bits);
     put_constant_right(n);
     switch (family_of(n)) {
-    case WJ_FAMILY_ZERO_TEST: return fold_eqz(g, n);
+    case WJ_FAMILY_ZERO_TEST: return graph_with_constant(g, WJ_OP_I32_EQ, n->args[0], 0, n);
     case WJ_FAMILY_INTEGER_COMPARISON: return fold_comparison(g, n);
     case WJ_FAMILY_INTEGER_ARITHMETIC:
     case WJ_FAMILY_DIVISION:
     case WJ_FAMILY_SHIFT: return fold_arithmetic(g, n);
-    case WJ_FAMILY_CONVERSION: return fold_conversion(n);
-    case WJ_FAMILY_SELECT: return fold_select(n);
+    case WJ_FAMILY_CONVERSION: return fold_conversion(g, n);
+    case WJ_FAMILY_SELECT: return fold_select(g, n);
+    case WJ_FAMILY_STORE: return fold_store(n);
     case WJ_FAMILY_GLOBAL: return n->op == WJ_OP_GLOBAL_GET ? fold_global(g, n) : n;
     case WJ_FAMILY_CALL: return fold_call(g, n);
     case WJ_FAMILY_NONE:
@@ -207,7 +280,6 @@ node *fold(graph *g, node *n) {
     case WJ_FAMILY_BIT_COUNT:
     case WJ_FAMILY_FLOAT_ARITHMETIC:
     case WJ_FAMILY_LOAD:
-    case WJ_FAMILY_STORE:
     case WJ_FAMILY_VECTOR_LOAD:
     case WJ_FAMILY_VECTOR_STORE:
     case WJ_FAMILY_LANES:

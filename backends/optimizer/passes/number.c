@@ -1,28 +1,31 @@
 /* Global value numbering, with folding, forwarding of stores and globals to later reads, and branches decided by
- * earlier ones. It is one walk in reverse postorder. It replaces values and drops edges; it moves no node, and removes
- * no write, since whoever sees a trap can also see every write before it.
+ * earlier ones. It is one walk in reverse postorder. It replaces values and drops edges, and moves no node.
  *
  * Why each replacement is sound:
  *
  * - A node that touches no state gives way to an equal one that dominates it. If it may trap, as a division does, that
  *   one has already run on the same operands and did not.
- * - A read gives way to an equal one that dominates it and saw the same state; or to the value that the latest write to
- *   exactly its place stored. Either access has passed the same bounds check, and a memory never shrinks.
- * - A branch is decided by one above it only on a path whose sole way in is one edge of that branch.
+ * - A read gives way to an equal one that dominates it and saw the same state; or to its part of what the latest write
+ *   to its place stored. A memory never shrinks, so what was in bounds still is. A load that might trap all the same
+ *   (see alias.c) stays, unused.
+ * - An operand gives way to a constant, and a branch to a jump, where facts.c shows that it has only one value.
+ * - A parameter gives way to its argument if only edges with that argument are left.
+ * - Whoever sees a trap can also see every write before it. So the only write that goes is one to a global that is
+ *   written again before anything can trap or read it.
  *
- * Each alias class of ops.def is separate state, and two are tracked: memory and globals. A state is a chain of writes
- * that ends in an unknown one, and a read looks past a write only if their places cannot overlap. A chain starts anew
- * after whatever may write anything (a call, or an operation that the core performs), and wherever paths with different
- * states meet. A back edge has not been walked when its loop's header is, so every loop starts with nothing known: a
- * read before a loop never serves one inside it. That needs no fixed point, and suits irreducible graphs too.
- *
- * It relies on ops.def for what each operation writes, and on no other thread writing a memory or a global. */
+ * Two alias classes are tracked: memory and globals. A state is a chain of writes that ends in an unknown one, and a
+ * read looks past a write only if that cannot change it. A chain starts anew after whatever may write anything, and
+ * wherever paths with different states meet. A back edge has not been walked when its loop's header is, so every loop
+ * starts with nothing known. That needs no fixed point, and suits irreducible graphs too. */
+#include "optimizer/passes/alias.h"
+#include "optimizer/passes/facts.h"
 #include "optimizer/passes/passes.h"
 
 enum {
-    WRITE_WINDOW = 24,    /* earlier writes examined for each read, so that huge blocks stay linear */
-    REUSE_WINDOW = 200,   /* blocks that reusing a value may keep it alive for, which bounds the live sets */
-    DOMINATOR_WINDOW = 6, /* dominating branches examined for each branch */
+    WRITE_WINDOW = 24,  /* earlier writes examined for each read, so that huge blocks stay linear */
+    REUSE_WINDOW = 200, /* blocks that reusing a value may keep it alive for, which bounds the live sets */
+    SET_WINDOW = 4,     /* nodes examined for an earlier write to the same global */
+    MOST_DEPTH = 6,     /* of simplifying what a simplification has made */
 };
 
 /* The alias classes that are tracked, each as a chain of its writes. */
@@ -45,10 +48,13 @@ typedef struct entry {
 
 typedef struct numberer {
     graph *graph;
+    facts *facts;
     entry *table;
-    uint32_t mask;
+    uint32_t mask, room; /* of the table; once it has no room, it takes no more */
+    block *block;        /* in hand */
+    node_list body;      /* its nodes so far */
     states current;
-    states *at_exit;     /* by block */
+    states *at_exit;     /* by block; all NULL if it was not reached */
     const void *stretch; /* changes at each block and each call */
 } numberer;
 
@@ -73,57 +79,43 @@ static node *find_equal(numberer *nb, node *n, const void *scope) {
     for (uint32_t at = hash * 0x9e3779b97f4a7c15U >> 32 & nb->mask;; at = (at + 1) & nb->mask) {
         entry *e = &nb->table[at];
         if (e->node && (e->scope != scope || !is_same_operation(e->node, n))) continue;
+        if (!e->node && nb->room == 0) return n;
+        nb->room -= !e->node;
         bool is_near = e->node && n->block->order - e->node->block->order <= REUSE_WINDOW;
         if (!is_near || !dominates(e->node->block, n->block)) *e = (entry){n, scope};
         return e->node;
     }
 }
 
-/* An address as a value plus a constant. `base` is NULL for a constant address. */
-typedef struct extent {
-    const node *base;
-    uint32_t start, size;
-} extent;
+static bool is_new(const node *n) { return !n->block && !is_constant(n); }
 
-static extent extent_of(const node *access) {
-    const node *base = access->args[0];
-    extent found = {base, (uint32_t)access->imm, bytes_of(access)};
-    if (is_constant(base)) return (extent){NULL, found.start + (uint32_t)base->imm, found.size};
-    if (base->op == WJ_OP_I32_ADD && is_constant(base->args[1]))
-        return (extent){base->args[0], found.start + (uint32_t)base->args[1]->imm, found.size};
-    return found;
+/* A load whose value is known still has to run if it might trap. */
+static void keep_trap(numberer *nb, const node *load, const state *at) {
+    range address = range_of(nb->facts, load->args[0]);
+    if (load->imm <= address.ones - most_of(address)) return;
+    node *probe = graph_clone(nb->graph, load);
+    probe->block = nb->block;
+    if (find_equal(nb, probe, at) != probe) return;
+    WJ_PUSH(nb->graph->arena, nb->body, probe);
+    learn_from_access(nb->facts, probe);
 }
 
-/* Addresses that differ modulo 2^32 do differ, whichever of them wrapped. */
-static bool may_overlap(const node *read, const node *write) {
-    if (read->op == WJ_OP_GLOBAL_GET) return true;
-    extent a = extent_of(read);
-    extent b = extent_of(write);
-    return a.base != b.base || b.start - a.start < a.size || a.start - b.start < b.size;
-}
-
-/* Two imported globals may be one and the same. */
-static bool is_other_global(const numberer *nb, const node *read, const node *write) {
-    const wj_global_info *globals = nb->graph->compiler->module->globals;
-    return read->op == WJ_OP_GLOBAL_GET && read->index != write->index &&
-           (globals[read->index].offset != 0 || globals[write->index].offset != 0);
-}
-
-/* The value that a read gets from this write, if it takes all of it as it is. */
-static node *value_written(const node *read, const node *write) {
-    if (read->op == WJ_OP_GLOBAL_GET) return read->index == write->index ? write->args[0] : NULL;
-    bool is_whole = (is_whole_scalar_load(read) || read->op == WJ_OP_V128_LOAD) && bytes_of(write) == bytes_of(read) &&
-                    write->args[1]->type == read->type;
-    bool is_same_place = read->args[0] == write->args[0] && read->imm == write->imm && read->index == write->index;
-    return is_whole && is_same_place ? write->args[1] : NULL;
+/* The value that a read gets from the latest write of a state, or NULL. */
+static node *value_written(numberer *nb, const node *read, const state *at) {
+    if (read->op == WJ_OP_GLOBAL_GET) return read->index == at->write->index ? at->write->args[0] : NULL;
+    uint32_t position = position_within(read, at->write);
+    node *value = position == WJ_NONE ? NULL : value_loaded(nb->graph, read, at->write, position);
+    if (value && !is_covered(read, at->write, position)) keep_trap(nb, read, at);
+    return value;
 }
 
 /* Looks back past the writes that cannot touch what is read. */
 static node *forward_to_read(numberer *nb, node *read, const state *at) {
     for (int i = 0; i < WRITE_WINDOW && at->write; i++, at = at->previous) {
-        node *value = value_written(read, at->write);
+        if (!may_change(nb->graph, at->write, read)) continue;
+        node *value = value_written(nb, read, at);
         if (value) return value;
-        if (!is_other_global(nb, read, at->write) && may_overlap(read, at->write)) break;
+        break;
     }
     return find_equal(nb, read, at);
 }
@@ -144,18 +136,16 @@ static node *number_read(numberer *nb, node *n) {
 /* A write whose place and value this pass cannot read off its operands leaves its class unknown. */
 static void note_write(numberer *nb, const node *n) {
     const state **of = nb->current.of;
-    switch (wj_op_alias_class(n->op)) {
+    switch (class_written(n)) {
     case WJ_ALIAS_MEMORY: of[MEMORY] = new_state(nb, is_store(n) ? n : NULL, of[MEMORY]); break;
     case WJ_ALIAS_GLOBAL: of[GLOBALS] = new_state(nb, n->op == WJ_OP_GLOBAL_SET ? n : NULL, of[GLOBALS]); break;
-    case WJ_ALIAS_ANY:
-        of[MEMORY] = of[GLOBALS] = new_state(nb, NULL, NULL);
-        nb->stretch = n;
-        break;
+    case WJ_ALIAS_ANY: of[MEMORY] = of[GLOBALS] = new_state(nb, NULL, NULL); break;
     case WJ_ALIAS_NONE:
     case WJ_ALIAS_TABLE:
     case WJ_ALIAS_SLOT:
     case WJ_ALIAS_PAYLOAD: break; /* no read of these is reused */
     }
+    if (wj_op_alias_class(n->op) == WJ_ALIAS_ANY) nb->stretch = n;
 }
 
 /* One instruction makes these again, which costs less than holding a register across blocks and calls. */
@@ -166,8 +156,21 @@ static bool is_cheap(const node *n) {
     return (op == WJ_OP_I32_ADD || op == WJ_OP_I32_AND || op == WJ_OP_I32_SHL) && is_constant(n->args[1]);
 }
 
-static node *number_node(numberer *nb, node *n) {
+static void drop_overwritten_set(node_list *body, const node *set) {
+    for (uint32_t at = body->count; at-- > 0 && body->count - at <= SET_WINDOW;) {
+        const node *n = body->items[at];
+        if (n->op == WJ_OP_GLOBAL_SET && n->index == set->index) {
+            for (body->count--; at < body->count; at++) body->items[at] = body->items[at + 1];
+            return;
+        }
+        if (effects_of(n) & (WJ_READS | WJ_WRITES | WJ_MAY_TRAP)) return;
+    }
+}
+
+/* An earlier value that the node is equal to, new nodes that make it, or else the node itself. */
+static node *reuse(numberer *nb, node *n) {
     uint32_t effects = effects_of(n);
+    if (n->op == WJ_OP_GLOBAL_SET) drop_overwritten_set(&nb->body, n);
     if (effects & WJ_WRITES) {
         note_write(nb, n);
         return n;
@@ -177,40 +180,47 @@ static node *number_node(numberer *nb, node *n) {
     return find_equal(nb, n, is_cheap(n) ? nb->stretch : NULL);
 }
 
+/* Adds a node to the block in hand, or whatever new nodes take its place. Returns its value. */
+/* NOLINTNEXTLINE(misc-no-recursion): only simplifying makes new nodes, a few at a time, and that stops at a depth. */
+static node *number_node(numberer *nb, node *n, int depth) {
+    n->block = nb->block;
+    for (uint32_t i = 0; i < n->arg_count; i++) {
+        node *arg = resolved(n->args[i]);
+        n->args[i] = is_new(arg) ? number_node(nb, arg, depth + 1) : known_value(nb->facts, arg);
+    }
+    node *value = depth < MOST_DEPTH ? fold(nb->graph, n) : n;
+    if (value == n) value = refine(nb->facts, n);
+    if (value == n) value = reuse(nb, n);
+    if (value == n) {
+        WJ_PUSH(nb->graph->arena, nb->body, n);
+        if (accesses_memory(n)) learn_from_access(nb->facts, n);
+        return n;
+    }
+    if (is_new(value)) value = number_node(nb, value, depth + 1);
+    value->uses += n->uses;
+    return n->replacement = value;
+}
+
+static bool number_as_accesses(numberer *nb, node *bulk) {
+    node *accesses[MOST_EXPANDED_ACCESSES];
+    resolve_all(bulk->args, bulk->arg_count);
+    bulk->args[2] = known_value(nb->facts, bulk->args[2]);
+    uint32_t count = expand_bulk(nb->graph, bulk, accesses);
+    for (uint32_t i = 0; i < count; i++) number_node(nb, accesses[i], 0);
+    return count > 0;
+}
+
 static void number_body(numberer *nb, block *b) {
+    nb->body.count = 0;
     for (uint32_t i = 0; i < b->body.count; i++) {
         node *n = b->body.items[i];
-        resolve_all(n->args, n->arg_count);
-        node *value = fold(nb->graph, n);
-        if (!value->block && !is_constant(value)) {
-            value->block = b;
-            value->uses = n->uses;
-            n = b->body.items[i] = n->replacement = value;
-        }
-        if (value == n) value = number_node(nb, n);
-        if (value == n) continue;
-        n->replacement = value;
-        value->uses += n->uses;
+        bool is_bulk = n->op == WJ_OP_MEMORY_COPY || n->op == WJ_OP_MEMORY_FILL;
+        if (!is_bulk || !number_as_accesses(nb, n)) number_node(nb, n, 0);
     }
-}
-
-/* 1 or 0 if the truth of `known` settles `condition`, else -1. */
-static int implied_by(const node *condition, const node *known, bool holds) {
-    if (condition == known) return holds;
-    if (!is_integer_comparison(condition->op) || !is_integer_comparison(known->op)) return -1;
-    if (condition->args[0] != known->args[0] || condition->args[1] != known->args[1]) return -1;
-    if (condition->op == known->op) return holds;
-    return condition->op == negated_comparison(known->op) ? !holds : -1;
-}
-
-static int known_condition(const block *b, const node *condition) {
-    for (int i = 0; i < DOMINATOR_WINDOW && b->dominator; i++, b = b->dominator) {
-        const block *above = b->dominator;
-        if (b->in.count != 1 || above->end->op != WJ_OP_BRANCH) continue;
-        int implied = implied_by(condition, above->end->args[0], above->out.items[0] == b->in.items[0]);
-        if (implied >= 0) return implied;
-    }
-    return -1;
+    b->body.count = 0;
+    WJ_RESERVE(nb->graph->arena, b->body, nb->body.count);
+    for (; b->body.count < nb->body.count; b->body.count++)
+        b->body.items[b->body.count] = nb->body.items[b->body.count];
 }
 
 static void drop_comparisons_with_zero(block *b) {
@@ -226,46 +236,104 @@ static void drop_comparisons_with_zero(block *b) {
     }
 }
 
-static void fold_end(graph *g, block *b) {
-    resolve_all(b->end->args, b->end->arg_count);
+static void fold_end(numberer *nb, block *b) {
+    for (uint32_t i = 0; i < b->end->arg_count; i++)
+        b->end->args[i] = known_value(nb->facts, resolved(b->end->args[i]));
     if (b->end->op != WJ_OP_BRANCH && b->end->op != WJ_OP_SWITCH) return;
     if (b->end->op == WJ_OP_BRANCH) drop_comparisons_with_zero(b);
     const node *selector = b->end->args[0];
-    int known = b->end->op == WJ_OP_BRANCH ? known_condition(b, selector) : -1;
+    bool is_open = b->end->op == WJ_OP_BRANCH && !is_integer_comparison(selector->op); /* else it has been tried */
+    truth known = is_open ? truth_of(nb->facts, selector) : IS_UNKNOWN;
     if (is_constant(selector) || b->out.count == 1)
-        graph_keep_edge(g, b, block_edge_for(b, (uint32_t)selector->imm));
-    else if (known >= 0)
-        graph_keep_edge(g, b, block_edge_for(b, known));
+        graph_keep_edge(nb->graph, b, block_edge_for(b, (uint32_t)selector->imm));
+    else if (known != IS_UNKNOWN)
+        graph_keep_edge(nb->graph, b, block_edge_for(b, known == IS_TRUE));
 }
 
-static void enter_block(numberer *nb, const block *b) {
-    nb->stretch = b;
+/* Only comparisons become constants here. Any other value is in a register already, where a constant would need a move.
+ */
+static void fold_arguments(numberer *nb, const edge *e) {
+    for (uint32_t i = 0; i < e->to->params.count; i++) {
+        node *arg = e->args[i] = resolved(e->args[i]);
+        if (!is_comparison(arg->op)) continue;
+        truth known = truth_on_edge(nb->facts, e, arg);
+        e->args[i] =
+            known == IS_UNKNOWN ? known_value(nb->facts, arg) : graph_constant(nb->graph, WJ_I32, known == IS_TRUE);
+    }
+}
+
+/* An edge that has yet to be walked counts, unless it can only be reached through its target. */
+static bool may_enter(const numberer *nb, const edge *e) {
+    if (is_retreating(e)) return !dominates(e->to, e->from);
+    const block *from = e->from;
+    return nb->at_exit[from->order].of[MEMORY] && (from->out.count > 1 || from->out.items[0] == e);
+}
+
+static bool may_be_taken(const numberer *nb, const edge *e) { return is_retreating(e) || may_enter(nb, e); }
+
+static void merge_states(numberer *nb, const block *b, const edge *first) {
     for (int tracked = 0; tracked < TRACKED_COUNT; tracked++) {
-        const state *common = NULL;
-        for (uint32_t i = 0; i < b->in.count; i++) {
-            const state *incoming = nb->at_exit[b->in.items[i]->from->order].of[tracked]; /* NULL on a back edge */
-            common = i == 0 || incoming == common ? incoming : NULL;
+        const state *common = first ? nb->at_exit[first->from->order].of[tracked] : NULL; /* NULL on a back edge */
+        for (uint32_t i = 0; common && i < b->in.count; i++) {
+            const edge *e = b->in.items[i];
+            if (may_be_taken(nb, e) && nb->at_exit[e->from->order].of[tracked] != common) common = NULL;
         }
         nb->current.of[tracked] = common ? common : new_state(nb, NULL, NULL);
     }
 }
 
-bool pass_number_values(graph *g) {
+/* For a block that is no loop's header. */
+static void replace_params(const numberer *nb, const block *b, const edge *first) {
+    for (uint32_t k = 0; k < b->params.count; k++) {
+        node *only = first->args[k];
+        for (uint32_t i = 0; only && i < b->in.count; i++)
+            if (b->in.items[i]->args[k] != only && may_enter(nb, b->in.items[i])) only = NULL;
+        if (only) only->uses += b->params.items[k]->uses;
+        b->params.items[k]->replacement = only;
+    }
+}
+
+/* Returns false if no way into the block is left. */
+static bool enter_block(numberer *nb, block *b) {
+    const edge *first = NULL;
+    uint32_t entries = 0;
+    for (uint32_t i = b->in.count; i-- > 0;) {
+        if (!may_enter(nb, b->in.items[i])) continue;
+        first = b->in.items[i];
+        entries++;
+    }
+    if (!first && b->order > 0) return false;
+    nb->stretch = nb->facts->block = nb->block = b;
+    merge_states(nb, b, first);
+    if (!first || is_retreating(first)) return true;
+    if (!is_retreating(b->in.items[b->in.count - 1])) replace_params(nb, b, first);
+    if (entries == 1) learn_from_edge(nb->facts, first);
+    return true;
+}
+
+void number_with_facts(facts *f) {
+    graph *g = f->graph;
     g->has_new_constants = false;
-    graph_find_dominators(g);
     size_t node_count = 0;
     for (uint32_t i = 0; i < g->blocks.count; i++) node_count += g->blocks.items[i]->body.count;
-    uint32_t capacity = 16;
+    uint32_t capacity = 64;
     while (capacity < node_count + node_count / 4 + 1) capacity *= 2;
-    numberer nb = {.graph = g, .table = WJ_NEW_ZEROED(g->arena, entry, capacity), .mask = capacity - 1};
+    numberer nb = {.graph = g, .facts = f, .mask = capacity - 1, .room = capacity - capacity / 8};
+    nb.table = WJ_NEW_ZEROED(g->arena, entry, capacity);
     nb.at_exit = WJ_NEW_ZEROED(g->arena, states, g->blocks.count);
     for (uint32_t i = 0; i < g->blocks.count; i++) {
         block *b = g->blocks.items[i];
-        enter_block(&nb, b);
+        if (!enter_block(&nb, b)) continue;
         number_body(&nb, b);
-        fold_end(g, b);
+        fold_end(&nb, b);
+        for (uint32_t k = 0; k < b->out.count; k++) fold_arguments(&nb, b->out.items[k]);
         nb.at_exit[i] = nb.current;
     }
+}
+
+bool pass_number_values(graph *g) {
+    facts f = start_facts(g);
+    number_with_facts(&f);
     return true;
 }
 

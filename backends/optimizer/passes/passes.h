@@ -23,7 +23,12 @@ bool pass_peel_switches(graph *g);
 void graph_clean(graph *g);
 
 /* Simplifies a node whose operands are resolved. Returns the node, perhaps rewritten; or a value to take its place,
- * which may be a new node in no block. */
+ * which may be a new node in no block, with more of those as its operands. */
 node *fold(graph *g, node *n);
+
+enum { MOST_EXPANDED_BYTES = 128, MOST_EXPANDED_ACCESSES = 2 * (MOST_EXPANDED_BYTES / 16 + 4) };
+
+/* Lists new loads and stores that do the work of a memory.copy or memory.fill. Returns how many, or 0 to keep it. */
+uint32_t expand_bulk(graph *g, const node *n, node **accesses);
 
 #endif

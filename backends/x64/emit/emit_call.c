@@ -1,8 +1,6 @@
 /* Emits calls, tail calls and returns, by the convention of wjit/native.h. */
 #include "x64/emit/emitter.h"
 
-enum { RETURN_ADDRESS = XMM15 - 1 }; /* holds it during a tail call */
-
 static operand saved_place(const emitter *e, uint32_t reg) {
     return in_memory(RSP, (int32_t)e->local_size + 8 * __builtin_popcount(e->saved >> (reg + 1)));
 }
@@ -38,31 +36,35 @@ void emit_call(emitter *e, const instr *in) {
     emit_after_call(e, in);
 }
 
-/* Replaces this function's stack arguments, and maybe part of its frame, with the callee's. */
-static void replace_arguments(emitter *e, int32_t bytes) {
+static void copy_word(assembler *as, int32_t to, int32_t from) {
+    asm_op(as, X_MOV, 8, RAX, in_memory(RSP, from));
+    asm_op(as, X_MOV_TO, 8, RAX, in_memory(RSP, to));
+}
+
+/* Leaves the frame, with `bytes` of stack arguments in place of this function's. The first `waiting` bytes are still in
+ * the outgoing area. They move a word at a time, since a load that spans two recent stores stalls. */
+static void resize_arguments(emitter *e, int32_t bytes, int32_t waiting, bool keeps_rax) {
     assembler *as = &e->as;
     int32_t frame = (int32_t)e->frame_size;
     for (uint32_t set = frame ? e->saved : 0; set;) {
         uint32_t reg = take_register(&set);
         asm_op(as, X_MOV, 8, reg, saved_place(e, reg));
     }
-    asm_op(as, X_MOVSD, 4, RETURN_ADDRESS, in_memory(RSP, frame));
+    if (keeps_rax) asm_op(as, X_MOVD_IN, 8, SCRATCH, in_register(RAX));
     set_frame_size(e, WJ_NONE);
     int32_t top = frame + (int32_t)e->machine->incoming_size - bytes;
-    for (int32_t at = bytes - 16; at >= 0; at -= 16) {
-        asm_op(as, X_MOVUPS, 4, SCRATCH, in_memory(RSP, at));
-        asm_op(as, X_MOVUPS_TO, 4, SCRATCH, in_memory(RSP, top + 8 + at));
-    }
-    asm_op(as, X_MOVSD_TO, 4, RETURN_ADDRESS, in_memory(RSP, top));
+    copy_word(as, top, frame);
+    for (int32_t at = 0; at < waiting; at += 8) copy_word(as, top + 8 + at, at);
+    if (keeps_rax) asm_encode(as, &(encoding){.op = X_MOVD_OUT, .size = 8, .result = RAX, .a = SCRATCH});
     asm_op_immediate(as, X_ADD_IMM, 8, in_register(RSP), top);
 }
 
 void emit_tail_call(emitter *e, const instr *in) {
     assembler *as = &e->as;
-    if (in->fixed->popped == 0 && e->machine->incoming_size == 0)
+    if (in->fixed->popped == e->machine->incoming_size)
         set_frame(e, false);
     else
-        replace_arguments(e, (int32_t)in->fixed->popped);
+        resize_arguments(e, (int32_t)in->fixed->popped, in->displacement, in->op != X_TAIL_CALL);
     if (in->op == X_TAIL_CALL) {
         asm_mark(as, MARK_CALL, in->immediate, true);
         return;
@@ -80,7 +82,7 @@ void emit_tail_call(emitter *e, const instr *in) {
 void emit_return(emitter *e) {
     uint32_t popped = e->machine->incoming_size;
     if (popped > UINT16_MAX) { /* too many for ret itself */
-        replace_arguments(e, 0);
+        resize_arguments(e, 0, 0, true);
         popped = 0;
     } else {
         set_frame(e, false);

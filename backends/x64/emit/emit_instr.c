@@ -5,6 +5,7 @@ static operand source_of(emitter *e, const instr *in) {
     if (in->source == SOURCE_CONSTANT) return operand_at(e, location_of(AT_CONSTANT, in->displacement));
     if (in->source == SOURCE_REGISTER)
         return in->reg[B] == SPILLED ? operand_at(e, location_of(AT_SPILL, in->vreg[B])) : in_register(in->reg[B]);
+    if (in->vreg[BASE] == INCOMING_AREA) return operand_at(e, location_of(AT_INCOMING, in->displacement));
     if (in->vreg[BASE] == FRAME_AREA) return in_memory(RSP, area_offset(e->machine) + in->displacement);
     return (operand){OPERAND_MEMORY, in->reg[BASE], in->reg[INDEX], in->scale, in->displacement, 0};
 }

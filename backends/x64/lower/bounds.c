@@ -1,5 +1,6 @@
 /* Explicit bounds checks. A check stands where its access did, even if a later instruction performs the access. A
- * memory never shrinks, so an access needs none if it lies within the declared size, or within an earlier access. */
+ * memory never shrinks, so an access needs none if it lies within the declared size, or within an access that dominates
+ * it. */
 #include "x64/lower/lower.h"
 
 /* How far past its address an access reaches. An offset that is cut down is still far outside any memory. */
@@ -7,22 +8,29 @@ static uint64_t extent_of(const node *access) {
     return (access->imm < INT64_MAX ? access->imm : INT64_MAX) + bytes_of(access);
 }
 
-static bool is_within_declared_size(const lowerer *l, const node *access) {
-    uint64_t pages = l->module->memories[access->index].min;
-    uint64_t size = (pages < UINT32_MAX ? pages : UINT32_MAX) * WJ_PAGE_SIZE;
-    return extent_of(access) <= size && possible_bits(access->args[0]) <= size - extent_of(access);
-}
-
-void plan_check(lowerer *l, const node *access) {
+static void plan_check(lowerer *l, const node *access) {
     const node *address = access->args[0];
-    if ((l->module->guarded && address->type == WJ_I32) || is_within_declared_size(l, access)) return;
-    if (!l->last_checked) l->last_checked = WJ_NEW_ZEROED(l->graph->arena, const node *, l->node_count);
+    if (!is_checked(l->module, access) || access->proofs & IS_IN_BOUNDS) return;
     const node *earlier = l->last_checked[address->id];
-    if (earlier && earlier->block == access->block && earlier->index == access->index &&
+    if (earlier && dominates(earlier->block, access->block) && earlier->index == access->index &&
         extent_of(access) <= extent_of(earlier))
         return;
     l->last_checked[address->id] = access;
     l->needs_check[access->id] = true;
+}
+
+void plan_checks(lowerer *l) {
+    bool has_checks = !l->module->guarded;
+    for (uint32_t i = 0; i < l->module->memory_count; i++) has_checks |= l->module->memories[i].is_64;
+    if (!has_checks) return;
+    graph *g = l->graph;
+    graph_find_dominators(g);
+    l->last_checked = WJ_NEW_ZEROED(g->arena, const node *, g->node_count);
+    for (uint32_t i = 0; i < g->blocks.count; i++) {
+        const node_list *body = &g->blocks.items[i]->body;
+        for (uint32_t k = 0; k < body->count; k++)
+            if (accesses_memory(body->items[k])) plan_check(l, body->items[k]);
+    }
 }
 
 static void compare_with_size(lowerer *l, vreg memory, vreg value, condition if_outside) {
@@ -32,8 +40,7 @@ static void compare_with_size(lowerer *l, vreg memory, vreg value, condition if_
 
 void lower_check(lowerer *l, const node *access) {
     vreg address = use(l, access->args[0]);
-    if (access->index == 0 && l->first_memory == NO_VREG) l->first_memory = new_vreg(l, CLASS_INTEGER);
-    vreg memory = access->index == 0 ? l->first_memory : memory_of(l, access->index);
+    vreg memory = held_record(l, access->index);
     uint64_t extent = extent_of(access);
     if (extent <= WJ_MEMORY_MARGIN) {
         source limit = from_memory(memory, offsetof(wj_memory, inner_size));

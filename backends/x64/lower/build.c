@@ -31,6 +31,7 @@ vreg use_low(lowerer *l, const node *n) {
 
 source use_source(lowerer *l, const node *n) {
     if (is_constant(n) && (class_of(n->type) != CLASS_INTEGER || n->imm > UINT32_MAX)) return from_pool(l, n);
+    if (can_fuse_global(l, n)) return cell_of(l, n->index);
     bool is_whole_load =
         is_whole_scalar_load(n) || (n->op == WJ_OP_V128_LOAD && l->cpu.avx); /* SSE would fault on an unaligned one */
     return is_whole_load && can_fuse(l, n) ? fuse(l, n) : from_register(use_low(l, n));

@@ -30,13 +30,22 @@ static location place_next(placer *p, wj_type type) {
     return at_register(place.is_vector ? XMM0 + place.position : p->integers[place.position]);
 }
 
+static void define_parameter(lowerer *l, fixed_operands *entry, const node *param, location at) {
+    if (at.kind == AT_REGISTER) {
+        fixed_result(l, entry, value_of(l, param), at);
+    } else if (l->vregs[param->id] != NO_VREG) {
+        vreg loaded = load_whole(l, param->type, from_memory(INCOMING_AREA, at.number));
+        l->aliases.items[l->vregs[param->id]] = loaded;
+    }
+}
+
 void lower_entry(lowerer *l, const block *entry) {
     fixed_operands *fixed = put_fixed(l, X_ENTRY, 0, 0, 0);
     l->machine->incoming_size = argument_bytes(l->graph->source->type);
     placer p = place_arguments(AT_INCOMING);
     for (uint32_t i = 0; i < entry->params.count; i++) {
         const node *param = entry->params.items[i];
-        fixed_result(l, fixed, value_of(l, param), place_next(&p, param->type));
+        define_parameter(l, fixed, param, place_next(&p, param->type));
     }
 }
 
@@ -90,6 +99,7 @@ static fixed_operands *put_call(lowerer *l, const node *n, opcode direct) {
         fixed = put_fixed(l, op, 0, 0, CALLER_SAVED);
         fixed_use(l, fixed, func, at_register(RAX));
     }
+    if (direct == X_TAIL_CALL) return fixed;
     const wj_functype *type = callee_type(l->module, n);
     placer p = place_arguments(AT_OUTGOING);
     for (uint32_t i = 0; i < type->param_count; i++)
@@ -110,7 +120,39 @@ void lower_call(lowerer *l, node *const *place) {
                      place_next(&p, type->results[i]));
 }
 
-void lower_tail_call(lowerer *l, const node *n) { put_call(l, n, X_TAIL_CALL); }
+/* Whether a value is the parameter that arrived at this place among the stack arguments. */
+static bool has_arrived_at(const lowerer *l, const node *value, uint32_t position) {
+    enum { MOST_EXAMINED = 32 };
+    const node_list *params = &l->graph->blocks.items[0]->params;
+    placer p = place_arguments(AT_INCOMING);
+    for (uint32_t i = 0; i < l->graph->source->type->param_count && i < MOST_EXAMINED; i++) {
+        location at = place_next(&p, params->items[i]->type);
+        if (params->items[i] == value) return is_same_location(at, location_of(AT_INCOMING, position));
+    }
+    return false;
+}
+
+/* The callee's stack arguments end where this function's do, which the entry has read. So they go straight to their
+ * places, but for any excess, whose place is still taken by the return address and the frame. */
+void lower_tail_call(lowerer *l, const node *n) {
+    fixed_operands *fixed = put_call(l, n, X_TAIL_CALL);
+    const wj_functype *type = callee_type(l->module, n);
+    fixed->popped = argument_bytes(type);
+    int32_t excess = (int32_t)(fixed->popped - argument_bytes(l->graph->source->type));
+    uint32_t waiting = 0;
+    placer p = place_arguments(AT_OUTGOING);
+    for (uint32_t i = 0; i < type->param_count; i++) {
+        location at = place_next(&p, type->params[i]);
+        if (at.kind == AT_OUTGOING && (int32_t)at.number >= excess) at = location_of(AT_INCOMING, at.number - excess);
+        if (at.kind == AT_OUTGOING) waiting = p.convention.stack_bytes;
+        if (at.kind != AT_INCOMING || !has_arrived_at(l, n->args[i], at.number))
+            fixed_use(l, fixed, value_of(l, n->args[i]), at);
+    }
+    l->pending.items[l->pending.count - 1].displacement = (int32_t)waiting;
+    /* With this much room, nothing is moved onto what still waits. */
+    uint32_t outgoing = excess > 0 ? 2 * excess + sizeof(wj_v128) : 0;
+    if (outgoing > l->machine->outgoing_size) l->machine->outgoing_size = outgoing;
+}
 
 static void pass_constant(lowerer *l, fixed_operands *fixed, uint64_t bits, uint32_t reg) {
     fixed_use(l, fixed, value_of(l, graph_constant(l->graph, WJ_I64, bits)), at_register(reg));

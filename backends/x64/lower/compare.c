@@ -15,7 +15,7 @@ static bool is_signed_condition(condition cc) { return cc >= CC_LESS; }
 
 /* The width of a zero-extending load that the current instruction can perform, or 0. */
 static uint32_t narrow_load_size(const lowerer *l, const node *n) {
-    bool is_narrow = n->op == WJ_OP_I32_LOAD8_U || n->op == WJ_OP_I32_LOAD16_U;
+    bool is_narrow = family_of(n) == WJ_FAMILY_LOAD && possible_bits(n) <= UINT16_MAX;
     return is_narrow && can_fuse(l, n) ? bytes_of(n) : 0;
 }
 
@@ -28,15 +28,17 @@ static void test_bits(lowerer *l, const node *and) {
     } else if (mask->imm > UINT8_MAX) {
         put_immediate(l, X_TEST_IMM, size_of(and->type), use_source(l, value), (int32_t)mask->imm);
     } else {
-        source bits = narrow_load_size(l, value) == 1 ? fuse(l, value) : use_source(l, value);
-        put_immediate(l, X_TEST_IMM,
-                      bits.kind == SOURCE_MEMORY && value->op != WJ_OP_I32_LOAD8_U ? size_of(and->type) : 1, bits,
+        bool is_byte = narrow_load_size(l, value) == 1;
+        source bits = is_byte ? fuse(l, value) : use_source(l, value);
+        put_immediate(l, X_TEST_IMM, bits.kind == SOURCE_MEMORY && !is_byte ? size_of(and->type) : 1, bits,
                       (int32_t)mask->imm);
     }
 }
 
 /* A load that is fused keeps its width, or it would miss a trap at the end of memory. */
 static void compare_with_immediate(lowerer *l, const node *value, int32_t immediate, condition cc) {
+    if (value->op == WJ_OP_I32_WRAP_I64 && can_absorb(l, value) && narrow_load_size(l, value->args[0]))
+        value = value->args[0];
     bool is_mask = narrow_op(value->op) == WJ_OP_I32_AND && can_absorb(l, value);
     uint32_t narrow = is_signed_condition(cc) ? 0 : narrow_load_size(l, value);
     bool fits_byte = immediate >= 0 && immediate <= UINT8_MAX;

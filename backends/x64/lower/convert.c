@@ -83,10 +83,15 @@ static vreg lower_sign_extension(lowerer *l, const node *n, opcode op, uint32_t 
     return integer_load(l, op, size_of(n->type), is_fused ? fuse(l, x) : from_register(use_low(l, x)));
 }
 
+static vreg lower_wrap(lowerer *l, const node *x) {
+    if (possible_bits(x) <= UINT32_MAX) return use(l, x);
+    return integer_load(l, X_MOV, 4, can_fuse_global(l, x) ? cell_of(l, x->index) : from_register(use(l, x)));
+}
+
 vreg lower_conversion(lowerer *l, const node *n) {
     const node *x = n->args[0];
     switch (n->op) {
-    case WJ_OP_I32_WRAP_I64: return integer_load(l, X_MOV, 4, from_register(use(l, x)));
+    case WJ_OP_I32_WRAP_I64: return lower_wrap(l, x);
     case WJ_OP_I64_EXTEND_I32_U: return use(l, x);
     case WJ_OP_I32_EXTEND8_S:
     case WJ_OP_I64_EXTEND8_S: return lower_sign_extension(l, n, X_MOVSX8, 1);

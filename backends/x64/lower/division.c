@@ -4,8 +4,7 @@
 
 typedef unsigned __int128 uint128;
 
-/* For the instructions that work on rdx:rax, with their source in rcx. */
-static vreg wide_op(lowerer *l, opcode op, uint32_t size, vreg a, vreg b, uint32_t result) {
+vreg wide_op(lowerer *l, opcode op, uint32_t size, vreg a, vreg b, uint32_t result) {
     fixed_operands *fixed = put_fixed(l, op, size, 0, BIT(RDX));
     fixed_use(l, fixed, a, at_register(RAX));
     fixed_use(l, fixed, b, at_register(RCX));

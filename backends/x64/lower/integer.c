@@ -134,6 +134,8 @@ static vreg lower_count_zeros(lowerer *l, const node *n, bool leading) {
 }
 
 vreg lower_integer(lowerer *l, const node *n) {
+    vreg half = try_wide_product(l, n);
+    if (half != NO_VREG) return half;
     uint32_t size = size_of(n->type);
     switch (narrow_op(n->op)) {
     case WJ_OP_I32_CLZ: return lower_count_zeros(l, n, true);

@@ -77,7 +77,6 @@ static void survey_block(lowerer *l, const block *b) {
         const node *n = b->body.items[i];
         l->epoch[n->id] = epoch;
         epoch += is_needed_unused(n);
-        if (accesses_memory(n)) plan_check(l, n);
     }
     l->epoch[b->end->id] = epoch;
 }
@@ -117,9 +116,12 @@ static void lower_block(lowerer *l, const block *b) {
     }
     survey_block(l, b);
     l->current = b->end;
+    if (l->held_from_end) load_held(l, &l->held_from_end[b->order]);
     lower_end(l, b->end);
     flush_pending(l);
     lower_body(l, b);
+    load_held(l, &l->held_from_start);
+    flush_pending(l);
     if (b->order == 0) {
         lower_entry(l, b);
         if (l->first_memory != NO_VREG) {
@@ -200,8 +202,12 @@ machine *lower(graph *g, const target_info *registers, cpu_features cpu) {
         .epoch = WJ_NEW(g->arena, uint32_t, g->node_count),
         .is_fused = WJ_NEW_ZEROED(g->arena, bool, g->node_count),
         .needs_check = WJ_NEW_ZEROED(g->arena, bool, g->node_count),
-        .node_count = g->node_count,
     };
+    plan_checks(&l);
+    if (l.module->memory_count > 1) {
+        l.loops = find_loops(g);
+        l.held_from_end = WJ_NEW_ZEROED(g->arena, held_list, g->blocks.count);
+    }
     WJ_RESERVE(g->arena, m->instrs, g->node_count + 16);
     WJ_RESERVE(g->arena, m->vregs, 2 * (size_t)g->node_count + FIRST_VREG);
     WJ_RESERVE(g->arena, l.aliases, m->vregs.capacity);

@@ -3,7 +3,17 @@
 #ifndef X64_LOWER_H
 #define X64_LOWER_H
 
+#include "optimizer/graph/loops.h"
 #include "x64/machine.h"
+
+/* A memory's record or base, which is loaded ahead of its uses. */
+typedef struct held {
+    vreg vreg;
+    uint32_t memory;
+    bool is_base;
+} held;
+
+typedef WJ_ARRAY(held) held_list;
 
 typedef struct lowerer {
     machine *machine;
@@ -15,9 +25,11 @@ typedef struct lowerer {
     uint32_t *epoch;           /* by node: the writes and traps before it in its block */
     bool *is_fused;            /* by node: a load that another instruction performs */
     bool *needs_check;         /* by node: an access whose bounds are checked */
-    const node **last_checked; /* by address, once there is such an access */
+    const node **last_checked; /* by address, while checks are planned */
     vreg first_memory;         /* its wj_memory, which the entry loads if a check asked for it */
-    uint32_t node_count;       /* before lowering made constants of its own */
+    loop_tree loops;           /* found only if there are several memories */
+    held_list *held_from_end;  /* by block, likewise */
+    held_list held_from_start; /* of the block in hand */
     WJ_ARRAY(instr) pending;   /* the current node's instructions, in order */
     WJ_ARRAY(vreg) aliases;    /* by virtual register: the one that it turned out to be, or NO_VREG */
     uint8_t *table_kinds;      /* by table, once an indirect call needs them: see is_own_table */
@@ -127,8 +139,20 @@ const node *find_swapped_value(const node *root);
 /* float.c: Wasm's min or max, in each lane. */
 vreg lower_min_max(lowerer *l, value_class class, bool is_double, bool is_max, vreg a, vreg b);
 
-/* bounds.c: a block's accesses are planned first to last, before any is lowered. */
-void plan_check(lowerer *l, const node *access);
+/* wide_product.c: lowers an i64 `add` or `or` if it is half of a 128-bit product; else returns NO_VREG. */
+vreg try_wide_product(lowerer *l, const node *root);
+
+/* division.c: for the instructions that work on rdx:rax, with their source in rcx. `result` is a register. */
+vreg wide_op(lowerer *l, opcode op, uint32_t size, vreg a, vreg b, uint32_t result);
+
+/* held.c: a wj_memory, and the base of the memory that an access names. */
+vreg held_record(lowerer *l, uint32_t memory);
+vreg held_base(lowerer *l, const node *access);
+/* Loads what later instructions have asked for, and empties the list. */
+void load_held(lowerer *l, held_list *list);
+
+/* bounds.c: all checks are planned before any access is lowered. */
+void plan_checks(lowerer *l);
 void lower_check(lowerer *l, const node *access);
 
 /* memory.c */
@@ -143,6 +167,10 @@ void store_whole(lowerer *l, const node *value, source to);
 vreg memory_of(lowerer *l, uint32_t memory);
 vreg func_of(lowerer *l, uint32_t function);
 source element_of(lowerer *l, uint32_t table, vreg position, wj_trap if_outside);
+
+/* Whether the current instruction may read this global itself; and where it is. */
+bool can_fuse_global(const lowerer *l, const node *n);
+source cell_of(lowerer *l, uint32_t global);
 
 /* For the operations that test a reference: sets the flags to "equal" when it holds. */
 void test_reference(lowerer *l, const node *n);

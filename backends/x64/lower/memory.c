@@ -9,26 +9,22 @@ static source add_offset(lowerer *l, vreg address, uint64_t offset) {
     return from_indexed(NO_VREG, integer_op(l, X_ADD, 8, integer_constant(l, offset), address), 0, 0);
 }
 
-/* i32 arithmetic wraps and an address does not, so arithmetic joins the address only where it cannot wrap. */
-static source narrow_address(lowerer *l, const node *x, uint64_t offset) {
-    if (x->op == WJ_OP_I32_ADD && is_constant(x->args[1]) &&
-        possible_bits(x->args[0]) + x->args[1]->imm <= UINT32_MAX) {
-        offset += x->args[1]->imm;
-        x = x->args[0];
-    }
+/* i32 arithmetic wraps and an address does not, so arithmetic joins the address only where value numbering has shown
+ * that it cannot wrap. */
+static source narrow_address(lowerer *l, const node *access) {
+    const node *x = access->args[0];
+    uint64_t offset = access->imm;
     if (is_constant(x) && x->imm + offset <= LARGEST_DISPLACEMENT) return from_memory(NO_VREG, x->imm + offset);
     bool is_scaled = x->op == WJ_OP_I32_SHL && is_constant(x->args[1]) && x->args[1]->imm <= 3 &&
-                     offset <= LARGEST_DISPLACEMENT && possible_bits(x->args[0]) << x->args[1]->imm <= UINT32_MAX;
+                     offset <= LARGEST_DISPLACEMENT && access->proofs & SHIFT_KEEPS_BITS;
     if (is_scaled) return from_indexed(NO_VREG, use(l, x->args[0]), x->args[1]->imm, (int32_t)offset);
     return add_offset(l, use(l, x), offset);
 }
 
 source address_of(lowerer *l, const node *access) {
     const node *x = access->args[0];
-    source at = x->type == WJ_I32 ? narrow_address(l, x, access->imm) : add_offset(l, use(l, x), access->imm);
-    at.reg = MEMORY_BASE;
-    if (access->index != 0)
-        at.reg = integer_load(l, X_MOV, 8, from_memory(memory_of(l, access->index), offsetof(wj_memory, base)));
+    source at = x->type == WJ_I32 ? narrow_address(l, access) : add_offset(l, use(l, x), access->imm);
+    at.reg = held_base(l, access);
     at.origin = access;
     return at;
 }

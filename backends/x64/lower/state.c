@@ -5,7 +5,12 @@ static vreg load_pointer(lowerer *l, vreg base, size_t offset) {
     return integer_load(l, X_MOV, 8, from_memory(base, offset));
 }
 
-static source cell_of(lowerer *l, uint32_t global) {
+bool can_fuse_global(const lowerer *l, const node *n) {
+    return n->op == WJ_OP_GLOBAL_GET && n->type != WJ_V128 && can_absorb(l, n) &&
+           l->epoch[n->id] == l->epoch[l->current->id];
+}
+
+source cell_of(lowerer *l, uint32_t global) {
     uint32_t offset = l->module->globals[global].offset;
     if (offset) return from_memory(INSTANCE, offset);
     vreg cells = load_pointer(l, INSTANCE, offsetof(wj_instance, globals));

@@ -220,7 +220,7 @@ routine wj_native_tail_stub
 end_routine wj_native_tail_stub
 
 /* The frame is three slots, r10 and r11. */
-routine wj_native_perform_stub
+routine wj_native_perform_in_core
     check_stack r15
     reserve 40
     mov [rsp], rdi
@@ -243,4 +243,4 @@ routine wj_native_perform_stub
     mov rax, rdx
     load_memory_base
     ret
-end_routine wj_native_perform_stub
+end_routine wj_native_perform_in_core

@@ -8,14 +8,14 @@
     xor ecx, ecx
     xor r8d, r8d
     mov r9d, \operation
-    jmp wj_native_perform_stub
+    jmp wj_native_perform_in_core
 .endm
 
-.macro leave_unless_medium label
-    cmp edx, WJ_BULK_CHUNK
+.macro leave_unless_medium thread, label
+    cmp rdx, WJ_BULK_CHUNK
     ja \label
-    check_stack rax
-    cmp dword ptr [rax + WJ_THREAD_INTERRUPT], 0
+    check_stack \thread
+    cmp dword ptr [\thread + WJ_THREAD_INTERRUPT], 0
     jne \label
 .endm
 
@@ -34,30 +34,30 @@
 .macro copy_ends registers:vararg
     .irp n, \registers
     .if \n % 2 == 0
-    movups xmm\n, [r15 + rsi + 8 * \n]
+    movups xmm\n, [rsi + 8 * \n]
     .else
-    movups xmm\n, [r15 + r8 - 8 * (\n + 1)]
+    movups xmm\n, [rsi + rdx - 8 * (\n + 1)]
     .endif
     .endr
     .irp n, \registers
     .if \n % 2 == 0
-    movups [r15 + rdi + 8 * \n], xmm\n
+    movups [rdi + 8 * \n], xmm\n
     .else
-    movups [r15 + rcx - 8 * (\n + 1)], xmm\n
+    movups [rdi + rdx - 8 * (\n + 1)], xmm\n
     .endif
     .endr
     ret
 .endm
 
 .macro copy_scalar_ends head, tail, width
-    mov \head, [r15 + rsi]
-    mov \tail, [r15 + r8 - \width]
-    mov [r15 + rdi], \head
-    mov [r15 + rcx - \width], \tail
+    mov \head, [rsi]
+    mov \tail, [rsi + rdx - \width]
+    mov [rdi], \head
+    mov [rdi + rdx - \width], \tail
     ret
 .endm
 
-/* rdi: the target, and rcx its end. rsi: the source, and r8 its end. rdx: the count. */
+/* rdi: the target. rsi: the source. rdx: the count. Once they are checked, the two become pointers. */
 routine wj_native_copy_stub
     mov rax, [r14 + WJ_INSTANCE_MEMORY]
     lea rcx, [rdi + rdx]
@@ -66,6 +66,11 @@ routine wj_native_copy_stub
     ja .Lcopy_by_core
     cmp r8, [rax + WJ_MEMORY_SIZE]
     ja .Lcopy_by_core
+    cmp edx, SMALL_BULK
+    ja .Lcopy_large
+    add rdi, r15
+    add rsi, r15
+.Lcopy_small:
     cmp edx, 16
     jb .Lcopy_under_16
     cmp edx, 32
@@ -82,14 +87,14 @@ routine wj_native_copy_stub
 .Lcopy_under_4: /* the first, middle and last bytes are all of them */
     test edx, edx
     jz .Lcopied
-    shr edx, 1
-    add rdx, r15
-    movzx eax, byte ptr [r15 + rsi]
-    movzx esi, byte ptr [rdx + rsi]
-    movzx r8d, byte ptr [r15 + r8 - 1]
-    mov [r15 + rdi], al
-    mov [rdx + rdi], sil
-    mov [r15 + rcx - 1], r8b
+    mov ecx, edx
+    shr ecx, 1
+    movzx eax, byte ptr [rsi]
+    movzx r8d, byte ptr [rsi + rdx - 1]
+    movzx esi, byte ptr [rsi + rcx]
+    mov [rdi], al
+    mov [rdi + rcx], sil
+    mov [rdi + rdx - 1], r8b
 .Lcopied:
     ret
 .Lcopy_over_32:
@@ -101,13 +106,12 @@ routine wj_native_copy_stub
     ja .Lcopy_over_128
     copy_ends 0, 1, 2, 3, 4, 5, 6, 7
 .Lcopy_over_128:
-    cmp edx, SMALL_BULK
-    ja .Lcopy_by_library
     copy_ends 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
-.Lcopy_by_library:
-    leave_unless_medium .Lcopy_by_core
+.Lcopy_large:
+    leave_unless_medium rax, .Lcopy_by_core
     add rdi, r15
     add rsi, r15
+.Lcopy_by_library:
     call_library memmove
 .Lcopy_by_core:
     perform_instead WJ_NUMBER_OF_MEMORY_COPY
@@ -116,21 +120,23 @@ end_routine wj_native_copy_stub
 /* Fills more of both ends, and is done if the range is no longer than `covered`. */
 .macro fill_ends covered, offsets:vararg
     .irp offset, \offsets
-    movups [r15 + rdi + \offset], xmm0
-    movups [r15 + rcx - 16 - \offset], xmm0
+    movups [rdi + \offset], xmm0
+    movups [rdi + rdx - 16 - \offset], xmm0
     .endr
     cmp edx, \covered
     jbe .Lfilled
 .endm
 
-/* rdi: the target, and rcx its end. rsi: the byte. rdx: the count. */
+/* rdi: the target. rsi: the byte. rdx: the count. */
 routine wj_native_fill_stub
     mov rax, [r14 + WJ_INSTANCE_MEMORY]
     lea rcx, [rdi + rdx]
     cmp rcx, [rax + WJ_MEMORY_SIZE]
     ja .Lfill_by_core
     cmp edx, SMALL_BULK
-    ja .Lfill_by_library
+    ja .Lfill_large
+    add rdi, r15
+.Lfill_small:
     movzx esi, sil
     movabs rax, 0x0101010101010101
     imul rax, rsi
@@ -147,28 +153,68 @@ routine wj_native_fill_stub
 .Lfill_under_16:
     cmp edx, 8
     jb .Lfill_under_8
-    mov [r15 + rdi], rax
-    mov [r15 + rcx - 8], rax
+    mov [rdi], rax
+    mov [rdi + rdx - 8], rax
     ret
 .Lfill_under_8:
     cmp edx, 4
     jb .Lfill_under_4
-    mov [r15 + rdi], eax
-    mov [r15 + rcx - 4], eax
+    mov [rdi], eax
+    mov [rdi + rdx - 4], eax
     ret
 .Lfill_under_4:
     test edx, edx
     jz .Lfilled
+    mov [rdi], al
+    mov [rdi + rdx - 1], al
     shr edx, 1
-    add rdx, rdi
-    mov [r15 + rdi], al
-    mov [r15 + rdx], al
-    mov [r15 + rcx - 1], al
+    mov [rdi + rdx], al
     ret
-.Lfill_by_library:
-    leave_unless_medium .Lfill_by_core
+.Lfill_large:
+    leave_unless_medium rax, .Lfill_by_core
     add rdi, r15
+.Lfill_by_library:
     call_library memset
 .Lfill_by_core:
     perform_instead WJ_NUMBER_OF_MEMORY_FILL
 end_routine wj_native_fill_stub
+
+/* Loads the record of memory `index`, and leaves unless rdx bytes at `address` are within it. It changes r15. */
+.macro find_range record, index, address, label
+    mov \record, [r14 + WJ_INSTANCE_MEMORIES]
+    mov \record, [\record + 8 * \index]
+    mov r15, \address
+    add r15, rdx
+    jc \label
+    cmp r15, [\record + WJ_MEMORY_SIZE]
+    ja \label
+.endm
+
+/* Any operation. A copy or a fill in any memory joins the routines above. */
+routine wj_native_perform_stub
+    mov ecx, ecx
+    cmp r9d, WJ_NUMBER_OF_MEMORY_FILL
+    je .Lfill_any
+    cmp r9d, WJ_NUMBER_OF_MEMORY_COPY
+    jne wj_native_perform_in_core
+    leave_unless_medium rax, wj_native_perform_in_core
+    find_range rax, rcx, rdi, wj_native_perform_in_core
+    find_range r9, r8, rsi, .Lcopy_any_by_core
+    add rdi, [rax + WJ_MEMORY_BASE]
+    add rsi, [r9 + WJ_MEMORY_BASE]
+    load_memory_base
+    cmp edx, SMALL_BULK
+    jbe .Lcopy_small
+    jmp .Lcopy_by_library
+.Lcopy_any_by_core:
+    mov r9d, WJ_NUMBER_OF_MEMORY_COPY
+    jmp wj_native_perform_in_core
+.Lfill_any:
+    leave_unless_medium rax, wj_native_perform_in_core
+    find_range rax, rcx, rdi, wj_native_perform_in_core
+    add rdi, [rax + WJ_MEMORY_BASE]
+    load_memory_base
+    cmp edx, SMALL_BULK
+    jbe .Lfill_small
+    jmp .Lfill_by_library
+end_routine wj_native_perform_stub

@@ -18,6 +18,7 @@ CHECK(WJ_INSTANCE_MEMORY, offsetof(wj_core_instance, abi.memory));
 CHECK(WJ_INSTANCE_THREAD, offsetof(wj_core_instance, thread));
 CHECK(WJ_FUNC_FUNCTION, offsetof(wj_func, function));
 CHECK(WJ_FUNC_INSTANCE, offsetof(wj_func, instance));
+CHECK(WJ_INSTANCE_MEMORIES, offsetof(wj_core_instance, abi.memories));
 CHECK(WJ_MEMORY_BASE, offsetof(wj_memory, base));
 CHECK(WJ_MEMORY_SIZE, offsetof(wj_memory, size));
 CHECK(WJ_REGISTERS_INTEGERS, offsetof(wj_registers, integers));

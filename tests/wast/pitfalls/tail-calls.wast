@@ -72,3 +72,23 @@
     (i64x2.extract_lane 1 (local.get $sums))))
 
 (assert_return (invoke "results" (i64.const 20_000)) (i64.const 360_000))
+
+;; Stack arguments are written in place: some stay where they arrived, some trade places, and a vector may lie across the
+;; old return address.
+(module
+  (func $swap (param i64 i64 i64 i64 i64 i64) (param $a i64) (param $b i64) (param $kept i64) (result i64 i64 i64)
+    (if (i64.eqz (local.get 0)) (then (return (local.get $a) (local.get $b) (local.get $kept))))
+    (return_call $swap (i64.sub (local.get 0) (i64.const 1)) (local.get 1) (local.get 2) (local.get 3) (local.get 4)
+      (local.get 5) (local.get $b) (local.get $a) (local.get $kept)))
+  (func $wide (param i64 i64 i64 i64 i64 i64 i64 f64 f64 f64 f64 f64 f64 f64 f64 v128 i64) (result i64 i64 i64)
+    (return_call $swap (local.get 0) (local.get 1) (local.get 2) (local.get 3) (local.get 4) (local.get 5)
+      (i64.add (local.get 6) (i64x2.extract_lane 0 (local.get 15))) (i64x2.extract_lane 1 (local.get 15)) (local.get 16)))
+  (func (export "in place") (param i64 i64 i64 i64 i64 i64 i64 i64) (result i64 i64 i64)
+    (return_call $wide (local.get 0) (local.get 1) (local.get 2) (local.get 3) (local.get 4) (local.get 5) (local.get 6)
+      (f64.const 0) (f64.const 0) (f64.const 0) (f64.const 0) (f64.const 0) (f64.const 0) (f64.const 0) (f64.const 0)
+      (v128.const i64x2 100 200) (local.get 7))))
+
+(assert_return
+  (invoke "in place" (i64.const 1001) (i64.const 1) (i64.const 2) (i64.const 3) (i64.const 4) (i64.const 5) (i64.const 6)
+    (i64.const 7))
+  (i64.const 200) (i64.const 106) (i64.const 7))

@@ -41,9 +41,17 @@ static void open_guest(world *here, wj_config config) {
 static volatile uint8_t *volatile guest_memory;
 
 /* It takes the room that docs/embedding.md promises, less the kernel's share. */
-static void release_guest(int number) {
+__attribute__((noinline)) static void use_stack(void) {
     volatile char room[80 << 10];
-    for (size_t i = 0; i < sizeof room; i++) room[i] = (char)number;
+    for (size_t i = 0; i < sizeof room; i++) room[i] = 1;
+}
+
+/* It may also come while wjit handles the overflow, on an alternate stack whose size a sanitizer has chosen. */
+static void release_guest(int number) {
+    (void)number;
+    stack_t alternate;
+    if (sigaltstack(NULL, &alternate) != 0 || alternate.ss_flags & SS_ONSTACK) return;
+    use_stack();
     guest_memory[0] = 1;
 }
 

@@ -1,7 +1,8 @@
-/* What a module may hold. None is lower than in WebAssembly's JavaScript API. docs/limits.md lists them for users. */
+/* What a module may hold. docs/limits.md lists these for users. */
 #ifndef WJIT_WASM_BOUNDS_H
 #define WJIT_WASM_BOUNDS_H
 
+/* None is lower than in WebAssembly's JavaScript API. */
 enum {
     WJ_MAX_MODULE_BYTES = 1 << 30,
     WJ_MAX_BODY_BYTES = 1 << 26,
@@ -21,5 +22,10 @@ enum {
     WJ_MAX_LOCALS = 100000,                 /* parameters included */
     WJ_MAX_STACK_DEPTH = WJ_MAX_BODY_BYTES, /* only calls and blocks with many results can get there */
 };
+
+/* A body's budget of operands. Two bytes can call a function with 1,000 results, or branch with 1,000 values, and each
+ * of those costs the validator a step and the IR an instruction or an operand. With one value at a time no body can
+ * spend more than 2 for each byte. The JavaScript API has no such limit. */
+enum { WJ_OPERAND_BUDGET_BASE = 16384, WJ_OPERAND_BUDGET_PER_BYTE = 16 };
 
 #endif

@@ -30,7 +30,24 @@ static bool matches(const wj_validator *v, wj_exact found, wj_exact expected) {
                                      : wj_is_subtype(v->module->definition.types, found, expected);
 }
 
-static bool all_match(const wj_validator *v, const wj_exact *found, const wj_exact *expected, uint32_t count) {
+static uint32_t operand_budget(const wj_validator *v) {
+    uint32_t bytes = v->module->definition.functions[v->reader.function].body_size;
+    return WJ_OPERAND_BUDGET_BASE + WJ_OPERAND_BUDGET_PER_BYTE * bytes;
+}
+
+/* Each operand that is pushed, or passed on without a pop, is paid for. That pays for the pops too, and so bounds both
+ * the work here and the draft of the IR. wj_skim pays nothing, since it pushes no more than it has bytes. */
+static void spend_operands(wj_validator *v, uint32_t count) {
+    v->operands_left -= count;
+    if (v->operands_left < 0)
+        wj_reader_fail(&v->reader, WJ_ERROR_RESOURCE,
+                       "too many values pass through calls, blocks and branches: wjit's limit is %u for this body, "
+                       "which is %u and %u for each of its bytes",
+                       operand_budget(v), WJ_OPERAND_BUDGET_BASE, WJ_OPERAND_BUDGET_PER_BYTE);
+}
+
+static bool all_match(wj_validator *v, const wj_exact *found, const wj_exact *expected, uint32_t count) {
+    spend_operands(v, count);
     for (uint32_t i = 0; i < count; i++)
         if (!matches(v, found[i], expected[i])) return false;
     return true;
@@ -87,6 +104,7 @@ static wj_exact type_below(const wj_validator *v, uint32_t distance) {
 }
 
 static void push_types(wj_validator *v, const wj_exact *types, uint32_t count) {
+    spend_operands(v, count);
     size_t bytes_left = v->reader.at < v->body_end ? v->body_end - v->reader.at : 0;
     wj_check_limit(&v->reader, (uint64_t)v->stack.count + count, WJ_MAX_STACK_DEPTH, "operands on the stack");
     WJ_RESERVE(v->reader.arena, v->stack, count + bytes_left + 1);
@@ -251,6 +269,7 @@ static void check_branch_table(wj_validator *v, const wj_instruction *instructio
             reject(v, "type mismatch: one label of br_table takes %u values, and another %u", arity,
                    target->label_arity);
         arity = target->label_arity;
+        spend_operands(v, arity);
         if (arity) peek_types(v, label_types(target), arity);
     }
     make_unreachable(v);
@@ -544,6 +563,7 @@ void wj_scan_body(wj_validator *v, uint32_t function) {
 
 void wj_validate_body(wj_validator *v, uint32_t function) {
     start_body(v, function, true);
+    v->operands_left = operand_budget(v);
     v->stack.count = v->controls.count = 0;
     /* Spare floors let wj_skim look at an instruction's operands before it knows that they are there. */
     push_types(v, (wj_exact[]){WJ_FLOOR, WJ_FLOOR}, 2);

@@ -33,7 +33,8 @@ typedef struct wj_validator {
     wj_reader reader;
     const wj_wasm_module *module;
     const uint8_t *body_end;
-    uint32_t op; /* being checked */
+    uint32_t op;           /* being checked */
+    int64_t operands_left; /* of the body's budget */
     wj_locals locals;
     bool tracks_locals; /* some local has no default, which wj_skim cannot follow */
     WJ_ARRAY(wj_set_local) set_locals;

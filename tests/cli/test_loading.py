@@ -156,5 +156,29 @@ class LoadingTest(WjitTest):
             sparse.truncate(limit("Bytes in a module") + 1)
         self.assertIn("the module is too large", self.refusal("m.wasm"))
 
+    def test_wide_types_have_a_budget(self):
+        wide = " i32" * 1000
+        fields = (f"(type $give (func (result{wide}))) (type $pass (func (param{wide}) (result{wide})))"
+                  f"(tag $tag (param{wide})) (func $give (type $give){' i32.const 7' * 1000})"
+                  f"(func $pass (type $pass) call $give return) (func (export \"f\") call $wide return)")
+        shapes = {"results": ("", "call $give ", "return"),
+                  "parameters": ("call $give", "call $pass ", ""),
+                  "blocks": ("call $give", "block (type $pass) end ", ""),
+                  "loops": ("call $give", "loop (type $pass) end ", ""),
+                  "arms": ("call $give", "i32.const 0 if (type $pass) end ", ""),
+                  "branches": ("call $give", "i32.const 0 br_if 0 ", ""),
+                  "cases": ("call $give i32.const 0 br_table", "0 ", ""),
+                  "clauses": ("try_table", "(catch $tag 0) ", "call $give return end unreachable"),
+                  "handlers": ("try call $give return", "catch $tag return ", "end unreachable"),
+                  "tail calls": ("", "return_call $give ", "")}
+        for name, (before, piece, after) in shapes.items():
+            with self.subTest(name):
+                few, many = (self.write(f"{n}.wat", f"{fields} (func $wide (type $give) {before} {piece * n} {after})")
+                             for n in (3, 3000))
+                self.wjit(few, "--verify", "--invoke", "f")
+                for flags in [], ["--lazy-validation"]:
+                    self.assertRegex(self.wjit(many, *flags, "--invoke", "f", status=1).stderr,
+                                     r"too many values pass through .* limit is \d+ .* 16384 and 16 for each")
+
     def test_a_count_needs_the_bytes_to_fill_it(self):
         self.assert_refused(HEADER + bytes([TYPE]) + sized(number(0xffffffff)), "length out of bounds")

@@ -17,7 +17,11 @@ static void count_uses(translator *t) {
     }
     for (uint32_t i = 0; i < ir->edge_count; i++) {
         const wj_edge *edge = &ir->edges[i];
-        t->blocks[edge->target].predecessors++;
+        block_info *target = &t->blocks[edge->target];
+        target->predecessors++;
+        /* Cases of a switch share their arguments, which count once, so that the work is not cases times parameters. */
+        if (ir->blocks[edge->target].param_count == 0 || target->counted_args == edge->first_arg + 1) continue;
+        target->counted_args = edge->first_arg + 1;
         for (uint32_t j = 0; j < ir->blocks[edge->target].param_count; j++)
             t->values[ir->operands[edge->first_arg + j]].uses++;
     }

@@ -166,17 +166,18 @@ static void select_branch(translator *t, const wj_inst *inst, const wj_edge edge
 /* The label that a switch jumps to for one of its edges. Edges that are alike share a stub. */
 static uint32_t case_label(translator *t, const wj_block *block, uint32_t edge_index) {
     const wj_edge *edge = &t->ir->edges[edge_index];
-    if (!is_back(edge) && !edge_has_moves(t, edge)) return edge->target;
     block_info *target = &t->blocks[edge->target];
-    const wj_edge *earlier = &t->ir->edges[target->stub_edge];
-    bool is_shared = target->stub_label && target->stub_edge - block->first_edge < block->edge_count &&
-                     earlier->first_arg == edge->first_arg && earlier->flags == edge->flags;
-    if (!is_shared) {
-        target->stub_edge = edge_index;
-        target->stub_label = new_label(t);
-        t->labels.items[target->stub_label].step = edge_index; /* until the stub is placed */
+    if (target->case_edge - 1 - block->first_edge < block->edge_count) {
+        const wj_edge *earlier = &t->ir->edges[target->case_edge - 1];
+        if (earlier->first_arg == edge->first_arg && earlier->flags == edge->flags) return target->case_label;
     }
-    return target->stub_label;
+    target->case_edge = edge_index + 1;
+    target->case_label = edge->target;
+    if (is_back(edge) || edge_has_moves(t, edge)) {
+        target->case_label = new_label(t);
+        t->labels.items[target->case_label].step = edge_index; /* until the stub is placed */
+    }
+    return target->case_label;
 }
 
 static void select_switch(translator *t, const wj_inst *inst, const wj_block *block) {

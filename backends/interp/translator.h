@@ -55,7 +55,8 @@ typedef struct value_info {
 
 typedef struct block_info {
     uint32_t predecessors;
-    uint32_t stub_edge, stub_label; /* the current switch's latest stub to this block, if the edge is that switch's */
+    uint32_t counted_args;          /* one more than the first_arg of the latest edge whose uses were counted */
+    uint32_t case_edge, case_label; /* one more than the latest edge of a switch that led here, and its label */
 } block_info;
 
 typedef struct slot_move {

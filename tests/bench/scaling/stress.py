@@ -165,6 +165,12 @@ def arms_by_locals(size: int) -> Module:
     return with_locals(size, BLOCK * (size + 1) + zero(0) + br_table(range(size)) + arms + END, 2)
 
 
+def cases_by_locals(size: int) -> Module:
+    """Ten cases for each local lead to two targets, and the second merges every local."""
+    changes = b"".join(increase(i + 1) for i in range(size))
+    return with_locals(size, BLOCK * 2 + zero(0) + br_table([0, 1] * 5 * size) + END + changes + END, 1 + size)
+
+
 def blocks_by_operands(size: int) -> Module:
     """Operands wait on the stack while a chain of blocks runs. This is the shape that passes Tier1's budget."""
     operands = b"".join(zero(size + i) + const(i) + XOR for i in range(size))
@@ -191,5 +197,6 @@ SHAPES: dict[str, tuple[Callable[[int], Module], int]] = {
     "nested-loops-by-locals": (nested_loops_by_locals, 2_000),
     "targets-by-locals": (targets_by_locals, 20_000),
     "arms-by-locals": (arms_by_locals, 20_000),
+    "cases-by-locals": (cases_by_locals, 20_000),
     "blocks-by-operands": (blocks_by_operands, 20_000),
 }

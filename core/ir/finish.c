@@ -5,6 +5,7 @@
  * that, so its target also gets a parameter for each live variable that may change on the way round. */
 #include "core/ir/builder.h"
 #include "core/ir/dispatch.h"
+#include "core/ir/homes.h"
 #include "core/ir/liveness.h"
 
 typedef struct block_state {
@@ -333,18 +334,20 @@ wj_ir wj_builder_finish(wj_builder *builder) {
     for (uint32_t edge = 0; edge < builder->edges.count; edge++)
         f.edges[edge].first_arg = f.edges[f.shared[edge]].first_arg;
 
-    return (wj_ir){.inst_count = f.insts.count,
-                   .block_count = f.block_count,
-                   .edge_count = builder->edges.count,
-                   .operand_count = f.operands.count,
-                   .vector_count = builder->vectors.count,
-                   .slot_count = builder->slots.count,
-                   .home_count = place_slots(&f),
-                   .insts = f.insts.items,
-                   .blocks = f.blocks,
-                   .edges = f.edges,
-                   .operands = f.operands.items,
-                   .vectors = builder->vectors.items,
-                   .slots = builder->slots.items,
-                   .homes = f.homes.items};
+    wj_ir ir = {.inst_count = f.insts.count,
+                .block_count = f.block_count,
+                .edge_count = builder->edges.count,
+                .operand_count = f.operands.count,
+                .vector_count = builder->vectors.count,
+                .slot_count = builder->slots.count,
+                .home_count = place_slots(&f),
+                .insts = f.insts.items,
+                .blocks = f.blocks,
+                .edges = f.edges,
+                .operands = f.operands.items,
+                .vectors = builder->vectors.items,
+                .slots = builder->slots.items,
+                .homes = f.homes.items};
+    wj_compact_homes(f.arena, &ir);
+    return ir;
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/base/error.h"
+#include "core/ir/homes.h"
 #include "tests/ir/parse.h"
 
 static inline bool same_list(const wj_ir *a, uint32_t first_a, const wj_ir *b, uint32_t first_b, uint32_t count) {
@@ -64,6 +65,28 @@ static inline wj_error *check_ir(const wj_ir *ir, const wj_module_info *module) 
     return error;
 }
 
+struct compaction {
+    wj_arena arena;
+    wj_ir ir;
+};
+
+static inline void compact_homes(void *data) {
+    struct compaction *work = data;
+    wj_compact_homes(&work->arena, &work->ir);
+}
+
+/* For the builder's IR: check_ir, and that it would also verify with compact homes, which few functions get. */
+static inline wj_error *check_built_ir(const wj_ir *ir, const wj_module_info *module) {
+    struct compaction work = {.ir = *ir};
+    work.ir.home_count = WJ_NONE;
+    wj_error *error = check_ir(ir, module);
+    if (!error)
+        error =
+            wj_arena_run(&work.arena, compact_homes, &work) ? wj_ir_verify(&work.ir, module) : wj_error_out_of_memory();
+    wj_arena_free(&work.arena);
+    return error;
+}
+
 /* The same for the variant at each loop. Adds how many there were to `count`. */
 static inline wj_error *check_variants(const wj_ir *ir, const wj_module_info *module, size_t *count) {
     wj_error *error = NULL;
@@ -72,7 +95,7 @@ static inline wj_error *check_variants(const wj_ir *ir, const wj_module_info *mo
         wj_ir *variant = NULL;
         const wj_live *live = NULL;
         error = wj_ir_loop_variant(ir, block, &variant, &live);
-        if (!error) error = check_ir(variant, module);
+        if (!error) error = check_built_ir(variant, module);
         wj_ir_free(variant);
         ++*count;
     }

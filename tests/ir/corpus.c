@@ -15,7 +15,7 @@ static wj_error *visit_function(const wj_module *module, uint32_t function, bool
     if (error) return error;
     sum->functions++;
     sum->with_slots += ir->slot_count > 0;
-    error = check_ir(ir, &module->info);
+    error = check_built_ir(ir, &module->info);
     if (!error && variants) error = check_variants(ir, &module->info, &sum->variants);
     wj_ir_free(ir);
     return error;

@@ -231,6 +231,33 @@ static void deep_stacks_of_aliases(void **state) {
     finish(&s);
 }
 
+/* As an unoptimized build writes it, with a local for each temporary. Local 1 is live all through the loop, and local 2
+ * is set before it and last read early in it, so neither's home is free for the temporaries. */
+static void a_frame_holds_only_what_is_live(void **state) {
+    (void)state;
+    enum { TEMPORARIES = 12000, TURNS = 300 };
+    subject s;
+    begin(&s, TEMPORARIES + 3);
+    fputs("local.get 0 i32.popcnt local.set 2 loop local.get 1 local.get 2 i32.add local.set 1 ", s.out);
+    repeat(&s, 3, TEMPORARIES + 3, "local.get 0 i32.eqz local.set %u local.get 1 local.get %u i32.add local.set 1 ");
+    translate(&s, "local.get 0 i32.const 1 i32.sub local.tee 0 br_if 0 end local.get 1");
+    assert_in_range(s.ir->home_count, 4, 8);
+    assert_int_equal(count_moves(s.ir), 0);
+    expect_result(&s, TURNS, TURNS * __builtin_popcount(TURNS));
+    finish(&s);
+}
+
+static void deep_recursion_fits_however_many_locals_are_declared(void **state) {
+    (void)state;
+    enum { DEPTH = 50000 };
+    subject s;
+    begin(&s, 50000);
+    translate(&s, "(if (local.get 0) (then (local.set 49999 (call 0 (i32.sub (local.get 0) (i32.const 1))))))"
+                  "(i32.add (local.get 49999) (i32.const 1))");
+    expect_result(&s, DEPTH, DEPTH + 1);
+    finish(&s);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_bodies_get_no_more_than_they_need),
@@ -240,6 +267,8 @@ int main(void) {
         cmocka_unit_test(many_loops_and_many_locals),
         cmocka_unit_test(liveness_gives_up_safely),
         cmocka_unit_test(deep_stacks_of_aliases),
+        cmocka_unit_test(a_frame_holds_only_what_is_live),
+        cmocka_unit_test(deep_recursion_fits_however_many_locals_are_declared),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

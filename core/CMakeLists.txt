@@ -11,6 +11,7 @@ target_sources(wjit_objects PRIVATE
     engine/plugins.c
     engine/store.c
     execute/call.c
+    execute/code_map.c
     execute/code_space.c
     execute/host.c
     execute/interrupt.c
@@ -36,6 +37,7 @@ target_sources(wjit_objects PRIVATE
     loader/loader.c
     objects/constant.c
     objects/constant_tables.c
+    objects/huge_pages.c
     objects/instance.c
     objects/link.c
     objects/memory.c

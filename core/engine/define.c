@@ -37,7 +37,7 @@ static wj_error *define_trapping(wj_store *store, const wj_extern_info *import) 
                           wj_name_escape(import->module, module, sizeof module),
                           wj_name_escape(import->name, name, sizeof name));
     char *message = wj_store_allocate(store, (size_t)length + 1);
-    if (!message) return wj_error_out_of_memory();
+    if (!message || !wj_store_hold_type(store, import->functype)) return wj_error_out_of_memory();
     memcpy(message, text, (size_t)length + 1);
     wj_func *stub = wj_host_func_new(store, import->functype, refuse_call, message);
     if (!stub) return wj_error_out_of_memory();
@@ -65,7 +65,7 @@ static wj_error *define_global(wj_store *store, const char *module, const char *
     } *made = wj_store_allocate(store, sizeof *made);
     if (!made) return wj_error_out_of_memory();
     made->global = (wj_global){made->cell, store, wanted.type, wanted.is_mutable, wanted.refinement};
-    if (value.type == WJ_EXNREF) wj_heap_add_root(store->heap, &made->root, made->cell);
+    if (value.type == WJ_EXNREF) wj_store_add_root(store, &made->root, made->cell);
     wj_value_to_slots(&value, made->cell);
     wj_extern global = {.kind = WJ_EXTERN_GLOBAL, .global = &made->global};
     return wj_namespace_bind(&store->imports, wj_name_of(module), wj_name_of(name), global);

@@ -122,6 +122,7 @@ wj_error *wj_engine_new(const wj_config *config, wj_engine **engine) {
 void wj_engine_free(wj_engine *engine) {
     if (!engine) return;
     wj_controller_dispose(&engine->controller);
+    wj_code_map_dispose(&engine->code_map);
     wj_loader_free(&engine->loader);
     wj_library_close(&engine->demangler.library);
     wj_signatures_free(&engine->signatures);
@@ -143,4 +144,8 @@ const wj_functype *wj_engine_intern_type(wj_engine *engine, const wj_type *param
                                          const wj_type *results, uint32_t result_count,
                                          const wj_refinement *refinements) {
     return wj_signatures_intern(&engine->signatures, params, param_count, results, result_count, refinements);
+}
+
+void wj_engine_release_types(wj_engine *engine, const wj_functype *const *types, size_t count) {
+    wj_signatures_release(&engine->signatures, types, count);
 }

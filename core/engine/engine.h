@@ -2,6 +2,7 @@
 #ifndef WJIT_CORE_ENGINE_H
 #define WJIT_CORE_ENGINE_H
 
+#include "core/execute/code_map.h"
 #include "core/loader/demangler.h"
 #include "core/loader/loader.h"
 #include "core/tier/controller.h"
@@ -14,6 +15,7 @@ struct wj_engine {
     wj_loader loader;
     wj_demangler demangler;
     wj_controller controller;
+    wj_code_map code_map;
 };
 
 #endif

@@ -4,7 +4,7 @@
 #include "core/execute/call.h"
 #include "core/objects/value.h"
 
-const wj_functype *wj_func_type(const wj_func *func) { return func->function->type; }
+const wj_functype *wj_func_type(const wj_func *func) { return wj_signature_pin(func->function->type); }
 
 static wj_error *pass_arguments(const wj_store *store, const wj_functype *type, const wj_val *args, wj_slot *slots) {
     for (uint32_t i = 0; i < type->param_count; i++) {

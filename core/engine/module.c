@@ -7,6 +7,13 @@
 #include "core/execute/code_space.h"
 #include "core/execute/x64/native.h"
 
+/* A backend sees all of a module's signatures. The stock ones are known to keep none past the module. */
+static bool may_load_other_backends(const wj_config *config) {
+    bool names_one = false;
+    for (int tier = 0; tier < WJ_TIER_COUNT; tier++) names_one |= config->backends[tier] != NULL;
+    return names_one || config->backend_path;
+}
+
 wj_error *wj_module_new(wj_engine *engine, wj_definition *definition, const char *path, wj_module **module) {
     *module = NULL;
     wj_module *made = calloc(1, sizeof *made);
@@ -17,12 +24,15 @@ wj_error *wj_module_new(wj_engine *engine, wj_definition *definition, const char
     made->definition = definition;
     made->demangler = &engine->demangler;
     made->controller = &engine->controller;
-    made->code_space = wj_code_space_new(&made->info, engine->small_address_space, engine->config.perf_map);
+    made->code_space =
+        wj_code_space_new(&made->info, &engine->code_map, engine->small_address_space, engine->config.perf_map);
     bool described = wj_module_describe(made, path, engine->config.bounds == WJ_BOUNDS_GUARDED, wj_native_adapter);
     if (!described || !made->code_space) {
         wj_module_free(made);
         return wj_error_out_of_memory();
     }
+    if (may_load_other_backends(&engine->config))
+        for (uint32_t i = 0; i < definition->type_count; i++) wj_signature_pin(definition->types[i]);
     *module = made;
     return NULL;
 }

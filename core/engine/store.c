@@ -6,6 +6,11 @@
 #include "core/base/error.h"
 #include "core/tier/policy.h"
 
+struct wj_held_type {
+    const wj_functype *type;
+    wj_held_type *next;
+};
+
 wj_error *wj_store_new(wj_engine *engine, wj_store **store) {
     wj_whole_store *made = calloc(1, sizeof *made);
     *store = NULL;
@@ -13,6 +18,7 @@ wj_error *wj_store_new(wj_engine *engine, wj_store **store) {
     made->engine = engine;
     wj_store_init(&made->objects, &engine->config);
     made->objects.heap = &made->heap;
+    made->thread.code_map = &engine->code_map;
     wj_thread_init(&made->thread, &made->objects, wj_policy_first_call);
     *store = &made->objects;
     return NULL;
@@ -26,8 +32,20 @@ void wj_store_free(wj_store *store) {
     wj_heap_dispose(&whole->heap);
     for (const wj_core_instance *instance = store->instances; instance; instance = instance->next)
         wj_module_free(wj_module_of(instance->abi.module));
+    for (const wj_held_type *held = whole->held_types; held; held = held->next)
+        wj_signatures_release(&whole->engine->signatures, &held->type, 1);
     wj_store_dispose(store);
     free(whole);
+}
+
+bool wj_store_hold_type(wj_store *store, const wj_functype *type) {
+    wj_whole_store *whole = wj_whole_store_of(store);
+    wj_held_type *held = wj_store_allocate(store, sizeof *held);
+    if (!held) return false;
+    wj_signatures_hold(&whole->engine->signatures, type);
+    *held = (wj_held_type){type, whole->held_types};
+    whole->held_types = held;
+    return true;
 }
 
 wj_error *wj_check_same_engine(const wj_store *store, const wj_module *module) {

@@ -6,6 +6,7 @@
 #include "core/execute/thread.h"
 
 typedef struct wj_attachment wj_attachment;
+typedef struct wj_held_type wj_held_type;
 
 typedef struct wj_whole_store {
     wj_store objects;
@@ -13,6 +14,7 @@ typedef struct wj_whole_store {
     wj_core_thread thread;
     wj_engine *engine;
     wj_attachment *plugins;
+    wj_held_type *held_types;
 } wj_whole_store;
 
 static inline wj_whole_store *wj_whole_store_of(const wj_store *store) { return (wj_whole_store *)store; }
@@ -20,6 +22,10 @@ static inline wj_whole_store *wj_whole_store_of(const wj_store *store) { return 
 static inline wj_engine *wj_engine_of(const wj_store *store) { return wj_whole_store_of(store)->engine; }
 
 wj_error *wj_check_same_engine(const wj_store *store, const wj_module *module);
+
+/* Keeps a signature, which may be that of a module with no instance here, until the store goes. False without memory.
+ */
+bool wj_store_hold_type(wj_store *store, const wj_functype *type);
 
 /* Detaches and closes each in the list, the latest first. */
 void wj_detach_plugins(wj_attachment *attachments);

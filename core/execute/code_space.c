@@ -34,20 +34,21 @@ typedef struct routine_list {
 
 struct wj_code_space {
     const wj_module_info *module;
+    wj_code_map *map;
     bool small, for_perf;
     pthread_mutex_t lock;
     wj_views views;
-    uint32_t size; /* atomic; 0 until the views are mapped */
+    uint32_t size; /* 0 until the views are mapped */
     uint32_t used;
     routine_list *routines; /* atomic */
     callers *callers;       /* by function */
 };
 
-wj_code_space *wj_code_space_new(const wj_module_info *module, bool small, bool for_perf) {
+wj_code_space *wj_code_space_new(const wj_module_info *module, wj_code_map *map, bool small, bool for_perf) {
     wj_code_space *space = malloc(sizeof *space);
     if (space)
-        *space =
-            (wj_code_space){.module = module, .small = small, .for_perf = for_perf, .lock = PTHREAD_MUTEX_INITIALIZER};
+        *space = (wj_code_space){
+            .module = module, .map = map, .small = small, .for_perf = for_perf, .lock = PTHREAD_MUTEX_INITIALIZER};
     return space;
 }
 
@@ -78,12 +79,13 @@ static wj_error *map_space(wj_code_space *space) {
     if (number) return cannot_map(number, size);
     space->used = WJ_ENTRY_STUB_SIZE; /* so that no stub is at offset 0 */
     wj_signals_catch_faults();
-    __atomic_store_n(&space->size, size, __ATOMIC_RELEASE);
+    space->size = size;
     return NULL;
 }
 
 void wj_code_space_free(wj_code_space *space) {
     if (!space) return;
+    wj_code_map_remove(space->map, space->views.executable, space->used);
     wj_views_unmap(&space->views, space->size);
     for (uint32_t i = 0; space->routines && i < space->routines->count; i++) free((void *)space->routines->items[i]);
     for (routine_list *list = space->routines, *next = NULL; list; list = next) {
@@ -170,7 +172,8 @@ static wj_error *place(wj_code_space *space, wj_routine *routine, const wj_machi
     if (!start) return space_is_full();
     memcpy(space->views.writable + start, code->bytes, code->byte_count);
     routine->start = (uintptr_t)space->views.executable + start;
-    if (relocate(space, code, start) && list_routine(space, routine)) return NULL;
+    bool is_mapped = wj_code_map_add(space->map, space->views.executable + start, code->byte_count, space);
+    if (is_mapped && relocate(space, code, start) && list_routine(space, routine)) return NULL;
     return space->size - space->used < WJ_ENTRY_STUB_SIZE ? space_is_full() : wj_error_out_of_memory();
 }
 
@@ -201,11 +204,6 @@ void wj_code_space_set_entry(wj_function *function, const void *entry) {
     for (uint32_t i = 0; target && i < calls->count; i++)
         wj_native_patch_call(space->views.writable, calls->fields[i], target);
     pthread_mutex_unlock(&space->lock);
-}
-
-bool wj_code_space_holds(const wj_code_space *space, uintptr_t address) {
-    uint32_t size = __atomic_load_n(&space->size, __ATOMIC_ACQUIRE);
-    return size && address - (uintptr_t)space->views.executable < size;
 }
 
 const wj_routine *wj_code_space_find(const wj_code_space *space, uintptr_t address) {

@@ -2,12 +2,13 @@
 #ifndef WJIT_CORE_CODE_SPACE_H
 #define WJIT_CORE_CODE_SPACE_H
 
+#include "core/execute/code_map.h"
 #include "core/execute/routine.h"
 #include "core/objects/module.h"
 
 /* Nothing is mapped until there is code. A `small` space takes less address space, and one `for_perf` can be named in
- * perf's map. NULL without memory. */
-wj_code_space *wj_code_space_new(const wj_module_info *module, bool small, bool for_perf);
+ * perf's map. It keeps `map` told of where its code is. NULL without memory. */
+wj_code_space *wj_code_space_new(const wj_module_info *module, wj_code_map *map, bool small, bool for_perf);
 
 /* Copies code to executable memory and links its calls. An error is WJ_ERROR_PLUGIN for a wrong description,
  * WJ_ERROR_RESOURCE for a shortage that may pass, and WJ_ERROR_UNSUPPORTED where there will never be room. */
@@ -16,8 +17,7 @@ wj_error *wj_code_space_publish(const wj_code *owner, const wj_machine_code *cod
 /* Sets a function's entry cell, and points every direct call at it. */
 void wj_code_space_set_entry(wj_function *function, const void *entry);
 
-/* These two are safe in a signal handler, while other threads publish. */
-bool wj_code_space_holds(const wj_code_space *space, uintptr_t address);
+/* Safe in a signal handler, while other threads publish. */
 const wj_routine *wj_code_space_find(const wj_code_space *space, uintptr_t address);
 
 void wj_code_space_free(wj_code_space *space);

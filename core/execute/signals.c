@@ -1,5 +1,5 @@
-/* A handler claims a signal only if it stopped machine code of the store that this thread is running. It reaches that
- * code through the store, which keeps it alive, so it takes no lock. It notes the cause and the backtrace, and resumes
+/* A handler claims a signal only if it stopped machine code of the store that this thread is running. The store keeps
+ * that code alive, so the handler takes no lock. It notes the cause and the backtrace, and resumes
  * the thread at wj_native_unwind. */
 #include "core/execute/signals.h"
 
@@ -46,9 +46,7 @@ static void pass_on(int number, siginfo_t *info, ucontext_t *context) {
 
 static wj_trap cause_of_access(const wj_core_thread *thread, uintptr_t address) {
     if (address - (uintptr_t)thread->stack.base < WJ_WHOLE_GUARD) return WJ_TRAP_STACK_OVERFLOW;
-    for (const wj_core_memory *memory = thread->store->memories; memory; memory = memory->next)
-        if (memory->guarded && address - (uintptr_t)memory->abi.base < memory->mapped) return WJ_TRAP_MEMORY_BOUNDS;
-    return WJ_TRAP_NONE;
+    return wj_is_reserved(&thread->store->reservations, address) ? WJ_TRAP_MEMORY_BOUNDS : WJ_TRAP_NONE;
 }
 
 static wj_trap cause_of(wj_core_thread *thread, int number, const siginfo_t *info, uintptr_t address) {

@@ -29,7 +29,7 @@ void wj_thread_init(wj_core_thread *thread, wj_store *store, wj_first_compiler c
     store->no_instance.thread = &thread->abi;
     wj_native_give_stubs(&store->no_instance.abi);
     store->heap->find_stacks = find_stacks;
-    wj_heap_add_root(store->heap, &thread->throwing.root, &thread->throwing.exception);
+    wj_store_add_root(store, &thread->throwing.root, &thread->throwing.exception);
 }
 
 void wj_thread_dispose(wj_core_thread *thread) {

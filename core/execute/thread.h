@@ -42,8 +42,6 @@ typedef struct wj_dead_end {
     wj_loop_exit exit;
 } wj_dead_end;
 
-enum { WJ_RECENT_SPACES = 4 };
-
 /* x64/bridge.h has the offsets of the first few fields. */
 typedef struct wj_core_thread {
     wj_thread abi;
@@ -53,7 +51,7 @@ typedef struct wj_core_thread {
     wj_first_compiler compile_first;
     bool checks_mask; /* wj_config.check_signal_mask, where every call finds it quickly */
     wj_watchdog watchdog;
-    const wj_code_space *recent_spaces[WJ_RECENT_SPACES];
+    const wj_code_map *code_map; /* the engine's */
     wj_transfer transfer;
     wj_dead_end dead_end;
     wj_trapping trapping;

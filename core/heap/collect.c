@@ -46,17 +46,11 @@ __attribute__((no_sanitize("address", "thread"))) static void mark_range(collect
     for (const uintptr_t *word = start; word < (const uintptr_t *)end; word++) mark(c, *word);
 }
 
-static void mark_globals_and_tables(collector *c, const wj_store *store) {
-    for (const wj_core_instance *instance = store->instances; instance; instance = instance->next) {
-        const wj_module_info *module = instance->abi.module;
-        c->words_read += 1 + module->global_count;
-        for (uint32_t i = 0; i < module->global_count; i++)
-            if (module->globals[i].type == WJ_EXNREF) mark(c, instance->abi.globals[i]->i64);
-    }
-    for (const wj_root *root = store->heap->roots; root; root = root->next) mark(c, root->cell->i64);
-    for (const wj_core_table *table = store->tables; table; table = table->next) {
+static void mark_roots(collector *c, const wj_store *store) {
+    for (const wj_root *root = store->roots; root; root = root->next) mark(c, root->cell->i64);
+    for (const wj_core_table *table = store->root_tables; table; table = table->next_root) {
         c->words_read++;
-        if (table->type == WJ_EXNREF) mark_range(c, table->abi.elements, table->abi.elements + table->abi.size);
+        mark_range(c, table->abi.elements, table->abi.elements + table->abi.size);
     }
 }
 
@@ -67,7 +61,7 @@ static void mark_all(collector *c, const wj_store *store) {
         if (__atomic_load_n(&header->references, __ATOMIC_ACQUIRE) > 1) mark(c, address);
     }
     mark_range(c, c->stacks_start, c->stacks_end);
-    mark_globals_and_tables(c, store);
+    mark_roots(c, store);
     while (c->pending_count > 0) {
         const wj_exception *exception = c->pending[--c->pending_count];
         mark_range(c, exception->payload, exception->payload + exception->tag->type->param_slots);

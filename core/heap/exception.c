@@ -50,7 +50,7 @@ wj_error *wj_error_throw(wj_exception *exception) {
     return wj_error_carry(error, exception, wj_exception_release);
 }
 
-const wj_functype *wj_tag_type(const wj_tag *tag) { return tag->type; }
+const wj_functype *wj_tag_type(const wj_tag *tag) { return wj_signature_pin(tag->type); }
 
 const wj_tag *wj_exception_tag(const wj_exception *exception) { return exception->tag; }
 

@@ -15,12 +15,6 @@ struct wj_exception_header {
     wj_store *store;     /* last, for wj_store_of_collected */
 };
 
-/* A cell outside any instance, table or stack that may hold an exnref. */
-typedef struct wj_root {
-    const wj_slot *cell;
-    struct wj_root *next;
-} wj_root;
-
 /* Gives the part of the guest's stacks that is in use, the caller's frame included. Returns false if it cannot tell. */
 typedef bool (*wj_stack_finder)(const wj_store *store, const void **start, const void **end);
 
@@ -30,7 +24,6 @@ struct wj_heap {
     wj_exception_header *all;
     size_t count, bytes;
     size_t allowance; /* for the exceptions that outlived the last collection, and for the work that it did */
-    wj_root *roots;
     const wj_exception *watched; /* a weak reference: it becomes NULL when its exception is freed */
 };
 
@@ -42,12 +35,6 @@ static inline wj_exception *wj_exception_after(wj_exception_header *header) { re
 
 static inline size_t wj_exception_size(const wj_tag *tag) {
     return sizeof(wj_exception_header) + sizeof(wj_exception) + tag->type->param_slots * sizeof(wj_slot);
-}
-
-/* `root` is room for the record, and must last as long as the heap. */
-static inline void wj_heap_add_root(wj_heap *heap, wj_root *root, const wj_slot *cell) {
-    *root = (wj_root){cell, heap->roots};
-    heap->roots = root;
 }
 
 /* Makes an exception with a payload of zeros. Others may be freed first. */

@@ -6,6 +6,7 @@
 
 #include "core/base/error.h"
 #include "core/objects/constant.h"
+#include "core/objects/huge_pages.h"
 #include "core/objects/store.h"
 #include "core/objects/tag.h"
 #include "core/objects/value.h"
@@ -23,10 +24,12 @@ static wj_core_instance *allocate(wj_store *store, wj_module *module) {
     size_t tables = definition->table_count * sizeof(wj_table *);
     size_t cells = definition->global_count * sizeof(wj_slot *);
     size_t globals = definition->global_count * sizeof(wj_global);
+    size_t roots = module->root_count * sizeof(wj_root);
     size_t tags = definition->tag_count * sizeof(wj_tag *);
     size_t own_tags = (definition->tag_count - definition->imported_tag_count) * sizeof(wj_tag);
-    wj_core_instance *instance = calloc(1, module->info.funcs_offset + funcs + memories + tables + cells + globals +
-                                               tags + own_tags + definition->element_count + definition->data_count);
+    wj_core_instance *instance =
+        calloc(1, module->info.funcs_offset + funcs + memories + tables + cells + globals + roots + tags + own_tags +
+                      definition->element_count + definition->data_count);
     if (!instance) return NULL;
     *instance = store->no_instance;
     instance->abi.module = &module->info;
@@ -36,6 +39,7 @@ static wj_core_instance *allocate(wj_store *store, wj_module *module) {
     instance->abi.tables = carve(&next, tables);
     instance->abi.globals = carve(&next, cells);
     instance->globals = carve(&next, globals);
+    instance->roots = carve(&next, roots);
     instance->abi.tags = carve(&next, tags + own_tags);
     instance->dropped_elements = carve(&next, definition->element_count);
     instance->dropped_datas = carve(&next, definition->data_count);
@@ -52,6 +56,13 @@ static wj_error *create_globals(wj_instance *instance, const wj_definition *defi
         if (!wj_constant_value(instance, global->init, global->type, cell)) return wj_error_out_of_memory();
     }
     return NULL;
+}
+
+static void add_roots(wj_core_instance *instance, const wj_definition *definition) {
+    wj_root *root = instance->roots;
+    for (uint32_t i = definition->imported_global_count; i < definition->global_count; i++)
+        if (definition->globals[i].type == WJ_EXNREF)
+            wj_store_add_root(instance->store, root++, instance->abi.globals[i]);
 }
 
 static void create_tags(wj_instance *instance, const wj_definition *definition) {
@@ -128,7 +139,16 @@ static wj_error *apply_elements(wj_instance *instance, const wj_module *module) 
     return NULL;
 }
 
+static void announce_datas(const wj_instance *instance, const wj_definition *definition) {
+    for (uint32_t i = 0; i < definition->data_count; i++) {
+        const wj_data_def *segment = &definition->datas[i];
+        if (segment->mode == WJ_SEGMENT_ACTIVE)
+            wj_huge_pages_expect_data(wj_core_memory_of(instance->memories[segment->memory]), segment->size);
+    }
+}
+
 static wj_error *apply_datas(wj_instance *instance, const wj_module *module) {
+    announce_datas(instance, module->definition);
     for (uint32_t i = 0; i < module->definition->data_count; i++) {
         const wj_data_def *segment = &module->definition->datas[i];
         if (segment->mode != WJ_SEGMENT_ACTIVE) continue;
@@ -153,11 +173,11 @@ wj_error *wj_instance_new(wj_store *store, wj_module *module, wj_instance **inst
         return error;
     }
 
-    /* From here on its functions can get into other instances' tables, so it stays even if it fails. A signal handler
-     * may be reading the list. */
+    /* From here on its functions can get into other instances' tables, so it stays even if it fails. */
     wj_module_retain(module);
     core->next = store->instances;
-    __atomic_store_n(&store->instances, core, __ATOMIC_RELEASE);
+    store->instances = core;
+    add_roots(core, module->definition);
 
     error = apply_elements(made, module);
     if (!error) error = apply_datas(made, module);

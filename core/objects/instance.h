@@ -11,6 +11,7 @@ struct wj_core_instance {
     wj_thread *thread; /* that runs it, for the layers above */
     wj_store *store;
     wj_global *globals;
+    struct wj_root *roots;                  /* room for wj_module.root_count */
     bool *dropped_elements, *dropped_datas; /* by segment */
     wj_core_instance *next;
 };

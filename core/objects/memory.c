@@ -3,10 +3,14 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
+
+#include <wjit/order.h>
 
 #include "core/base/error.h"
 #include "core/base/shortage.h"
+#include "core/objects/huge_pages.h"
 #include "core/objects/store.h"
 
 enum { MAX_PAGES_32 = 1 << 16, MAX_PAGES_64 = 1 << 24 };
@@ -19,14 +23,6 @@ static uint64_t page_limit(wj_limits limits) {
     return limits.has_max && limits.max < pages ? limits.max : pages;
 }
 
-/* Huge pages spare a large memory most of its page faults. A small one is better off without, and so is the far end of
- * a vast one, which is seldom filled. */
-static void advise_huge_pages(const wj_core_memory *memory, uint64_t size) {
-    enum { FIRST_HUGE_BYTE = 2 << 20, LAST_HUGE_BYTE = 256 << 20, LEAST_SIZE = 6 << 20 };
-    if (memory->guarded && memory->abi.size < LEAST_SIZE && size >= LEAST_SIZE)
-        madvise(memory->abi.base + FIRST_HUGE_BYTE, LAST_HUGE_BYTE - FIRST_HUGE_BYTE, MADV_HUGEPAGE);
-}
-
 static bool resize(wj_core_memory *memory, uint64_t size) {
     wj_memory *abi = &memory->abi;
     if (memory->guarded && size > abi->size) {
@@ -37,9 +33,10 @@ static bool resize(wj_core_memory *memory, uint64_t size) {
         abi->base = moved;
         memory->mapped = size;
     }
-    advise_huge_pages(memory, size);
+    uint64_t old_size = abi->size;
     abi->size = size;
     abi->inner_size = size ? size - WJ_MEMORY_MARGIN : 0;
+    wj_huge_pages_follow_growth(memory, old_size);
     return true;
 }
 
@@ -51,6 +48,29 @@ static bool map(wj_core_memory *memory, uint64_t size) {
     memory->abi.base = base;
     memory->mapped = mapped;
     return resize(memory, size);
+}
+
+static uint32_t count_above(const wj_reservations *reservations, uintptr_t address) {
+    return WJ_FIRST_WHERE(i, reservations->count, reservations->bases[i] <= address);
+}
+
+bool wj_is_reserved(const wj_reservations *reservations, uintptr_t address) {
+    uint32_t below = count_above(reservations, address);
+    return below < reservations->count && address - reservations->bases[below] < reservation_size;
+}
+
+static bool list_reservation(wj_reservations *list, uintptr_t base) {
+    if (list->count == list->capacity) {
+        uint32_t capacity = 2 * list->capacity + 1;
+        uintptr_t *bases = reallocarray(list->bases, capacity, sizeof *bases);
+        if (!bases) return false;
+        list->bases = bases;
+        list->capacity = capacity;
+    }
+    uint32_t place = count_above(list, base);
+    memmove(list->bases + place + 1, list->bases + place, (list->count++ - place) * sizeof base);
+    list->bases[place] = base;
+    return true;
 }
 
 wj_error *wj_memory_new(wj_store *store, wj_limits limits, wj_memory **memory) {
@@ -69,6 +89,10 @@ wj_error *wj_memory_new(wj_store *store, wj_limits limits, wj_memory **memory) {
         return wj_error_new(WJ_ERROR_RESOURCE, "out of memory: cannot map a memory of %" PRIu64 " pages: %s%s",
                             limits.min, wj_mapping_limit(lacks_guard ? reservation_size : limits.min * WJ_PAGE_SIZE),
                             lacks_guard ? "; --bounds explicit spares its 8 GiB of guard pages" : "");
+    }
+    if (made->guarded && !list_reservation(&store->reservations, (uintptr_t)made->abi.base)) {
+        wj_memory_free(made);
+        return wj_error_out_of_memory();
     }
     made->next = store->memories;
     store->memories = made;

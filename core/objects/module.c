@@ -5,6 +5,7 @@
 #include "core/objects/constant.h"
 #include "core/objects/constant_tables.h"
 #include "core/objects/instance.h"
+#include "core/types/signature.h"
 
 struct wj_export_entry {
     UT_hash_handle hh;
@@ -53,6 +54,7 @@ static bool describe_globals(wj_module *module) {
         const wj_global_def *global = &definition->globals[i];
         globals[i] = (wj_global_info){.type = global->type, .is_mutable = global->is_mutable};
         if (i < definition->imported_global_count) continue;
+        module->root_count += global->type == WJ_EXNREF;
         uint32_t size = wj_type_slots(global->type) * sizeof(wj_slot);
         globals[i].offset = (offset + size - 1) & ~(size - 1);
         offset = globals[i].offset + size;
@@ -126,12 +128,18 @@ void wj_module_dispose(wj_module *module) {
     module->definition->destroy(module->definition);
 }
 
+static const wj_extern_info *show_extern(const wj_extern_info *info) {
+    wj_signature_pin(info->functype);
+    wj_signature_pin(info->refinement.signature);
+    return info;
+}
+
 const wj_extern_info *wj_module_import(const wj_module *module, size_t position) {
-    return position < module->definition->import_count ? &module->definition->imports[position] : NULL;
+    return position < module->definition->import_count ? show_extern(&module->definition->imports[position]) : NULL;
 }
 
 const wj_extern_info *wj_module_export(const wj_module *module, size_t position) {
-    return position < module->definition->export_count ? &module->definition->exports[position] : NULL;
+    return position < module->definition->export_count ? show_extern(&module->definition->exports[position]) : NULL;
 }
 
 const wj_extern_info *wj_module_find_export(const wj_module *module, wj_name name) {

@@ -24,6 +24,7 @@ struct wj_module {
     wj_definition *definition;
     wj_demangler *demangler;
     uint32_t references; /* atomic: the user's, and one for each instance */
+    uint32_t root_count; /* of its own globals that hold an exnref */
     wj_core_function *functions;
     wj_export_entry *export_entries, *export_table;
     uint32_t *first_exports; /* by function: one more than the position of its first export, or 0 */

@@ -17,6 +17,7 @@ void wj_store_init(wj_store *store, const wj_config *config) {
 
 void wj_store_dispose(wj_store *store) {
     wj_namespace_free(&store->imports);
+    free(store->reservations.bases);
     for (wj_core_instance *instance = store->instances, *next = NULL; instance; instance = next) {
         next = instance->next;
         free(instance);

@@ -10,6 +10,12 @@
 typedef struct wj_heap wj_heap;
 typedef struct wj_owned wj_owned;
 
+/* A cell outside any table or stack that may hold an exnref. */
+typedef struct wj_root {
+    const wj_slot *cell;
+    struct wj_root *next;
+} wj_root;
+
 struct wj_store {
     const wj_config *config;
     wj_namespace imports;
@@ -17,6 +23,11 @@ struct wj_store {
     wj_core_memory *memories;
     wj_core_table *tables;
     wj_owned *owned;
+    wj_reservations reservations;
+
+    /* All that the collector has to read, besides the stacks. */
+    wj_root *roots;
+    wj_core_table *root_tables;
 
     wj_memory no_memory;
     wj_table no_table;
@@ -32,6 +43,12 @@ void wj_store_init(wj_store *store, const wj_config *config);
 
 /* Frees all that the store holds, but not its instances' modules. */
 void wj_store_dispose(wj_store *store);
+
+/* `root` is room for the record, and must last as long as the store. */
+static inline void wj_store_add_root(wj_store *store, wj_root *root, const wj_slot *cell) {
+    *root = (wj_root){cell, store->roots};
+    store->roots = root;
+}
 
 /* Zeroed memory that goes with the store, or NULL. */
 void *wj_store_allocate(wj_store *store, size_t size);

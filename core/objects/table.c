@@ -27,8 +27,12 @@ wj_error *wj_table_new(wj_store *store, wj_type type, wj_refinement refinement, 
         return wj_error_out_of_memory();
     }
     for (uint64_t i = 0; element && i < limits.min; i++) elements[i] = element;
-    *made = (wj_core_table){{elements, limits.min}, limits, type, refinement, capacity, store, store->tables};
+    *made = (wj_core_table){{elements, limits.min}, limits, type, refinement, capacity, store, store->tables, NULL};
     store->tables = made;
+    if (type == WJ_EXNREF) {
+        made->next_root = store->root_tables;
+        store->root_tables = made;
+    }
     *table = &made->abi;
     return NULL;
 }

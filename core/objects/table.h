@@ -13,7 +13,7 @@ struct wj_core_table {
     wj_refinement refinement;
     uint64_t capacity;
     wj_store *store;
-    wj_core_table *next;
+    wj_core_table *next, *next_root;
 };
 
 static inline wj_core_table *wj_core_table_of(const wj_table *table) { return (wj_core_table *)table; }

@@ -12,6 +12,7 @@
 #include "core/execute/switch.h"
 #include "core/loader/loader.h"
 #include "core/objects/module.h"
+#include "core/types/signature.h"
 
 enum { LONGEST_DUMPED_NAME = 4096, LONGEST_WARNING = 4096 };
 
@@ -60,7 +61,7 @@ void wj_tell_compilation(wj_listeners *listeners, const wj_job *job, const wj_ir
     event.module = event.owner->name;
     event.function = wj_function_name(job->function, name);
     event.function_index = job->function->index;
-    event.type = job->function->type;
+    event.type = wj_signature_pin(job->function->type);
     event.tier = job->tier;
     event.at_loop = job->from != NULL;
     event.backend = wj_text_escape(event.backend, backend, sizeof backend);

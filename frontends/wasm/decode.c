@@ -66,8 +66,8 @@ static const wj_functype *intern_type(wj_decoder *d, const wj_exact_signature *e
         plain[i] = wj_exact_plain(exact->params[i]);
         refinements[i] = wj_exact_refinement(d->definition->types, exact->params[i]);
     }
-    const wj_functype *type = wj_engine_intern_type(d->engine, plain, exact->param_count, plain + exact->param_count,
-                                                    exact->result_count, refinements);
+    const wj_functype *type = wj_engine_intern_type(d->module->engine, plain, exact->param_count,
+                                                    plain + exact->param_count, exact->result_count, refinements);
     if (!type) wj_arena_abandon(d->reader.arena);
     return type;
 }
@@ -436,11 +436,9 @@ static void read_module(void *data) {
                      d->announced_data_count, d->definition->data_count);
 }
 
-wj_error *wj_decode_sections(wj_wasm_module *module, wj_engine *engine, wj_error **invalid) {
-    wj_decoder d = {.reader = wj_module_reader(module, &module->arena, 0),
-                    .module = module,
-                    .definition = &module->definition,
-                    .engine = engine};
+wj_error *wj_decode_sections(wj_wasm_module *module, wj_error **invalid) {
+    wj_decoder d = {
+        .reader = wj_module_reader(module, &module->arena, 0), .module = module, .definition = &module->definition};
     wj_error *error = wj_reader_run(&d.reader, read_module, &d);
     publish(&d);
     if (error && d.invalid) wj_error_free(d.invalid);

@@ -9,7 +9,6 @@ typedef struct wj_decoder {
     wj_reader reader;
     wj_wasm_module *module;
     wj_definition *definition;
-    wj_engine *engine;
     wj_error *invalid; /* the first */
     uint32_t body_count, announced_data_count;
     WJ_ARRAY(wj_function_def) functions;

@@ -41,6 +41,7 @@ static wj_error *build_ir(const wj_definition *definition, uint32_t function, wj
 
 static void destroy(wj_definition *definition) {
     wj_wasm_module *module = (wj_wasm_module *)definition;
+    wj_engine_release_types(module->engine, definition->types, definition->type_count);
     wj_source_free(module->source);
     wj_arena_free(&module->arena);
     free(module->name_offsets);
@@ -49,11 +50,11 @@ static void destroy(wj_definition *definition) {
     free(module);
 }
 
-static wj_error *decode(wj_wasm_module *module, wj_engine *engine) {
+static wj_error *decode(wj_wasm_module *module) {
     const wj_definition *definition = &module->definition;
     wj_error *invalid = NULL;
     wj_error *error = wj_source_check_size(module->source.size);
-    if (!error) error = wj_decode_sections(module, engine, &invalid);
+    if (!error) error = wj_decode_sections(module, &invalid);
     if (error) return wj_error_get_kind(error) == WJ_ERROR_MALFORMED ? wj_prefer_malformed_body(module, error) : error;
     if (invalid || !module->is_lazy)
         return wj_check_bodies(module, definition->imported_function_count, definition->function_count, invalid);
@@ -75,12 +76,13 @@ static wj_error *load(wj_engine *engine, wj_source source, const char *path, boo
                                             .function_shape = wj_wasm_function_shape,
                                             .build_ir = build_ir,
                                             .destroy = destroy},
+                             .engine = engine,
                              .source = source,
                              .path = path ? strdup(path) : NULL,
                              .origin = origin,
                              .only_2_0 = config->features == WJ_FEATURES_2_0,
                              .is_lazy = config->lazy_validation && (!was_text || origin)};
-    wj_error *error = path && !wasm->path ? wj_error_out_of_memory() : decode(wasm, engine);
+    wj_error *error = path && !wasm->path ? wj_error_out_of_memory() : decode(wasm);
     if (!error) return wj_module_new(engine, &wasm->definition, path, module);
     if (!was_text) error = with_place(wasm, error);
     destroy(&wasm->definition);

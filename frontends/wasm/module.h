@@ -15,6 +15,7 @@ typedef struct wj_branch_hint {
 
 typedef struct wj_wasm_module {
     wj_definition definition; /* first, so that its callbacks find the rest */
+    wj_engine *engine;
     wj_source source;
     char *path;        /* may be NULL */
     wj_origin *origin; /* likewise */
@@ -44,7 +45,7 @@ wj_error *wj_error_in_file(wj_error *error, const char *path);
 
 /* Decodes and checks all but the bodies. Returns what stopped it. Otherwise `*invalid` may be set to the first fault
  * that validation found, which a malformed body outranks. */
-wj_error *wj_decode_sections(wj_wasm_module *module, wj_engine *engine, wj_error **invalid);
+wj_error *wj_decode_sections(wj_wasm_module *module, wj_error **invalid);
 
 /* Checks the bodies of the functions from `first` up to `end`. Takes `invalid`, which may be NULL, and returns the
  * first thing that is malformed, or else the first that is invalid. */

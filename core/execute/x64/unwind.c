@@ -3,24 +3,8 @@
 
 #include "core/execute/x64/native.h"
 
-/* A store may have thousands of instances, and a stack millions of frames; but a deep stack repeats a few modules. */
-static const wj_code_space *find_space(wj_core_thread *thread, uintptr_t address) {
-    const wj_code_space **recent = thread->recent_spaces;
-    for (int i = 0; i < WJ_RECENT_SPACES && recent[i]; i++)
-        if (wj_code_space_holds(recent[i], address)) return recent[i];
-    const wj_core_instance *instance = __atomic_load_n(&thread->store->instances, __ATOMIC_ACQUIRE);
-    for (; instance; instance = instance->next) {
-        const wj_code_space *space = wj_module_of(instance->abi.module)->code_space;
-        if (!wj_code_space_holds(space, address)) continue;
-        for (int i = WJ_RECENT_SPACES - 1; i > 0; i--) recent[i] = recent[i - 1];
-        recent[0] = space;
-        return space;
-    }
-    return NULL;
-}
-
 const wj_routine *wj_find_routine(wj_core_thread *thread, uintptr_t address) {
-    const wj_code_space *space = find_space(thread, address);
+    const wj_code_space *space = wj_code_map_find(thread->code_map, address);
     return space ? wj_code_space_find(space, address) : NULL;
 }
 

@@ -92,7 +92,8 @@ typedef struct wj_refinement {
     bool only_null; /* the heap type is nofunc, noextern or noexn */
 } wj_refinement;
 
-/* A function's signature. The engine keeps one of each until it is freed, so equal signatures have equal addresses. */
+/* A function's signature. The engine keeps one of each, so equal signatures have equal addresses. One that it has
+ * shown to the host or to a backend lasts until the engine is freed. */
 typedef struct wj_functype {
     const wj_type *params;
     const wj_type *results;

@@ -129,6 +129,7 @@ void wj_signatures_release(wj_signatures *signatures, const wj_functype *const *
         for (uint32_t i = 0; i < count_refinements(&signature->type); i++)
             if (signature->key[i].signature) drop_holder(signature->key[i].signature, &dead);
         signatures->free_ids[signatures->free_id_count++] = signature->type.id;
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table is not empty while it has this one. */
         HASH_DELETE(hh, signatures->table, signature);
         free(signature);
     }

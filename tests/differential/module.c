@@ -171,9 +171,18 @@ static void declare_checksum(generator *g) {
 
 /* ---- Functions. */
 
+/* A frame this large has its homes compacted. */
+static void declare_idle_locals(generator *g) {
+    enum { IDLE_LOCALS = 128 };
+    const char *types = " i64";
+    for (uint32_t count = 1; count < IDLE_LOCALS; count *= 2) types = format(g, "%s%s", types, types);
+    append(g, g->scope.declarations, plain(g, 'm', format(g, "(local%s)", types)));
+}
+
 /* Each starts with a value that the compiler cannot know, so that it needs a register. */
 static void start_locals(generator *g, node *body, uint32_t count) {
     append(g, g->scope.declarations, plain(g, 'm', "(local $seen i64)"));
+    if (count % 3 == 1) declare_idle_locals(g);
     for (uint32_t i = 0; i < POINTERS; i++) {
         append(g, g->scope.declarations, plain(g, 'm', format(g, "(local $p%u i32)", i)));
         const char *source = chance(g, 50) ? "(i32.load @a)" : "@i";

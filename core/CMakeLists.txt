@@ -26,6 +26,7 @@ target_sources(wjit_objects PRIVATE
     execute/views.c
     execute/x64/bridge.S
     execute/x64/bulk.S
+    execute/x64/leave.c
     execute/x64/link.c
     execute/x64/native.c
     execute/x64/unwind.c
@@ -54,8 +55,11 @@ target_sources(wjit_objects PRIVATE
     tier/history.c
     tier/job.c
     tier/listeners.c
+    tier/loops.c
     tier/policy.c
     tier/queue.c
+    tier/renewal.c
+    tier/resume.c
     tier/saved_profiles.c
     tier/services.c
     types/letters.c

@@ -1,4 +1,5 @@
-/* Turns selected steps into a routine: fuses neighbours, puts a handler before each instruction, and resolves jumps. */
+/* Turns selected steps into a routine: fuses neighbours, puts a handler's number before each instruction, and resolves
+ * jumps. */
 #include "translator.h"
 
 /* A jump holds a signed 32-bit distance in bytes. */
@@ -25,7 +26,7 @@ static size_t lay_out(translator *t, uint32_t *positions, uint32_t *origin_count
     step *head = NULL;
     for (uint32_t i = 0; i < t->steps.count; i++) {
         step *item = &t->steps.items[i];
-        positions[i] = (uint32_t)(item->first_word + handlers * POINTER_WORDS);
+        positions[i] = (uint32_t)(item->first_word + handlers);
         if (item->offset == offset) item->offset = WJ_NONE;
         if (item->offset != WJ_NONE) offset = item->offset;
         *origin_count += item->offset != WJ_NONE;
@@ -39,23 +40,15 @@ static size_t lay_out(translator *t, uint32_t *positions, uint32_t *origin_count
             item->flags |= STEP_IS_INLINE;
         }
     }
-    return t->words.count + handlers * POINTER_WORDS;
-}
-
-static word *put_handler(word *pc, handler_table handlers, uint32_t id) {
-    uintptr_t address = handlers.base + handlers.offsets[id];
-    memcpy(pc, &address, sizeof address);
-    return pc + POINTER_WORDS;
+    return t->words.count + handlers;
 }
 
 static void write_steps(const translator *t, const uint32_t *positions, routine *code, origin *origins) {
-    handler_table handlers = interp_handlers();
-    put_handler(code->finish - CALL_RESULT, handlers, STEP_FINISH);
     word *pc = code->words;
     for (uint32_t i = 0; i < t->steps.count; i++) {
         const step *item = &t->steps.items[i];
         if (item->offset != WJ_NONE) *origins++ = (origin){positions[i], item->offset};
-        if (has_handler(item)) pc = put_handler(pc, handlers, item->id);
+        if (has_handler(item)) *pc++ = item->id;
         uint32_t end = i + 1 < t->steps.count ? item[1].first_word : t->words.count;
         /* Copying too much is quicker than a loop. Both arrays have room for it. */
         memcpy(pc, &t->words.items[item->first_word], MAX_STEP_WORDS * sizeof(word));
@@ -71,40 +64,31 @@ static void write_landings(const translator *t, const uint32_t *positions, landi
     for (uint32_t i = 0; i < t->catches.count; i++) {
         catch_point point = t->catches.items[i];
         landings[i] =
-            (landing){positions[point.call_step + 1], positions[t->labels.items[point.label].step], point.probe};
+            (landing){positions[point.call_step + 1], positions[t->labels.items[point.label].step], point.site};
     }
 }
 
-routine *assemble(translator *t) {
-    for (uint32_t i = 0; i < t->labels.count; i++) {
-        if (t->labels.items[i].is_used) t->steps.items[t->labels.items[i].step].flags |= STEP_IS_TARGET;
-    }
+binding *assemble(translator *t) {
+    for (uint32_t i = 0; i < t->labels.count; i++) t->steps.items[t->labels.items[i].step].flags |= STEP_IS_TARGET;
     uint32_t *positions = WJ_NEW(&t->arena, uint32_t, t->steps.count);
     uint32_t origin_count = 1;
     size_t word_count = lay_out(t, positions, &origin_count);
     if (word_count > MAX_WORDS) refuse(t, "the function is too large to interpret");
 
     word_count += MAX_STEP_WORDS;
-    size_t landings_at = sizeof(routine) + word_count * sizeof(word) + origin_count * sizeof(origin);
-    landings_at += -landings_at % _Alignof(landing);
-    routine *code = malloc(landings_at + t->catches.count * sizeof(landing));
-    if (!code) wj_arena_abandon(&t->arena);
-    const wj_request *request = t->request;
-    origin *origins = (origin *)(code->words + word_count);
-    landing *landings = (landing *)((char *)code + landings_at);
-    *code = (routine){
-        .host = request->host,
-        .call_counter = request->flags & WJ_REQUEST_COUNT_CALLS ? &request->code->counters->calls : NULL,
-        .call_probe = request->flags & WJ_REQUEST_PROBES ? &request->code->profile->calls : NULL,
-        .origins = origins,
-        .landings = landings,
-        .origin_count = origin_count,
-        .landing_count = t->catches.count,
-        .flags = request->flags,
-        .frame_size = t->frame_size,
-    };
-    origins[0] = (origin){0, t->ir->insts[0].offset};
+    const wj_ir *ir = t->ir;
+    binding *first = malloc(sizeof(binding) + sizeof(routine) + (word_count + ir->block_count) * sizeof(word) +
+                            origin_count * sizeof(origin) + t->catches.count * sizeof(landing));
+    if (!first) wj_arena_abandon(&t->arena);
+    routine *code = (routine *)(first + 1);
+    uint32_t *block_starts = code->words + word_count;
+    origin *origins = (origin *)(block_starts + ir->block_count);
+    landing *landings = (landing *)(origins + origin_count);
+    *first = (binding){.frame_size = t->frame_size, .routine = code};
+    *code = (routine){origins, landings, block_starts, origin_count, t->catches.count, ir->home_count};
+    origins[0] = (origin){0, ir->insts[0].offset};
     write_steps(t, positions, code, origins + 1);
     write_landings(t, positions, landings);
-    return code;
+    for (uint32_t i = 0; i < ir->block_count; i++) block_starts[i] = positions[t->labels.items[i].step];
+    return first;
 }

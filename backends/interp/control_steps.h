@@ -5,16 +5,18 @@
 #include "instance_steps.h"
 
 enum {
-    PROBE_WORDS = PROBES ? POINTER_WORDS : 0,
+    PROBE_WORDS = 1,
     JUMP_WORDS = 1,
-    LOOP_WORDS = POINTER_WORDS + 1 + JUMP_WORDS, /* a counter or NULL, the header block, and the jump */
+    LOOP_WORDS = PROBE_WORDS + 1 + JUMP_WORDS, /* the probe, the header block, and the jump */
 };
 
-/* A probe is the address of an edge's counter, or NULL. */
+INLINE const binding *own_binding(const registers *r) { return header_of(r->frame)->binding; }
+
+/* A probe is an edge's site, or WJ_NONE. */
 INLINE void take_probe(registers *r) {
-    if (!PROBES) return;
-    uint64_t *counter = take_pointer(r);
-    if (LIKELY(counter != NULL)) wj_profile_count(counter);
+    word site = take_word(r);
+    if (PROBES && LIKELY(site != WJ_NONE) && LIKELY(own_binding(r)->profile != NULL))
+        wj_profile_count_edge(own_binding(r)->profile, site);
 }
 
 INLINE outcome jump(registers *r) {
@@ -26,7 +28,7 @@ INLINE outcome jump(registers *r) {
 
 INLINE outcome repeat(registers *r) {
     take_probe(r);
-    int32_t *counter = take_pointer(r);
+    int32_t *counter = own_binding(r)->loop_counter;
     r->pc++;
     if (UNLIKELY(wj_is_interrupted(r->thread))) return trap(r, WJ_TRAP_INTERRUPTED);
     if (LIKELY(counter != NULL) && UNLIKELY(wj_count_down(counter))) return stop(r, STOP_LOOPS_RAN_OUT);
@@ -36,12 +38,12 @@ INLINE outcome repeat(registers *r) {
 /* A branch has the probe for going on, then the probe for its jump, then the jump. */
 INLINE outcome go_on(registers *r, int jump_words) {
     take_probe(r);
-    r->pc += PROBE_WORDS + jump_words;
+    r->pc += jump_words;
     return WENT_ON;
 }
 
 INLINE outcome branch_if(registers *r, bool holds) {
-    if (!holds) return go_on(r, JUMP_WORDS);
+    if (!holds) return go_on(r, PROBE_WORDS + JUMP_WORDS);
     r->pc += PROBE_WORDS;
     take_probe(r);
     return jump(r);
@@ -79,21 +81,21 @@ INLINE outcome call_foreign(registers *r, const wj_func *callee, call_kind kind)
 /* Does for a call within the loop what interp_enter does for one from outside. The arguments are in place already,
  * unless the callee is to take over this frame. */
 INLINE outcome call_own(registers *r, const wj_code *code, call_kind kind) {
-    const routine *callee = code->data;
+    const binding *callee = code->data;
     r->pc -= CALL_FRAME;
     wj_slot *frame = kind == TAIL ? r->frame : r->frame + r->pc[CALL_FRAME];
     if (UNLIKELY(callee->frame_size > r->thread->slots_end - frame)) return trap(r, WJ_TRAP_STACK_OVERFLOW);
     if (UNLIKELY(wj_is_interrupted(r->thread))) return trap(r, WJ_TRAP_INTERRUPTED);
     if (kind == TAIL) {
-        header_of(frame)->code = code;
+        header_of(frame)->binding = callee;
         copy_slots(frame, frame + r->pc[CALL_FRAME], r->pc[TAIL_CALL_SLOTS]);
     } else {
-        *header_of(frame) = (frame_header){r->pc, r->frame, code};
+        *header_of(frame) = (frame_header){r->pc, r->frame, callee};
     }
     r->frame = frame;
-    r->pc = callee->words;
+    r->pc = callee->routine->words;
     if (callee->call_counter && UNLIKELY(wj_count_down(callee->call_counter))) return stop(r, STOP_CALLS_RAN_OUT);
-    if (PROBES && callee->call_probe) wj_profile_count(callee->call_probe);
+    if (PROBES && callee->profile) wj_profile_count(&callee->profile->calls);
     return JUMPED;
 }
 
@@ -105,8 +107,9 @@ INLINE outcome call_direct(registers *r, call_kind kind) {
 }
 
 INLINE outcome call_func(registers *r, const wj_func *callee, call_kind kind) {
-    wj_call_site *targets = PROBES ? take_pointer(r) : NULL;
-    if (targets) wj_profile_count_callee(targets, r->instance, callee);
+    word site = take_word(r);
+    if (PROBES && own_binding(r)->profile)
+        wj_profile_count_callee(&own_binding(r)->profile->call_sites[site], r->instance, callee);
     const wj_code *code = own_code(callee->function);
     if (UNLIKELY(!code || callee->instance != r->instance)) return call_foreign(r, callee, kind);
     return call_own(r, code, kind);

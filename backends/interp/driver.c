@@ -3,7 +3,9 @@
 
 #include "routine.h"
 
-static const routine *routine_of(wj_slot *frame) { return header_of(frame)->code->data; }
+static const binding *binding_of(wj_slot *frame) { return header_of(frame)->binding; }
+
+static const routine *routine_of(wj_slot *frame) { return binding_of(frame)->routine; }
 
 /* The module offset of the step that owns the word before `pc`. */
 static uint32_t offset_before(const routine *code, const word *pc) {
@@ -16,7 +18,7 @@ static void walk(const wj_frame *record, wj_frame_visitor visit, void *data) {
     const activation *state = (const activation *)record;
     const word *pc = state->pc;
     for (wj_slot *frame = state->frame;; frame = header_of(frame)->caller) {
-        visit(data, header_of(frame)->code->function, offset_before(routine_of(frame), pc));
+        visit(data, binding_of(frame)->code->function, offset_before(routine_of(frame), pc));
         if (frame == state->first_frame) return;
         pc = header_of(frame)->return_pc;
     }
@@ -80,7 +82,8 @@ static wj_status unwind(activation *state) {
         const routine *code = routine_of(state->frame);
         const landing *found = find_landing(code, state->pc);
         if (found) {
-            if (found->probe) wj_profile_count(found->probe);
+            wj_profile *profile = binding_of(state->frame)->profile;
+            if (profile && found->site != WJ_NONE) wj_profile_count_edge(profile, found->site);
             state->pc = code->words + found->pad;
             return WJ_RETURNED;
         }
@@ -89,10 +92,10 @@ static wj_status unwind(activation *state) {
 }
 
 static wj_status calls_ran_out(activation *state, const wj_host *host) {
-    const wj_code *better = host->calls_ran_out(state->thread, header_of(state->frame)->code);
+    const wj_code *better = host->calls_ran_out(state->thread, binding_of(state->frame)->code);
     if (better) return replace_frame(state, host, better);
-    uint64_t *probe = routine_of(state->frame)->call_probe;
-    if (probe) wj_profile_count(probe);
+    wj_profile *profile = binding_of(state->frame)->profile;
+    if (profile) wj_profile_count(&profile->calls);
     return WJ_RETURNED;
 }
 
@@ -100,7 +103,7 @@ static const void *find_in_homes(const void *frame, const wj_live *live) { retur
 
 static wj_status loops_ran_out(activation *state, const wj_host *host) {
     wj_thread *thread = state->thread;
-    const wj_loop_exit *exit = host->loops_ran_out(thread, header_of(state->frame)->code, state->pc[-1]);
+    const wj_loop_exit *exit = host->loops_ran_out(thread, binding_of(state->frame)->code, state->pc[-1]);
     if (!exit) {
         state->pc = jump_target(state->pc);
         return WJ_RETURNED;
@@ -119,8 +122,8 @@ static wj_status run(activation *state, const wj_host *host) {
     wj_thread *thread = state->thread;
     wj_status status = WJ_RETURNED;
     while (status == WJ_RETURNED) {
-        interp_resume(state);
-        thread->slots_top = state->frame + routine_of(state->frame)->frame_size;
+        interp_run(state);
+        thread->slots_top = state->frame + binding_of(state->frame)->frame_size;
         switch (state->reason) {
         case STOP_FINISHED: return WJ_RETURNED;
         case STOP_TRAPPED: return host->trap(thread, state->trap);
@@ -137,27 +140,39 @@ static wj_status run(activation *state, const wj_host *host) {
     return status;
 }
 
-wj_status interp_enter(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots) {
-    const routine *callee = code->data;
-    wj_status status = WJ_RETURNED;
-    if (!wj_begin_call(callee->host, thread, code, callee->flags, slots, &status)) return status;
+/* Runs from `position`, in a frame whose first `count` slots come from `slots`. The results go there too. */
+static inline wj_status start(wj_thread *thread, wj_instance *instance, const binding *callee, uint32_t position,
+                              wj_slot *slots, uint32_t count) {
+    /* The first frame is its own caller, and returns here: its result goes to slot 0, and then the loop ends. */
+    static const word ENDING[] = {0, STEP_FINISH};
     wj_slot *bottom = wj_push_slots(thread, HEADER_SLOTS + (size_t)callee->frame_size);
     if (!bottom) return callee->host->trap(thread, WJ_TRAP_STACK_OVERFLOW);
-
-    /* The first frame is its own caller, so that it returns its results to its first slots. */
     wj_slot *frame = bottom + HEADER_SLOTS;
-    *header_of(frame) = (frame_header){callee->finish - CALL_RESULT, frame, code};
-    copy_slots(frame, slots, code->type->param_slots);
-    activation state = {.record = {.caller = thread->frame, .code = code, .walk = walk},
+    *header_of(frame) = (frame_header){ENDING - CALL_RESULT, frame, callee};
+    copy_slots(frame, slots, count);
+    activation state = {.record = {.caller = thread->frame, .code = callee->code, .walk = walk},
                         .thread = thread,
                         .instance = instance,
                         .first_frame = frame,
                         .frame = frame,
-                        .pc = callee->words};
+                        .pc = callee->routine->words + position};
     thread->frame = &state.record;
-    status = run(&state, callee->host);
-    if (status == WJ_RETURNED) copy_slots(slots, frame, code->type->result_slots);
+    wj_status status = run(&state, callee->host);
+    if (status == WJ_RETURNED) copy_slots(slots, frame, callee->code->type->result_slots);
     thread->frame = state.record.caller;
     thread->slots_top = bottom;
     return status;
+}
+
+wj_status interp_enter(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots) {
+    const binding *callee = code->data;
+    wj_status status = WJ_RETURNED;
+    if (!wj_begin_call(callee->host, thread, code, callee->flags, slots, &status)) return status;
+    return start(thread, instance, callee, 0, slots, code->type->param_slots);
+}
+
+wj_status interp_take_over(wj_thread *thread, wj_instance *instance, const wj_code *code, uint32_t block,
+                           wj_slot *homes) {
+    const binding *callee = code->data;
+    return start(thread, instance, callee, callee->routine->block_starts[block], homes, callee->routine->home_count);
 }

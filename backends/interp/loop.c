@@ -34,37 +34,32 @@ INLINE void suspend(const registers *r) {
 
 #ifndef __clang__
 
-/* A label's address is known only inside its function, so with no `state` this one just describes its handlers. */
-__attribute__((noinline)) static handler_table execute(activation *state) {
-    static const intptr_t offsets[STEP_COUNT] = {
-#define STEP(name, body) (const char *)&&handle_##name - (const char *)&&handle_FINISH,
+void interp_run(activation *state) {
+    static const void *const HANDLERS[STEP_COUNT] = {
+#define STEP(name, body) &&handle_##name,
 #include "steps.def"
 #undef STEP
     };
-    if (!state) return (handler_table){(uintptr_t) && handle_FINISH, offsets};
+    const void *const *handlers = HANDLERS;
+    __asm__("" : "+r"(handlers)); /* keeps it in a register */
 
     registers machine = {.pc = state->pc, .frame = state->frame, .state = state};
     registers *const r = &machine;
     outcome result = WENT_ON;
     restore_registers(r);
-    goto *take_pointer(r);
+    goto *handlers[take_word(r)];
 
 #define STEP(name, body)                                                                                               \
     handle_##name : result = step_##name(r);                                                                           \
     if (result == STOPPED) goto stopped;                                                                               \
-    if (result == JUMPED) goto *take_pointer(r);                                                                       \
-    goto *take_pointer(r);
+    if (result == JUMPED) goto *handlers[take_word(r)];                                                                \
+    goto *handlers[take_word(r)];
 #include "steps.def"
 #undef STEP
 
 stopped:
     suspend(r);
-    return (handler_table){0};
 }
-
-handler_table interp_handlers(void) { return execute(NULL); }
-
-void interp_resume(activation *state) { execute(state); }
 
 #else
 
@@ -78,6 +73,8 @@ void interp_resume(activation *state) { execute(state); }
 
 typedef void (*handler)(REGISTERS);
 
+static const handler HANDLERS[STEP_COUNT];
+
 #define STEP(name, body)                                                                                               \
     static void handle_##name(REGISTERS) {                                                                             \
         registers r = {pc, frame, memory, size, integer, f32, f64, state->instance, state->thread, state};             \
@@ -85,25 +82,22 @@ typedef void (*handler)(REGISTERS);
             suspend(&r);                                                                                               \
             return;                                                                                                    \
         }                                                                                                              \
-        handler next = (handler)take_pointer(&r);                                                                      \
+        handler next = HANDLERS[take_word(&r)];                                                                        \
         __attribute__((musttail)) return next(ARGUMENTS);                                                              \
     }
 #include "steps.def"
 #undef STEP
 
-handler_table interp_handlers(void) {
-    static const intptr_t addresses[STEP_COUNT] = {
-#define STEP(name, body) (intptr_t) handle_##name,
+static const handler HANDLERS[STEP_COUNT] = {
+#define STEP(name, body) handle_##name,
 #include "steps.def"
 #undef STEP
-    };
-    return (handler_table){0, addresses};
-}
+};
 
-void interp_resume(activation *state) {
+void interp_run(activation *state) {
     registers r = {.pc = state->pc, .frame = state->frame, .state = state};
     restore_registers(&r);
-    handler first = (handler)take_pointer(&r);
+    handler first = HANDLERS[take_word(&r)];
     first(ARGUMENTS);
 }
 

@@ -1,15 +1,14 @@
 /* Threaded code, and the state of an interpreter that runs it.
  *
- * Code is a stream of 32-bit words. An instruction is the address of its handler, then the operands of the one or more
- * steps (steps.def) that the handler performs. PROBES is 1 in interp-probes.so and 0 in interp.so. */
+ * Code is a stream of 32-bit words. An instruction is the number of its handler, then the operands of the one or more
+ * steps (steps.def) that the handler performs. PROBES is 1 in interp-probes.so and 0 in interp.so. The words are the
+ * same for both, and hold no counter's address, so the one can run what the other translated. */
 #ifndef INTERP_ROUTINE_H
 #define INTERP_ROUTINE_H
 
 #include <wjit/helpers.h>
 
 typedef uint32_t word;
-
-enum { POINTER_WORDS = sizeof(void *) / sizeof(word) };
 
 typedef enum step_id {
 #define STEP(name, body) STEP_##name,
@@ -29,29 +28,37 @@ typedef struct origin {
 /* Where a function goes on if the call that ends at `position` throws. */
 typedef struct landing {
     uint32_t position, pad;
-    uint64_t *probe; /* or NULL */
+    uint32_t site;
 } landing;
 
-/* A translated function: what wj_code.data points to. */
+/* A translated function. */
 typedef struct routine {
-    const wj_host *host;
-    int32_t *call_counter; /* NULL unless calls are counted */
-    uint64_t *call_probe;  /* NULL unless they are profiled */
     const origin *origins;
-    const landing *landings; /* in order */
+    const landing *landings;      /* in order */
+    const uint32_t *block_starts; /* positions */
     uint32_t origin_count, landing_count;
-    uint32_t flags;      /* of the request */
-    uint32_t frame_size; /* in slots: the homes, scratch slots, and the header and arguments of any callee */
-    /* What the first frame of an activation returns to: the slot for its result, and a FINISH instruction. */
-    word finish[1 + POINTER_WORDS];
+    uint32_t home_count;
     word words[];
 } routine;
+
+/* A routine with the counters of one compilation: what wj_code.data points to. A routine lies after its first binding,
+ * in the same allocation. */
+typedef struct binding {
+    uint32_t format;     /* ROUTINE_FORMAT, of the sources that made it */
+    uint32_t frame_size; /* in slots: the homes, scratch slots, and the header and arguments of any callee */
+    const routine *routine;
+    int32_t *call_counter, *loop_counter; /* each NULL unless those are counted */
+    wj_profile *profile;                  /* NULL without probes */
+    const wj_code *code;
+    const wj_host *host;
+    uint32_t flags; /* of the request */
+} binding;
 
 /* Lies just below each frame, on the thread's slot stack. */
 typedef struct frame_header {
     const word *return_pc; /* follows the last two operands of a call: see CALL_FRAME and CALL_RESULT */
     wj_slot *caller;
-    const wj_code *code;
+    const binding *binding;
 } frame_header;
 
 enum { HEADER_SLOTS = sizeof(frame_header) / sizeof(wj_slot) };
@@ -84,12 +91,6 @@ typedef struct activation {
     wj_trap trap; /* for STOP_TRAPPED */
 } activation;
 
-/* The handler of step i is at base + offsets[i]. Offsets need no relocation when the library is loaded. */
-typedef struct handler_table {
-    uintptr_t base;
-    const intptr_t *offsets;
-} handler_table;
-
 static inline frame_header *header_of(wj_slot *frame) { return (frame_header *)frame - 1; }
 
 /* Where a jump goes whose distance, in bytes from itself, is the word at `pc`. */
@@ -101,11 +102,12 @@ __attribute__((always_inline)) static inline void copy_slots(wj_slot *to, const 
 }
 
 /* loop.c */
-handler_table interp_handlers(void);
-void interp_resume(activation *state);
+void interp_run(activation *state);
 
-/* driver.c: the generic entry of every routine. */
+/* driver.c: the generic entry of every routine, and wj_backend.resume. */
 __attribute__((visibility("hidden"))) wj_status interp_enter(wj_thread *thread, wj_instance *instance,
                                                              const wj_code *code, wj_slot *slots);
+wj_status interp_take_over(wj_thread *thread, wj_instance *instance, const wj_code *code, uint32_t block,
+                           wj_slot *homes);
 
 #endif

@@ -18,7 +18,6 @@ static void count_uses(translator *t) {
     for (uint32_t i = 0; i < ir->edge_count; i++) {
         const wj_edge *edge = &ir->edges[i];
         block_info *target = &t->blocks[edge->target];
-        target->predecessors++;
         /* Cases of a switch share their arguments, which count once, so that the work is not cases times parameters. */
         if (ir->blocks[edge->target].param_count == 0 || target->counted_args == edge->first_arg + 1) continue;
         target->counted_args = edge->first_arg + 1;
@@ -154,6 +153,7 @@ static void select_instruction(translator *t, wj_value value) {
     case WJ_FAMILY_RUNTIME:
     case WJ_FAMILY_CALL: select_call(t, value); return;
     case WJ_FAMILY_NONE:
+    case WJ_FAMILY_COUNTER:
     case WJ_FAMILY_TAIL_CALL:
     case WJ_FAMILY_TERMINATOR: break;
     }
@@ -162,9 +162,8 @@ static void select_instruction(translator *t, wj_value value) {
 
 static void select_block(translator *t, uint32_t index) {
     const wj_block *block = &t->ir->blocks[index];
-    label *start = &t->labels.items[index];
-    start->step = t->steps.count;
-    if (start->is_used || t->blocks[index].predecessors != 1 || !t->falls_through) forget_accumulators(t);
+    t->labels.items[index].step = t->steps.count;
+    forget_accumulators(t); /* a frame may be taken over here, with nothing but its homes */
     t->fresh = WJ_NONE;
     t->outgoing_free_from = t->words.count;
     wj_value terminator = block->first_inst + block->inst_count - 1;
@@ -184,7 +183,7 @@ void select_steps(translator *t) {
     /* Enough as a rule, so that the arrays seldom move. */
     t->steps.capacity = ir->inst_count + ir->inst_count / 4;
     t->steps.items = WJ_NEW(&t->arena, step, t->steps.capacity);
-    t->words.capacity = (PROBES ? 4 : 3) * ir->inst_count + 2 * MAX_STEP_WORDS;
+    t->words.capacity = 3 * ir->inst_count + 2 * MAX_STEP_WORDS;
     t->words.items = WJ_NEW(&t->arena, word, t->words.capacity);
     t->labels.count = ir->block_count;
     t->labels.capacity = ir->block_count + ir->block_count / 4;

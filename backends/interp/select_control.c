@@ -1,7 +1,5 @@
-/* Selects steps for calls and terminators, with the counters and probes that the request asks for. */
+/* Selects steps for calls and terminators. */
 #include "operands.h"
-
-static bool wants(const translator *t, uint32_t flag) { return (t->request->flags & flag) != 0; }
 
 /* Calls. */
 
@@ -36,8 +34,7 @@ static const wj_functype *begin_indirect_call(translator *t, const wj_inst *inst
         put_position_width(t, last);
         put_word(t, type->id);
     }
-    if (PROBES)
-        put_pointer(t, wants(t, WJ_REQUEST_PROBES) ? &t->request->code->profile->call_sites[inst->list.site] : NULL);
+    put_word(t, inst->list.site);
     return type;
 }
 
@@ -104,35 +101,21 @@ static void place_label(translator *t, uint32_t index) {
 }
 
 static void put_label(translator *t, uint32_t index) {
-    t->labels.items[index].is_used = true;
     last_step(t)->flags |= STEP_JUMPS;
     put_word(t, index);
 }
 
 /* `edge` is NULL if it has been counted already. */
-static uint64_t *probe_of(const translator *t, const wj_edge *edge) {
-    bool counts = edge && edge->site != WJ_NONE && wants(t, WJ_REQUEST_PROBES);
-    return counts ? &t->request->code->profile->edges[edge->site] : NULL;
-}
-
-static void put_probe(translator *t, const wj_edge *edge) {
-    if (PROBES) put_pointer(t, probe_of(t, edge));
-}
-
-static void put_loop(translator *t, const wj_edge *edge) {
-    put_pointer(t, wants(t, WJ_REQUEST_COUNT_LOOPS) ? &t->request->code->counters->loops : NULL);
-    put_word(t, edge->target);
-}
+static void put_probe(translator *t, const wj_edge *edge) { put_word(t, edge ? edge->site : WJ_NONE); }
 
 /* Takes an edge. `next` is the block whose code follows, or WJ_NONE. */
 static void emit_edge(translator *t, const wj_edge *edge, bool is_counted, uint32_t next) {
     emit_edge_moves(t, edge);
-    t->falls_through = edge->target == next && !is_back(edge);
-    if (t->falls_through) return;
+    if (edge->target == next && !is_back(edge)) return;
     begin_step(t, is_back(edge) ? STEP_REPEAT : STEP_JUMP);
     if (is_back(edge)) {
         put_probe(t, is_counted ? NULL : edge);
-        put_loop(t, edge);
+        put_word(t, edge->target);
     }
     put_label(t, edge->target);
 }
@@ -154,7 +137,7 @@ static void select_branch(translator *t, const wj_inst *inst, const wj_edge edge
     last_step(t)->offset = repeats ? inst->offset : WJ_NONE;
     put_probe(t, other);
     put_probe(t, taken);
-    if (repeats) put_loop(t, taken);
+    if (repeats) put_word(t, taken->target);
     uint32_t target = needs_stub ? new_label(t) : taken->target;
     put_label(t, target);
     emit_edge(t, other, true, needs_stub ? WJ_NONE : next);
@@ -221,8 +204,7 @@ static void select_tail_call(translator *t, const wj_inst *inst) {
 static void select_catch(translator *t, const wj_edge edges[2], uint32_t next) {
     bool needs_stub = is_back(&edges[1]) || edge_has_moves(t, &edges[1]);
     uint32_t pad = needs_stub ? new_label(t) : edges[1].target;
-    t->labels.items[pad].is_used = true;
-    WJ_PUSH(&t->arena, t->catches, (catch_point){t->call_step, pad, probe_of(t, &edges[1])});
+    WJ_PUSH(&t->arena, t->catches, (catch_point){t->call_step, pad, edges[1].site});
     emit_edge(t, &edges[0], false, needs_stub ? WJ_NONE : next);
     if (!needs_stub) return;
     place_label(t, pad);
@@ -235,7 +217,6 @@ void select_terminator(translator *t, uint32_t index) {
     bool needs_offset = inst->op == WJ_OP_TRAP || (wj_op_describe(inst->op)->effects & WJ_MAY_TRAP);
     for (uint32_t i = 0; i < block->edge_count; i++) needs_offset |= is_back(&t->ir->edges[block->first_edge + i]);
     t->offset = needs_offset ? inst->offset : WJ_NONE;
-    t->falls_through = false;
     switch (inst->op) {
     case WJ_OP_JUMP: emit_edge(t, &t->ir->edges[block->first_edge], false, index + 1); break;
     case WJ_OP_BRANCH: select_branch(t, inst, &t->ir->edges[block->first_edge], index + 1); break;

@@ -15,8 +15,8 @@ enum { SCRATCH_PLACES = 4, SCRATCH_SLOTS = 2 * SCRATCH_PLACES, TEMPORARY = SCRAT
 /* The distance between two forms of a step that each have a _KEEP twin. */
 enum { KEEPS = 2 };
 
-/* No step has more operand words. The longest, a comparison of an i64 that repeats a loop and has probes, has 11. */
-enum { MAX_STEP_WORDS = 12 };
+/* No step has more operand words. The longest, a comparison of an i64 that repeats a loop, has 8. */
+enum { MAX_STEP_WORDS = 8 };
 
 /* The accumulators. */
 typedef enum bank { INTEGER_BANK, F32_BANK, F64_BANK, BANK_COUNT } bank;
@@ -38,13 +38,12 @@ typedef struct step {
 /* Block b has label b, and further labels follow. */
 typedef struct label {
     uint32_t step; /* the one that it stands before */
-    bool is_used;
 } label;
 
 /* A landing, before steps have positions. */
 typedef struct catch_point {
     uint32_t call_step, label;
-    uint64_t *probe;
+    uint32_t site;
 } catch_point;
 
 typedef struct value_info {
@@ -54,7 +53,6 @@ typedef struct value_info {
 } value_info;
 
 typedef struct block_info {
-    uint32_t predecessors;
     uint32_t counted_args;          /* one more than the first_arg of the latest edge whose uses were counted */
     uint32_t case_edge, case_label; /* one more than the latest edge of a switch that led here, and its label */
 } block_info;
@@ -91,7 +89,6 @@ typedef struct translator {
     wj_value held[BANK_COUNT];              /* what each accumulator holds, or WJ_NONE */
     wj_value fresh;                         /* the value that the last step keeps, or WJ_NONE */
     uint32_t comparison;                    /* the wj_op of the last step, if that compares integers; else 0 */
-    bool falls_through;                     /* whether the last block ends by running into the next */
 } translator;
 
 typedef struct operand {
@@ -183,7 +180,7 @@ void select_reference(translator *t, wj_value value);
 void select_call(translator *t, wj_value value);
 void select_terminator(translator *t, uint32_t index);
 
-/* assemble.c: returns a routine to be freed with free. */
-routine *assemble(translator *t);
+/* assemble.c: returns a routine after its first binding, which has only its frame size yet. To be freed with free. */
+binding *assemble(translator *t);
 
 #endif

@@ -21,6 +21,12 @@ void compiler_poll(compiler *c) {
     if (__atomic_load_n(c->request->cancelled, __ATOMIC_RELAXED)) compiler_decline(c, "cancelled");
 }
 
+bool compiler_may_prune(const compiler *c, uint32_t function) {
+    wj_request *request = c->request;
+    return request->flags & WJ_REQUEST_MAY_LEAVE && c->ignored != USE_PRUNING &&
+           request->host->may_prune(request, function);
+}
+
 void compiler_note(compiler *c, const char *format, ...) {
     if (!(c->request->flags & WJ_REQUEST_NOTES)) return;
     char note[MESSAGE_SIZE];

@@ -6,7 +6,14 @@
 #include <wjit/backend.h>
 
 /* The uses of the profile. One may be switched off, to measure its worth. */
-typedef enum profile_use { USE_NONE, USE_SPILLS, USE_LAYOUT, USE_INLINING, USE_DEVIRTUALIZATION } profile_use;
+typedef enum profile_use {
+    USE_NONE,
+    USE_SPILLS,
+    USE_LAYOUT,
+    USE_INLINING,
+    USE_DEVIRTUALIZATION,
+    USE_PRUNING
+} profile_use;
 
 typedef struct compiler {
     wj_arena *arena;
@@ -23,6 +30,9 @@ __attribute__((noreturn, format(printf, 2, 3))) void compiler_decline(compiler *
 
 /* Abandons the compilation if the core has cancelled it. */
 void compiler_poll(compiler *c);
+
+/* Whether a lower tier stands by for the blocks of this function that its profile has not seen. */
+bool compiler_may_prune(const compiler *c, uint32_t function);
 
 /* Adds a phrase to the verbose summary. */
 __attribute__((format(printf, 2, 3))) void compiler_note(compiler *c, const char *format, ...);

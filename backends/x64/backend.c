@@ -32,7 +32,7 @@ __attribute__((constructor)) static void examine_processor(void) {
     processor.bmi = has_bmi && has_all(c, bit_LZCNT);
 }
 
-#define PROFILE_USES "spills|layout|inlining|devirtualization"
+#define PROFILE_USES "spills|layout|inlining|devirtualization|pruning"
 
 static const char *const options[] = {"x64.cpu=v2", "x64.registers=few", "x64.ignore-profile=" PROFILE_USES, "x64.skip",
                                       NULL};
@@ -57,7 +57,7 @@ static void run(void *data) {
     const target_info *registers = describe_target(read_option(c, "x64.registers", "few"));
     c->ignored = read_option(c, "x64.ignore-profile", PROFILE_USES);
     c->skipped = c->request->host->option(c->request, "x64.skip");
-    c->is_thorough = true;
+    c->is_thorough = !(c->request->flags & WJ_REQUEST_QUICK);
 
     graph *g = optimize(c);
     machine *m = lower(g, registers, cpu);
@@ -83,7 +83,7 @@ const wj_backend wjit_backend = {
     .name = "x64",
     .version = WJIT_VERSION,
     .tiers = 1 << WJ_TIER0 | 1 << WJ_TIER1,
-    .abilities = WJ_CAN_ENTER_LOOPS | WJ_CAN_DROP_IR,
+    .abilities = WJ_CAN_ENTER_LOOPS | WJ_CAN_DROP_IR | WJ_CAN_ADD_ENTRIES,
     .compile = compile,
     .options = options,
 };

@@ -10,6 +10,8 @@
  *   CHECK_BOUNDS  traps unless `immediate` bytes at address `a` are in the memory whose inner size is its source
  *   CALL          function `immediate`
  *   CALL_FUNC     the wj_func in rax, which is of this instance; CALL_FOREIGN, of any instance
+ *   CALL_LINK     the wj_link in rax, which must be of type `immediate`
+ *   LEAVE, FINISH the exit that is their origin
  *   CALL_TRAMPOLINE
  *                 the core's trampoline at offset `immediate` in the instance
  *   FLOAT_CMOV    like CMOV
@@ -43,6 +45,7 @@ typedef enum source_kind {
     SOURCE_REGISTER, /* B, if there is one */
     SOURCE_MEMORY,   /* BASE + (INDEX << scale) + displacement */
     SOURCE_CONSTANT, /* the constant virtual register `displacement`, read from the pool */
+    SOURCE_EXTERNAL, /* what the core places: `scale` is a wj_reloc_kind, and `displacement` its index */
 } source_kind;
 
 /* machine.c */

@@ -30,3 +30,14 @@ bool wj_start_thread(pthread_t *thread, size_t stack_size, void *(*work)(void *d
     pthread_attr_destroy(&attributes);
     return started;
 }
+
+uint32_t wj_spare_cores(void) {
+    static uint32_t known; /* atomic: all of them, or 0 */
+    uint32_t count = __atomic_load_n(&known, __ATOMIC_RELAXED);
+    if (count == 0) {
+        cpu_set_t cores;
+        count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? (uint32_t)CPU_COUNT(&cores) : 1;
+        __atomic_store_n(&known, count, __ATOMIC_RELAXED);
+    }
+    return count - 1;
+}

@@ -24,14 +24,14 @@ const char *wj_version(void) { return WJIT_VERSION; }
 const wj_config *wj_engine_config(const wj_engine *engine) { return &engine->config; }
 
 /* In padding at the end, a later field would leave the size as it is, and would read an older program's garbage. */
-_Static_assert(sizeof(wj_config) == offsetof(wj_config, reserved) + sizeof((wj_config){0}.reserved),
+_Static_assert(sizeof(wj_config) == offsetof(wj_config, recompile_threshold) + sizeof(uint32_t),
                "wj_config ends in padding");
 
 static wj_error *check_config(const wj_config *config) {
     if (config->size < offsetof(wj_config, callback_data) + sizeof config->callback_data)
         return wj_error_new(WJ_ERROR_USAGE, "the config has no valid size: start from WJ_CONFIG_INIT");
     for (size_t at = offsetof(wj_config, reserved); at < config->size; at++)
-        if (((const char *)config)[at])
+        if (((const char *)config)[at] && (at < offsetof(wj_config, recompile_threshold) || at >= sizeof *config))
             return wj_error_new(WJ_ERROR_UNSUPPORTED, "the config sets a field that wjit " WJIT_VERSION " lacks");
     const char *field = NULL;
     if ((unsigned)config->only_tier >= WJ_TIER_COUNT) field = "only_tier";
@@ -51,6 +51,7 @@ static void fill_defaults(wj_engine *engine) {
     engine->small_address_space = getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur < ample_address_space;
     config->call_threshold = threshold(config->call_threshold, WJ_DEFAULT_CALL_THRESHOLD);
     config->osr_threshold = threshold(config->osr_threshold, WJ_DEFAULT_OSR_THRESHOLD);
+    config->recompile_threshold = threshold(config->recompile_threshold, WJ_DEFAULT_RECOMPILE_THRESHOLD);
     if (config->max_stack == 0) config->max_stack = DEFAULT_MAX_STACK;
     if (config->host_stack == 0) config->host_stack = DEFAULT_HOST_STACK;
     if (config->max_memory == 0) config->max_memory = UINT64_MAX;

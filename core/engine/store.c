@@ -19,7 +19,7 @@ wj_error *wj_store_new(wj_engine *engine, wj_store **store) {
     wj_store_init(&made->objects, &engine->config);
     made->objects.heap = &made->heap;
     made->thread.code_map = &engine->code_map;
-    wj_thread_init(&made->thread, &made->objects, wj_policy_first_call);
+    wj_thread_init(&made->thread, &made->objects, &wj_policy_tiering);
     *store = &made->objects;
     return NULL;
 }

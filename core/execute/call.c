@@ -24,6 +24,7 @@ static wj_slot *room_for_arguments(wj_thread *thread, const wj_functype *type) {
 
 wj_slot *wj_hand_over(wj_thread *thread, const wj_code *code) {
     wj_core_thread_of(thread)->transfer.code = code;
+    wj_core_thread_of(thread)->transfer.instance = NULL;
     return room_for_arguments(thread, code->type);
 }
 
@@ -37,7 +38,7 @@ __attribute__((noinline)) static const wj_code *compile_first(wj_thread *thread,
         wj_raise_trap(thread, WJ_TRAP_STACK_OVERFLOW);
         return NULL;
     }
-    wj_error *error = wj_core_thread_of(thread)->compile_first(function);
+    wj_error *error = wj_core_thread_of(thread)->tiering->compile_first(function);
     if (error) wj_raise(thread, error);
     return error ? NULL : __atomic_load_n(&function->code, __ATOMIC_ACQUIRE);
 }
@@ -50,9 +51,8 @@ static inline const wj_code *code_of(wj_thread *thread, wj_function *function) {
 
 static bool is_passed_on(wj_status status) { return status == WJ_HANDED_OVER || status == WJ_TAIL_CALLED; }
 
-/* Runs in turn, in constant stack, each code that takes over a call by a hand-over or a tail call. */
-__attribute__((noinline)) static wj_status follow_call(wj_thread *thread, wj_instance *instance, wj_status status,
-                                                       wj_slot *results) {
+__attribute__((noinline)) wj_status wj_follow_call(wj_thread *thread, wj_instance *instance, wj_status status,
+                                                   wj_slot *results) {
     const wj_transfer *transfer = &wj_core_thread_of(thread)->transfer;
     while (is_passed_on(status)) {
         const wj_code *code = transfer->code;
@@ -61,13 +61,16 @@ __attribute__((noinline)) static wj_status follow_call(wj_thread *thread, wj_ins
             instance = transfer->callee.instance;
             code = code_of(thread, transfer->callee.function);
             if (!code) return WJ_TRAPPED;
+        } else if (transfer->instance) {
+            instance = transfer->instance;
         }
         wj_slot *slots = wj_push_slots(thread, wj_call_slots(code->type));
         if (!slots) return wj_raise_trap(thread, WJ_TRAP_STACK_OVERFLOW);
         memcpy(slots, transfer->arguments, code->type->param_slots * sizeof *slots);
+        size_t result_bytes = code->type->result_slots * sizeof *slots; /* a stand-in does not outlast its start */
         status = code->generic(thread, instance, code, slots);
         thread->slots_top = slots;
-        if (status == WJ_RETURNED) memmove(results, slots, code->type->result_slots * sizeof *slots);
+        if (status == WJ_RETURNED) memmove(results, slots, result_bytes);
     }
     return status;
 }
@@ -77,7 +80,7 @@ __attribute__((always_inline)) static inline wj_status enter(wj_thread *thread, 
     if (!wj_stack_has_room(&wj_core_thread_of(thread)->stack, 0)) return wj_raise_trap(thread, WJ_TRAP_STACK_OVERFLOW);
     if (wj_is_interrupted(thread)) return wj_raise_trap(thread, WJ_TRAP_INTERRUPTED);
     wj_status status = code->generic(thread, instance, code, slots);
-    return is_passed_on(status) ? follow_call(thread, instance, status, slots) : status;
+    return is_passed_on(status) ? wj_follow_call(thread, instance, status, slots) : status;
 }
 
 wj_status wj_call_code(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots) {

@@ -17,4 +17,7 @@ wj_status wj_perform(wj_thread *thread, wj_instance *instance, uint32_t op, uint
 wj_slot *wj_hand_over(wj_thread *thread, const wj_code *code);
 wj_slot *wj_tail_call(wj_thread *thread, const wj_func *callee);
 
+/* Runs in turn, in constant stack, each code that takes over a call by a hand-over or a tail call. */
+wj_status wj_follow_call(wj_thread *thread, wj_instance *instance, wj_status status, wj_slot *results);
+
 #endif

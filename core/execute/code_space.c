@@ -1,9 +1,13 @@
 /* Places code, and keeps direct calls pointed at their callees' latest code. Room is handed out in order and never
- * reused. The space's lock guards all writes. */
+ * reused. The space's lock guards all writes.
+ *
+ * A space starts with its own address, from which links count. It ends with the counters of its code, which must be
+ * near enough for a rel32; their pages are ordinary memory, mapped over the executable view. */
 #include "core/execute/code_space.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include <wjit/order.h>
 
@@ -16,10 +20,13 @@
 /* The size of a space: a base, and so much for each byte of Wasm. Pages that are never written cost nothing. */
 enum { AMPLE_BASE = 64 << 20, AMPLE_FACTOR = 32, SMALL_BASE = 256 << 10, SMALL_FACTOR = 6 };
 enum { AMPLE_LIMIT = 1 << 30, SMALL_LIMIT = 64 << 20, HOST_PAGE = 4096 };
+enum { COUNTER_SHARE = 16 }; /* of the space. Code with a counter is at least 16 times its size */
 
-/* The direct calls to one function. */
+/* The direct calls to one function, and its links. */
+static const uint32_t IS_LINK = 1U << 31;
+
 typedef struct callers {
-    uint32_t *fields; /* the offset of each one's distance */
+    uint32_t *fields; /* the offset of each call's distance; and with IS_LINK, of each link */
     uint32_t count, capacity;
     uint32_t stub; /* its offset, or 0 while there is none */
 } callers;
@@ -40,8 +47,10 @@ struct wj_code_space {
     wj_views views;
     uint32_t size; /* 0 until the views are mapped */
     uint32_t used;
-    routine_list *routines; /* atomic */
-    callers *callers;       /* by function */
+    uint32_t counters, free_counter; /* the offsets of the first, and of the next */
+    uint32_t *links;                 /* by table: the offset of its links, or 0 */
+    routine_list *routines;          /* atomic */
+    callers *callers;                /* by function */
 };
 
 wj_code_space *wj_code_space_new(const wj_module_info *module, wj_code_map *map, bool small, bool for_perf) {
@@ -67,17 +76,31 @@ static wj_error *cannot_map(int number, uint32_t size) {
                         number == ENOMEM ? wj_mapping_limit(2 * (size_t)size) : strerror(number));
 }
 
+static int map_views(wj_code_space *space, uint32_t size) {
+    int number = wj_views_map(&space->views, size, space->for_perf);
+    if (number) return number;
+    space->counters = space->free_counter = (size - size / COUNTER_SHARE) & ~(uint32_t)(HOST_PAGE - 1);
+    if (mmap((void *)(space->views.executable + space->counters), size - space->counters, PROT_READ | PROT_WRITE,
+             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0) != MAP_FAILED)
+        return 0;
+    number = errno;
+    wj_views_unmap(&space->views, size);
+    return number;
+}
+
 static wj_error *map_space(wj_code_space *space) {
     if (!space->callers) space->callers = calloc(space->module->function_count, sizeof *space->callers);
-    if (!space->callers) return wj_error_out_of_memory();
+    if (!space->links) space->links = calloc(space->module->table_count + 1, sizeof *space->links);
+    if (!space->callers || !space->links) return wj_error_out_of_memory();
     uint32_t size = choose_size(space, space->small);
-    int number = wj_views_map(&space->views, size, space->for_perf);
+    int number = map_views(space, size);
     if (number && !space->small) {
         size = choose_size(space, true);
-        number = wj_views_map(&space->views, size, space->for_perf);
+        number = map_views(space, size);
     }
     if (number) return cannot_map(number, size);
-    space->used = WJ_ENTRY_STUB_SIZE; /* so that no stub is at offset 0 */
+    memcpy(space->views.writable, &space->views.executable, sizeof space->views.executable);
+    space->used = WJ_CODE_ALIGNMENT;
     wj_signals_catch_faults();
     space->size = size;
     return NULL;
@@ -94,13 +117,14 @@ void wj_code_space_free(wj_code_space *space) {
     }
     for (uint32_t i = 0; space->callers && i < space->module->function_count; i++) free(space->callers[i].fields);
     free(space->callers);
+    free(space->links);
     free(space);
 }
 
 /* The offset of fresh room, or 0. */
 static uint32_t take_room(wj_code_space *space, uint32_t size, uint32_t alignment) {
     uint32_t offset = (space->used + alignment - 1) & ~(alignment - 1);
-    if ((uint64_t)offset + size > space->size) return 0;
+    if ((uint64_t)offset + size > space->counters) return 0;
     space->used = offset + size;
     return offset;
 }
@@ -117,6 +141,13 @@ static uint32_t call_target(wj_code_space *space, const wj_function *callee) {
     return calls->stub;
 }
 
+static void point_at(wj_code_space *space, uint32_t field, uint32_t target) {
+    if (field & IS_LINK)
+        __atomic_store_n(&((wj_link *)(space->views.writable + (field & ~IS_LINK)))->offset, target, __ATOMIC_RELEASE);
+    else
+        wj_native_patch_call(space->views.writable, field, target);
+}
+
 static bool link_call(wj_code_space *space, uint32_t field, const wj_function *callee) {
     callers *calls = &space->callers[callee->index];
     if (calls->count == calls->capacity) {
@@ -129,21 +160,52 @@ static bool link_call(wj_code_space *space, uint32_t field, const wj_function *c
     uint32_t target = call_target(space, callee);
     if (!target) return false;
     calls->fields[calls->count++] = field;
-    wj_native_patch_call(space->views.writable, field, target);
+    point_at(space, field, target);
     return true;
 }
 
-static bool relocate(wj_code_space *space, const wj_machine_code *code, uint32_t start) {
-    const wj_module_info *module = space->module;
-    for (uint32_t i = 0; i < code->reloc_count; i++) {
-        const wj_reloc *reloc = &code->relocs[i];
-        uint32_t field = start + reloc->code_offset;
-        if (reloc->kind == WJ_RELOC_TYPE_ID)
-            memcpy(space->views.writable + field, &module->types[reloc->index]->id, sizeof(uint32_t));
-        else if (!link_call(space, field, module->functions[reloc->index]))
-            return false;
+static wj_error *space_is_full(void) { return wj_error_new(WJ_ERROR_UNSUPPORTED, "the module's code space is full"); }
+
+/* These two give an offset, or 0 if there is no room. */
+
+static uint32_t find_counter(wj_code_space *space, wj_routine *routine) {
+    if (!routine->counter) {
+        if (space->free_counter == space->size) return 0;
+        routine->counter = (int32_t *)(space->views.executable + space->free_counter);
+        space->free_counter += sizeof *routine->counter;
     }
-    return true;
+    return (uint32_t)((const uint8_t *)routine->counter - space->views.executable);
+}
+
+/* Links get pages of their own, since a processor takes a write near running code for a change of it. */
+static uint32_t find_links(wj_code_space *space, uint32_t table) {
+    uint32_t pages = (uint32_t)(space->module->tables[table].limits.min * sizeof(wj_link) + HOST_PAGE - 1) / HOST_PAGE;
+    if (!space->links[table]) space->links[table] = take_room(space, pages * HOST_PAGE, HOST_PAGE);
+    return space->links[table];
+}
+
+static wj_error *relocate(wj_code_space *space, wj_routine *routine, const wj_reloc *reloc) {
+    const wj_module_info *module = space->module;
+    uint32_t field = (uint32_t)(routine->start - (uintptr_t)space->views.executable) + reloc->code_offset;
+    uint32_t end = field + sizeof field, bits = 0;
+    switch ((wj_reloc_kind)reloc->kind) {
+    case WJ_RELOC_CALL:
+        if (link_call(space, field, module->functions[reloc->index])) return NULL;
+        return space->counters - space->used < WJ_ENTRY_STUB_SIZE ? space_is_full() : wj_error_out_of_memory();
+    case WJ_RELOC_TYPE_ID: bits = module->types[reloc->index]->id; break;
+    case WJ_RELOC_LINK_KEY: bits = wj_link_key(module->types[reloc->index]); break;
+    case WJ_RELOC_LINK_BASE: bits = -end; break;
+    case WJ_RELOC_COUNTER:
+        if (!find_counter(space, routine)) return space_is_full();
+        bits = find_counter(space, routine) - end - reloc->index;
+        break;
+    case WJ_RELOC_LINKS:
+        if (!find_links(space, reloc->index)) return space_is_full();
+        bits = find_links(space, reloc->index) - end;
+        break;
+    }
+    memcpy(space->views.writable + field, &bits, sizeof bits);
+    return NULL;
 }
 
 static bool list_routine(wj_code_space *space, const wj_routine *routine) {
@@ -163,18 +225,17 @@ static bool list_routine(wj_code_space *space, const wj_routine *routine) {
     return true;
 }
 
-static wj_error *space_is_full(void) { return wj_error_new(WJ_ERROR_UNSUPPORTED, "the module's code space is full"); }
-
 static wj_error *place(wj_code_space *space, wj_routine *routine, const wj_machine_code *code) {
     wj_error *error = space->size ? NULL : map_space(space);
     if (error) return error;
-    uint32_t start = take_room(space, code->byte_count, WJ_CODE_ALIGNMENT);
+    uint32_t start = take_room(space, code->byte_count, code->alignment ? code->alignment : WJ_CODE_ALIGNMENT);
     if (!start) return space_is_full();
     memcpy(space->views.writable + start, code->bytes, code->byte_count);
     routine->start = (uintptr_t)space->views.executable + start;
-    bool is_mapped = wj_code_map_add(space->map, space->views.executable + start, code->byte_count, space);
-    if (is_mapped && relocate(space, code, start) && list_routine(space, routine)) return NULL;
-    return space->size - space->used < WJ_ENTRY_STUB_SIZE ? space_is_full() : wj_error_out_of_memory();
+    if (!wj_code_map_add(space->map, space->views.executable + start, code->byte_count, space))
+        return wj_error_out_of_memory();
+    for (uint32_t i = 0; !error && i < code->reloc_count; i++) error = relocate(space, routine, &code->relocs[i]);
+    return error || list_routine(space, routine) ? error : wj_error_out_of_memory();
 }
 
 wj_error *wj_code_space_publish(const wj_code *owner, const wj_machine_code *code, const wj_routine **published) {
@@ -193,6 +254,21 @@ wj_error *wj_code_space_publish(const wj_code *owner, const wj_machine_code *cod
     return error;
 }
 
+const wj_function *wj_code_space_link(wj_code_space *space, const wj_link *link) {
+    const wj_module_info *module = space->module;
+    uint32_t offset = (uint32_t)((const uint8_t *)link - space->views.executable), table = 0;
+    pthread_mutex_lock(&space->lock);
+    while (!space->links[table] || offset - space->links[table] >= module->tables[table].limits.min * sizeof *link)
+        table++;
+    uint32_t index = module->tables[table].constant_elements[(offset - space->links[table]) / sizeof *link];
+    const wj_function *callee = index == WJ_NONE ? NULL : module->functions[index];
+    if (callee && link->key == 0 && link_call(space, offset | IS_LINK, callee))
+        __atomic_store_n(&((wj_link *)(space->views.writable + offset))->key, wj_link_key(callee->type),
+                         __ATOMIC_RELEASE);
+    pthread_mutex_unlock(&space->lock);
+    return callee;
+}
+
 void wj_code_space_set_entry(wj_function *function, const void *entry) {
     if (__atomic_load_n(&function->entry, __ATOMIC_RELAXED) == entry) return;
     wj_code_space *space = wj_module_of(function->module)->code_space;
@@ -201,8 +277,7 @@ void wj_code_space_set_entry(wj_function *function, const void *entry) {
     const callers *calls = &space->callers[function->index];
     /* Without room for a stub the calls keep their old code, which is still right. */
     uint32_t target = calls->count ? call_target(space, function) : 0;
-    for (uint32_t i = 0; target && i < calls->count; i++)
-        wj_native_patch_call(space->views.writable, calls->fields[i], target);
+    for (uint32_t i = 0; target && i < calls->count; i++) point_at(space, calls->fields[i], target);
     pthread_mutex_unlock(&space->lock);
 }
 

@@ -14,6 +14,11 @@ wj_code_space *wj_code_space_new(const wj_module_info *module, wj_code_map *map,
  * WJ_ERROR_RESOURCE for a shortage that may pass, and WJ_ERROR_UNSUPPORTED where there will never be room. */
 wj_error *wj_code_space_publish(const wj_code *owner, const wj_machine_code *code, const wj_routine **published);
 
+/* Makes a link if there is room, and returns the function in its element, or NULL if that is null. */
+const wj_function *wj_code_space_link(wj_code_space *space, const wj_link *link);
+
+static inline uint32_t wj_link_key(const wj_functype *type) { return type->id + 1; }
+
 /* Sets a function's entry cell, and points every direct call at it. */
 void wj_code_space_set_entry(wj_function *function, const void *entry);
 

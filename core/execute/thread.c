@@ -22,9 +22,9 @@ static bool find_stacks(const wj_store *store, const void **start, const void **
     return !is_running || wj_stack_is_current(&thread->stack);
 }
 
-void wj_thread_init(wj_core_thread *thread, wj_store *store, wj_first_compiler compile_first) {
+void wj_thread_init(wj_core_thread *thread, wj_store *store, const wj_tiering *tiering) {
     thread->store = store;
-    thread->compile_first = compile_first;
+    thread->tiering = tiering;
     thread->checks_mask = store->config->check_signal_mask;
     store->no_instance.thread = &thread->abi;
     wj_native_give_stubs(&store->no_instance.abi);

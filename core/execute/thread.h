@@ -9,8 +9,13 @@
 #include "core/heap/heap.h"
 #include "core/objects/store.h"
 
-/* Gives a function its first code. This is all that running code needs of the controller. */
-typedef wj_error *(*wj_first_compiler)(wj_function *function);
+/* All that running code needs of the controller. */
+typedef struct wj_tiering {
+    wj_error *(*compile_first)(wj_function *function);
+    /* Machine code has come to an exit. Returns the code that finishes the call, whose arguments are the frame's homes.
+     */
+    const wj_code *(*take_exit)(wj_thread *thread, const wj_routine *routine, const wj_exit *exit);
+} wj_tiering;
 
 /* A trap on its way to the host. */
 typedef struct wj_trapping {
@@ -29,11 +34,22 @@ typedef struct wj_throwing {
 
 /* A hand-over, or a tail call, between the frame that has left and the code that takes its place. */
 typedef struct wj_transfer {
-    const wj_code *code; /* of a hand-over */
-    wj_func callee;      /* of a tail call */
+    const wj_code *code;   /* of a hand-over */
+    wj_instance *instance; /* of one from machine code, whose tail calls may have changed it; else NULL */
+    wj_func callee;        /* of a tail call */
     wj_slot *arguments;
     size_t capacity;
+    uint32_t popped; /* after an exit: the bytes of arguments that the frame's return would have popped */
 } wj_transfer;
+
+/* Stand-ins that let a frame go on in other code as by any hand-over: see tier/resume.c. */
+typedef struct wj_resumption {
+    wj_functype type;
+    wj_code code;
+    wj_loop_exit exit;
+    const wj_code *target;
+    uint32_t block;
+} wj_resumption;
 
 /* Stand-ins that let the controller end a call: see wj_failing_exit. */
 typedef struct wj_dead_end {
@@ -48,11 +64,12 @@ typedef struct wj_core_thread {
     void *entry_frame; /* the stack pointer of the innermost entry to machine code, where a trap goes */
     wj_stack stack;
     wj_store *store;
-    wj_first_compiler compile_first;
+    const wj_tiering *tiering;
     bool checks_mask; /* wj_config.check_signal_mask, where every call finds it quickly */
     wj_watchdog watchdog;
     const wj_code_map *code_map; /* the engine's */
     wj_transfer transfer;
+    wj_resumption resumption;
     wj_dead_end dead_end;
     wj_trapping trapping;
     wj_throwing throwing;
@@ -73,7 +90,7 @@ static inline wj_core_thread *wj_thread_of_store(const wj_store *store) {
 }
 
 /* Makes a zeroed thread the one that runs a new store, which must have its heap. */
-void wj_thread_init(wj_core_thread *thread, wj_store *store, wj_first_compiler compile_first);
+void wj_thread_init(wj_core_thread *thread, wj_store *store, const wj_tiering *tiering);
 void wj_thread_dispose(wj_core_thread *thread);
 
 /* Calls a function from wherever the host is. The arguments are at the top of the slot stack. */

@@ -14,9 +14,7 @@ static inline bool wj_op_has_call_site(uint32_t op) {
 }
 
 /* Whether it is a call that comes back. */
-static inline bool wj_op_is_plain_call(uint32_t op) {
-    return op == WJ_OP_CALL || op == WJ_OP_CALL_INDIRECT || op == WJ_OP_CALL_REF;
-}
+static inline bool wj_op_is_plain_call(uint32_t op) { return wj_op_family(op) == WJ_FAMILY_CALL; }
 
 /* The instruction that the catch at `terminator` follows, past any results. */
 static inline wj_value wj_caught_inst(const wj_ir *ir, wj_value terminator) {

@@ -49,7 +49,7 @@ static void check_module_indices(wj_verifier *v, uint32_t index) {
     if (op == WJ_OP_TABLE_COPY || op == WJ_OP_TABLE_INIT || op == WJ_OP_TABLE_HOLDS || wj_op_calls_through_table(op))
         expect_below(v, index, "table", inst->imm, module->table_count);
     if (op == WJ_OP_CALL || op == WJ_OP_RETURN_CALL || op == WJ_OP_FUNC_IS || op == WJ_OP_REF_FUNC ||
-        op == WJ_OP_TABLE_HOLDS)
+        op == WJ_OP_TABLE_HOLDS || op == WJ_OP_LEAVE || op == WJ_OP_FINISH)
         expect_below(v, index, "function", inst->index, module->function_count);
     if (op == WJ_OP_GLOBAL_GET || op == WJ_OP_GLOBAL_SET)
         expect_below(v, index, "global", inst->index, module->global_count);
@@ -143,8 +143,10 @@ static void check_call(wj_verifier *v, uint32_t index) {
     if (!v->module) return;
 
     const wj_functype *type = is_indirect ? v->module->types[inst->index] : v->module->functions[inst->index]->type;
-    expect_count(v, index, type->param_count + is_indirect);
-    for (uint32_t i = 0; i < type->param_count; i++) expect_operand(v, index, i, type->params[i]);
+    if (inst->op != WJ_OP_LEAVE && inst->op != WJ_OP_FINISH) {
+        expect_count(v, index, type->param_count + is_indirect);
+        for (uint32_t i = 0; i < type->param_count; i++) expect_operand(v, index, i, type->params[i]);
+    }
     if (!wj_op_is_plain_call(inst->op)) {
         check_tail_results(v, index, type);
         return;
@@ -178,7 +180,7 @@ static void check_access(wj_verifier *v, uint32_t index, bool is_set, wj_type ty
 
 static void check_payload_access(wj_verifier *v, uint32_t index, bool is_set) {
     expect_count(v, index, 1 + is_set);
-    expect_operand(v, index, 0, WJ_EXNREF);
+    expect_operand(v, index, 0, v->ir->insts[index].op == WJ_OP_HOME_GET ? WJ_I64 : WJ_EXNREF);
     if (is_set)
         expect_result(v, index, WJ_VOID);
     else
@@ -239,7 +241,9 @@ static void check_inst(wj_verifier *v, uint32_t index) {
         break;
     case WJ_FAMILY_CALL:
     case WJ_FAMILY_TAIL_CALL: check_call(v, index); break;
-    case WJ_FAMILY_TERMINATOR: (inst->op == WJ_OP_RETURN ? check_return : check_signature)(v, index); break;
+    case WJ_FAMILY_TERMINATOR:
+        (inst->op == WJ_OP_RETURN ? check_return : inst->op == WJ_OP_LEAVE ? check_call : check_signature)(v, index);
+        break;
     case WJ_FAMILY_CONSTANT:
     case WJ_FAMILY_ZERO_TEST:
     case WJ_FAMILY_INTEGER_COMPARISON:
@@ -259,6 +263,7 @@ static void check_inst(wj_verifier *v, uint32_t index) {
     case WJ_FAMILY_ELEMENT:
     case WJ_FAMILY_SIZE:
     case WJ_FAMILY_REFERENCE_TEST:
+    case WJ_FAMILY_COUNTER:
     case WJ_FAMILY_RUNTIME: check_signature(v, index); break;
     }
 }

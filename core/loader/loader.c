@@ -25,6 +25,9 @@ static wj_error *check_fit(const wj_backend *backend, wj_tier tier) {
     char name[SHOWN_NAME];
     wj_text_escape(backend->name, name, sizeof name);
     if (!backend->compile) return wj_error_new(WJ_ERROR_PLUGIN, "the backend %s has no compile function", name);
+    if (backend->abilities & WJ_CAN_RESUME &&
+        (backend->size < offsetof(wj_backend, adopt) + sizeof(void *) || !backend->resume))
+        return wj_error_new(WJ_ERROR_PLUGIN, "the backend %s has WJ_CAN_RESUME, but no resume function", name);
     if (backend->tiers & 1U << tier) return NULL;
     wj_error *error = wj_error_new(WJ_ERROR_PLUGIN, "the backend %s cannot fill %s", name, wj_tier_title(tier));
     const char *joint = ": it fills";

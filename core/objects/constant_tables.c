@@ -9,6 +9,9 @@
 /* Null elements that a module's constant tables may have in all, so that they cost no more than the file's size. */
 enum { SPARE_ELEMENTS = 1 << 16 };
 
+/* Links take room in the code space, which is sized by the functions. */
+enum { SPARE_LINKS = 4096, LINKS_PER_FUNCTION = 4 };
+
 static void give_up(wj_table_info *table) {
     free((void *)table->constant_elements);
     table->constant_elements = NULL;
@@ -27,9 +30,19 @@ static bool apply_segment(const wj_module *module, const wj_element_def *segment
     return true;
 }
 
+/* `links` is how many the module may still have. */
+static void judge_elements(const wj_definition *definition, wj_table_info *table, uint64_t *links) {
+    bool is_own = table->constant_elements != NULL;
+    for (uint64_t i = 0; is_own && i < table->limits.min; i++)
+        is_own = table->constant_elements[i] >= definition->imported_function_count;
+    table->is_own = is_own;
+    table->has_links = is_own && table->limits.min <= *links;
+    if (table->has_links) *links -= table->limits.min;
+}
+
 void wj_find_constant_tables(const wj_module *module, wj_table_info *tables) {
     const wj_definition *definition = module->definition;
-    uint64_t budget = SPARE_ELEMENTS;
+    uint64_t budget = SPARE_ELEMENTS, links = SPARE_LINKS + LINKS_PER_FUNCTION * (uint64_t)definition->function_count;
     for (uint32_t i = 0; i < definition->element_count; i++) {
         const wj_element_def *segment = &definition->elements[i];
         if (segment->mode != WJ_SEGMENT_ACTIVE) continue;
@@ -53,4 +66,5 @@ void wj_find_constant_tables(const wj_module *module, wj_table_info *tables) {
         wj_table_info *table = &tables[segment->table];
         if (table->constant_elements && !apply_segment(module, segment, table)) give_up(table);
     }
+    for (uint32_t i = 0; i < definition->table_count; i++) judge_elements(definition, &tables[i], &links);
 }

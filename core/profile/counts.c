@@ -3,15 +3,17 @@
 
 #include <stdlib.h>
 
-static size_t counter_bytes(const wj_ir *ir) {
-    return ir->edge_site_count * sizeof(uint64_t) + ir->call_site_count * sizeof(wj_call_site);
+static size_t counter_bytes(uint32_t edge_count, uint32_t call_site_count) {
+    return edge_count * sizeof(uint64_t) + call_site_count * sizeof(wj_call_site);
 }
 
-static wj_profile lay_out(const wj_ir *ir, uint64_t *counters) {
-    return (wj_profile){.edge_count = ir->edge_site_count,
-                        .call_site_count = ir->call_site_count,
-                        .edges = counters,
-                        .call_sites = (wj_call_site *)(counters + ir->edge_site_count)};
+/* The counters follow the profile. */
+static void lay_out(wj_profile *profile, uint32_t edge_count, uint32_t call_site_count) {
+    uint64_t *counters = (uint64_t *)(profile + 1);
+    *profile = (wj_profile){.edge_count = edge_count,
+                            .call_site_count = call_site_count,
+                            .edges = counters,
+                            .call_sites = (wj_call_site *)(counters + edge_count)};
 }
 
 static void copy_counts(wj_profile *copy, const wj_profile *profile) {
@@ -27,12 +29,27 @@ static void copy_counts(wj_profile *copy, const wj_profile *profile) {
     }
 }
 
-wj_profile *wj_profile_new(const wj_ir *ir, const wj_profile *seed) {
-    wj_profile *profile = calloc(1, sizeof *profile + counter_bytes(ir));
+wj_profile *wj_profile_new(uint32_t edge_count, uint32_t call_site_count, const wj_profile *seed) {
+    wj_profile *profile = calloc(1, sizeof *profile + counter_bytes(edge_count, call_site_count));
     if (!profile) return NULL;
-    *profile = lay_out(ir, (uint64_t *)(profile + 1));
+    lay_out(profile, edge_count, call_site_count);
     if (seed) copy_counts(profile, seed);
     return profile;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): the linter does not see the builtin's store. */
+static void fade(uint64_t *counter) {
+    uint64_t count = wj_read_count(counter);
+    if (count > 1) __atomic_store_n(counter, count >> (64 - __builtin_clzll(count)) / 2, __ATOMIC_RELAXED);
+}
+
+void wj_profile_fade(wj_profile *profile) {
+    fade(&profile->calls);
+    for (uint32_t i = 0; i < profile->edge_count; i++) fade(&profile->edges[i]);
+    for (wj_call_site *site = profile->call_sites; site < profile->call_sites + profile->call_site_count; site++) {
+        for (int i = 0; i < WJ_CALL_SITE_TARGETS; i++) fade(&site->counts[i]);
+        fade(&site->others);
+    }
 }
 
 /* The forward edge of a jump, or of a catch whose call returns, which a backend need not count; or NULL. */
@@ -89,10 +106,10 @@ static void follow_jumps(wj_profile *snapshot, const wj_ir *ir, uint32_t *waitin
 }
 
 wj_profile *wj_profile_snapshot(const wj_profile *profile, const wj_ir *ir) {
-    size_t blocks_at = sizeof(wj_profile) + counter_bytes(ir);
+    size_t blocks_at = sizeof(wj_profile) + counter_bytes(ir->edge_site_count, ir->call_site_count);
     wj_profile *snapshot = calloc(1, blocks_at + ir->block_count * (sizeof(uint64_t) + sizeof(uint32_t)));
     if (!snapshot) return NULL;
-    *snapshot = lay_out(ir, (uint64_t *)(snapshot + 1));
+    lay_out(snapshot, ir->edge_site_count, ir->call_site_count);
     snapshot->block_count = ir->block_count;
     snapshot->blocks = (uint64_t *)((char *)snapshot + blocks_at);
     uint32_t *waiting = (uint32_t *)(snapshot->blocks + ir->block_count);

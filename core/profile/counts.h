@@ -5,9 +5,12 @@
 #include <wjit/ir.h>
 #include <wjit/profile.h>
 
-/* Counters for a function whose own IR this is. They start from `seed`, which has as many of each as the IR needs, or
- * from zero if that is NULL. One allocation, for the caller to free; NULL without memory. */
-wj_profile *wj_profile_new(const wj_ir *ir, const wj_profile *seed);
+/* Counters for so many sites. They start from `seed`, which has as many of each, or from zero if that is NULL. One
+ * allocation, for the caller to free; NULL without memory. */
+wj_profile *wj_profile_new(uint32_t edge_count, uint32_t call_site_count, const wj_profile *seed);
+
+/* Shrinks each count to about its square root, so that new ones outweigh it. What was seen stays seen. */
+void wj_profile_fade(wj_profile *profile);
 
 /* A copy that no longer changes, with a count for every edge and block. One allocation, for the caller to free; NULL
  * without memory. */

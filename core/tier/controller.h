@@ -12,7 +12,8 @@ struct wj_controller {
     wj_loader *loader;
     wj_queue queue;
     wj_listeners listeners;
-    wj_error *failure; /* atomic: what config.verify found in a promotion, until a call ends with it */
+    uint64_t small_jobs; /* atomic: for Tier1, of bodies that could be compiled in place */
+    wj_error *failure;   /* atomic: what config.verify found in a promotion, until a call ends with it */
 };
 
 static inline wj_controller *wj_controller_of(const wj_function *function) {

@@ -1,10 +1,11 @@
-/* Nothing here is locked: where two threads make the same thing, the first to publish it wins. */
+/* Little here is locked: where two threads make the same thing, the first to publish it wins. */
 #include "core/tier/history.h"
 
 #include <stdlib.h>
 
 #include "core/base/clock.h"
 #include "core/base/error.h"
+#include "core/execute/code_space.h"
 #include "core/ir/ir.h"
 #include "core/tier/controller.h"
 
@@ -32,10 +33,30 @@ static wj_error *verify(const wj_function *function, wj_ir **ir) {
     return error;
 }
 
+static bool is_known(const wj_outline *outline) { return __atomic_load_n(&outline->is_known, __ATOMIC_ACQUIRE); }
+
+static void remember_outline(wj_history *history, const wj_ir *ir) {
+    if (!history || is_known(&history->outline)) return;
+    pthread_mutex_lock(&history->install_lock);
+    wj_outline *outline = &history->outline;
+    if (!is_known(outline)) {
+        outline->can_resume = ir->slot_count == 0 && ir->home_count <= WJ_MOST_RESUMED_HOMES;
+        outline->inst_count = ir->inst_count;
+        outline->block_count = ir->block_count;
+        outline->home_count = ir->home_count;
+        outline->edge_site_count = ir->edge_site_count;
+        outline->call_site_count = ir->call_site_count;
+        __atomic_store_n(&outline->is_known, true, __ATOMIC_RELEASE);
+    }
+    pthread_mutex_unlock(&history->install_lock);
+}
+
 wj_error *wj_build_function_ir(const wj_function *function, wj_ir **ir) {
     const wj_definition *definition = wj_module_of(function->module)->definition;
     wj_error *error = definition->build_ir(definition, function->index, ir);
-    return error ? error : verify(function, ir);
+    if (!error) error = verify(function, ir);
+    if (!error) remember_outline(wj_history_if_any(function), *ir);
+    return error;
 }
 
 wj_error *wj_build_variant_ir(const wj_core_code *from, uint32_t header, wj_ir **ir, const wj_live **live) {
@@ -65,19 +86,28 @@ wj_error *wj_history_keep_ir(const wj_function *function, const wj_ir **ir) {
 
 const wj_prior *wj_history_prior(const wj_history *history) {
     const wj_prior *prior = __atomic_load_n(&history->prior, __ATOMIC_ACQUIRE);
-    const wj_ir *ir = __atomic_load_n(&history->ir, __ATOMIC_ACQUIRE);
-    return prior && (!ir || wj_prior_fits(prior, ir)) ? prior : NULL;
+    const wj_outline *outline = &history->outline;
+    if (!prior || !is_known(outline)) return prior;
+    return wj_prior_fits(prior, outline->edge_site_count, outline->call_site_count) ? prior : NULL;
+}
+
+const wj_outline *wj_history_outline(const wj_function *function) {
+    const wj_history *history = wj_history_of(function);
+    if (!history) return NULL;
+    const wj_ir *ir = NULL;
+    if (!is_known(&history->outline)) wj_error_free(wj_history_keep_ir(function, &ir));
+    return is_known(&history->outline) ? &history->outline : NULL;
 }
 
 wj_profile *wj_history_open_profile(const wj_function *function) {
-    const wj_ir *ir = NULL;
-    wj_error_free(wj_history_keep_ir(function, &ir));
-    if (!ir) return NULL;
+    const wj_outline *outline = wj_history_outline(function);
+    if (!outline) return NULL;
     wj_history *history = wj_history_of(function);
     wj_profile *profile = __atomic_load_n(&history->profile, __ATOMIC_ACQUIRE);
     if (profile) return profile;
     const wj_prior *prior = wj_history_prior(history);
-    wj_profile *made = wj_profile_new(ir, prior && prior->has_counts ? &prior->counts : NULL);
+    wj_profile *made = wj_profile_new(outline->edge_site_count, outline->call_site_count,
+                                      prior && prior->has_counts ? &prior->counts : NULL);
     if (!made ||
         __atomic_compare_exchange_n(&history->profile, &profile, made, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
         return made;
@@ -98,9 +128,21 @@ bool wj_history_is_resting(const wj_history *history) {
     return until_ns && wj_now_ns() < until_ns;
 }
 
+void wj_history_make_current(wj_history *history, wj_core_code *code, bool forced) {
+    wj_function *function = code->abi.function;
+    pthread_mutex_lock(&history->install_lock);
+    const wj_code *current = __atomic_load_n(&function->code, __ATOMIC_RELAXED);
+    if (forced || !current || current->tier <= code->abi.tier) {
+        wj_code_space_set_entry(function, code->native.entry ? code->native.entry : (const void *)wj_native_adapter);
+        __atomic_store_n(&function->code, &code->abi, __ATOMIC_RELEASE);
+    }
+    pthread_mutex_unlock(&history->install_lock);
+}
+
 void wj_history_add_code(wj_history *history, wj_core_code *code) {
-    /* Only wj_history_free follows the links, so they may be set late. */
-    code->next = __atomic_exchange_n(&history->codes, code, __ATOMIC_RELAXED);
+    code->next = __atomic_load_n(&history->codes, __ATOMIC_RELAXED);
+    while (!__atomic_compare_exchange_n(&history->codes, &code->next, code, true, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED))
+        continue;
 }
 
 static void free_code(wj_core_code *code) {

@@ -14,21 +14,36 @@ typedef enum wj_job_state {
     WJ_JOB_DECLINED,
 } wj_job_state;
 
+/* Why a function that has code from Tier1 is compiled again. */
+typedef enum wj_renewal { WJ_NOT_RENEWED, WJ_LEFT_OFTEN, WJ_STAYED_HOT, WJ_SURPRISED } wj_renewal;
+
+enum { WJ_MOST_ENTRIES = 6 }; /* loops at which one code can be entered */
+
+typedef struct wj_headers {
+    uint32_t count, blocks[WJ_MOST_ENTRIES];
+} wj_headers;
+
 typedef struct wj_job wj_job;
 struct wj_job {
     /* What to compile. Fixed while the job is pending. */
     wj_function *function;
     wj_tier tier;
-    const wj_core_code *from; /* for a loop variant, the code that is running the loop; else NULL */
+    const wj_core_code *from; /* for a loop, the code that is running the loop; else NULL */
     uint32_t header;          /* in that code's IR */
     uint64_t call;            /* the number of the call that asked, or 0 if a loop came into it */
     bool saved;               /* a saved profile asked */
+    wj_renewal renewal;
+    uint32_t effort;     /* WJ_REQUEST_QUICK and WJ_REQUEST_MAY_LEAVE, for a backend that can add entries */
+    uint32_t generation; /* how many compilations with exits the function has had before */
+    wj_headers loops;    /* that should get entries; `header` first */
+    wj_core_code *ready; /* code for a loop that takes calls too, and need only be installed; or NULL */
 
-    wj_job_state state; /* atomic */
-    uint32_t cancelled; /* atomic */
-    uint64_t polled_ns; /* atomic: when a frame last asked for this variant */
-    wj_loop_exit exit;  /* the code, once it is done */
-    bool is_barred;     /* it failed for want of a backend or of room for code, and not by a backend's choice */
+    wj_job_state state;   /* atomic */
+    uint32_t cancelled;   /* atomic */
+    uint64_t polled_ns;   /* atomic: when a frame last asked for this variant */
+    wj_loop_exit exit;    /* the code, once it is done; and `live`, if that is a variant */
+    uint32_t loop_offset; /* of the header in the module, for listeners */
+    bool is_barred;       /* it failed for want of a backend or of room for code, and not by a backend's choice */
     wj_job *next_variant;
 
     /* The queue's. */
@@ -37,6 +52,12 @@ struct wj_job {
     uint8_t level;
     wj_job *prev, *next;
 };
+
+static inline bool wj_has_header(const wj_headers *headers, uint32_t block) {
+    for (uint32_t i = 0; i < headers->count; i++)
+        if (headers->blocks[i] == block) return true;
+    return false;
+}
 
 static inline wj_job_state wj_job_get_state(const wj_job *job) {
     return __atomic_load_n(&job->state, __ATOMIC_ACQUIRE);

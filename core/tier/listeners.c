@@ -41,9 +41,13 @@ static void tell(wj_listeners *listeners, news item) {
     pthread_mutex_unlock(&listeners->lock);
 }
 
-static void describe_cause(const wj_job *job, const wj_ir *ir, char *cause, size_t capacity) {
-    if (job->from && ir)
-        snprintf(cause, capacity, "hot loop at offset %#x", wj_block_terminator(ir, &ir->blocks[0])->offset);
+static void describe_cause(const wj_job *job, char *cause, size_t capacity) {
+    static const char *const RENEWALS[] = {
+        [WJ_LEFT_OFTEN] = "new paths", [WJ_STAYED_HOT] = "stayed hot", [WJ_SURPRISED] = "change of phase"};
+    if (job->renewal)
+        snprintf(cause, capacity, "%s", RENEWALS[job->renewal]);
+    else if (job->loop_offset)
+        snprintf(cause, capacity, "hot loop at offset %#x", job->loop_offset);
     else if (job->saved)
         snprintf(cause, capacity, "saved profile");
     else if (job->call)
@@ -52,11 +56,11 @@ static void describe_cause(const wj_job *job, const wj_ir *ir, char *cause, size
         snprintf(cause, capacity, "%s", job->from ? "hot loop" : "call after a hot loop");
 }
 
-void wj_tell_compilation(wj_listeners *listeners, const wj_job *job, const wj_ir *ir, wj_compile_event event) {
+void wj_tell_compilation(wj_listeners *listeners, const wj_job *job, wj_compile_event event) {
     char name[WJ_NAME_CAPACITY];
     char backend[WJ_NAME_CAPACITY];
     char cause[64];
-    describe_cause(job, ir, cause, sizeof cause);
+    describe_cause(job, cause, sizeof cause);
     event.owner = wj_module_of(job->function->module);
     event.module = event.owner->name;
     event.function = wj_function_name(job->function, name);
@@ -69,7 +73,6 @@ void wj_tell_compilation(wj_listeners *listeners, const wj_job *job, const wj_ir
     event.duration_ns = wj_now_ns() - event.start_ns;
     event.start_ns -= listeners->origin_ns;
     event.wasm_bytes = job->function->body_size;
-    event.ir_instructions = ir ? ir->inst_count : 0;
     tell(listeners, (news){.event = &event});
 }
 

@@ -14,9 +14,9 @@ typedef struct wj_listeners {
     bool has_warned; /* atomic */
 } wj_listeners;
 
-/* Passes an event to on_compile, with what the job and its IR say of it filled in. `ir` may be NULL. The event comes
+/* Passes an event to on_compile, with what the job says of it filled in. The event comes
  * with the backend's own words and sizes, and a `start_ns` from wj_now_ns. */
-void wj_tell_compilation(wj_listeners *listeners, const wj_job *job, const wj_ir *ir, wj_compile_event event);
+void wj_tell_compilation(wj_listeners *listeners, const wj_job *job, wj_compile_event event);
 
 /* Whether the config's dumps take in this function. */
 bool wj_wants_dump(const wj_listeners *listeners, const wj_function *function);

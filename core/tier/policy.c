@@ -1,42 +1,53 @@
-/* Moves functions and running loops up the tiers. docs/tiers.md describes these rules for users. */
+/* Moves functions up the tiers, as loops.c does running frames. docs/tiers.md describes these rules for users. */
 #include "core/tier/policy.h"
 
 #include <stdlib.h>
 
-#include "core/base/clock.h"
 #include "core/base/error.h"
+#include "core/base/thread.h"
 #include "core/tier/controller.h"
-#include "core/tier/history.h"
+#include "core/tier/renewal.h"
 
 enum {
-    IN_PLACE_BYTES = 128, /* a smaller body is compiled for Tier1 at once, which costs less than the hand-off */
-    CALL_POLL = 16,       /* calls between two polls, while a function waits for Tier1 */
-    LOOP_POLL = 61,       /* back edges likewise; a prime, so that polls do not fall in step with a nest of loops */
-    STALE_NS = 2000000,   /* a queued variant that nobody has polled for this long is dropped */
-    MAX_VARIANTS = 32,    /* of one function */
-    FIRST_CALL_HEAT = 2,  /* puts a function that has been called before those that a saved profile only expects */
+    IN_PLACE_BYTES = 128,  /* a smaller body is compiled for Tier1 at once, which costs less than waking a thread */
+    MOST_IN_PLACE = 256,   /* such bodies. A program with more keeps the threads awake, and needs its own for itself */
+    MOST_UNUSED_LOOPS = 2, /* whose code came too late, after which a frame waits for the next */
+    CALL_POLL = 16,        /* calls between two polls, while a function waits for Tier1 */
+    FIRST_CALL_HEAT = 2,   /* puts a function that has been called before those that a saved profile only expects */
     NEVER = INT32_MAX,
 };
 
-/* NOLINTNEXTLINE(readability-non-const-parameter): the linter does not see the builtin's store. */
-static void refill(int32_t *counter, uint32_t count) { __atomic_store_n(counter, (int32_t)count, __ATOMIC_RELAXED); }
-
-static bool is_known_hot(const wj_history *history) {
-    const wj_prior *prior = wj_history_prior(history);
-    return prior && prior->hot;
-}
-
-static wj_tier tier_after(const wj_code *code, const wj_history *history) {
+wj_tier wj_policy_tier_after(const wj_code *code, const wj_history *history) {
     bool profiles =
-        !wj_controller_of(code->function)->config->no_pgo && !history->skips_middle && !is_known_hot(history);
+        !wj_controller_of(code->function)->config->no_pgo && !history->skips_middle && !wj_is_known_hot(history);
     return code->tier == WJ_TIER0 && profiles ? WJ_TIER_INSTRUMENTED : WJ_TIER1;
 }
 
-static void start(wj_job *job) {
+static bool is_better_in_place(const wj_job *job, const wj_history *history) {
     wj_controller *controller = wj_controller_of(job->function);
-    bool in_place =
-        job->tier != WJ_TIER1 || controller->config->sync_compile || job->function->body_size < IN_PLACE_BYTES;
-    if (in_place || !wj_queue_add(&controller->queue, job)) wj_job_promote(job);
+    if (job->tier != WJ_TIER1 || job->ready || controller->config->sync_compile) return true;
+    if (job->from && __atomic_load_n(&history->unused_loops, __ATOMIC_RELAXED) >= MOST_UNUSED_LOOPS) return true;
+    if (job->function->body_size >= IN_PLACE_BYTES) return false;
+    return __atomic_add_fetch(&controller->small_jobs, 1, __ATOMIC_RELAXED) <= MOST_IN_PLACE || wj_spare_cores() == 0;
+}
+
+void wj_policy_start(wj_job *job, wj_history *history) {
+    if (job->tier == WJ_TIER1 && !job->ready) wj_renewal_plan(job, history);
+    if (is_better_in_place(job, history) || !wj_queue_add(&wj_controller_of(job->function)->queue, job))
+        wj_job_promote(job);
+}
+
+static wj_job *pending_job(wj_history *history) {
+    if (wj_job_get_state(&history->optimization) == WJ_JOB_PENDING) return &history->optimization;
+    return history->loop_job && wj_job_get_state(history->loop_job) == WJ_JOB_PENDING ? history->loop_job : NULL;
+}
+
+bool wj_policy_is_busy(wj_history *history) { return pending_job(history) != NULL; }
+
+bool wj_policy_hurry(wj_history *history) {
+    wj_job *job = pending_job(history);
+    if (job) wj_queue_heat(&wj_controller_of(job->function)->queue, job);
+    return job != NULL;
 }
 
 /* ---- Saved profiles. */
@@ -44,7 +55,7 @@ static void start(wj_job *job) {
 void wj_policy_follow_prior(wj_function *function) {
     wj_controller *controller = wj_controller_of(function);
     wj_history *history = wj_history_of(function);
-    if (controller->config->only || !is_known_hot(history)) return;
+    if (controller->config->only || !wj_is_known_hot(history)) return;
     pthread_mutex_lock(&history->lock);
     if (wj_job_get_state(&history->optimization) == WJ_JOB_IDLE) {
         history->optimization = (wj_job){.function = function, .tier = WJ_TIER1, .saved = true};
@@ -76,12 +87,12 @@ static wj_verdict judge_counts(const wj_profile *profile, const wj_config *confi
 wj_verdict wj_policy_verdict(const wj_function *function) {
     const wj_config *config = wj_controller_of(function)->config;
     wj_history *history = wj_history_of(function);
-    if (is_known_hot(history)) return (wj_verdict){true, wj_history_prior(history)->by_loop};
+    if (wj_is_known_hot(history)) return (wj_verdict){true, wj_history_prior(history)->by_loop};
     const wj_profile *profile = __atomic_load_n(&history->profile, __ATOMIC_ACQUIRE);
     if (config->only && profile) return judge_counts(profile, config);
     pthread_mutex_lock(&history->lock);
     bool by_loop = history->earned == WJ_TIER1 && history->optimization.call == 0;
-    bool hot = by_loop || wj_job_get_state(&history->optimization) != WJ_JOB_IDLE;
+    bool hot = by_loop || history->generation > 0 || wj_job_get_state(&history->optimization) != WJ_JOB_IDLE;
     pthread_mutex_unlock(&history->lock);
     return (wj_verdict){hot, by_loop};
 }
@@ -98,7 +109,7 @@ static wj_error *compile_first(wj_function *function) {
     return wj_job_compile(&job, WJ_ROLE_FALLBACK);
 }
 
-wj_error *wj_policy_first_call(wj_function *function) {
+static wj_error *compile_at_first_call(wj_function *function) {
     wj_history *history = wj_history_of(function);
     if (!history) return wj_error_out_of_memory();
     pthread_mutex_lock(&history->lock);
@@ -113,131 +124,36 @@ static void promote_function(wj_core_code *code, wj_history *history) {
     wj_function *function = code->abi.function;
     wj_controller *controller = wj_controller_of(function);
     wj_job *optimization = &history->optimization;
-    if (wj_job_get_state(optimization) == WJ_JOB_PENDING) wj_queue_heat(&controller->queue, optimization);
+    bool may_share = __atomic_load_n(&history->lower, __ATOMIC_RELAXED) != NULL;
+    if ((may_share || wj_job_get_state(optimization) == WJ_JOB_PENDING) && wj_policy_hurry(history)) return;
     if (wj_job_get_state(optimization) != WJ_JOB_IDLE || wj_history_is_resting(history)) return;
 
     bool by_calls = code->first_call && history->earned <= code->abi.tier;
     uint64_t call = by_calls ? code->first_call + controller->config->call_threshold : 0;
-    if (history->earned != WJ_TIER1 && tier_after(&code->abi, history) == WJ_TIER_INSTRUMENTED) {
+    if (history->earned != WJ_TIER1 && wj_policy_tier_after(&code->abi, history) == WJ_TIER_INSTRUMENTED) {
         wj_job instrumentation = {.function = function, .tier = WJ_TIER_INSTRUMENTED, .call = call};
-        start(&instrumentation);
+        wj_policy_start(&instrumentation, history);
         if (wj_job_get_state(&instrumentation) != WJ_JOB_DECLINED) return;
         history->skips_middle = true;
     }
     *optimization = (wj_job){.function = function, .tier = WJ_TIER1, .call = call};
-    start(optimization);
+    wj_core_code *spare = __atomic_load_n(&history->spare, __ATOMIC_ACQUIRE);
+    optimization->ready = spare && !spare->renewal ? spare : NULL;
+    wj_policy_start(optimization, history);
 }
 
 const wj_code *wj_policy_calls_ran_out(const wj_code *code) {
     wj_history *history = wj_history_of(code->function);
     pthread_mutex_lock(&history->lock);
+    wj_renewal_end_window(history, wj_core_code_of(code));
     const wj_code *current = __atomic_load_n(&code->function->code, __ATOMIC_ACQUIRE);
     if (current == code) promote_function(wj_core_code_of(code), history);
     bool declined = wj_job_get_state(&history->optimization) == WJ_JOB_DECLINED;
     pthread_mutex_unlock(&history->lock);
 
     current = __atomic_load_n(&code->function->code, __ATOMIC_ACQUIRE);
-    refill(&code->counters->calls, current != code ? 0 : declined ? NEVER : CALL_POLL - 1);
+    wj_refill(&code->counters->calls, current != code ? 0 : declined ? NEVER : CALL_POLL - 1);
     return current != code ? current : NULL;
 }
 
-/* ---- Loops. */
-
-static uint32_t loop_poll(const wj_config *config) {
-    return config->osr_threshold < LOOP_POLL ? config->osr_threshold : LOOP_POLL;
-}
-
-/* The function's next call will ask for the tier that a loop has earned. */
-static void earn(wj_history *history, const wj_function *function, wj_tier tier) {
-    if (tier <= history->earned) return;
-    history->earned = tier;
-    const wj_code *current = __atomic_load_n(&function->code, __ATOMIC_ACQUIRE);
-    if (current->tier < tier) refill(&current->counters->calls, 0);
-}
-
-static wj_job *find_variant(const wj_core_code *code, uint32_t header) {
-    wj_job *job = code->variants;
-    while (job && job->header != header) job = job->next_variant;
-    return job;
-}
-
-static int32_t calls_left(const wj_core_code *code) { return __atomic_load_n(&code->counters.calls, __ATOMIC_RELAXED); }
-
-/* Each variant costs about as much as the whole function. Back edges that add up over many calls need none, since the
- * next call moves up anyway; and polls fall on any header. So a code that has been called again, or that has a variant
- * already, asks only after a whole threshold of back edges with no call and none at a header that it has a variant for.
- */
-static bool wants_variant(wj_core_code *code, wj_history *history, const wj_config *config) {
-    bool was_called = calls_left(code) != code->calls_at_poll;
-    earn(history, code->abi.function, tier_after(&code->abi, history));
-    code->calls_at_poll = calls_left(code);
-    for (const wj_job *job = code->variants; job; job = job->next_variant)
-        if (wj_job_get_state(job) == WJ_JOB_PENDING) return false;
-    code->strays = was_called ? 0 : code->strays + loop_poll(config);
-    if (code->strays < config->osr_threshold) return false;
-    code->strays = 0;
-    return true;
-}
-
-static wj_job *add_variant(wj_core_code *code, wj_history *history, uint32_t header) {
-    wj_job *job = history->variants < MAX_VARIANTS ? malloc(sizeof *job) : NULL;
-    if (!job) return NULL;
-    history->variants++;
-    *job = (wj_job){.function = code->abi.function,
-                    .tier = tier_after(&code->abi, history),
-                    .from = code,
-                    .header = header,
-                    .next_variant = code->variants};
-    code->variants = job;
-    return job;
-}
-
-static void start_variant(wj_job *job, wj_history *history) {
-    __atomic_store_n(&job->polled_ns, wj_now_ns(), __ATOMIC_RELAXED);
-    start(job);
-    if (job->tier == WJ_TIER1 || wj_job_get_state(job) != WJ_JOB_DECLINED) return;
-    job->tier = WJ_TIER1;
-    earn(history, job->function, job->tier);
-    start(job);
-}
-
-static const wj_job *promote_loop(wj_core_code *code, wj_history *history, uint32_t header) {
-    wj_controller *controller = wj_controller_of(code->abi.function);
-    /* Time in a loop is as good a reason to hurry the whole function. */
-    if (wj_job_get_state(&history->optimization) == WJ_JOB_PENDING)
-        wj_queue_heat(&controller->queue, &history->optimization);
-
-    wj_job *job = find_variant(code, header);
-    wj_job_state state = job ? wj_job_get_state(job) : WJ_JOB_IDLE;
-    if (state == WJ_JOB_PENDING) {
-        __atomic_store_n(&job->polled_ns, wj_now_ns(), __ATOMIC_RELAXED);
-        wj_queue_heat(&controller->queue, job);
-    } else if (state == WJ_JOB_DONE) {
-        code->strays = 0;
-    } else if (state == WJ_JOB_IDLE && !wj_history_is_resting(history) &&
-               wants_variant(code, history, controller->config)) {
-        if (!job) job = add_variant(code, history, header);
-        if (job) start_variant(job, history);
-    }
-    return job;
-}
-
-const wj_loop_exit *wj_policy_loops_ran_out(const wj_code *code, uint32_t header) {
-    const wj_config *config = wj_controller_of(code->function)->config;
-    wj_history *history = wj_history_of(code->function);
-    pthread_mutex_lock(&history->lock);
-    const wj_job *job = promote_loop(wj_core_code_of(code), history, header);
-    pthread_mutex_unlock(&history->lock);
-
-    wj_job_state state = job ? wj_job_get_state(job) : WJ_JOB_IDLE;
-    refill(&code->counters->loops, state == WJ_JOB_DECLINED ? config->osr_threshold : loop_poll(config) - 1);
-    return state == WJ_JOB_DONE ? &job->exit : NULL;
-}
-
-/* Once the function itself is in Tier1, only a frame that is still looping has any use for a variant. */
-bool wj_policy_still_wanted(const wj_job *job) {
-    if (!job->from) return true;
-    uint64_t polled_ns = __atomic_load_n(&job->polled_ns, __ATOMIC_RELAXED);
-    uint64_t promoted_ns = __atomic_load_n(&wj_history_of(job->function)->promoted_ns, __ATOMIC_RELAXED);
-    return polled_ns > promoted_ns && wj_now_ns() < polled_ns + STALE_NS;
-}
+const wj_tiering wj_policy_tiering = {compile_at_first_call, wj_renewal_take_exit};

@@ -1,4 +1,4 @@
-/* The background thread, and the jobs that wait for it. */
+/* The background threads, and the jobs that wait for them. */
 #ifndef WJIT_CORE_QUEUE_H
 #define WJIT_CORE_QUEUE_H
 
@@ -6,17 +6,23 @@
 
 #include "core/tier/job.h"
 
-enum { WJ_HEAT_LEVELS = 32 };
+enum { WJ_HEAT_LEVELS = 32, WJ_MOST_COMPILERS = 8 };
+
+typedef struct wj_compiler_thread {
+    pthread_t thread;
+    struct wj_queue *queue;
+    wj_job *running;
+    const wj_module_info *running_module; /* a job that has just ended may be rewritten */
+} wj_compiler_thread;
 
 /* Empty when zeroed. A job waits at the level that is the logarithm of its heat, so no step needs a search. */
 typedef struct wj_queue {
     pthread_mutex_t lock;
     pthread_cond_t has_work, finished;
-    pthread_t thread;
-    bool started, stopping;
+    bool stopping;
+    uint32_t thread_count, idle_count, job_count;
     wj_job *levels[WJ_HEAT_LEVELS];
-    wj_job *running;
-    const wj_module_info *running_module; /* a job that has just ended may be rewritten */
+    wj_compiler_thread threads[WJ_MOST_COMPILERS];
 } wj_queue;
 
 /* Makes a job pending. Returns false if there is no thread to do it. For this and the next, the caller holds the lock

@@ -9,14 +9,20 @@
 #include "core/execute/raise.h"
 #include "core/ir/ir.h"
 #include "core/tier/policy.h"
+#include "core/tier/renewal.h"
 
 enum { MAX_NOTES = 1 << 14, MAX_NOTE = 1024 };
 
-/* A compilation sees one snapshot of each function, however often it asks. */
-struct wj_snapshot_entry {
+/* The IR of a smaller function is kept, since it is likely to be inlined again. */
+enum { MOST_KEPT_BYTES = 400 };
+
+/* What a compilation has been lent of one function. It sees one snapshot, however often it asks. */
+struct wj_loan {
     UT_hash_handle hh;
     uint32_t function;
+    bool has_snapshot;
     wj_profile *snapshot;
+    wj_ir *ir; /* unless the history has it */
 };
 
 static wj_core_request *core_of(wj_request *request) { return (wj_core_request *)request; }
@@ -25,11 +31,34 @@ static const wj_function *defined_function(const wj_module_info *module, uint32_
     return index >= module->imported_function_count && index < module->function_count ? module->functions[index] : NULL;
 }
 
+static wj_loan *find_loan(wj_request *request, uint32_t index) {
+    wj_core_request *core = core_of(request);
+    wj_loan *loan = NULL;
+    HASH_FIND(hh, core->loans, &index, sizeof index, loan);
+    if (loan) return loan;
+    loan = calloc(1, sizeof *loan);
+    if (!loan) return NULL;
+    loan->function = index;
+    HASH_ADD(hh, core->loans, function, sizeof index, loan);
+    if (loan->hh.tbl) return loan;
+    free(loan);
+    return NULL;
+}
+
 static const wj_ir *function_ir(wj_request *request, uint32_t index) {
     const wj_function *function = defined_function(request->module, index);
-    const wj_ir *ir = NULL;
-    if (function) wj_error_free(wj_history_keep_ir(function, &ir));
-    return ir;
+    const wj_history *history = function ? wj_history_of(function) : NULL;
+    if (!history) return NULL;
+    if (request->ir && request->ir->function == index && !(request->flags & WJ_REQUEST_LOOP_VARIANT))
+        return request->ir;
+    const wj_ir *ir = __atomic_load_n(&history->ir, __ATOMIC_ACQUIRE);
+    if (!ir && function->body_size <= MOST_KEPT_BYTES) wj_error_free(wj_history_keep_ir(function, &ir));
+    wj_loan *loan = ir ? NULL : find_loan(request, index);
+    if (!loan) return ir;
+    wj_error *error = loan->ir ? NULL : wj_build_function_ir(function, &loan->ir);
+    if (error) loan->ir = NULL;
+    wj_error_free(error);
+    return loan->ir;
 }
 
 static wj_profile *take_snapshot(wj_request *request, uint32_t index) {
@@ -37,25 +66,22 @@ static wj_profile *take_snapshot(wj_request *request, uint32_t index) {
     const wj_history *history = function ? wj_history_if_any(function) : NULL;
     const wj_profile *profile = history ? __atomic_load_n(&history->profile, __ATOMIC_ACQUIRE) : NULL;
     if (!profile && history && wj_history_prior(history)) profile = wj_history_open_profile(function);
-    return profile ? wj_profile_snapshot(profile, function_ir(request, index)) : NULL;
+    const wj_ir *ir = profile ? function_ir(request, index) : NULL;
+    return ir ? wj_profile_snapshot(profile, ir) : NULL;
 }
 
 static const wj_profile *function_profile(wj_request *request, uint32_t index) {
-    wj_core_request *core = core_of(request);
-    if (core->controller->config->no_pgo) return NULL;
-    wj_snapshot_entry *entry = NULL;
-    HASH_FIND(hh, core->snapshots, &index, sizeof index, entry);
-    if (entry) return entry->snapshot;
-    entry = calloc(1, sizeof *entry);
-    if (!entry) return NULL;
-    entry->function = index;
-    HASH_ADD(hh, core->snapshots, function, sizeof index, entry);
-    if (!entry->hh.tbl) {
-        free(entry);
-        return NULL;
-    }
-    entry->snapshot = take_snapshot(request, index);
-    return entry->snapshot;
+    wj_loan *loan = core_of(request)->controller->config->no_pgo ? NULL : find_loan(request, index);
+    if (!loan) return NULL;
+    if (!loan->has_snapshot) loan->snapshot = take_snapshot(request, index);
+    loan->has_snapshot = true;
+    return loan->snapshot;
+}
+
+static bool may_prune(wj_request *request, uint32_t index) {
+    const wj_function *function = defined_function(request->module, index);
+    return function && request->flags & WJ_REQUEST_MAY_LEAVE &&
+           wj_renewal_may_prune(wj_core_code_of(request->code), function);
 }
 
 static bool decline(wj_request *request, const char *reason) {
@@ -76,13 +102,26 @@ static bool cannot_publish(wj_request *request, wj_error *error) {
     return false;
 }
 
-static bool publish(wj_request *request, const wj_machine_code *machine_code) {
+static bool publish(wj_request *request, const wj_machine_code *given) {
     wj_core_code *code = wj_core_code_of(request->code);
+    wj_machine_code machine_code = wj_routine_complete(given);
+    if (machine_code.exit_count > 0 && !(request->flags & WJ_REQUEST_MAY_LEAVE))
+        return decline(request, "the code may have no exits");
+    if (machine_code.loop_count > request->loop_count ||
+        (machine_code.only_loops && !(request->flags & WJ_REQUEST_FOR_LOOP)))
+        return decline(request, "the code's entries are not those that were asked for");
     const wj_routine *routine = NULL;
-    wj_error *error = wj_code_space_publish(&code->abi, machine_code, &routine);
+    wj_error *error = wj_code_space_publish(&code->abi, &machine_code, &routine);
     if (error) return cannot_publish(request, error);
     wj_native_bind(&code->abi, &code->native, (const void *)routine->start);
-    core_of(request)->code_bytes = routine->size;
+    code->code_bytes = routine->size;
+    code->counter = routine->counter;
+    code->only_loops = machine_code.only_loops;
+    code->loop_entry = machine_code.loop_count ? (const void *)(routine->start + machine_code.resume_offset) : NULL;
+    for (uint32_t i = 0; i < machine_code.loop_count; i++)
+        code->loops.blocks[code->loops.count++] = machine_code.loops[i];
+    code->inlined = routine->inlined;
+    code->inlined_count = machine_code.inlined_count;
     return true;
 }
 
@@ -141,13 +180,14 @@ static const char *verify_ir(wj_request *request, const wj_ir *ir) {
 }
 
 void wj_request_finish(wj_core_request *request) {
-    wj_snapshot_entry *entry = request->snapshots;
-    HASH_CLEAR(hh, request->snapshots);
-    while (entry) {
-        wj_snapshot_entry *next = entry->hh.next;
-        free(entry->snapshot);
-        free(entry);
-        entry = next;
+    wj_loan *loan = request->loans;
+    HASH_CLEAR(hh, request->loans);
+    while (loan) {
+        wj_loan *next = loan->hh.next;
+        free(loan->snapshot);
+        wj_ir_free(loan->ir);
+        free(loan);
+        loan = next;
     }
     wj_error_free(request->verdict);
     free(request->notes.text);
@@ -161,7 +201,7 @@ static const wj_code *calls_ran_out(wj_thread *thread, const wj_code *code) {
 }
 
 static const wj_loop_exit *loops_ran_out(wj_thread *thread, const wj_code *code, uint32_t header) {
-    const wj_loop_exit *way_out = wj_policy_loops_ran_out(code, header);
+    const wj_loop_exit *way_out = wj_policy_loops_ran_out(thread, code, header);
     wj_error *failure = wj_controller_take_failure(wj_controller_of(code->function));
     return failure ? wj_failing_exit(thread, code, failure) : way_out;
 }
@@ -189,4 +229,5 @@ const wj_host wj_services = {
     .explain = explain,
     .tail_call = wj_tail_call,
     .postpone = postpone,
+    .may_prune = may_prune,
 };

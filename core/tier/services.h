@@ -5,7 +5,7 @@
 #include "core/tier/controller.h"
 #include "core/tier/history.h"
 
-typedef struct wj_snapshot_entry wj_snapshot_entry;
+typedef struct wj_loan wj_loan;
 
 enum { WJ_REASON_CAPACITY = 512 };
 
@@ -25,9 +25,8 @@ typedef enum wj_setback {
 typedef struct wj_core_request {
     wj_request abi;
     wj_controller *controller;
-    uint32_t code_bytes;
     wj_setback setback;
-    wj_snapshot_entry *snapshots;
+    wj_loan *loans;
     wj_error *verdict; /* from the latest verify_ir */
     wj_remarks notes, decisions;
     char name[WJ_NAME_CAPACITY];     /* from the latest function_name */

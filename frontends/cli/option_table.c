@@ -146,6 +146,16 @@ static const char *set_call_threshold(cli_options *options, const char *value) {
     return cli_parse_count(value, &options->config.call_threshold);
 }
 
+static const char *set_recompile_threshold(cli_options *options, const char *value) {
+    return cli_parse_count(value, &options->config.recompile_threshold);
+}
+
+static const char *set_no_recompile(cli_options *options, const char *value) {
+    (void)value;
+    options->config.no_recompile = true;
+    return NULL;
+}
+
 static const char *set_osr_threshold(cli_options *options, const char *value) {
     return cli_parse_count(value, &options->config.osr_threshold);
 }
@@ -250,6 +260,9 @@ const cli_option cli_option_table[] = {
      .help = "Calls spent in each of the two lower tiers (30)"},
     {"--osr-threshold", "N", set_osr_threshold, ANY, .variable = "WJIT_OSR_Threshold",
      .help = "Loop back edges spent in each of them (1000)"},
+    {"--recompile-threshold", "N", set_recompile_threshold, ANY,
+     .help = "Work in Tier1 before a second profile (2000000)"},
+    {"--no-recompile", NULL, set_no_recompile, ANY, .help = "Compile each function for Tier1 only once"},
     {"--no-pgo", NULL, set_no_pgo, ANY, .variable = "WJIT_TieredPGO", .variable_off = "",
      .help = "Leave out the profiling tier"},
     {"--only", "TIER", set_only, ANY, .variable = "WJIT_TieredCompilation", .variable_off = "tier1",

@@ -160,7 +160,8 @@ json_t *wj_report_details(const wj_report *report, const wj_subject *subject, si
     const wj_json *json = &report->json;
     const wj_ir *ir = __atomic_load_n(&wj_history_of(subject->function)->ir, __ATOMIC_ACQUIRE);
     bool has_room = *budget > LONGEST_LISTING;
-    if (!ir && has_room) wj_error_free(wj_history_keep_ir(subject->function, &ir));
+    if (!ir && (has_room || __atomic_load_n(&wj_history_of(subject->function)->profile, __ATOMIC_RELAXED)))
+        wj_error_free(wj_history_keep_ir(subject->function, &ir));
     char *text = ir && has_room ? wj_ir_print(ir) : NULL;
     json_t *listing = describe_listing(json, text, budget);
     free(text);

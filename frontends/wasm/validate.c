@@ -433,6 +433,7 @@ static wj_exact check_immediates(wj_validator *v, const wj_instruction *instruct
     case WJ_FAMILY_PAYLOAD:
     case WJ_FAMILY_CALL:
     case WJ_FAMILY_TAIL_CALL:
+    case WJ_FAMILY_COUNTER:
     case WJ_FAMILY_TERMINATOR: /* no declared instruction is one of these */
     case WJ_FAMILY_ZERO_TEST:
     case WJ_FAMILY_INTEGER_COMPARISON:

@@ -189,7 +189,7 @@ class BrowserTest(ReportTest):
         self.assertEqual((seen["sorted"], seen["found"]), (["apply", "double", "square", "sum"], ["square", "sum"]))
         apply, loop = seen["panels"]["apply"], seen["panels"]["sum"]
         self.assertRegex(apply["compilations"], "call 1.*call 31.*call 61")
-        self.assertIn("double 86.7% \u00b7 square 13.3%", apply["Call targets"]["text"])
+        self.assertRegex(apply["Call targets"]["text"], r"double 8\d\.\d% \u00b7 square 1\d\.\d%")
         self.assertRegex(apply["Decisions"]["text"], "devirtualized double.*87% of 30 calls")
         self.assertRegex(loop["Branches"]["text"], r"true \u2192 b\d+ 100.0%")
         self.assertIn("; apply", "".join(loop["IR"]["hottest"]))

@@ -37,6 +37,11 @@ static const way WAYS[] = {
     {"eager", {.call_threshold = 1, .osr_threshold = 1}, NULL, NULL},
     {"profiled", {.call_threshold = 3, .osr_threshold = 25}, NULL, NULL},
     {"explicit-tiers", {.call_threshold = 2, .osr_threshold = 7, .bounds = WJ_BOUNDS_EXPLICIT}, NULL, NULL},
+    {"recompiled", {.call_threshold = 1, .osr_threshold = 3, .recompile_threshold = 100}, NULL, NULL},
+    {"recompiled-few",
+     {.call_threshold = 2, .osr_threshold = 9, .recompile_threshold = 1500},
+     "x64.registers=few",
+     NULL},
     {"wrong-profile",
      {.call_threshold = 1, .osr_threshold = 5, .backends = {[WJ_TIER_INSTRUMENTED] = WJIT_SCRAMBLER_BACKEND}},
      NULL,
@@ -171,6 +176,7 @@ static void print_flags(FILE *file, const way *failed) {
     if (config->call_threshold)
         (void)fprintf(file, " --sync-compile --call-threshold %u --osr-threshold %u", config->call_threshold,
                       config->osr_threshold);
+    if (config->recompile_threshold) (void)fprintf(file, " --recompile-threshold %u", config->recompile_threshold);
     if (config->bounds == WJ_BOUNDS_EXPLICIT) (void)fputs(" --bounds explicit", file);
     if (failed->option) (void)fprintf(file, " --backend-option %s", failed->option);
     for (int tier = 0; tier < WJ_TIER_COUNT; tier++)

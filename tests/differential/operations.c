@@ -48,6 +48,7 @@ static bool stands_alone(const generator *g, uint32_t op) {
     case WJ_FAMILY_RUNTIME:
     case WJ_FAMILY_CALL:
     case WJ_FAMILY_TAIL_CALL:
+    case WJ_FAMILY_COUNTER:
     case WJ_FAMILY_TERMINATOR: break;
     }
     return false;

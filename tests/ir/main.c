@@ -13,14 +13,15 @@ typedef struct mode {
     wj_config config;
 } mode;
 
-enum { IN_TIER0, IN_INSTRUMENTED, IN_TIER1, EAGER, WARMED, MODE_COUNT };
+enum { IN_TIER0, IN_INSTRUMENTED, IN_TIER1, EAGER, RECOMPILED, WARMED, MODE_COUNT };
 
 static const mode modes[MODE_COUNT] = {
     [IN_TIER0] = {"in Tier0", {.only = true, .only_tier = WJ_TIER0}},
     [IN_INSTRUMENTED] = {"in Instrumented Tier0", {.only = true, .only_tier = WJ_TIER_INSTRUMENTED}},
     [IN_TIER1] = {"in Tier1", {.only = true, .only_tier = WJ_TIER1}},
     [EAGER] = {"with thresholds of 1", {.call_threshold = 1, .osr_threshold = 1}},
-    [WARMED] = {"after the warm-up", {.call_threshold = CALL_THRESHOLD, .osr_threshold = NEVER}},
+    [RECOMPILED] = {"with recompiling at once", {.call_threshold = 1, .osr_threshold = 1, .recompile_threshold = 1}},
+    [WARMED] = {"after the warm-up", {.call_threshold = CALL_THRESHOLD, .osr_threshold = NEVER, .no_recompile = true}},
 };
 
 typedef struct runner {

@@ -123,11 +123,11 @@ static void a_right_allocation_passes(void **state) {
 
 static void each_fault_is_refused(void **state) {
     (void)state;
-    check(ARGUMENT_NOT_MOVED, "bad allocation: instruction 1 reads v36 from where it is not");
-    check(LEFT_IN_CLOBBERED_REGISTER, "bad allocation: instruction 1 reads v36 from where it is not");
-    check(SLOT_OVERWRITTEN, "bad allocation: instruction 2 reads v35 from where it is not");
-    check(BACK_EDGE_NOT_SWAPPED, "bad allocation: instruction 1 reads v36 from where it is not");
-    check(DEFINED_TWICE, "bad allocation: v33 is defined twice");
+    check(ARGUMENT_NOT_MOVED, "bad allocation: instruction 1 reads v37 from where it is not");
+    check(LEFT_IN_CLOBBERED_REGISTER, "bad allocation: instruction 1 reads v37 from where it is not");
+    check(SLOT_OVERWRITTEN, "bad allocation: instruction 2 reads v36 from where it is not");
+    check(BACK_EDGE_NOT_SWAPPED, "bad allocation: instruction 1 reads v37 from where it is not");
+    check(DEFINED_TWICE, "bad allocation: v34 is defined twice");
 }
 
 int main(void) {

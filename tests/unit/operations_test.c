@@ -23,10 +23,10 @@ static void classes_agree_with_effects(void **state) {
         assert_int_equal(family == WJ_FAMILY_TAIL_CALL, info->effects == WJ_TAIL_CALLS);
         assert_int_equal(family == WJ_FAMILY_RUNTIME, info->effects == WJ_RUNTIME);
         assert_int_equal(family == WJ_FAMILY_TERMINATOR, info->effects == WJ_ENDS_BLOCK);
-        assert_int_equal(wj_op_has_list(op), info->effects & WJ_RUNS_CODE || op == WJ_OP_RETURN);
+        assert_int_equal(wj_op_has_list(op), info->effects & WJ_RUNS_CODE || op == WJ_OP_RETURN || op == WJ_OP_LEAVE);
         if (family == WJ_FAMILY_NONE || info->effects & WJ_RUNS_CODE)
             assert_int_equal(alias, WJ_ALIAS_ANY);
-        else
+        else if (family != WJ_FAMILY_COUNTER) /* no operation reads what it writes */
             assert_int_equal(alias != WJ_ALIAS_NONE, (info->effects & (WJ_READS | WJ_WRITES)) != 0);
         if (family == WJ_FAMILY_LOAD || family == WJ_FAMILY_VECTOR_LOAD) assert_int_equal(info->effects, WJ_LOADS);
         if (family == WJ_FAMILY_STORE || family == WJ_FAMILY_VECTOR_STORE) assert_int_equal(info->effects, WJ_STORES);

@@ -48,7 +48,9 @@ static void the_stack_stays_small_in_every_mix(void **state) {
 static void tail_calls_promote_their_callees(void **state) {
     (void)state;
     world here;
-    open_world(&here, CONFIG(.max_stack = SMALL_STACK, .sync_compile = true, .verify = true));
+    static const char *const options[] = {"x64.skip=inline", NULL};
+    open_world(&here, CONFIG(.max_stack = SMALL_STACK, .sync_compile = true, .verify = true, .no_recompile = true,
+                             .backend_options = options));
     add_ring(&here, false);
     assert_int_equal(call(&here, "f", ROUNDS), 4 * ROUNDS);
     expect_log(&here, "f:0 few:0 many:0 some:0 few:1 many:1 some:1 few:2 many:2 some:2");

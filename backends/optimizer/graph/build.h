@@ -8,7 +8,7 @@
  * deferred until graph_restore_catches. `own` gets the import's record, which lists the calls. */
 graph *graph_build(compiler *c, import_job *own);
 
-/* A function's IR and weights, made once in a compilation; or NULL if it has no IR. */
-const estimate *find_estimate(graph *g, uint32_t function);
+/* A function's IR and weights for inlining it, made once in a compilation; or NULL if it has no IR. */
+estimate *find_estimate(graph *g, uint32_t function);
 
 #endif

@@ -62,6 +62,19 @@ static void export_edges(exporter *x, const block *b, wj_block *blocks) {
     }
 }
 
+static const wj_functype *type_of_entry(graph *g) {
+    const node_list *params = &g->blocks.items[0]->params;
+    wj_type *types = WJ_NEW(g->arena, wj_type, params->count);
+    for (uint32_t i = 0; i < params->count; i++) types[i] = params->items[i]->type;
+    wj_functype *type = WJ_NEW(g->arena, wj_functype, 1);
+    *type = *g->source->type;
+    type->params = types;
+    type->param_count++;
+    type->param_slots++;
+    type->refinements = NULL;
+    return type;
+}
+
 const wj_ir *graph_export(graph *g) {
     exporter x = {.graph = g, .values = WJ_NEW_NONE(g->arena, wj_value, g->node_count)};
     wj_block *blocks = WJ_NEW_ZEROED(g->arena, wj_block, g->blocks.count);
@@ -80,6 +93,7 @@ const wj_ir *graph_export(graph *g) {
 
     wj_ir *ir = WJ_NEW(g->arena, wj_ir, 1);
     *ir = *g->source;
+    if (g->entries.count > 0) ir->type = type_of_entry(g);
     ir->inst_count = x.insts.count;
     ir->insts = x.insts.items;
     ir->block_count = g->blocks.count;

@@ -65,6 +65,14 @@ struct block {
     uint32_t tree_first, tree_size; /* its subtree of the dominator tree, in preorder */
 };
 
+/* Where a leave or a finish goes. Its operands are the live values, and its `imm` is its place in graph.exits. */
+typedef struct graph_exit {
+    const wj_ir *ir;
+    const wj_value *values; /* of that IR, one for each operand */
+    uint32_t block, site;
+    bool is_counted;
+} graph_exit;
+
 typedef struct graph {
     compiler *compiler;
     wj_arena *arena;
@@ -75,8 +83,14 @@ typedef struct graph {
     uint32_t constant_count, constant_capacity;
     WJ_ARRAY(wj_v128) vectors;
     WJ_ARRAY(wj_inlined) inlined;
-    WJ_ARRAY(const struct estimate *) estimates; /* see find_estimate */
-    bool has_new_constants; /* a parameter has turned out to be constant since values were last numbered */
+    WJ_ARRAY(struct estimate *) estimates; /* see find_estimate */
+    WJ_ARRAY(graph_exit) exits;
+    /* The headers at which it can be entered. If there are any, the entry block has a last parameter for the frame that
+     * is entering, which is 0 in a call. */
+    WJ_ARRAY(uint32_t) entries;
+    bool only_loops;          /* it takes no calls */
+    node_list indirect_calls; /* as they were imported: folding may make some direct */
+    bool has_new_constants;   /* a parameter has turned out to be constant since values were last numbered */
 } graph;
 
 /* graph.c */

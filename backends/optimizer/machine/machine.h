@@ -57,8 +57,9 @@ typedef struct fixed_operand {
 /* The operands of an instruction that dictates where they are. It has no others. */
 typedef struct fixed_operands {
     WJ_ARRAY(fixed_operand) uses, results;
-    uint32_t clobbers; /* registers, those of the results included */
-    uint32_t popped;   /* bytes, by a callee */
+    uint32_t clobbers;    /* registers, those of the results included */
+    uint32_t popped;      /* bytes, by a callee */
+    bool takes_any_place; /* an exit: the allocator moves no operand, and says where each is */
 } fixed_operands;
 
 /* An instruction gives a RESULT from A and B, and may address memory by BASE and INDEX. */

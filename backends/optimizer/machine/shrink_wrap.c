@@ -28,6 +28,8 @@ bool edge_needs_frame(const machine *m, const machine_edge *e) {
 static bool block_needs_frame(const machine *m, const machine_block *b) {
     for (const instr *in = m->instrs.items + b->first; in < m->instrs.items + b->end; in++) {
         if (is_call(in) || in->vreg[BASE] == FRAME_AREA) return true;
+        for (uint32_t i = 0; in->fixed && in->fixed->takes_any_place && i < in->fixed->uses.count; i++)
+            if (location_needs_frame(m, in->fixed->uses.items[i].at)) return true;
         for (int r = 0; r < ROLE_COUNT; r++)
             if (is_virtual(in->vreg[r]) && (in->reg[r] == SPILLED || is_callee_saved(m, in->reg[r]))) return true;
     }

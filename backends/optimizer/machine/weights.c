@@ -13,7 +13,7 @@ static void weigh_edges(machine_block *b, const wj_ir *ir, const float *guesses)
 
 static void guess_weights(machine *m, graph *g) {
     const wj_ir *ir = graph_export(g);
-    const float *guesses = estimate_function(m->arena, ir, NULL)->edge_weights;
+    const float *guesses = estimate_function(m->arena, ir, NULL, NULL)->edge_weights;
     for (machine_block *b = m->blocks; b < m->blocks + m->block_count; b++) {
         weigh_edges(b, ir, guesses);
         b->weight = b->order == 0;

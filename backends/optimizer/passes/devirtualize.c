@@ -8,13 +8,19 @@ enum { MOST_GUARDS = 500 };
 
 /* Tuned on the benchmark's seven workloads: see "Tuning" in docs/optimizer.md. */
 static const double LEAST_GUARD_SHARE = 0.3; /* of an indirect call's samples */
+static const double MOST_SURPRISING_SHARE = 0.05;
 
-/* Ends a block with a call like `model`, on its first `arg_count` operands, whose results go to `after`. */
+/* Ends a block with a call like `model`, on its first `arg_count` operands, whose results go to `after`; or, if that is
+ * NULL, with a tail call. */
 static node *end_with_call(graph *g, block *b, const node *model, uint32_t op, uint32_t arg_count, block *after) {
     node *call = graph_node(g, op, model->type, arg_count, model);
     memcpy(call->args, model->args, arg_count * sizeof(node *));
     call->handler = model->handler;
-    graph_end_with_call(g, b, call, after);
+    call->block = b;
+    if (after)
+        graph_end_with_call(g, b, call, after);
+    else
+        b->end = call;
     return call;
 }
 
@@ -25,7 +31,7 @@ static node *make_guard(inliner *in, const node *call, uint32_t target) {
     if (module->functions[target]->type != module->types[call->index]) return NULL;
     graph *g = in->graph;
     node *position = call->args[call->arg_count - 1];
-    const wj_table_info *table = call->op == WJ_OP_CALL_REF ? NULL : &module->tables[call->imm];
+    const wj_table_info *table = plain_call(call->op) == WJ_OP_CALL_REF ? NULL : &module->tables[call->imm];
     if (table && table->limits.is_64) return NULL;
     if (!table || !table->constant_elements) {
         node *guard = graph_node(g, table ? WJ_OP_TABLE_HOLDS : WJ_OP_FUNC_IS, WJ_I32, 1, call);
@@ -53,15 +59,30 @@ static weighed_call guard_call(inliner *in, weighed_call original, node *guard, 
     graph_connect(g, before, hit, hit->weight);
     graph_connect(g, before, miss, miss->weight);
 
-    node *direct = end_with_call(g, hit, call, WJ_OP_CALL, call->arg_count - 1, after);
+    node *direct = end_with_call(g, hit, call, after ? WJ_OP_CALL : WJ_OP_RETURN_CALL, call->arg_count - 1, after);
     direct->index = target;
-    consider_inlining(in, (weighed_call){direct, original.weight * probability, NULL});
+    consider_inlining(in,
+                      (weighed_call){direct, original.weight * probability, original.depth, original.own_offset, NULL});
     node *indirect = end_with_call(g, miss, call, call->op, call->arg_count, after);
     indirect->index = call->index;
     indirect->imm = call->imm;
     in->guard_count++;
     note_once(in, &in->devirtualized, "devirtualized", target);
-    return (weighed_call){indirect, original.weight * (1 - probability), NULL};
+    return (weighed_call){indirect, original.weight * (1 - probability), original.depth, original.own_offset, NULL};
+}
+
+/* Thorough code counts the calls that its profile did not expect, so that a change of targets has it compiled again. */
+static void count_misses(inliner *in, weighed_call rest) {
+    const node *call = rest.call;
+    graph *g = in->graph;
+    if (!in->compiler->is_thorough || !(in->compiler->request->flags & WJ_REQUEST_MAY_LEAVE)) return;
+    node *count = graph_node(g, WJ_OP_COUNT, WJ_I32, 0, call);
+    count->index = 1;
+    node_list *body = &call->block->body;
+    graph_append(g, call->block, count);
+    memmove(body->items + 1, body->items, (body->count - 1) * sizeof(node *));
+    body->items[0] = count;
+    WJ_PUSH(g->arena, in->counted_offsets, rest.own_offset);
 }
 
 void devirtualize(inliner *in, weighed_call rest) {
@@ -74,11 +95,11 @@ void devirtualize(inliner *in, weighed_call rest) {
         for (int i = 1; i < WJ_CALL_SITE_TARGETS; i++)
             if (site.counts[i] > site.counts[best]) best = i;
         double count = (double)site.counts[best];
-        if (count == 0) return;
+        if (count == 0) break;
         bool is_common = count >= LEAST_GUARD_SHARE * total;
         compiler_explain(in->compiler, rest.call->offset, is_common ? "devirtualized" : "did not devirtualize",
                          site.targets[best], "it took %.0f%% of %.0f calls", 100 * count / total, total);
-        if (!is_common) return;
+        if (!is_common) break;
         site.counts[best] = 0;
         node *guard = make_guard(in, rest.call, site.targets[best]);
         if (!guard) continue;
@@ -86,4 +107,5 @@ void devirtualize(inliner *in, weighed_call rest) {
         rest = guard_call(in, rest, guard, site.targets[best], (float)probability);
         unguarded -= count;
     }
+    if (unguarded < MOST_SURPRISING_SHARE * total) count_misses(in, rest);
 }

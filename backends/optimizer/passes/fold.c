@@ -291,6 +291,7 @@ node *fold(graph *g, node *n) {
     case WJ_FAMILY_REFERENCE:
     case WJ_FAMILY_REFERENCE_TEST:
     case WJ_FAMILY_RUNTIME:
+    case WJ_FAMILY_COUNTER:
     case WJ_FAMILY_TAIL_CALL:
     case WJ_FAMILY_TERMINATOR: break;
     }

@@ -2,21 +2,27 @@
  *
  * Only functions of this module are inlined, and a direct call to one stays in this instance, so the copy means the
  * same memories, tables and globals. Its returns jump to what followed the call, its tail calls become plain ones, and
- * the exceptions that it does not catch take the call's handler. Each copied node names its inlined call, so backtraces
- * keep every frame. Only the depth at which the stack overflows can change. */
+ * the exceptions that it does not catch take the call's handler. In place of a tail call, it keeps its own returns and
+ * tail calls. Blocks that its profile never saw may be left out, so that only its hot part is copied. Each copied node
+ * names its inlined call, so backtraces keep every frame. Only the depth at which the stack overflows can change. */
 #include "optimizer/passes/inliner.h"
 
 enum {
-    TINY_SIZE = 24,      /* no larger than the call that it replaces */
-    LARGEST_SIZE = 1200, /* of a callee */
-    BASE_BUDGET = 1500,  /* growth allowed to any function, on top of half its own size */
-    MOST_BUDGET = 12000,
+    TINY_SIZE = 24, /* no larger than the call that it replaces */
     MOST_DEPTH = 8,
     MOST_CALLEES = 1000, /* whose IR is looked at */
 };
 
-/* Tuned on the benchmark's seven workloads: see "Tuning" in docs/optimizer.md. */
-static const float BYTES_PER_CALL = 400;  /* growth that is worth one call saved in each run of the function */
+typedef struct inlining_limits {
+    uint32_t largest_size;             /* of the part of a callee that is copied */
+    uint32_t base_budget, most_budget; /* growth allowed to any function, on top of half its own size */
+    float bytes_per_call;              /* growth that is worth one call saved in each run of the function */
+    uint32_t most_pruned; /* a callee this many times too large is looked at, since only its hot part counts */
+} inlining_limits;
+
+/* Tuned on the benchmark's workloads: see "Tuning" in docs/optimizer.md. */
+static const inlining_limits QUICK = {1200, 1500, 12000, 400, 1};
+static const inlining_limits THOROUGH = {1200, 1500, 12000, 400, 5};
 static const float COLDEST_CALL = 0.002F; /* below this weight not even a tiny callee is inlined */
 static const float MOST_WORK = 250;       /* in a callee that runs more instructions, the call itself hardly counts */
 
@@ -25,11 +31,10 @@ static uint32_t size_of(const inliner *in, uint32_t function) {
 }
 
 /* A callee that is already being inlined here is unrolled once, and no further. */
-static bool is_too_deep(const graph *g, const node *call) {
-    uint32_t depth = 0;
-    for (uint32_t at = call->inlined; at != WJ_NONE; at = g->inlined.items[at].parent, depth++)
-        if (g->inlined.items[at].function == call->index) return true;
-    return depth >= MOST_DEPTH;
+static bool is_too_deep(const graph *g, weighed_call candidate) {
+    for (uint32_t at = candidate.call->inlined; at != WJ_NONE; at = g->inlined.items[at].parent)
+        if (g->inlined.items[at].function == candidate.call->index) return true;
+    return candidate.depth >= MOST_DEPTH;
 }
 
 static void explain(inliner *in, weighed_call candidate, const char *verdict, const char *reason) {
@@ -47,18 +52,24 @@ void note_once(inliner *in, function_list *noted, const char *verb, uint32_t fun
     compiler_note(in->compiler, "%s %s", verb, request->host->function_name(request, function));
 }
 
+static const char *objection_to_size(const inliner *in, uint32_t size, float weight) {
+    if (size > in->limits->largest_size) return "it is too large";
+    bool is_rare = weight < COLDEST_CALL || (float)size > TINY_SIZE + weight * in->limits->bytes_per_call;
+    return is_rare ? "it is too rare for its size" : NULL;
+}
+
 /* What speaks against inlining a call before its callee's IR is looked at, or NULL. */
-static const char *first_objection(const inliner *in, const node *call, float weight) {
-    uint32_t size = size_of(in, call->index);
-    if (size > LARGEST_SIZE) return "it is too large";
-    if (weight < COLDEST_CALL || (float)size > TINY_SIZE + weight * BYTES_PER_CALL)
-        return "it is too rare for its size";
-    return is_too_deep(in->graph, call) ? "it is nested too deep" : NULL;
+static const char *first_objection(const inliner *in, weighed_call candidate) {
+    uint32_t callee = candidate.call->index, size = size_of(in, callee);
+    const char *objection = objection_to_size(in, size, candidate.weight);
+    if (objection && compiler_may_prune(in->compiler, callee))
+        objection = objection_to_size(in, size / in->limits->most_pruned, candidate.weight);
+    return objection ? objection : is_too_deep(in->graph, candidate) ? "it is nested too deep" : NULL;
 }
 
 void consider_inlining(inliner *in, weighed_call candidate) {
     if (candidate.call->index < in->compiler->module->imported_function_count) return;
-    const char *objection = first_objection(in, candidate.call, candidate.weight);
+    const char *objection = first_objection(in, candidate);
     if (objection) {
         explain(in, candidate, "did not inline", objection);
         return;
@@ -71,6 +82,7 @@ void consider_inlining(inliner *in, weighed_call candidate) {
 block *split_at_call(inliner *in, node *call) {
     graph *g = in->graph;
     block *before = call->block;
+    if (call == before->end) return NULL;
     in->splitting += before->body.count;
     uint32_t position = before->body.count - 1;
     while (before->body.items[position] != call) position--;
@@ -89,7 +101,7 @@ block *split_at_call(inliner *in, node *call) {
 static void judge_without_profile(inliner *in, const import_job *job, float calls) {
     graph scratch = {.compiler = in->compiler, .arena = in->graph->arena};
     import_job guess = {.ir = job->ir, .calls = calls, .inlined = WJ_NONE};
-    guess.estimate = estimate_function(scratch.arena, job->estimate->ir, NULL);
+    guess.estimate = estimate_function(scratch.arena, job->estimate->ir, NULL, job->estimate->fates);
     graph_import(&scratch, &guess);
     for (uint32_t i = 0; i < job->found.count; i++)
         job->found.items[i].weight = guess.found.items[i].call->block->weight;
@@ -100,34 +112,50 @@ static void consider_imported(inliner *in, import_job *job, float calls) {
     if (in->compiler->ignored == USE_INLINING) judge_without_profile(in, job, calls);
     for (uint32_t i = 0; i < job->found.count; i++) {
         weighed_call found = job->found.items[i];
-        if (found.call->op == WJ_OP_CALL) consider_inlining(in, found);
+        if (!is_indirect(found.call->op)) consider_inlining(in, found);
         if (found.targets && in->compiler->ignored != USE_DEVIRTUALIZATION) devirtualize(in, found);
     }
 }
 
-static const char *last_objection(inliner *in, const node *call) {
-    if (size_of(in, call->index) >= in->budget || in->graph->estimates.count >= MOST_CALLEES ||
-        in->splitting >= MOST_SPLITTING)
-        return "the budget is spent";
-    const estimate *callee = find_estimate(in->graph, call->index);
+static uint32_t kept_size_of(const inliner *in, const estimate *callee) {
+    return (uint32_t)((uint64_t)size_of(in, callee->ir->function) * callee->kept_count / callee->ir->inst_count);
+}
+
+static const char *last_objection(inliner *in, weighed_call candidate) {
+    static const char SPENT[] = "the budget is spent";
+    if (size_of(in, candidate.call->index) / in->limits->most_pruned >= in->budget ||
+        in->graph->estimates.count >= MOST_CALLEES || in->splitting >= MOST_SPLITTING)
+        return SPENT;
+    const estimate *callee = find_estimate(in->graph, candidate.call->index);
     if (!callee || callee->ir->slot_count > 0) return "its IR cannot be copied";
-    return callee->work > MOST_WORK ? "it runs long enough to dwarf the call" : NULL;
+    if (kept_size_of(in, callee) >= in->budget) return SPENT;
+    if (callee->work > MOST_WORK) return "it runs long enough to dwarf the call";
+    return objection_to_size(in, kept_size_of(in, callee), candidate.weight);
 }
 
 static void try_inlining(inliner *in, weighed_call candidate) {
     node *call = candidate.call;
-    const char *objection = last_objection(in, call);
-    explain(in, candidate, objection ? "did not inline" : "inlined",
-            objection ? objection : "it is small for how often it is called");
-    if (objection) return;
-    in->budget -= size_of(in, call->index) + 1;
-
+    const char *objection = last_objection(in, candidate);
+    if (objection) {
+        explain(in, candidate, "did not inline", objection);
+        return;
+    }
     graph *g = in->graph;
-    const estimate *callee = find_estimate(in->graph, call->index);
+    estimate *callee = find_estimate(g, call->index);
+    explain(in, candidate, "inlined",
+            callee->fates ? "the part that ran is small for how often it is called"
+                          : "it is small for how often it is called");
+    in->budget -= kept_size_of(in, callee) + 1;
     block *before = call->block;
-    import_job job = {callee->ir, callee, before->weight, g->inlined.count, split_at_call(in, call), call->handler,
-                      NULL,       {0}};
-    WJ_PUSH(g->arena, g->inlined, (wj_inlined){call->index, call->offset, call->inlined});
+    import_job job = {callee->ir,
+                      callee,
+                      before->weight,
+                      g->inlined.count,
+                      split_at_call(in, call),
+                      call->handler,
+                      .depth = candidate.depth + 1,
+                      .own_offset = candidate.own_offset};
+    WJ_PUSH(g->arena, g->inlined, (wj_inlined){call->index, job.continuation ? call->offset : WJ_NONE, call->inlined});
     note_once(in, &in->inlined, "inlined", call->index);
     graph_import(g, &job);
     consider_imported(in, &job, candidate.weight);
@@ -135,10 +163,50 @@ static void try_inlining(inliner *in, weighed_call candidate) {
     graph_connect(g, before, job.entry, before->weight)->args = call->args;
 }
 
-void inline_calls(graph *g, import_job *own) {
-    inliner in = {.graph = g, .compiler = g->compiler};
-    in.budget = BASE_BUDGET + size_of(&in, g->source->function) / 2;
-    if (in.budget > MOST_BUDGET) in.budget = MOST_BUDGET;
-    consider_imported(&in, own, 1);
-    while (in.queue.count > 0) try_inlining(&in, in.candidates.items[wj_pop_least_key(&in.queue).item]);
+static inliner start_inlining(graph *g, uint32_t own_size) {
+    inliner in = {.graph = g, .compiler = g->compiler, .limits = g->compiler->is_thorough ? &THOROUGH : &QUICK};
+    in.budget = in.limits->base_budget + own_size / 2;
+    if (in.budget > in.limits->most_budget) in.budget = in.limits->most_budget;
+    return in;
+}
+
+static void inline_candidates(inliner *in) {
+    while (in->queue.count > 0) try_inlining(in, in->candidates.items[wj_pop_least_key(&in->queue).item]);
+}
+
+static bool counts_within(const inliner *in, const counter_test *test) {
+    for (uint32_t i = 0; i < in->counted_offsets.count; i++)
+        if (in->counted_offsets.items[i] - test->first_offset <= test->last_offset - test->first_offset) return true;
+    return false;
+}
+
+void inline_calls(graph *g, import_job *own, bool is_enabled) {
+    uint32_t size = g->compiler->module->functions[g->source->function]->body_size;
+    inliner in =
+        start_inlining(g, (uint32_t)((uint64_t)size * own->estimate->kept_count / own->estimate->ir->inst_count));
+    if (is_enabled) consider_imported(&in, own, 1);
+    inline_candidates(&in);
+    for (const counter_test *test = own->tests.items; test < own->tests.items + own->tests.count; test++) {
+        if (counts_within(&in, test)) continue;
+        test->count->replacement = graph_constant(g, WJ_I32, 0);
+        graph_keep_edge(g, test->count->block, test->count->block->out.items[1]);
+    }
+}
+
+/* For the calls that folding has made direct. */
+bool pass_inline_again(graph *g) {
+    inliner in = start_inlining(g, 0);
+    for (uint32_t i = 0; i < g->indirect_calls.count; i++) {
+        node *call = g->indirect_calls.items[i];
+        const block *b = call->block;
+        bool is_reachable = b->order < g->blocks.count && g->blocks.items[b->order] == b;
+        if (call->op == WJ_OP_CALL && is_reachable)
+            consider_inlining(&in, (weighed_call){.call = call, .weight = b->weight});
+    }
+    if (in.queue.count == 0) return false;
+    graph_defer_catches(g);
+    inline_candidates(&in);
+    graph_restore_catches(g);
+    graph_clean(g);
+    return pass_number_values(g);
 }

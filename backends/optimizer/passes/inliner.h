@@ -15,7 +15,9 @@ typedef struct inliner {
     compiler *compiler;
     WJ_ARRAY(weighed_call) candidates;
     wj_pair_list queue; /* a heap of the candidates that still wait */
+    const struct inlining_limits *limits;
     uint32_t budget, guard_count;
+    WJ_ARRAY(uint32_t) counted_offsets; /* in the requested function: of the calls under which a guard's misses count */
     size_t splitting;
     function_list inlined, devirtualized; /* for the summary */
 } inliner;
@@ -25,7 +27,7 @@ typedef struct inliner {
 /* Queues a direct call, unless something already speaks against it. */
 void consider_inlining(inliner *in, weighed_call candidate);
 /* Takes a call out of its block, which is left with no end. What followed it moves to the block returned, whose
- * parameters take the place of the call's results. */
+ * parameters take the place of the call's results. For a tail call that is NULL. */
 block *split_at_call(inliner *in, node *call);
 /* Lists a function in the summary, the first time that this is done to it. */
 void note_once(inliner *in, function_list *noted, const char *verb, uint32_t function);

@@ -14,9 +14,8 @@ typedef struct pass {
 } pass;
 
 static const pass PASSES[] = {
-    {"number-values", pass_number_values, REQUIRED},
-    {"thread-jumps", pass_thread_jumps, CHEAP},
-    {"number-values-again", pass_number_values_again, CHEAP},
+    {"number-values", pass_number_values, REQUIRED}, {"inline-again", pass_inline_again, CHEAP},
+    {"thread-jumps", pass_thread_jumps, CHEAP},      {"number-values-again", pass_number_values_again, CHEAP},
     {"peel-switches", pass_peel_switches, CHEAP},
 };
 
@@ -61,8 +60,9 @@ graph *optimize(compiler *c) {
     import_job own;
     graph *g = graph_build(c, &own);
     /* Inlining comes before the table, since it splits blocks at calls, which is simple only while they end none. */
-    if (!is_skipped(c, "inline")) inline_calls(g, &own);
+    inline_calls(g, &own, !is_skipped(c, "inline"));
     graph_restore_catches(g);
+    graph_join_entries(g, &own);
     clean_after(g, "inline");
 
     for (const pass *p = PASSES; p < PASSES + PASS_COUNT; p++) {

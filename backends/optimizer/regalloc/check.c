@@ -105,7 +105,8 @@ static void run_moves(checker *k, uint32_t first, uint32_t end) {
 static void run_fixed(checker *k, uint32_t position, const instr *in) {
     const fixed_operands *fixed = in->fixed;
     for (uint32_t i = 0; i < fixed->uses.count; i++)
-        expect(k, position, place_of(k, fixed->uses.items[i].at), fixed->uses.items[i].vreg);
+        if (!is_same_location(fixed->uses.items[i].at, location_of(AT_CONSTANT, fixed->uses.items[i].vreg)))
+            expect(k, position, place_of(k, fixed->uses.items[i].at), fixed->uses.items[i].vreg);
     for (uint32_t set = fixed->clobbers; set;) overwrite(k, register_place(k, take_register(&set)), NULL, 0);
     for (uint32_t i = 0; i < fixed->results.count; i++)
         define(k, in, place_of(k, fixed->results.items[i].at), fixed->results.items[i].vreg);

@@ -67,8 +67,36 @@ static void define_results(allocator *a, const fixed_operands *fixed) {
     }
 }
 
+static bool outlasts_call(const allocator *a, location at) {
+    return at.kind == AT_REGISTER && a->target.callee_saved & BIT(at.number);
+}
+
+/* Saving the survivors writes only to spill slots and callee-saved registers. So an operand in any other register can
+ * be read there, and one in those is held until the survivors are placed, which may send it to its spill slot. */
+static void allocate_exit(allocator *a, instr *in) {
+    fixed_operand *first = in->fixed->uses.items, *end = first + in->fixed->uses.count;
+    for (fixed_operand *use = first; use < end; use++) use->at = where_is(a, use->vreg);
+    for (const fixed_operand *use = first; use < end; use++) {
+        if (a->values[use->vreg].reg == NO_REGISTER) continue;
+        a->next_use[use->at.number] = use->next_use;
+        if (use->next_use == NEVER && !outlasts_call(a, use->at)) release(a, use->at.number);
+    }
+    clear_clobbered(a, in->fixed->clobbers);
+    finish_parallel(a);
+    for (fixed_operand *use = first; use < end; use++)
+        if (outlasts_call(a, use->at)) use->at = where_is(a, use->vreg);
+    for (const fixed_operand *use = first; use < end; use++)
+        if (use->next_use == NEVER && a->values[use->vreg].reg != NO_REGISTER) release(a, a->values[use->vreg].reg);
+    in->moves_end = a->machine->moves.count;
+    define_results(a, in->fixed);
+}
+
 void allocate_fixed(allocator *a, instr *in) {
     const fixed_operands *fixed = in->fixed;
+    if (fixed->takes_any_place) {
+        allocate_exit(a, in);
+        return;
+    }
     const fixed_operand *uses = fixed->uses.items;
     for (uint32_t i = 0; i < fixed->uses.count; i++)
         add_parallel(a, uses[i].at, where_is(a, uses[i].vreg), uses[i].vreg);

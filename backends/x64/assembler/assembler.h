@@ -8,9 +8,9 @@
 
 typedef uint32_t label;
 
-/* A register, memory, or memory at a label. */
+/* A register, memory, memory at a label, or memory that the core places. */
 typedef struct operand {
-    enum { OPERAND_REGISTER, OPERAND_MEMORY, OPERAND_LABEL } kind;
+    enum { OPERAND_REGISTER, OPERAND_MEMORY, OPERAND_LABEL, OPERAND_EXTERNAL } kind;
     uint8_t base, index; /* either may be NO_REGISTER in memory */
     uint8_t scale;       /* as a shift */
     int32_t displacement;
@@ -34,7 +34,8 @@ typedef enum mark_kind {
     MARK_LANDING,     /* ends a call; value: the label of its landing pad */
     MARK_ALIGN,       /* value: the alignment; detail: the most padding that is worth it */
     MARK_RELATIVE,    /* ends an instruction that addresses label `value`; detail: bytes after the displacement */
-    MARK_TYPE_ID,     /* ends an instruction whose immediate is the id of type `value` */
+    MARK_RELOC,       /* ends an instruction with a field that the core fills; value: its index; detail: its kind */
+    MARK_EXIT,        /* ends a call; value: its position in assembler.exits */
     MARK_TABLE_ENTRY, /* value: a label, stored as its distance from the label bound last */
     MARK_ORIGIN,      /* value: its position in assembler.origins */
     MARK_FRAME_SIZE,  /* value: the size */
@@ -53,6 +54,7 @@ typedef struct assembler {
     WJ_ARRAY(uint8_t) bytes;
     WJ_ARRAY(mark) marks;
     WJ_ARRAY(wj_site) origins;
+    WJ_ARRAY(wj_exit) exits;
     WJ_ARRAY(uint32_t) labels; /* final offsets, once finished */
 } assembler;
 
@@ -64,6 +66,10 @@ static inline operand in_memory(uint32_t base, int32_t displacement) {
 
 static inline operand at_label(label target, int32_t displacement) {
     return (operand){.kind = OPERAND_LABEL, .label = target, .displacement = displacement};
+}
+
+static inline operand external(wj_reloc_kind kind, uint32_t index) {
+    return (operand){.kind = OPERAND_EXTERNAL, .scale = kind, .label = index};
 }
 
 /* encode.c */
@@ -88,7 +94,7 @@ void asm_bind(assembler *as, label here);
 void asm_jump(assembler *as, condition cc, label target);
 /* Says where the code from here on came from. */
 void asm_origin(assembler *as, uint32_t offset, uint32_t inlined, wj_trap trap);
-/* Fills in all of `code` but its inlined calls and saved registers. */
+/* Fills in all of `code` that depends on positions. */
 void asm_finish(assembler *as, wj_machine_code *code);
 
 #endif

@@ -41,9 +41,11 @@ static fields fields_of(const encoding *e, const opcode_info *info, bool vex) {
 
 static bool is_extended(uint32_t reg) { return reg != NO_REGISTER && (reg & 8); }
 
+static bool is_relative(operand o) { return o.kind == OPERAND_LABEL || o.kind == OPERAND_EXTERNAL; }
+
 static uint32_t rex_bits(const encoding *e, const fields *f) {
     uint32_t rex = (e->size == 8 ? REX_W : 0) | (is_extended(f->reg) ? REX_R : 0);
-    if (f->rm.kind != OPERAND_LABEL && is_extended(f->rm.base)) rex |= REX_B;
+    if (!is_relative(f->rm) && is_extended(f->rm.base)) rex |= REX_B;
     if (f->rm.kind == OPERAND_MEMORY && is_extended(f->rm.index)) rex |= REX_X;
     return rex;
 }
@@ -134,6 +136,8 @@ void asm_encode(assembler *as, const encoding *e) {
     if (!(info->flags & IN_OPCODE)) put_operands(as, &f);
     put_number(as, (uint32_t)e->immediate, immediate_bytes);
     if (f.rm.kind == OPERAND_LABEL) asm_mark(as, MARK_RELATIVE, f.rm.label, immediate_bytes);
+    if (f.rm.kind == OPERAND_EXTERNAL)
+        asm_mark(as, MARK_RELOC, f.rm.scale == WJ_RELOC_COUNTER ? immediate_bytes : f.rm.label, f.rm.scale);
 }
 
 void asm_op(assembler *as, opcode op, uint32_t size, uint32_t reg, operand source) {

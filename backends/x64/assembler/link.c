@@ -127,7 +127,11 @@ static void settle(linker *l, const mark *m, uint32_t offset) {
     case MARK_LANDING: WJ_PUSH(l->as->arena, l->landings, (wj_landing){offset, labels[m->value]}); break;
     case MARK_ALIGN: write_padding(at, m->size); break;
     case MARK_RELATIVE: add_to_displacement(at - m->detail - 4, (int32_t)(labels[m->value] - offset)); break;
-    case MARK_TYPE_ID: WJ_PUSH(l->as->arena, l->relocs, (wj_reloc){offset - 4, WJ_RELOC_TYPE_ID, m->value}); break;
+    case MARK_RELOC:
+        offset -= m->detail == WJ_RELOC_COUNTER ? m->value : 0;
+        WJ_PUSH(l->as->arena, l->relocs, (wj_reloc){offset - 4, m->detail, m->value});
+        break;
+    case MARK_EXIT: l->as->exits.items[m->value].return_offset = offset; break;
     case MARK_TABLE_ENTRY: memcpy(at, &(int64_t){(int64_t)labels[m->value] - l->last_label}, TABLE_ENTRY_SIZE); break;
     case MARK_ORIGIN: l->as->origins.items[m->value].code_offset = offset; break;
     case MARK_FRAME_SIZE: add_frame_size(l, (wj_frame_step){offset, m->value}); break;
@@ -160,5 +164,7 @@ void asm_finish(assembler *as, wj_machine_code *code) {
         .steps = l.frame_sizes.items,
         .landing_count = l.landings.count,
         .landings = l.landings.items,
+        .exit_count = as->exits.count,
+        .exits = as->exits.items,
     };
 }

@@ -59,6 +59,7 @@ static const char *list_code(compiler *c, const wj_machine_code *code, uint32_t 
 #endif
 
 void dump_machine_code(compiler *c, const wj_machine_code *code, uint32_t instruction_bytes) {
-    const char *title = c->request->flags & WJ_REQUEST_LOOP_VARIANT ? "machine code from a loop" : "machine code";
+    const char *title = c->request->flags & (WJ_REQUEST_LOOP_VARIANT | WJ_REQUEST_FOR_LOOP) ? "machine code from a loop"
+                                                                                            : "machine code";
     c->request->host->dump_text(c->request, title, list_code(c, code, instruction_bytes));
 }

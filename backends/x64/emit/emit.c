@@ -4,6 +4,7 @@
 
 /* Tuned on the benchmark's seven workloads: see "Tuning" in docs/optimizer.md. */
 enum { LOOP_ALIGNMENT = 32, MOST_LOOP_PADDING = 24 };
+enum { QUICK_ALIGNMENT = 16 };                 /* there is so much of such code that its density matters most */
 enum { MOST_COPIED = 10 };                     /* instructions that may be emitted again in place of a jump to them */
 static const float LEAST_COPIED_WEIGHT = 0.1F; /* of that jump */
 
@@ -80,6 +81,10 @@ static uint32_t emit_piece(emitter *e, const piece *p, uint32_t next) {
     case X_SWITCH: emit_switch(e, p, end); return WJ_NONE;
     case X_CATCH: return p->targets[0];
     case X_RETURN: emit_return(e); return WJ_NONE;
+    case X_LEAVE:
+        emit_exit(e, end);
+        asm_undefined(&e->as); /* keeps the return address in this piece, whose frame it has */
+        return WJ_NONE;
     case X_TRAP: emit_trap(e, end); return WJ_NONE;
     default: emit_tail_call(e, end); return WJ_NONE;
     }
@@ -101,6 +106,7 @@ static void emit_pieces(emitter *e) {
     for (uint32_t i = 0; i < e->layout.order.count; i++) {
         const piece *p = &pieces[order[i]];
         uint32_t next = i + 1 < e->layout.order.count ? order[i + 1] : WJ_NONE;
+        e->has_aligned_loop |= p->is_loop_top;
         if (p->is_loop_top) asm_mark(&e->as, MARK_ALIGN, LOOP_ALIGNMENT, MOST_LOOP_PADDING);
         asm_bind(&e->as, order[i]);
         if (i == 0)
@@ -148,8 +154,11 @@ bool emit(const machine *m, cpu_features cpu) {
     for (uint32_t i = 0; i < e.layout.pieces.count; i++) asm_label(&e.as);
     plan_frame(&e);
     asm_origin(&e.as, m->graph->source->insts[0].offset, WJ_NONE, WJ_TRAP_NONE);
+    const graph *g = m->graph;
+    label body = g->entries.count > 0 ? emit_call_entry(&e) : WJ_NONE;
     emit_pieces(&e);
     for (uint32_t i = 0; i < e.detours.count; i++) emit_detour(&e, &e.detours.items[i]);
+    label resume = body != WJ_NONE ? emit_loop_entry(&e, body) : WJ_NONE;
     label data = asm_label(&e.as);
     asm_bind(&e.as, data);
     emit_tables(&e);
@@ -158,6 +167,13 @@ bool emit(const machine *m, cpu_features cpu) {
     wj_machine_code code;
     asm_finish(&e.as, &code);
     code.saved_registers = e.saved;
+    code.exit_values = e.exit_values.items;
+    code.exit_value_count = e.exit_values.count;
+    code.loops = g->entries.items;
+    code.loop_count = g->entries.count;
+    code.resume_offset = resume != WJ_NONE ? e.as.labels.items[resume] : 0;
+    code.only_loops = g->only_loops;
+    code.alignment = e.has_aligned_loop || c->is_thorough ? 0 : QUICK_ALIGNMENT;
     code.inlined = m->graph->inlined.items;
     code.inlined_count = m->graph->inlined.count;
     if (c->request->flags & WJ_REQUEST_DUMP_ASM) dump_machine_code(c, &code, e.as.labels.items[data]);

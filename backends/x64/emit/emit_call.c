@@ -23,11 +23,37 @@ void emit_after_call(emitter *e, const instr *in) {
     if (in->op == X_CALL_FOREIGN) load_instance(&e->as, saved_place(e, INSTANCE));
 }
 
+static void emit_link_call(emitter *e, const instr *in) {
+    assembler *as = &e->as;
+    asm_op_immediate(as, X_CMP_TYPE_ID, 4, in_memory(RAX, offsetof(wj_link, key)), 0);
+    asm_mark(as, MARK_RELOC, in->immediate, WJ_RELOC_LINK_KEY);
+    label call = start_detour(e, in, CC_NOT_EQUAL);
+    asm_op(as, X_MOV, 4, RAX, in_memory(RAX, offsetof(wj_link, offset)));
+    asm_op(as, X_ADD, 8, RAX, external(WJ_RELOC_LINK_BASE, 0));
+    asm_bind(as, call);
+    asm_op(as, X_CALL_AT, 4, 0, in_register(RAX));
+}
+
+void emit_link_detour(emitter *e, const detour *d) {
+    assembler *as = &e->as;
+    asm_origin(as, d->instr->origin->offset, d->instr->origin->inlined, WJ_TRAP_NONE);
+    asm_op(as, X_MOVD_IN, 8, XMM15, in_register(RAX));
+    asm_op_immediate(as, X_MOV_IMM_TO, 4, in_register(RAX), 0);
+    asm_mark(as, MARK_RELOC, d->instr->immediate, WJ_RELOC_LINK_KEY);
+    asm_op(as, X_MOVD_IN, 4, XMM15 - 1, in_register(RAX));
+    asm_op(as, X_MOV, 8, RAX, in_memory(INSTANCE, offsetof(wj_instance, link_stub)));
+    asm_jump(as, CC_ALWAYS, d->resume);
+}
+
 void emit_call(emitter *e, const instr *in) {
     assembler *as = &e->as;
     if (in->op == X_CALL_FOREIGN) load_instance(as, in_memory(RAX, offsetof(wj_func, instance)));
     if (in->op == X_CALL)
         asm_mark(as, MARK_CALL, in->immediate, false);
+    else if (in->op == X_CALL_LINK)
+        emit_link_call(e, in);
+    else if (in->op == X_FINISH)
+        emit_exit(e, in);
     else if (in->op == X_CALL_TRAMPOLINE)
         asm_op(as, X_CALL_AT, 4, 0, in_memory(INSTANCE, in->immediate));
     else

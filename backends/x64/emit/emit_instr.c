@@ -3,6 +3,7 @@
 
 static operand source_of(emitter *e, const instr *in) {
     if (in->source == SOURCE_CONSTANT) return operand_at(e, location_of(AT_CONSTANT, in->displacement));
+    if (in->source == SOURCE_EXTERNAL) return external((wj_reloc_kind)in->scale, in->displacement);
     if (in->source == SOURCE_REGISTER)
         return in->reg[B] == SPILLED ? operand_at(e, location_of(AT_SPILL, in->vreg[B])) : in_register(in->reg[B]);
     if (in->vreg[BASE] == INCOMING_AREA) return operand_at(e, location_of(AT_INCOMING, in->displacement));
@@ -23,12 +24,12 @@ void emit_trap(emitter *e, const instr *in) {
     asm_undefined(&e->as);
 }
 
-/* Jumps out of line if the condition holds. */
-static void start_detour(emitter *e, const instr *in, condition cc) {
+label start_detour(emitter *e, const instr *in, condition cc) {
     detour d = {in, asm_label(&e->as), WJ_NONE, e->frame_size};
     asm_jump(&e->as, cc, d.start);
-    if (in->op != X_TRAP_IF) asm_bind(&e->as, d.resume = asm_label(&e->as));
+    if (in->op != X_TRAP_IF) d.resume = asm_label(&e->as);
     WJ_PUSH(e->as.arena, e->detours, d);
+    return d.resume;
 }
 
 /* The conversion gave the least integer: right for a low value, but a NaN wants 0 and a high value the greatest. */
@@ -67,6 +68,8 @@ void emit_detour(emitter *e, const detour *d) {
     set_frame_size(e, d->frame_size);
     if (d->instr->op == X_TRAP_IF)
         emit_trap(e, d->instr);
+    else if (d->instr->op == X_CALL_LINK)
+        emit_link_detour(e, d);
     else if (d->instr->op == X_CHECK_BOUNDS)
         emit_bounds_detour(e, d);
     else
@@ -76,7 +79,7 @@ void emit_detour(emitter *e, const detour *d) {
 static void emit_saturation(emitter *e, const instr *in) {
     asm_op(&e->as, in->op == X_SATURATESS ? X_CVTTSS2SI : X_CVTTSD2SI, in->size, in->reg[RESULT], source_of(e, in));
     asm_op_immediate(&e->as, X_CMP_IMM, in->size, in_register(in->reg[RESULT]), 1);
-    start_detour(e, in, CC_OVERFLOW);
+    asm_bind(&e->as, start_detour(e, in, CC_OVERFLOW));
 }
 
 /* Shifts by cl work on rax, and wide multiplications and divisions take rcx. */
@@ -133,7 +136,7 @@ static void emit_real(emitter *e, const instr *in) {
         return;
     }
     asm_encode(&e->as, &made);
-    if (in->op == X_CMP_TYPE_ID) asm_mark(&e->as, MARK_TYPE_ID, in->immediate, 0);
+    if (in->op == X_CMP_TYPE_ID) asm_mark(&e->as, MARK_RELOC, in->immediate, WJ_RELOC_TYPE_ID);
     if (OPCODES[in->op].flags & SETS_ZERO) e->flags_from = in;
 }
 
@@ -164,7 +167,7 @@ void emit_instr(emitter *e, const instr *in) {
     case X_TRAP_IF: start_detour(e, in, in->condition); break;
     case X_CHECK_BOUNDS:
         asm_op(&e->as, X_CMP, 8, in->reg[A], source_of(e, in));
-        start_detour(e, in, CC_ABOVE_EQUAL);
+        asm_bind(&e->as, start_detour(e, in, CC_ABOVE_EQUAL));
         break;
     case X_SATURATESS:
     case X_SATURATESD: emit_saturation(e, in); break;

@@ -40,6 +40,8 @@ typedef struct emitter {
     label *table_labels; /* by block */
     WJ_ARRAY(pooled) pool;
     WJ_ARRAY(detour) detours;
+    WJ_ARRAY(wj_exit_value) exit_values;
+    bool has_aligned_loop;
     const instr *flags_from; /* the instruction just emitted, if its result set the zero flag */
 } emitter;
 
@@ -47,6 +49,8 @@ typedef struct emitter {
 
 /* Any instruction but a terminator. */
 void emit_instr(emitter *e, const instr *in);
+/* Jumps out of line if the condition holds. Returns the label to come back to, for the caller to bind. */
+label start_detour(emitter *e, const instr *in, condition cc);
 void emit_detour(emitter *e, const detour *d);
 void emit_trap(emitter *e, const instr *in);
 
@@ -55,8 +59,17 @@ void emit_trap(emitter *e, const instr *in);
 void emit_call(emitter *e, const instr *in);
 /* Puts back what a call has changed. It also opens the call's landing pad. */
 void emit_after_call(emitter *e, const instr *in);
+void emit_link_detour(emitter *e, const detour *d);
 void emit_tail_call(emitter *e, const instr *in);
 void emit_return(emitter *e);
+
+/* emit_transfer.c */
+
+/* Calls the core, and records where the exit's values are. */
+void emit_exit(emitter *e, const instr *in);
+/* The start of a function with loop entries, and the place at which the core enters those. */
+label emit_call_entry(emitter *e);
+label emit_loop_entry(emitter *e, label body);
 
 /* emit_move.c */
 

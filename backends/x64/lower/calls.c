@@ -20,8 +20,8 @@ static placer place_arguments(location_kind stack) {
     return (placer){wj_place_arguments(), ARGUMENT_REGISTERS, stack, 0};
 }
 
-static placer place_results(location_kind stack, const wj_functype *type) {
-    return (placer){wj_place_results(), RESULT_REGISTERS, stack, argument_bytes(type)};
+static placer place_results(location_kind stack, uint32_t past_arguments) {
+    return (placer){wj_place_results(), RESULT_REGISTERS, stack, past_arguments};
 }
 
 static location place_next(placer *p, wj_type type) {
@@ -45,30 +45,17 @@ void lower_entry(lowerer *l, const block *entry) {
     placer p = place_arguments(AT_INCOMING);
     for (uint32_t i = 0; i < entry->params.count; i++) {
         const node *param = entry->params.items[i];
-        define_parameter(l, fixed, param, place_next(&p, param->type));
+        bool is_frame = i == l->graph->source->type->param_count;
+        define_parameter(l, fixed, param, is_frame ? at_register(RAX) : place_next(&p, param->type));
     }
 }
 
 void lower_return(lowerer *l, const node *n) {
     const wj_functype *type = l->graph->source->type;
     fixed_operands *fixed = put_fixed(l, X_RETURN, 0, 0, 0);
-    placer p = place_results(AT_INCOMING, type);
+    placer p = place_results(AT_INCOMING, argument_bytes(type));
     for (uint32_t i = 0; i < n->arg_count; i++)
         fixed_use(l, fixed, value_of(l, n->args[i]), place_next(&p, type->results[i]));
-}
-
-/* Whether a table can only ever hold functions of this instance. */
-static bool is_own_table(lowerer *l, uint32_t index) {
-    enum { UNKNOWN, OWN, MIXED };
-    if (!l->table_kinds) l->table_kinds = WJ_NEW_ZEROED(l->machine->arena, uint8_t, l->module->table_count);
-    if (l->table_kinds[index] == UNKNOWN) {
-        const wj_table_info *table = &l->module->tables[index];
-        bool is_own = table->constant_elements != NULL;
-        for (uint64_t i = 0; is_own && i < table->limits.min; i++)
-            is_own = table->constant_elements[i] >= l->module->imported_function_count;
-        l->table_kinds[index] = is_own ? OWN : MIXED;
-    }
-    return l->table_kinds[index] == OWN;
 }
 
 /* The wj_func that a call reaches, once it has passed its checks. */
@@ -86,14 +73,48 @@ static vreg find_callee(lowerer *l, const node *n) {
     return func;
 }
 
+/* A link spares three loads that depend on each other, and that a mispredicted call would wait for. */
+static bool has_link(const lowerer *l, const node *n) {
+    return n->op == WJ_OP_CALL_INDIRECT && l->module->tables[n->imm].has_links &&
+           argument_bytes(callee_type(l->module, n)) == 0;
+}
+
+static vreg find_link(lowerer *l, const node *n) {
+    const node *picked = n->args[n->arg_count - 1];
+    vreg position = use(l, picked);
+    put_immediate(l, X_CMP_IMM, size_of(picked->type), from_register(position),
+                  (int32_t)l->module->tables[n->imm].limits.min);
+    trap_if(l, CC_ABOVE_EQUAL, WJ_TRAP_UNDEFINED_ELEMENT);
+    vreg links = integer_load(l, X_LEA, 8, from_external(WJ_RELOC_LINKS, (uint32_t)n->imm));
+    return integer_load(l, X_LEA, 8, from_indexed(links, position, 3, 0));
+}
+
+fixed_operands *lower_exit(lowerer *l, const node *n) {
+    bool returns = n->op == WJ_OP_FINISH;
+    fixed_operands *fixed = put_fixed(l, returns ? X_FINISH : X_LEAVE, 0, (int32_t)n->imm, returns ? CALLER_SAVED : 0);
+    fixed->takes_any_place = true;
+    WJ_RESERVE(l->machine->arena, fixed->uses, n->arg_count);
+    for (uint32_t i = 0; i < n->arg_count; i++) fixed_use(l, fixed, value_of(l, n->args[i]), location_of(AT_SPILL, 0));
+    return fixed;
+}
+
+static void reserve_outgoing(lowerer *l, const fixed_operands *fixed, const wj_functype *type) {
+    uint32_t outgoing = fixed->popped + wj_stack_area(wj_place_results(), type->results, type->result_count);
+    if (outgoing > l->machine->outgoing_size) l->machine->outgoing_size = outgoing;
+}
+
 /* `direct` is X_CALL or X_TAIL_CALL, each of which its other two forms follow. */
 static fixed_operands *put_call(lowerer *l, const node *n, opcode direct) {
     fixed_operands *fixed = NULL;
     if (!is_indirect(n->op) && n->index >= l->module->imported_function_count) {
         fixed = put_fixed(l, direct, 0, (int32_t)n->index, CALLER_SAVED);
+    } else if (has_link(l, n)) {
+        vreg link = find_link(l, n);
+        fixed = put_fixed(l, X_CALL_LINK, 0, (int32_t)n->index, CALLER_SAVED);
+        fixed_use(l, fixed, link, at_register(RAX));
     } else {
         vreg func = find_callee(l, n);
-        bool is_own = plain_call(n->op) == WJ_OP_CALL_INDIRECT && is_own_table(l, (uint32_t)n->imm);
+        bool is_own = plain_call(n->op) == WJ_OP_CALL_INDIRECT && l->module->tables[n->imm].is_own;
         opcode op = direct - X_CALL + (is_own ? X_CALL_FUNC : X_CALL_FOREIGN);
         l->machine->changes_instance |= op == X_CALL_FOREIGN;
         fixed = put_fixed(l, op, 0, 0, CALLER_SAVED);
@@ -105,16 +126,16 @@ static fixed_operands *put_call(lowerer *l, const node *n, opcode direct) {
     for (uint32_t i = 0; i < type->param_count; i++)
         fixed_use(l, fixed, value_of(l, n->args[i]), place_next(&p, type->params[i]));
     fixed->popped = argument_bytes(type);
-    uint32_t outgoing = fixed->popped + wj_stack_area(wj_place_results(), type->results, type->result_count);
-    if (outgoing > l->machine->outgoing_size) l->machine->outgoing_size = outgoing;
+    reserve_outgoing(l, fixed, type);
     return fixed;
 }
 
 void lower_call(lowerer *l, node *const *place) {
     const node *n = *place;
-    fixed_operands *fixed = put_call(l, n, X_CALL);
+    fixed_operands *fixed = n->op == WJ_OP_FINISH ? lower_exit(l, n) : put_call(l, n, X_CALL);
     const wj_functype *type = callee_type(l->module, n);
-    placer p = place_results(AT_OUTGOING, type);
+    reserve_outgoing(l, fixed, type);
+    placer p = place_results(AT_OUTGOING, fixed->popped);
     for (uint32_t i = 0; i < type->result_count; i++)
         fixed_result(l, fixed, value_of(l, type->result_count == 1 ? n : place[1 + i]),
                      place_next(&p, type->results[i]));

@@ -100,6 +100,10 @@ static bool is_worth_repeating(const lowerer *l, const node *n) {
 }
 
 condition lower_condition(lowerer *l, const node *n, bool for_branch) {
+    if (n->op == WJ_OP_COUNT && can_absorb(l, n) && l->epoch[n->id] + 1 == l->epoch[l->current->id]) {
+        l->is_fused[n->id] = true;
+        return lower_count(l, n);
+    }
     if (is_worth_repeating(l, n) && (for_branch || !is_float_equality(n->op))) return compare(l, n);
     compare_with_immediate(l, n, 0, CC_NOT_EQUAL);
     return CC_NOT_EQUAL;

@@ -29,6 +29,10 @@ static vreg lower_node(lowerer *l, const node *n) {
     case WJ_FAMILY_PAYLOAD:
     case WJ_FAMILY_SIZE:
     case WJ_FAMILY_REFERENCE: return lower_state(l, n);
+    case WJ_FAMILY_COUNTER: {
+        condition ran_out = lower_count(l, n);
+        return l->vregs[n->id] != NO_VREG ? set_bit(l, ran_out) : NO_VREG;
+    }
     case WJ_FAMILY_RUNTIME: return lower_runtime(l, n);
     case WJ_FAMILY_NONE:
     case WJ_FAMILY_COPY:
@@ -56,6 +60,7 @@ static void lower_end(lowerer *l, const node *end) {
         break;
     }
     case WJ_OP_RETURN: lower_return(l, end); break;
+    case WJ_OP_LEAVE: lower_exit(l, end); break;
     case WJ_OP_CATCH: put(l, X_CATCH, 0, NO_VREG, (source){0}); break;
     case WJ_OP_TRAP: put_immediate(l, X_TRAP, 0, (source){.origin = end}, (int32_t)end->index); break;
     case WJ_OP_RETURN_CALL:

@@ -32,7 +32,6 @@ typedef struct lowerer {
     held_list held_from_start; /* of the block in hand */
     WJ_ARRAY(instr) pending;   /* the current node's instructions, in order */
     WJ_ARRAY(vreg) aliases;    /* by virtual register: the one that it turned out to be, or NO_VREG */
-    uint8_t *table_kinds;      /* by table, once an indirect call needs them: see is_own_table */
 } lowerer;
 
 /* An instruction's source operand. */
@@ -53,6 +52,10 @@ static inline source from_memory(vreg base, size_t displacement) {
 
 static inline source from_indexed(vreg base, vreg index, uint32_t scale, int32_t displacement) {
     return (source){SOURCE_MEMORY, base, index, scale, displacement, NULL};
+}
+
+static inline source from_external(wj_reloc_kind kind, uint32_t index) {
+    return (source){.kind = SOURCE_EXTERNAL, .scale = kind, .displacement = (int32_t)index};
 }
 
 static inline value_class class_of(wj_type type) {
@@ -126,6 +129,7 @@ vreg lower_runtime(lowerer *l, const node *n); /* calls.c */
 /* `place` is where the call stands in its block, with any results after it. */
 void lower_call(lowerer *l, node *const *place);
 void lower_tail_call(lowerer *l, const node *n);
+fixed_operands *lower_exit(lowerer *l, const node *n);
 void lower_entry(lowerer *l, const block *entry);
 void lower_return(lowerer *l, const node *n);
 
@@ -174,6 +178,8 @@ source cell_of(lowerer *l, uint32_t global);
 
 /* For the operations that test a reference: sets the flags to "equal" when it holds. */
 void test_reference(lowerer *l, const node *n);
+/* Sets the flags to "less" if the counter has run out. */
+condition lower_count(lowerer *l, const node *n);
 void trap_if_null(lowerer *l, vreg reference, wj_trap cause);
 
 #endif

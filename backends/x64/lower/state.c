@@ -72,7 +72,13 @@ void trap_if_null(lowerer *l, vreg reference, wj_trap cause) {
     trap_if(l, CC_EQUAL, cause);
 }
 
+condition lower_count(lowerer *l, const node *n) {
+    put_immediate(l, n->index ? X_SUB_IMM_TO : X_CMP_IMM, 4, from_external(WJ_RELOC_COUNTER, 0), (int32_t)n->index);
+    return CC_LESS;
+}
+
 static source place_of(lowerer *l, const node *n) {
+    if (n->op == WJ_OP_HOME_GET) return from_memory(use(l, n->args[0]), n->index * sizeof(wj_slot));
     if (n->op == WJ_OP_SLOT_GET || n->op == WJ_OP_SLOT_SET) return from_memory(FRAME_AREA, n->index * sizeof(wj_v128));
     if (n->op == WJ_OP_GLOBAL_GET || n->op == WJ_OP_GLOBAL_SET) return cell_of(l, n->index);
     if (n->op == WJ_OP_EXCEPTION_GET || n->op == WJ_OP_EXCEPTION_SET)
@@ -84,6 +90,7 @@ vreg lower_state(lowerer *l, const node *n) {
     switch (n->op) {
     case WJ_OP_SLOT_GET:
     case WJ_OP_GLOBAL_GET:
+    case WJ_OP_HOME_GET:
     case WJ_OP_EXCEPTION_GET:
     case WJ_OP_TABLE_GET: return load_whole(l, n->type, place_of(l, n));
     case WJ_OP_SLOT_SET:

@@ -161,7 +161,7 @@ end_routine wj_native_overflow
 
 /* Has a C function make the call whose callee is in rax. The frame is a wj_registers, r10 and r11. */
 #define ADAPTER_FRAME (WJ_REGISTERS_SIZE + 16)
-.macro call_by function, overflow
+.macro call_by function, overflow, prepare=
     check_stack r15, \overflow
     reserve ADAPTER_FRAME
     mov [rsp + WJ_REGISTERS_INTEGERS], rdi
@@ -180,6 +180,7 @@ end_routine wj_native_overflow
     mov rdi, r14
     mov rsi, rax
     mov rdx, rsp
+    \prepare
     call \function
     test eax, eax
     cmovz rax, [rsp + WJ_REGISTERS_INTEGERS]
@@ -218,6 +219,51 @@ routine wj_native_tail_stub
 .Lkeep_instance:
     call_by wj_native_tail_out, .Ltail_overflow
 end_routine wj_native_tail_stub
+
+/* An indirect call whose link is not made, or is of the wrong type. xmm15: the link. xmm14: the key that it wants. */
+.macro pass_link
+    movq rsi, xmm15
+    movd ecx, xmm14
+.endm
+
+routine wj_native_link_stub
+    call_by wj_native_call_link, wj_native_stub_overflow, pass_link
+end_routine wj_native_link_stub
+
+/* An exit. It keeps every register for C to read, in a wj_all_registers; the stack may have either alignment. C then
+ * drops the frame, unless only an inlined call is leaving, and the rest of the call is made as by the adapter. */
+routine wj_native_leave_stub
+    check_stack r15
+    mov r15, rsp
+    .cfi_def_cfa_register r15
+    sub rsp, WJ_ALL_REGISTERS_SIZE
+    and rsp, -16
+    each_preserved store_numbered
+    store_numbered rax, 0
+    store_numbered rcx, 1
+    store_numbered rdx, 2
+    store_numbered r15, 4
+    store_numbered rsi, 6
+    store_numbered rdi, 7
+    store_numbered r8, 8
+    store_numbered r9, 9
+    .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+    movaps [rsp + WJ_ALL_REGISTERS_VECTORS + 16 * \n], xmm\n
+    .endr
+    mov rdi, r14
+    mov rsi, rsp
+    call wj_native_leave
+    each_preserved load_numbered
+    load_numbered rsp, 4
+    .cfi_def_cfa_register rsp
+    cmp rsp, r15
+    je 1f
+    /* The exit's call never returns. One return in its place keeps the processor's guesses of the others in step. */
+    lea rcx, [rip + 1f]
+    push rcx
+    ret
+1:  call_by wj_native_finish, wj_native_overflow
+end_routine wj_native_leave_stub
 
 /* The frame is three slots, r10 and r11. */
 routine wj_native_perform_in_core

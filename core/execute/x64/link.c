@@ -29,4 +29,6 @@ void wj_native_give_stubs(wj_instance *instance) {
     instance->copy_stub = wj_native_copy_stub;
     instance->fill_stub = wj_native_fill_stub;
     instance->tail_stub = wj_native_tail_stub;
+    instance->leave_stub = wj_native_leave_stub;
+    instance->link_stub = wj_native_link_stub;
 }

@@ -27,6 +27,8 @@ CHECK(WJ_REGISTERS_STACK, offsetof(wj_registers, stack));
 CHECK(WJ_REGISTERS_ARGUMENT_BYTES, offsetof(wj_registers, argument_bytes));
 CHECK(WJ_REGISTERS_RESULT_BYTES, offsetof(wj_registers, result_bytes));
 CHECK(WJ_REGISTERS_SIZE, sizeof(wj_registers));
+CHECK(WJ_ALL_REGISTERS_VECTORS, offsetof(wj_all_registers, vectors));
+CHECK(WJ_ALL_REGISTERS_SIZE, sizeof(wj_all_registers));
 CHECK(WJ_NUMBER_OF_THREW, WJ_THREW);
 CHECK(WJ_NUMBER_OF_MEMORY_COPY, WJ_OP_MEMORY_COPY);
 CHECK(WJ_NUMBER_OF_MEMORY_FILL, WJ_OP_MEMORY_FILL);
@@ -51,7 +53,9 @@ __attribute__((always_inline)) static inline void move_values(direction way, wj_
     }
 }
 
-static wj_status enter_with_any_types(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots) {
+/* At a loop entry, the slots are a frame's homes. */
+static wj_status enter(wj_thread *thread, wj_instance *instance, const wj_code *code, const void *loop_entry,
+                       wj_slot *slots) {
     wj_error *error = wj_signals_thread_is_ready ? NULL : wj_signals_prepare_thread();
     if (error) return wj_raise(thread, error);
     const wj_native_target *target = code->data;
@@ -67,12 +71,24 @@ static wj_status enter_with_any_types(wj_thread *thread, wj_instance *instance, 
             return wj_raise_trap(thread, WJ_TRAP_STACK_OVERFLOW);
         registers.stack = alloca(stack_bytes);
     }
-    move_values(TO_NATIVE, wj_place_arguments(), type->params, type->param_count, slots, &registers, 0);
-    wj_status status = wj_native_enter(thread, instance, target->entry, &registers);
+    if (loop_entry)
+        registers.integers[0] = (uintptr_t)slots;
+    else
+        move_values(TO_NATIVE, wj_place_arguments(), type->params, type->param_count, slots, &registers, 0);
+    wj_status status = wj_native_enter(thread, instance, loop_entry ? loop_entry : target->entry, &registers);
     if (status != WJ_RETURNED) return wj_raise_fault(thread, status);
     move_values(TO_SLOTS, wj_place_results(), type->results, type->result_count, slots, &registers,
                 registers.argument_bytes);
     return WJ_RETURNED;
+}
+
+static wj_status enter_with_any_types(wj_thread *thread, wj_instance *instance, const wj_code *code, wj_slot *slots) {
+    return enter(thread, instance, code, NULL, slots);
+}
+
+wj_status wj_native_resume(wj_thread *thread, wj_instance *instance, const wj_code *code, const void *entry,
+                           wj_slot *homes) {
+    return enter(thread, instance, code, entry, homes);
 }
 
 /* Most functions take and give only a few integers, and then slot number N is register number N. */
@@ -172,6 +188,39 @@ wj_status wj_native_call_out(wj_instance *instance, wj_function *function, wj_re
 
 wj_status wj_native_tail_out(const wj_instance *instance, const wj_func *callee, wj_registers *registers) {
     return call_out(instance, callee, registers);
+}
+
+wj_status wj_native_call_link(wj_instance *instance, const wj_link *link, wj_registers *registers, uint32_t key) {
+    const wj_function *callee = wj_code_space_link(wj_module_of(instance->module)->code_space, link);
+    if (callee && wj_link_key(callee->type) == key)
+        return call_out(instance, &instance->funcs[callee->index], registers);
+    registers->argument_bytes = 0;
+    exit_frame left;
+    wj_thread *thread = link_exit(&left, instance, (const uintptr_t *)registers->stack - 1, 0);
+    wj_status status = wj_raise_trap(thread, callee ? WJ_TRAP_CALL_TYPE_MISMATCH : WJ_TRAP_UNINITIALIZED_ELEMENT);
+    thread->frame = left.frame.caller;
+    return status;
+}
+
+wj_status wj_native_finish(wj_instance *instance, const void *unused, wj_registers *registers) {
+    (void)unused;
+    const wj_transfer *transfer = &wj_thread_of_instance(instance)->transfer;
+    const uintptr_t *return_address = (const uintptr_t *)registers->stack - 1;
+    registers->argument_bytes = transfer->popped;
+    if (!transfer->code) return WJ_TRAPPED;
+    if (*return_address == (uintptr_t)wj_native_entered) return WJ_HANDED_OVER;
+    const wj_functype *type = transfer->code->function->type;
+    exit_frame left;
+    wj_thread *thread = link_exit(&left, instance, return_address, registers->argument_bytes);
+    wj_slot *results = wj_push_slots(thread, type->result_slots);
+    wj_status status = results ? wj_follow_call(thread, instance, WJ_HANDED_OVER, results)
+                               : wj_raise_trap(thread, WJ_TRAP_STACK_OVERFLOW);
+    if (status == WJ_RETURNED)
+        move_values(TO_NATIVE, wj_place_results(), type->results, type->result_count, results, registers,
+                    registers->argument_bytes);
+    if (results) thread->slots_top = results;
+    thread->frame = left.frame.caller;
+    return status;
 }
 
 wj_status wj_native_perform(wj_instance *instance, uint32_t op, wj_slot *slots, uint32_t index, uint64_t imm,

@@ -16,6 +16,12 @@ typedef struct wj_registers {
 /* By the machine's numbering. Calls preserve rbx, rbp, and r10 to r14. */
 enum { WJ_RSP = 4, WJ_REGISTER_COUNT = 16, WJ_PRESERVED_REGISTERS = 1 << 3 | 1 << 5 | 0x1f << 10 };
 
+/* Every register at an exit. */
+typedef struct wj_all_registers {
+    uintptr_t integers[WJ_REGISTER_COUNT];
+    wj_v128 vectors[WJ_REGISTER_COUNT];
+} wj_all_registers;
+
 /* What a function of this type pops as it returns. */
 static inline uint32_t wj_argument_bytes(const wj_functype *type) {
     if (type->param_count <= WJ_INTEGER_ARGUMENTS) return 0;
@@ -30,6 +36,10 @@ typedef struct wj_native_target {
 
 /* Gives `code` a generic entry that calls the machine code at `entry`. `target` must live as long as the code. */
 void wj_native_bind(wj_code *code, wj_native_target *target, const void *entry);
+
+/* Runs machine code from its loop entry. The results take the place of the homes. */
+wj_status wj_native_resume(wj_thread *thread, wj_instance *instance, const wj_code *code, const void *entry,
+                           wj_slot *homes);
 
 /* Writes a trampoline that jumps through a function's entry cell. */
 enum { WJ_ENTRY_STUB_SIZE = 16 };
@@ -56,6 +66,8 @@ wj_status wj_native_enter(wj_thread *thread, wj_instance *instance, const void *
 /* Not for C to call. */
 void wj_native_adapter(void);
 void wj_native_tail_stub(void);
+void wj_native_leave_stub(void);
+void wj_native_link_stub(void);
 void wj_native_perform_stub(void);
 void wj_native_copy_stub(void);
 void wj_native_fill_stub(void);
@@ -67,6 +79,11 @@ void wj_native_entered(void); /* where the call in wj_native_enter returns to */
 
 wj_status wj_native_call_out(wj_instance *instance, wj_function *function, wj_registers *registers);
 wj_status wj_native_tail_out(const wj_instance *instance, const wj_func *callee, wj_registers *registers);
+/* Readies the call that finishes a frame, and sets `registers` to make it from. Returns the function whose arguments
+ * are then on the stack, if there are any. */
+const wj_function *wj_native_leave(wj_instance *instance, wj_all_registers *registers);
+wj_status wj_native_finish(wj_instance *instance, const void *unused, wj_registers *registers);
+wj_status wj_native_call_link(wj_instance *instance, const wj_link *link, wj_registers *registers, uint32_t key);
 wj_status wj_native_perform(wj_instance *instance, uint32_t op, wj_slot *slots, uint32_t index, uint64_t imm,
                             const uintptr_t *return_address);
 

@@ -19,7 +19,13 @@ enum {
     WJ_CAN_PROFILE = 1 << 2,
     WJ_CAN_ENTER_LOOPS = 1 << 3, /* takes loop variants: irreducible graphs, with any number of parameters */
     WJ_CAN_DROP_IR = 1 << 4,     /* keeps no pointer into the IR after compile, so the core may free it */
+    /* Its frames keep each live value in its home at the start of a block, and it has wj_backend.resume. */
+    WJ_CAN_RESUME = 1 << 5,
+    WJ_CAN_ADD_ENTRIES = 1 << 6, /* its machine code can be entered at wj_request.loops, as native.h describes */
 };
+
+/* Frames move between such backends, with no variant, if the function has no frame slots and at most so many homes. */
+enum { WJ_MOST_RESUMED_HOMES = 256 };
 
 enum {
     WJ_REQUEST_COUNT_CALLS = 1 << 0,
@@ -31,6 +37,10 @@ enum {
     WJ_REQUEST_DUMP_IR = 1 << 6,      /* dump the IR after optimization */
     WJ_REQUEST_DUMP_ASM = 1 << 7,
     WJ_REQUEST_EXPLAIN = 1 << 8, /* somebody reads wj_host.explain */
+    /* The code is not known to stay hot, and will be compiled again if it does: spend little on it. */
+    WJ_REQUEST_QUICK = 1 << 9,
+    WJ_REQUEST_MAY_LEAVE = 1 << 10, /* machine code may have exits and a counter: see native.h */
+    WJ_REQUEST_FOR_LOOP = 1 << 11,  /* loops[0] must get an entry, and the code need not take calls */
 };
 
 /* One compilation. The core owns it, and it is gone when compile returns. */
@@ -42,6 +52,8 @@ typedef struct wj_request {
     const wj_ir *ir;           /* lives as long as the module, unless the backend has WJ_CAN_DROP_IR */
     wj_code *code;             /* a C backend sets `generic` and `data`; a compiler calls wj_host.publish */
     const uint32_t *cancelled; /* atomic: once it is set, decline soon */
+    const uint32_t *loops;     /* under WJ_CAN_ADD_ENTRIES: headers in `ir` at which frames would like to enter */
+    uint32_t loop_count;
 } wj_request;
 
 /* One argument of a loop variant: a value of the running code's IR, or one of its frame slots. Frozen. */
@@ -117,6 +129,10 @@ struct wj_host {
 
     /* While compiling. Like decline, for a shortage that may pass, as of memory: the core will ask again later. */
     bool (*postpone)(wj_request *request, const char *reason);
+
+    /* While compiling, under WJ_REQUEST_MAY_LEAVE: whether blocks of this function, or of an inlined copy of it, may
+     * be left out because its profile has not seen them. */
+    bool (*may_prune)(wj_request *request, uint32_t function);
 };
 
 typedef struct wj_backend {
@@ -135,6 +151,12 @@ typedef struct wj_backend {
     /* The options that it reads, ending in NULL: "mine.log" takes any value, and "mine.speed=low|high" one of those.
      * An engine refuses an option that none of its backends lists. May be NULL. */
     const char *const *options;
+    /* Under WJ_CAN_RESUME: finishes a call in `code`, which is of a function's own IR, from the start of a block whose
+     * parameters have their values. Otherwise it is like a generic entry, whose slots are the frame's homes. */
+    wj_status (*resume)(wj_thread *thread, wj_instance *instance, const wj_code *code, uint32_t block, wj_slot *homes);
+    /* Likewise, and tried before compile, with no IR in the request: makes the code out of `earlier`, the same
+     * function's, which is by a `maker` that can resume, and lives as long. Returns false if it cannot. May be NULL. */
+    bool (*adopt)(wj_request *request, const struct wj_backend *maker, const wj_code *earlier);
 } wj_backend;
 
 /* The one symbol that a backend defines. */

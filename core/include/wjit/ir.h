@@ -34,6 +34,12 @@
  *   return LIST
  *   trap               raises the wj_trap `index`
  *
+ * Only optimizers make these, for the exits and loop entries of native.h:
+ *   leave LIST         a lower tier finishes this call, in function `index`, from exit `imm` with these live values
+ *   finish LIST        likewise for an inlined call, whose results it gives as a call would
+ *   home.get p         the value in home `index` of the frame that the i64 p points to
+ *   count              takes `index` from the code's counter, and tells whether that is now negative
+ *
  * Homes. Each value has a home: a position in a frame of `home_count` slots, where a v128 takes two. Two values that
  * are live at once never overlap, and a result may reuse the home of an operand that dies there. The function's
  * parameters fill the first homes, in order. So an interpreter needs no allocator, and since an edge's argument
@@ -108,7 +114,8 @@ typedef struct wj_ir {
 
 static inline bool wj_op_has_list(uint32_t op) {
     return op == WJ_OP_CALL || op == WJ_OP_CALL_INDIRECT || op == WJ_OP_CALL_REF || op == WJ_OP_RETURN_CALL ||
-           op == WJ_OP_RETURN_CALL_INDIRECT || op == WJ_OP_RETURN_CALL_REF || op == WJ_OP_RETURN;
+           op == WJ_OP_RETURN_CALL_INDIRECT || op == WJ_OP_RETURN_CALL_REF || op == WJ_OP_RETURN || op == WJ_OP_LEAVE ||
+           op == WJ_OP_FINISH;
 }
 
 static inline bool wj_inst_is_constant(const wj_inst *inst) { return wj_op_family(inst->op) == WJ_FAMILY_CONSTANT; }

@@ -34,10 +34,20 @@
  *
  * Traps. Run ud2 at a site that names the cause. The core unwinds; machine code never sees a failed call return.
  *
+ * Exits. Under WJ_REQUEST_MAY_LEAVE, code may leave out blocks of the IR, and call leave_stub where one would start,
+ * with the whole frame or with none. A wj_exit tells the core where the live values are, and the core has a lower tier
+ * finish the call. The code may also count down one 32-bit counter (WJ_RELOC_COUNTER), and leave once that is negative.
+ * Quick code counts the instructions that it runs, roughly; other code counts paths that its profile did not expect.
+ *
+ * Loop entries. Code that lists `loops` is also called at `resume_offset`, with arbitrary arguments but for rdi. That
+ * points to the homes of a frame, which are followed by a slot with the header at which it is to go on.
+ *
  * Stubs, called through the instance by this convention:
  *   perform_stub   a WJ_BY_CORE operation: its operands in rdi, rsi and rdx, `index` in ecx, `imm` in r8 and the
  *                  operation in r9d. Any result comes in rax.
- *   copy_stub, fill_stub   memory.copy and memory.fill within a 32-bit memory 0, with only rdi, rsi and rdx; quicker.
+ *   link_stub      makes an indirect call, with no stack arguments, whose wj_link lacks the key that it wants. The
+ * link's address is in xmm15, and that key in xmm14. It traps as the call should, and makes the link. copy_stub,
+ * fill_stub   memory.copy and memory.fill within a 32-bit memory 0, with only rdi, rsi and rdx; quicker.
  */
 #ifndef WJIT_NATIVE_H
 #define WJIT_NATIVE_H
@@ -94,7 +104,17 @@ typedef enum wj_reloc_kind {
      * 8, since the core patches them whenever that function gets new code. */
     WJ_RELOC_CALL = 0,
     WJ_RELOC_TYPE_ID = 1, /* four bytes: the id of the module's type `index` */
+    WJ_RELOC_COUNTER = 2, /* the rel32 of the code's counter, in an instruction that has `index` more bytes after it */
+    WJ_RELOC_LINKS = 3,   /* the rel32, which ends its instruction, of the links of table `index` */
+    WJ_RELOC_LINK_BASE = 4, /* likewise, of the 8 bytes that hold the address from which links count */
+    WJ_RELOC_LINK_KEY = 5,  /* four bytes: the key of the module's type `index` */
 } wj_reloc_kind;
+
+/* An element of a table whose wj_table_info has `has_links`, as a call needs it. Frozen. */
+typedef struct wj_link {
+    uint32_t key;    /* of the function's type; 0 until the link is made */
+    uint32_t offset; /* of code that takes a direct call; the core keeps it up to date */
+} wj_link;
 
 /* Frozen. */
 typedef struct wj_reloc {
@@ -115,7 +135,7 @@ typedef struct wj_site {
 /* A call that was inlined. Frozen. */
 typedef struct wj_inlined {
     uint32_t function; /* the callee */
-    uint32_t offset;   /* of the call, in the module */
+    uint32_t offset;   /* of the call, in the module; WJ_NONE for a tail call, whose callers are all gone */
     uint32_t parent;   /* the earlier record in whose code the call stood, or WJ_NONE */
 } wj_inlined;
 
@@ -134,8 +154,37 @@ typedef struct wj_landing {
     uint32_t pad_offset;
 } wj_landing;
 
-/* Position-independent code whose entry is its first byte, with any constants after it. Sites, steps and landings are
- * sorted. */
+typedef enum wj_exit_source {
+    WJ_FROM_REGISTER = 0,      /* the low 8 bytes of register `where`, by the machine's numbering; xmm0 is 16 */
+    WJ_FROM_UPPER_HALF = 1,    /* the next 8 of a vector register */
+    WJ_FROM_STACK = 2,         /* 8 bytes at rsp + where, before the call */
+    WJ_FROM_CONSTANT = 3,      /* `where`, zero-extended */
+    WJ_FROM_HIGH_CONSTANT = 4, /* `where`, as the high 4 bytes; the low ones stay */
+} wj_exit_source;
+
+/* What one home gets. Frozen. */
+typedef struct wj_exit_value {
+    uint16_t home;
+    uint16_t source; /* a wj_exit_source */
+    uint32_t where;
+} wj_exit_value;
+
+enum {
+    WJ_EXIT_RETURNS = 1, /* only an inlined call leaves: the stub returns its results, as if it had been called */
+    WJ_EXIT_COUNTED = 2, /* the counter has run out */
+};
+
+/* Frozen. */
+typedef struct wj_exit {
+    uint32_t return_offset; /* just past the call of leave_stub */
+    uint32_t function, block;
+    uint32_t site; /* of an edge to the block, which the core marks in the profile; or WJ_NONE */
+    uint32_t first_value;
+    uint16_t value_count, flags;
+} wj_exit;
+
+/* Position-independent code whose entry is its first byte, with any constants after it. Sites, steps, landings and
+ * exits are sorted. */
 typedef struct wj_machine_code {
     uint32_t size; /* of this struct */
     uint32_t byte_count, reloc_count, site_count, inlined_count, step_count;
@@ -147,6 +196,13 @@ typedef struct wj_machine_code {
     const wj_landing *landings;
     uint32_t landing_count;
     uint32_t saved_registers; /* a bit for each that it pushes, by the machine's numbering */
+    const wj_exit *exits;
+    const wj_exit_value *exit_values;
+    const uint32_t *loops; /* those of wj_request.loops that have entries */
+    uint32_t exit_count, exit_value_count, loop_count;
+    uint32_t resume_offset;
+    uint32_t alignment; /* a power of two below WJ_CODE_ALIGNMENT that will do, at least 16; or 0 */
+    bool only_loops;    /* it takes no calls */
 } wj_machine_code;
 
 #endif

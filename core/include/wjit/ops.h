@@ -69,7 +69,7 @@ typedef enum wj_family {
     WJ_FAMILY_SLOT = 20,              /* slot.get and slot.set */
     WJ_FAMILY_GLOBAL = 21,            /* global.get and global.set */
     WJ_FAMILY_ELEMENT = 22,           /* table.get and table.set */
-    WJ_FAMILY_PAYLOAD = 23,           /* exception.get and exception.set */
+    WJ_FAMILY_PAYLOAD = 23,           /* exception.get, exception.set and home.get */
     WJ_FAMILY_SIZE = 24,              /* of a memory or a table */
     WJ_FAMILY_REFERENCE = 25,         /* ref.func and ref.as_non_null */
     WJ_FAMILY_REFERENCE_TEST = 26,    /* ref.is_null, exception.is, and the guards of devirtualization */
@@ -77,6 +77,7 @@ typedef enum wj_family {
     WJ_FAMILY_CALL = 28,              /* that comes back */
     WJ_FAMILY_TAIL_CALL = 29,
     WJ_FAMILY_TERMINATOR = 30, /* any but a tail call */
+    WJ_FAMILY_COUNTER = 31,
 } wj_family;
 
 /* The state that an operation reads or writes, as its effects say. A write in one class changes no read in another. */

@@ -9,7 +9,7 @@
 
 enum { WJ_CALL_SITE_TARGETS = 4 };
 
-/* The first few targets that one indirect call reached. Frozen. */
+/* A few of the targets that one indirect call reached. Frozen. */
 typedef struct wj_call_site {
     uint32_t targets[WJ_CALL_SITE_TARGETS]; /* function indices in the caller's module, each only with a count */
     uint64_t counts[WJ_CALL_SITE_TARGETS];
@@ -24,6 +24,9 @@ typedef struct wj_profile {
     uint64_t *edges;
     wj_call_site *call_sites; /* by wj_inst.list.site */
     uint64_t *blocks;         /* in a snapshot only: by block of the function's own IR, derived from the edges */
+    /* Atomic. Set while only the frames that leave Tier1 come here. Those are no fair sample, so they should show that
+     * an edge is taken, but not how often. */
+    bool only_marks;
 } wj_profile;
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the linter does not see the builtin's store. */
@@ -31,17 +34,40 @@ static inline void wj_profile_count(uint64_t *counter) {
     __atomic_store_n(counter, __atomic_load_n(counter, __ATOMIC_RELAXED) + 1, __ATOMIC_RELAXED);
 }
 
+static inline void wj_profile_count_edge(wj_profile *profile, uint32_t site) {
+    uint64_t count = __atomic_load_n(&profile->edges[site], __ATOMIC_RELAXED);
+    if (__atomic_load_n(&profile->only_marks, __ATOMIC_RELAXED) && count > 0) return;
+    __atomic_store_n(&profile->edges[site], count + 1, __ATOMIC_RELAXED);
+}
+
+/* Once many calls have missed a site's targets, each further one wears a target down, in turn. So a rare target that
+ * came early gives way to a common one, as in Misra and Gries, "Finding Repeated Elements". */
+static inline void wj_profile_count_miss(wj_call_site *site) {
+    enum { FREE_MISSES = 64 };
+    uint64_t others = __atomic_load_n(&site->others, __ATOMIC_RELAXED);
+    uint64_t *worn = &site->counts[others / 2 % WJ_CALL_SITE_TARGETS];
+    uint64_t count = __atomic_load_n(worn, __ATOMIC_RELAXED), moved = others >= FREE_MISSES && count > 0;
+    __atomic_store_n(worn, count - moved, __ATOMIC_RELAXED);
+    __atomic_store_n(&site->others, others + 1 + moved, __ATOMIC_RELAXED);
+}
+
 /* Records a call to function `target` of the caller's own instance, or to anything else as WJ_NONE. */
 static inline void wj_profile_count_target(wj_call_site *site, uint32_t target) {
-    for (int i = 0; target != WJ_NONE && i < WJ_CALL_SITE_TARGETS; i++) {
-        if (__atomic_load_n(&site->counts[i], __ATOMIC_RELAXED) == 0)
-            __atomic_store_n(&site->targets[i], target, __ATOMIC_RELAXED);
-        if (__atomic_load_n(&site->targets[i], __ATOMIC_RELAXED) == target) {
+    int unused = -1;
+    for (int i = WJ_CALL_SITE_TARGETS - 1; target != WJ_NONE && i >= 0; i--) {
+        if (__atomic_load_n(&site->counts[i], __ATOMIC_RELAXED) == 0) {
+            unused = i;
+        } else if (__atomic_load_n(&site->targets[i], __ATOMIC_RELAXED) == target) {
             wj_profile_count(&site->counts[i]);
             return;
         }
     }
-    wj_profile_count(&site->others);
+    if (unused < 0) {
+        wj_profile_count_miss(site);
+        return;
+    }
+    __atomic_store_n(&site->targets[unused], target, __ATOMIC_RELAXED);
+    wj_profile_count(&site->counts[unused]);
 }
 
 #endif

@@ -30,7 +30,13 @@ typedef struct wj_table_info {
     /* Where nothing can ever change the table, the function index in each of its limits.min elements, or WJ_NONE for
      * null. Otherwise NULL. */
     const uint32_t *constant_elements;
-    uint64_t reserved;
+    union {
+        uint64_t reserved;
+        struct {
+            bool is_own;    /* its constant elements include no import */
+            bool has_links; /* and machine code may call them by a wj_link */
+        };
+    };
 } wj_table_info;
 
 /* A module as a backend sees it. It never changes, any thread may read it, and it outlives its code. */
@@ -97,6 +103,7 @@ struct wj_instance {
     const void *perform_stub, *copy_stub, *fill_stub; /* for machine code: see native.h */
     const void *tail_stub;
     wj_tag **tags;
+    const void *leave_stub, *link_stub;
 };
 
 typedef enum wj_status {

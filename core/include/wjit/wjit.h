@@ -140,7 +140,11 @@ typedef struct wj_config {
     /* For a host whose threads block signals around some calls, but not their first. Each call then makes system calls.
      */
     bool check_signal_mask;
-    uint8_t reserved[3];
+    bool no_recompile; /* a function's first code in Tier1 is whole, thorough, and its last */
+    uint8_t reserved[6];
+    /* About how many instructions a small function runs in its first code from Tier1, before it is profiled and
+     * compiled again. The other limits of recompiling are in proportion. */
+    uint32_t recompile_threshold;
 } wj_config;
 
 #define WJ_CONFIG_INIT                                                                                                 \

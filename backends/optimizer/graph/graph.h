@@ -15,10 +15,11 @@ typedef WJ_ARRAY(node *) node_list;
 typedef WJ_ARRAY(block *) block_list;
 typedef WJ_ARRAY(edge *) edge_list;
 
-/* What value numbering has shown of an access where it stands, for lowering. */
+/* What a pass has shown of an access where it stands, for lowering. */
 typedef enum proof {
     IS_IN_BOUNDS = 1 << 0,
     SHIFT_KEEPS_BITS = 1 << 1, /* its address is a shift to the left that drops no set bit */
+    DIFFERENCE_FITS = 1 << 2,  /* its address adds a negative constant to a value that is no smaller */
 } proof;
 
 /* An instruction and the value that it defines. The fields that wj_inst also has mean the same. */
@@ -132,6 +133,8 @@ edge *block_edge_for(const block *b, uint32_t selector);
 void graph_order(graph *g);
 /* Needs graph_order. */
 void graph_find_dominators(graph *g);
+/* The one edge into a block from outside what it dominates, or NULL. */
+edge *sole_entry(const block *b);
 
 /* bits.c: the bits of an integer that might be set. */
 uint64_t possible_bits(const node *n);
@@ -177,12 +180,31 @@ static inline bool dominates(const block *above, const block *below) {
 
 static inline bool is_retreating(const edge *e) { return e->to->order <= e->from->order; }
 
+/* A catch leads only to such a block, and nothing may come before its first node. */
+static inline bool is_handler(const block *b) {
+    return b->body.count > 0 && b->body.items[0]->op == WJ_OP_EXCEPTION_CAUGHT;
+}
+
+static inline bool has_retreating_edge(const block *b) {
+    return b->in.count > 0 && is_retreating(b->in.items[b->in.count - 1]);
+}
+
+/* Whether it gives the same wherever it runs, and can do no harm there. A test of a reference may read through it. */
+static inline bool is_movable(const node *n) {
+    return (effects_of(n) & ~WJ_COMMUTES) == 0 && family_of(n) != WJ_FAMILY_PARAMETER &&
+           family_of(n) != WJ_FAMILY_REFERENCE_TEST;
+}
+
 static inline uint32_t bit_width(wj_type type) { return type == WJ_I32 || type == WJ_F32 ? 32 : 64; }
 
 static inline uint64_t all_ones(wj_type type) { return bit_width(type) == 32 ? UINT32_MAX : UINT64_MAX; }
 
 static inline int64_t signed_value(const node *constant) {
     return constant->type == WJ_I32 ? (int32_t)constant->imm : (int64_t)constant->imm;
+}
+
+static inline bool is_safe_division(const node *n) {
+    return family_of(n) == WJ_FAMILY_DIVISION && is_constant(n->args[1]) && signed_value(n->args[1]) > 0;
 }
 
 static inline uint32_t bytes_of(const node *access) { return wj_op_describe(access->op)->bytes; }

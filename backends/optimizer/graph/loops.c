@@ -91,7 +91,7 @@ loop_tree find_loops(graph *g) {
     f.tree = (loop_tree){.innermost = WJ_NEW_ZEROED(g->arena, loop *, g->blocks.count), .block_count = g->blocks.count};
     for (uint32_t i = g->blocks.count; i-- > 1;) {
         block *b = g->blocks.items[i];
-        if (is_retreating(b->in.items[b->in.count - 1])) find_loop(&f, b);
+        if (has_retreating_edge(b)) find_loop(&f, b);
     }
     for (uint32_t i = 0; i < g->blocks.count; i++)
         if (f.tree.innermost[i]) add_block(g, f.tree.innermost[i], g->blocks.items[i]);

@@ -39,6 +39,17 @@ static inline bool is_in_loop(const loop_tree *tree, const loop *outer, const bl
     return inner && inner->tree_first - outer->tree_first < outer->tree_size;
 }
 
+/* Whether it is worth work: it runs in a good share of the calls, and repeats when it does. */
+static inline bool is_hot_loop(const loop *l) {
+    return l->header->weight >= 1 && l->header->weight >= 2 * l->entry_weight;
+}
+
+/* The block that does nothing after its body but enter the loop, and is its only way in; or NULL. */
+static inline block *preheader_of(const loop *l) {
+    block *above = l->header->dominator;
+    return l->entry_count == 1 && above->end->op == WJ_OP_JUMP ? above : NULL;
+}
+
 static inline bool is_back_edge(const edge *e) { return dominates(e->to, e->from); }
 
 #endif

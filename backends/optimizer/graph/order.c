@@ -119,3 +119,13 @@ void graph_find_dominators(graph *g) {
     entry->dominator = NULL;
     number_tree(g);
 }
+
+edge *sole_entry(const block *b) {
+    edge *entry = NULL;
+    for (uint32_t i = 0; i < b->in.count; i++) {
+        if (dominates(b, b->in.items[i]->from)) continue;
+        if (entry) return NULL;
+        entry = b->in.items[i];
+    }
+    return entry;
+}

@@ -41,6 +41,8 @@ truth truth_on_edge(const facts *f, const edge *e, const node *comparison);
 
 /* refine.c: like `fold`, by rules that hold only at this place. */
 node *refine(facts *f, node *n);
+/* For an access whose address is a sum with a constant that is known not to wrap: spares it the addition. */
+void join_constant(node *access);
 /* Learns what follows from an access having passed its bounds check. */
 void learn_from_access(facts *f, const node *access);
 

@@ -306,7 +306,7 @@ static bool enter_block(numberer *nb, block *b) {
     nb->stretch = nb->facts->block = nb->block = b;
     merge_states(nb, b, first);
     if (!first || is_retreating(first)) return true;
-    if (!is_retreating(b->in.items[b->in.count - 1])) replace_params(nb, b, first);
+    if (!has_retreating_edge(b)) replace_params(nb, b, first);
     if (entries == 1) learn_from_edge(nb->facts, first);
     return true;
 }

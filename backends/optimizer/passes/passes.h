@@ -19,6 +19,14 @@ bool pass_inline_again(graph *g);
 bool pass_thread_jumps(graph *g);
 bool pass_number_values_again(graph *g); /* only if there is something new to fold */
 bool pass_peel_switches(graph *g);
+bool pass_add_preheaders(graph *g);
+bool pass_peel_loops(graph *g);
+bool pass_reuse_reads(graph *g);
+bool pass_hoist(graph *g);
+bool pass_find_ranges(graph *g);
+bool pass_split_conditions(graph *g);
+bool pass_guard_addresses(graph *g);
+bool pass_sink(graph *g);
 
 /* Leaves the graph ordered, with no replaced, dead or needless node or block, and with its uses counted. */
 void graph_clean(graph *g);

@@ -14,9 +14,19 @@ typedef struct pass {
 } pass;
 
 static const pass PASSES[] = {
-    {"number-values", pass_number_values, REQUIRED}, {"inline-again", pass_inline_again, CHEAP},
-    {"thread-jumps", pass_thread_jumps, CHEAP},      {"number-values-again", pass_number_values_again, CHEAP},
+    {"number-values", pass_number_values, REQUIRED},
+    {"inline-again", pass_inline_again, CHEAP},
+    {"thread-jumps", pass_thread_jumps, CHEAP},
+    {"number-values-again", pass_number_values_again, CHEAP},
     {"peel-switches", pass_peel_switches, CHEAP},
+    {"split-conditions", pass_split_conditions, THOROUGH},
+    {"add-preheaders", pass_add_preheaders, THOROUGH},
+    {"peel-loops", pass_peel_loops, THOROUGH},
+    {"reuse-reads", pass_reuse_reads, THOROUGH},
+    {"find-ranges", pass_find_ranges, THOROUGH},
+    {"hoist", pass_hoist, THOROUGH},
+    {"guard-addresses", pass_guard_addresses, THOROUGH},
+    {"sink", pass_sink, THOROUGH},
 };
 
 enum { PASS_COUNT = sizeof PASSES / sizeof PASSES[0] };

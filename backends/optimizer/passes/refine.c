@@ -4,25 +4,33 @@
 
 enum { MOST_JOINED = 1 << 30 }; /* of an offset that takes in an addition, which keeps it a displacement */
 
-/* An addition wraps and an offset does not, so the constant may move only if the sum is known not to wrap. */
-static void join_addition(const facts *f, node *access) {
+void join_constant(node *access) {
     const node *sum = access->args[0];
-    if (narrow_op(sum->op) != WJ_OP_I32_ADD || !is_constant(sum->args[1])) return;
-    node *base = sum->args[0];
-    if (sum->uses > 1 && base->op == WJ_OP_PARAM) return; /* a loop's step: the old value should die at it */
     int64_t added = signed_value(sum->args[1]);
-    if (access->imm > MOST_JOINED || added > MOST_JOINED || added < -(int64_t)access->imm) return;
-    range r = range_of(f, base);
-    if (added >= 0 ? most_of(r) > r.ones - added : least_of(r) < (uint64_t)-added) return;
-    access->args[0] = base;
+    if (added < -(int64_t)access->imm) {
+        access->proofs |= DIFFERENCE_FITS;
+        return;
+    }
+    access->args[0] = sum->args[0];
+    access->args[0]->uses++;
     access->imm += added;
-    base->uses++;
+}
+
+/* An addition wraps and an offset does not, so the constant may move only if the sum is known not to wrap. */
+static bool can_join(const facts *f, const node *access) {
+    const node *sum = access->args[0];
+    if (narrow_op(sum->op) != WJ_OP_I32_ADD || !is_constant(sum->args[1])) return false;
+    if (sum->uses > 1 && sum->args[0]->op == WJ_OP_PARAM)
+        return false; /* a loop's step: the old value should die at it */
+    int64_t added = signed_value(sum->args[1]);
+    if (access->imm > MOST_JOINED || added > MOST_JOINED || added < -MOST_JOINED) return false;
+    range r = range_of(f, sum->args[0]);
+    return added >= 0 ? most_of(r) <= r.ones - added : least_of(r) >= (uint64_t)-added;
 }
 
 static void prove_access(const facts *f, node *access) {
     const wj_module_info *module = f->graph->compiler->module;
     const node *address = access->args[0];
-    access->proofs = 0;
     if (address->op == WJ_OP_I32_SHL && is_constant(address->args[1]) &&
         most_of(range_of(f, address->args[0])) <= UINT32_MAX >> address->args[1]->imm % 32)
         access->proofs |= SHIFT_KEEPS_BITS;
@@ -50,7 +58,8 @@ node *refine(facts *f, node *n) {
     }
     if (family_of(n) == WJ_FAMILY_DIVISION) return refine_division(f, n);
     if (accesses_memory(n)) {
-        join_addition(f, n);
+        n->proofs = 0;
+        if (can_join(f, n)) join_constant(n);
         prove_access(f, n);
     }
     return n;

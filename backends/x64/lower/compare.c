@@ -22,7 +22,9 @@ static uint32_t narrow_load_size(const lowerer *l, const node *n) {
 static void test_bits(lowerer *l, const node *and) {
     const node *value = and->args[0];
     const node *mask = and->args[1];
-    if (!is_immediate(mask)) {
+    if (is_constant(mask) && !is_immediate(mask) && mask->imm <= UINT32_MAX) {
+        put_immediate(l, X_TEST_IMM, 4, from_register(use(l, value)), (int32_t)mask->imm);
+    } else if (!is_immediate(mask)) {
         vreg a = use_low(l, value);
         put(l, X_TEST, size_of(and->type), a, use_source(l, mask));
     } else if (mask->imm > UINT8_MAX) {

@@ -9,11 +9,12 @@ static source add_offset(lowerer *l, vreg address, uint64_t offset) {
     return from_indexed(NO_VREG, integer_op(l, X_ADD, 8, integer_constant(l, offset), address), 0, 0);
 }
 
-/* i32 arithmetic wraps and an address does not, so arithmetic joins the address only where value numbering has shown
- * that it cannot wrap. */
+/* i32 arithmetic wraps and an address does not, so arithmetic joins the address only where it is known not to wrap. */
 static source narrow_address(lowerer *l, const node *access) {
     const node *x = access->args[0];
     uint64_t offset = access->imm;
+    if (access->proofs & DIFFERENCE_FITS && x->op == WJ_OP_I32_ADD && is_constant(x->args[1]))
+        return from_indexed(NO_VREG, use(l, x->args[0]), 0, (int32_t)(offset + x->args[1]->imm));
     if (is_constant(x) && x->imm + offset <= LARGEST_DISPLACEMENT) return from_memory(NO_VREG, x->imm + offset);
     bool is_scaled = x->op == WJ_OP_I32_SHL && is_constant(x->args[1]) && x->args[1]->imm <= 3 &&
                      offset <= LARGEST_DISPLACEMENT && access->proofs & SHIFT_KEEPS_BITS;

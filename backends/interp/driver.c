@@ -37,12 +37,14 @@ static wj_status deliver_result(activation *state, wj_status status) {
 
 static wj_status perform(activation *state, const wj_host *host) {
     struct __attribute__((packed)) {
-        word op, index;
+        word op, length_site, index;
         uint64_t imm;
     } operands;
     memcpy(&operands, state->pc, sizeof operands);
     state->pc += sizeof operands / sizeof(word) - CALL_FRAME;
     wj_slot *slots = call_slots(state);
+    wj_profile *profile = binding_of(state->frame)->profile;
+    if (profile && operands.length_site) wj_profile_count_length(profile, operands.length_site, slots[2].i32);
     return deliver_result(
         state, host->perform(state->thread, state->instance, operands.op, operands.index, operands.imm, slots));
 }

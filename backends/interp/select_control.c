@@ -52,6 +52,7 @@ static void begin_perform(translator *t, const wj_inst *inst) {
     emit_arguments(t, inst->args, wj_inst_operand_count(inst));
     begin_step(t, STEP_PERFORM);
     put_word(t, inst->op);
+    put_word(t, wj_has_varying_length(t->ir, inst) ? inst->offset : 0);
     put_word(t, inst->index);
     put_wide(t, inst->imm);
 }

@@ -23,7 +23,7 @@ void compiler_poll(compiler *c) {
 
 bool compiler_may_prune(const compiler *c, uint32_t function) {
     wj_request *request = c->request;
-    return request->flags & WJ_REQUEST_MAY_LEAVE && c->ignored != USE_PRUNING &&
+    return request->flags & WJ_REQUEST_MAY_LEAVE && c->ignored != USE_PRUNING && !c->copies_whole &&
            request->host->may_prune(request, function);
 }
 

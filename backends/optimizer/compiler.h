@@ -12,7 +12,8 @@ typedef enum profile_use {
     USE_LAYOUT,
     USE_INLINING,
     USE_DEVIRTUALIZATION,
-    USE_PRUNING
+    USE_PRUNING,
+    USE_LENGTHS
 } profile_use;
 
 typedef struct compiler {
@@ -22,6 +23,7 @@ typedef struct compiler {
     profile_use ignored;
     const char *skipped; /* the names of passes to leave out, with commas between; or NULL */
     bool is_thorough;    /* the code is hot enough to repay the costly passes */
+    bool copies_whole;   /* inlined functions have no exits, since curing one would take too long */
     bool has_declined;
 } compiler;
 

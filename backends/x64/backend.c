@@ -32,7 +32,7 @@ __attribute__((constructor)) static void examine_processor(void) {
     processor.bmi = has_bmi && has_all(c, bit_LZCNT);
 }
 
-#define PROFILE_USES "spills|layout|inlining|devirtualization|pruning"
+#define PROFILE_USES "spills|layout|inlining|devirtualization|pruning|lengths"
 
 static const char *const options[] = {"x64.cpu=v2", "x64.registers=few", "x64.ignore-profile=" PROFILE_USES, "x64.skip",
                                       NULL};

@@ -3,18 +3,28 @@
 
 #include <stdlib.h>
 
-static size_t counter_bytes(uint32_t edge_count, uint32_t call_site_count) {
-    return edge_count * sizeof(uint64_t) + call_site_count * sizeof(wj_call_site);
+enum { MOST_LENGTH_SITES = 32 }; /* since they are searched */
+
+wj_site_counts wj_count_sites(const wj_ir *ir) {
+    uint32_t lengths = 0;
+    for (uint32_t i = 0; i < ir->inst_count; i++) lengths += wj_has_varying_length(ir, &ir->insts[i]);
+    return (wj_site_counts){ir->edge_site_count, ir->call_site_count,
+                            lengths < MOST_LENGTH_SITES ? lengths : MOST_LENGTH_SITES};
+}
+
+static size_t counter_bytes(wj_site_counts sites) {
+    return sites.edges * sizeof(uint64_t) + sites.calls * sizeof(wj_call_site) + sites.lengths * sizeof(wj_length_site);
 }
 
 /* The counters follow the profile. */
-static void lay_out(wj_profile *profile, uint32_t edge_count, uint32_t call_site_count) {
-    uint64_t *counters = (uint64_t *)(profile + 1);
-    *profile = (wj_profile){.edge_count = edge_count,
-                            .call_site_count = call_site_count,
-                            .edges = counters,
-                            .call_sites = (wj_call_site *)(counters + edge_count)};
+static void lay_out(wj_profile *profile, wj_site_counts sites) {
+    *profile = (wj_profile){.edge_count = sites.edges, .call_site_count = sites.calls, .length_count = sites.lengths};
+    profile->edges = (uint64_t *)(profile + 1);
+    profile->call_sites = (wj_call_site *)(profile->edges + sites.edges);
+    profile->lengths = (wj_length_site *)(profile->call_sites + sites.calls);
 }
+
+static uint32_t read_word(const uint32_t *word) { return __atomic_load_n(word, __ATOMIC_RELAXED); }
 
 static void copy_counts(wj_profile *copy, const wj_profile *profile) {
     copy->calls = wj_read_count(&profile->calls);
@@ -27,12 +37,17 @@ static void copy_counts(wj_profile *copy, const wj_profile *profile) {
         }
         copy->call_sites[i].others = wj_read_count(&site->others);
     }
+    for (uint32_t i = 0; i < profile->length_count; i++) {
+        const wj_length_site *site = &profile->lengths[i];
+        copy->lengths[i] = (wj_length_site){read_word(&site->offset), read_word(&site->length), read_word(&site->lead),
+                                            read_word(&site->count)};
+    }
 }
 
-wj_profile *wj_profile_new(uint32_t edge_count, uint32_t call_site_count, const wj_profile *seed) {
-    wj_profile *profile = calloc(1, sizeof *profile + counter_bytes(edge_count, call_site_count));
+wj_profile *wj_profile_new(wj_site_counts sites, const wj_profile *seed) {
+    wj_profile *profile = calloc(1, sizeof *profile + counter_bytes(sites));
     if (!profile) return NULL;
-    lay_out(profile, edge_count, call_site_count);
+    lay_out(profile, sites);
     if (seed) copy_counts(profile, seed);
     return profile;
 }
@@ -49,6 +64,10 @@ void wj_profile_fade(wj_profile *profile) {
     for (wj_call_site *site = profile->call_sites; site < profile->call_sites + profile->call_site_count; site++) {
         for (int i = 0; i < WJ_CALL_SITE_TARGETS; i++) fade(&site->counts[i]);
         fade(&site->others);
+    }
+    for (wj_length_site *site = profile->lengths; site < profile->lengths + profile->length_count; site++) {
+        __atomic_store_n(&site->lead, 0, __ATOMIC_RELAXED);
+        __atomic_store_n(&site->count, 0, __ATOMIC_RELAXED);
     }
 }
 
@@ -106,10 +125,11 @@ static void follow_jumps(wj_profile *snapshot, const wj_ir *ir, uint32_t *waitin
 }
 
 wj_profile *wj_profile_snapshot(const wj_profile *profile, const wj_ir *ir) {
-    size_t blocks_at = sizeof(wj_profile) + counter_bytes(ir->edge_site_count, ir->call_site_count);
+    wj_site_counts sites = {ir->edge_site_count, ir->call_site_count, profile->length_count};
+    size_t blocks_at = sizeof(wj_profile) + counter_bytes(sites);
     wj_profile *snapshot = calloc(1, blocks_at + ir->block_count * (sizeof(uint64_t) + sizeof(uint32_t)));
     if (!snapshot) return NULL;
-    lay_out(snapshot, ir->edge_site_count, ir->call_site_count);
+    lay_out(snapshot, sites);
     snapshot->block_count = ir->block_count;
     snapshot->blocks = (uint64_t *)((char *)snapshot + blocks_at);
     uint32_t *waiting = (uint32_t *)(snapshot->blocks + ir->block_count);

@@ -5,9 +5,16 @@
 #include <wjit/ir.h>
 #include <wjit/profile.h>
 
-/* Counters for so many sites. They start from `seed`, which has as many of each, or from zero if that is NULL. One
- * allocation, for the caller to free; NULL without memory. */
-wj_profile *wj_profile_new(uint32_t edge_count, uint32_t call_site_count, const wj_profile *seed);
+/* How many records of each kind a function's profile has. */
+typedef struct wj_site_counts {
+    uint32_t edges, calls, lengths;
+} wj_site_counts;
+
+wj_site_counts wj_count_sites(const wj_ir *ir);
+
+/* Counters for so many sites. They start from `seed`, which has as many edges and calls, or from zero if that is NULL.
+ * One allocation, for the caller to free; NULL without memory. */
+wj_profile *wj_profile_new(wj_site_counts sites, const wj_profile *seed);
 
 /* Shrinks each count to about its square root, so that new ones outweigh it. What was seen stays seen. */
 void wj_profile_fade(wj_profile *profile);

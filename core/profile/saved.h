@@ -43,9 +43,9 @@ typedef struct wj_prior {
 wj_prior *wj_prior_new(const wj_saved_function *saved, const uint32_t *matches);
 
 /* Whether a prior's counts, if it has any, are for a graph with as many sites as this one. */
-static inline bool wj_prior_fits(const wj_prior *prior, uint32_t edge_count, uint32_t call_site_count) {
+static inline bool wj_prior_fits(const wj_prior *prior, wj_site_counts sites) {
     return !prior->has_counts ||
-           (prior->counts.edge_count == edge_count && prior->counts.call_site_count == call_site_count);
+           (prior->counts.edge_count == sites.edges && prior->counts.call_site_count == sites.calls);
 }
 
 /* A function's name as a key holds it. Returns `buffer`. */

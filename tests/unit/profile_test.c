@@ -130,7 +130,7 @@ static void a_snapshot_is_a_copy_and_survives_absurd_counts(void **state) {
     expect_success(wj_engine_new(NULL, &engine));
     wj_module *module = load_text(engine, BRANCHY);
     wj_ir *ir = ir_of(module, 0);
-    wj_profile *profile = wj_profile_new(ir->edge_site_count, ir->call_site_count, NULL);
+    wj_profile *profile = wj_profile_new(wj_count_sites(ir), NULL);
     memset(profile->edges, 0xfe, profile->edge_count * sizeof *profile->edges);
     wj_profile *snapshot = wj_profile_snapshot(profile, ir);
     profile->calls = 9;

@@ -4,6 +4,8 @@
 /* Instructions that pruning must spare. Below that it saves too little to risk a further compilation. */
 enum { LEAST_OWN_SAVING = 40, LEAST_INLINED_SAVING = 16 };
 
+enum { MOST_PARTIAL_CALLER = 2500 }; /* instructions of a function that inlines others in part */
+
 enum { LEAST_SHARED_SIZE = 2048 };          /* bytes of a function that is compiled once for its calls and its loops */
 static const float LEAST_NESTED_TRIPS = 50; /* of an inner loop, for the harm of an entry to the outer not to matter */
 
@@ -58,6 +60,7 @@ graph *graph_build(compiler *c, import_job *own) {
     *g = (graph){.compiler = c, .arena = c->arena, .source = c->request->ir};
     *own = (import_job){.ir = g->source, .estimate = estimate_own(g), .calls = 1, .inlined = WJ_NONE};
     if (!own->estimate) compiler_decline(c, "the function's own IR could not be built");
+    c->copies_whole = own->estimate->kept_count > MOST_PARTIAL_CALLER;
     choose_entries(g, own->estimate);
     own->counts = c->request->flags & WJ_REQUEST_MAY_LEAVE;
     graph_import(g, own);

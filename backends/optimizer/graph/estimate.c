@@ -126,7 +126,8 @@ static void weigh_block(const estimator *e, estimate *result, uint32_t b) {
     const wj_ir *ir = e->ir;
     const wj_block *block = &ir->blocks[b];
     loop_estimate *own = &e->loops[b], *around = &e->loops[e->loop_of[b] == WJ_NONE ? 0 : e->loop_of[b]];
-    *own = (loop_estimate){e->loop_end[b], own->outer, (float)e->flow[b], (float)e->trips[b], 0};
+    *own =
+        (loop_estimate){e->loop_end[b], e->loop_of[b] != WJ_NONE, own->outer, (float)e->flow[b], (float)e->trips[b], 0};
     float work = (float)(e->flow[b] * (block->inst_count - block->param_count));
     around->trip_work += work / around->weight;
     result->work += work;

@@ -6,6 +6,7 @@
 
 typedef struct loop_estimate {
     uint32_t last;   /* its last block, or 0 if this is no header of a kept loop */
+    bool is_in_loop; /* of any block */
     uint32_t outer;  /* the header of the loop around it, or 0 */
     float weight;    /* of the header */
     float trips;     /* each time that it is entered */

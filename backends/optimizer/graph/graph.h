@@ -91,6 +91,7 @@ typedef struct graph {
     WJ_ARRAY(uint32_t) entries;
     bool only_loops;          /* it takes no calls */
     node_list indirect_calls; /* as they were imported: folding may make some direct */
+    bool has_dominators;      /* they have been found since it was last ordered */
     bool has_new_constants;   /* a parameter has turned out to be constant since values were last numbered */
 } graph;
 
@@ -176,6 +177,11 @@ static inline const wj_functype *callee_type(const wj_module_info *module, const
 
 static inline bool dominates(const block *above, const block *below) {
     return below->tree_first - above->tree_first < above->tree_size;
+}
+
+/* Weights are guesses, so taking one from another always leaves something. */
+static inline float weight_less(float weight, float taken) {
+    return weight - taken > weight / 64 ? weight - taken : weight / 64;
 }
 
 static inline bool is_retreating(const edge *e) { return e->to->order <= e->from->order; }

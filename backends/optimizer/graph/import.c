@@ -28,6 +28,12 @@ static node *import_node(importer *im, const wj_inst *inst) {
     return n;
 }
 
+static const wj_length_site *find_length(const wj_profile *profile, const wj_inst *inst) {
+    for (uint32_t i = 0; profile && i < profile->length_count; i++)
+        if (profile->lengths[i].offset == inst->offset) return &profile->lengths[i];
+    return NULL;
+}
+
 static void record_call(importer *im, const wj_inst *inst, node *call) {
     const wj_profile *profile = im->job->estimate->profile;
     bool profiled = is_indirect(inst->op) && profile && inst->list.site < profile->call_site_count;
@@ -35,7 +41,8 @@ static void record_call(importer *im, const wj_inst *inst, node *call) {
     uint32_t depth = im->job->depth + (wj_op_family(inst->op) == WJ_FAMILY_TAIL_CALL ? TAIL_CALL_DEPTH : 0);
     WJ_PUSH(im->graph->arena, im->job->found,
             (weighed_call){call, call->block->weight, depth,
-                           im->job->inlined == WJ_NONE ? inst->offset : im->job->own_offset, targets});
+                           im->job->inlined == WJ_NONE ? inst->offset : im->job->own_offset, targets,
+                           find_length(profile, inst)});
     if (is_indirect(inst->op)) WJ_PUSH(im->graph->arena, im->graph->indirect_calls, call);
 }
 
@@ -45,7 +52,7 @@ static node *import_inst(importer *im, block *b, const wj_inst *inst) {
     node *n = import_node(im, inst);
     graph_append(im->graph, b, n);
     if (may_throw(n)) n->handler = im->job->handler;
-    if (effects_of(n) & WJ_RUNS_CODE) record_call(im, inst, n);
+    if (effects_of(n) & WJ_RUNS_CODE || wj_has_varying_length(im->ir, inst)) record_call(im, inst, n);
     return n;
 }
 

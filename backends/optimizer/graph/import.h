@@ -8,15 +8,18 @@
 typedef struct weighed_call {
     node *call;
     float weight;
-    uint32_t depth;              /* of the inlined calls that it came by */
-    uint32_t own_offset;         /* of the call in the requested function that it is, or that it came by */
-    const wj_call_site *targets; /* of an indirect call, if it was profiled */
+    uint32_t depth;               /* of the inlined calls that it came by */
+    uint32_t own_offset;          /* of the call in the requested function that it is, or that it came by */
+    const wj_call_site *targets;  /* of an indirect call, if it was profiled */
+    const wj_length_site *length; /* likewise, of a memory.copy or memory.fill */
 } weighed_call;
 
-/* A test of the counter in thorough code, which is kept only if something between these offsets counts. */
+/* A test of the counter in thorough code, which is kept only if a call between these offsets counts its misses; or,
+ * in a loop, has exits. */
 typedef struct counter_test {
     node *count;
     uint32_t first_offset, last_offset;
+    bool is_in_loop;
 } counter_test;
 
 /* A value that is live at a loop entry, and what it is when a frame enters there. */

@@ -37,6 +37,7 @@ static uint32_t search(graph *g, block **sorted) {
 }
 
 void graph_order(graph *g) {
+    g->has_dominators = false;
     for (uint32_t i = 0; i < g->blocks.count; i++) {
         g->blocks.items[i]->order = WJ_NONE;
         g->blocks.items[i]->in.count = 0;
@@ -99,6 +100,8 @@ static void number_tree(graph *g) {
 }
 
 void graph_find_dominators(graph *g) {
+    if (g->has_dominators) return;
+    g->has_dominators = true;
     for (uint32_t i = 0; i < g->blocks.count; i++) {
         g->blocks.items[i]->dominator = NULL;
         g->blocks.items[i]->tree_size = 1;

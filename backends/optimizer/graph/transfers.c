@@ -8,6 +8,7 @@
 static const float COUNTED_SHARE = 1e-5F; /* of a block's runs, on which the counter is taken to run out */
 static const float ENTRY_WEIGHT = 1e-3F;  /* in code that also takes calls */
 enum { MOST_COUNTED = 10000 };            /* instructions, at once */
+enum { MOST_AWAITED = 500 };              /* instructions of a function that is quick to compile */
 enum { CALL_WORK = 8 };                   /* added for the entry, whose cost the IR does not show */
 enum { SURE_SAMPLES = 20 };               /* of a branch, for a way that it took once to be a surprise too */
 
@@ -78,6 +79,14 @@ static uint32_t amount_at(const importer *im, uint32_t index) {
     return work < MOST_COUNTED ? (uint32_t)work : MOST_COUNTED;
 }
 
+/* A frame that leaves at a loop with no entry must wait for new code, which in a large function takes long. So there it
+ * leaves only at an outermost one. */
+static bool may_leave_at(const importer *im, uint32_t index) {
+    const graph *g = im->graph;
+    if (g->compiler->is_thorough || im->ways_in[index] != im->blocks[index]) return true;
+    return im->job->estimate->loops[index].outer == 0 || im->ir->inst_count <= MOST_AWAITED;
+}
+
 block *import_count(importer *im, uint32_t index) {
     graph *g = im->graph;
     block *head = im->blocks[index];
@@ -85,9 +94,14 @@ block *import_count(importer *im, uint32_t index) {
     if (amount == WJ_NONE) return head;
     node *count = node_at(im, index, WJ_OP_COUNT, WJ_I32, 0);
     count->index = amount;
+    if (!may_leave_at(im, index)) {
+        graph_append(g, head, count);
+        return head;
+    }
     if (amount == 0)
         WJ_PUSH(g->arena, im->job->tests,
-                (counter_test){count, count->offset, wj_block_terminator(im->ir, &im->ir->blocks[index])->offset});
+                (counter_test){count, count->offset, wj_block_terminator(im->ir, &im->ir->blocks[index])->offset,
+                               im->job->estimate->loops[index].is_in_loop});
     block *rest = graph_block(g, head->weight), *out = graph_block(g, head->weight * COUNTED_SHARE);
     rest->body = head->body;
     head->body = (node_list){0};

@@ -61,14 +61,15 @@ static weighed_call guard_call(inliner *in, weighed_call original, node *guard, 
 
     node *direct = end_with_call(g, hit, call, after ? WJ_OP_CALL : WJ_OP_RETURN_CALL, call->arg_count - 1, after);
     direct->index = target;
-    consider_inlining(in,
-                      (weighed_call){direct, original.weight * probability, original.depth, original.own_offset, NULL});
+    consider_inlining(
+        in, (weighed_call){direct, original.weight * probability, original.depth, original.own_offset, NULL, NULL});
     node *indirect = end_with_call(g, miss, call, call->op, call->arg_count, after);
     indirect->index = call->index;
     indirect->imm = call->imm;
     in->guard_count++;
     note_once(in, &in->devirtualized, "devirtualized", target);
-    return (weighed_call){indirect, original.weight * (1 - probability), original.depth, original.own_offset, NULL};
+    return (weighed_call){indirect, original.weight * (1 - probability), original.depth, original.own_offset, NULL,
+                          NULL};
 }
 
 /* Thorough code counts the calls that its profile did not expect, so that a change of targets has it compiled again. */

@@ -112,7 +112,8 @@ static void consider_imported(inliner *in, import_job *job, float calls) {
     if (in->compiler->ignored == USE_INLINING) judge_without_profile(in, job, calls);
     for (uint32_t i = 0; i < job->found.count; i++) {
         weighed_call found = job->found.items[i];
-        if (!is_indirect(found.call->op)) consider_inlining(in, found);
+        if (plain_call(found.call->op) == WJ_OP_CALL) consider_inlining(in, found);
+        if (found.length && in->compiler->ignored != USE_LENGTHS) guard_length(in, found);
         if (found.targets && in->compiler->ignored != USE_DEVIRTUALIZATION) devirtualize(in, found);
     }
 }
@@ -145,6 +146,7 @@ static void try_inlining(inliner *in, weighed_call candidate) {
     explain(in, candidate, "inlined",
             callee->fates ? "the part that ran is small for how often it is called"
                           : "it is small for how often it is called");
+    if (callee->fates) WJ_PUSH(g->arena, in->left_offsets, candidate.own_offset);
     in->budget -= kept_size_of(in, callee) + 1;
     block *before = call->block;
     import_job job = {callee->ir,
@@ -174,9 +176,9 @@ static void inline_candidates(inliner *in) {
     while (in->queue.count > 0) try_inlining(in, in->candidates.items[wj_pop_least_key(&in->queue).item]);
 }
 
-static bool counts_within(const inliner *in, const counter_test *test) {
-    for (uint32_t i = 0; i < in->counted_offsets.count; i++)
-        if (in->counted_offsets.items[i] - test->first_offset <= test->last_offset - test->first_offset) return true;
+static bool has_offset_within(const offset_list *offsets, const counter_test *test) {
+    for (uint32_t i = 0; i < offsets->count; i++)
+        if (offsets->items[i] - test->first_offset <= test->last_offset - test->first_offset) return true;
     return false;
 }
 
@@ -187,7 +189,9 @@ void inline_calls(graph *g, import_job *own, bool is_enabled) {
     if (is_enabled) consider_imported(&in, own, 1);
     inline_candidates(&in);
     for (const counter_test *test = own->tests.items; test < own->tests.items + own->tests.count; test++) {
-        if (counts_within(&in, test)) continue;
+        if (has_offset_within(&in.counted_offsets, test) ||
+            (test->is_in_loop && has_offset_within(&in.left_offsets, test)))
+            continue;
         test->count->replacement = graph_constant(g, WJ_I32, 0);
         graph_keep_edge(g, test->count->block, test->count->block->out.items[1]);
     }

@@ -9,6 +9,7 @@
 enum { MOST_SPLITTING = 4 << 20 }; /* splitting a block at a call costs that block's length */
 
 typedef WJ_ARRAY(uint32_t) function_list;
+typedef WJ_ARRAY(uint32_t) offset_list;
 
 typedef struct inliner {
     graph *graph;
@@ -17,7 +18,7 @@ typedef struct inliner {
     wj_pair_list queue; /* a heap of the candidates that still wait */
     const struct inlining_limits *limits;
     uint32_t budget, guard_count;
-    WJ_ARRAY(uint32_t) counted_offsets; /* in the requested function: of the calls under which a guard's misses count */
+    offset_list counted_offsets, left_offsets; /* in the requested function: see counter_test */
     size_t splitting;
     function_list inlined, devirtualized; /* for the summary */
 } inliner;
@@ -34,5 +35,8 @@ void note_once(inliner *in, function_list *noted, const char *verb, uint32_t fun
 
 /* devirtualize.c: for an indirect call that was profiled. */
 void devirtualize(inliner *in, weighed_call rest);
+
+/* lengths.c: for a memory.copy or memory.fill that was profiled. */
+void guard_length(inliner *in, weighed_call found);
 
 #endif

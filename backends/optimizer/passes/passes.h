@@ -16,6 +16,8 @@ void inline_calls(graph *g, import_job *own, bool is_enabled);
 /* Each takes a clean graph, and returns whether it changed it. */
 bool pass_number_values(graph *g);
 bool pass_inline_again(graph *g);
+bool pass_specialize_global(graph *g);
+bool pass_duplicate_tails(graph *g);
 bool pass_thread_jumps(graph *g);
 bool pass_number_values_again(graph *g); /* only if there is something new to fold */
 bool pass_peel_switches(graph *g);

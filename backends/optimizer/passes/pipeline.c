@@ -16,7 +16,9 @@ typedef struct pass {
 static const pass PASSES[] = {
     {"number-values", pass_number_values, REQUIRED},
     {"inline-again", pass_inline_again, CHEAP},
+    {"specialize-global", pass_specialize_global, THOROUGH},
     {"thread-jumps", pass_thread_jumps, CHEAP},
+    {"duplicate-tails", pass_duplicate_tails, THOROUGH},
     {"number-values-again", pass_number_values_again, CHEAP},
     {"peel-switches", pass_peel_switches, CHEAP},
     {"split-conditions", pass_split_conditions, THOROUGH},

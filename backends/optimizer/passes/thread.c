@@ -50,15 +50,13 @@ static edge *way_on(const edge *e) {
     return block_edge_for(b, (uint32_t)result);
 }
 
-static float less_by(float weight, float taken) { return weight - taken > weight / 64 ? weight - taken : weight / 64; }
-
 static void redirect(graph *g, edge *e, edge *onward) {
     node **args = WJ_NEW(g->arena, node *, onward->to->params.count);
     for (uint32_t i = 0; i < onward->to->params.count; i++) args[i] = value_by(e, onward->args[i]);
     for (uint32_t i = 0; i < onward->to->params.count; i++) args[i]->uses++;
     for (uint32_t i = 0; i < e->to->params.count; i++) e->args[i]->uses--;
-    e->to->weight = less_by(e->to->weight, e->weight);
-    onward->weight = less_by(onward->weight, e->weight);
+    e->to->weight = weight_less(e->to->weight, e->weight);
+    onward->weight = weight_less(onward->weight, e->weight);
     e->to = onward->to;
     e->args = args;
 }

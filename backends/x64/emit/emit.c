@@ -4,9 +4,11 @@
 
 /* Tuned on the benchmark's seven workloads: see "Tuning" in docs/optimizer.md. */
 enum { LOOP_ALIGNMENT = 32, MOST_LOOP_PADDING = 24 };
-enum { QUICK_ALIGNMENT = 16 };                 /* there is so much of such code that its density matters most */
-enum { MOST_COPIED = 10 };                     /* instructions that may be emitted again in place of a jump to them */
-static const float LEAST_COPIED_WEIGHT = 0.1F; /* of that jump */
+enum { QUICK_ALIGNMENT = 16 }; /* there is so much of such code that its density matters most */
+enum { MOST_COPIED = 10 };     /* instructions that may be emitted again in place of a jump to them */
+enum { MOST_COPIED_DISPATCH = 20, MOST_COPIES = 5 }; /* likewise, with one more for each piece; and pieces */
+static const float LEAST_DISPATCH_SHARE = 0.002F;    /* of a dispatch, that the jump brings */
+static const float LEAST_COPIED_WEIGHT = 0.1F;       /* of that jump */
 
 static void plan_frame(emitter *e) {
     const machine *m = e->machine;
@@ -31,10 +33,11 @@ static void emit_conditional_jump(assembler *as, condition cc, label target) {
     }
 }
 
-/* Jumps to one side, and returns the other: the one that comes next, or else the lighter. */
-static uint32_t emit_branch(emitter *e, const piece *p, condition cc, uint32_t next) {
+/* Jumps to one side, and returns the other: the one that comes next, or else the lighter. In a copy it is
+ * the heavier, which may be copied next. */
+static uint32_t emit_branch(emitter *e, const piece *p, condition cc, uint32_t next, bool is_copy) {
     const machine_edge *out = p->block->out;
-    bool stays_on_true = p->targets[0] == next || (p->targets[1] != next && out[0].weight < out[1].weight);
+    bool stays_on_true = p->targets[0] == next || (p->targets[1] != next && (out[0].weight < out[1].weight) != is_copy);
     emit_conditional_jump(&e->as, stays_on_true ? negated(cc) : cc, p->targets[stays_on_true]);
     return p->targets[!stays_on_true];
 }
@@ -64,7 +67,7 @@ static uint32_t emit_edge(emitter *e, const piece *p) {
 }
 
 /* Returns the piece that control should fall into, or WJ_NONE. */
-static uint32_t emit_piece(emitter *e, const piece *p, uint32_t next) {
+static uint32_t emit_piece(emitter *e, const piece *p, uint32_t next, bool is_copy) {
     if (!p->block) return emit_edge(e, p);
     const instr *in = &e->machine->instrs.items[p->block->first];
     const instr *end = &e->machine->instrs.items[p->block->end - 1];
@@ -77,7 +80,7 @@ static uint32_t emit_piece(emitter *e, const piece *p, uint32_t next) {
     e->flags_from = NULL;
     switch (end->op) {
     case X_JUMP: return emit_edge(e, p);
-    case X_BRANCH: return emit_branch(e, p, end->condition, next);
+    case X_BRANCH: return emit_branch(e, p, end->condition, next, is_copy);
     case X_SWITCH: emit_switch(e, p, end); return WJ_NONE;
     case X_CATCH: return p->targets[0];
     case X_RETURN: emit_return(e); return WJ_NONE;
@@ -90,14 +93,37 @@ static uint32_t emit_piece(emitter *e, const piece *p, uint32_t next) {
     }
 }
 
-/* Tail duplication. It pays for a short piece that ends the function or jumps through a table, where each copy is
- * also predicted on its own; and for one that can then fall into the next. */
+static uint32_t length_of(const emitter *e, const piece *p) {
+    if (!p->block) return p->edge->moves_end - p->edge->first_move;
+    return p->block->end - p->block->first + e->machine->instrs.items[p->block->end - 1].moves_end -
+           p->block->first_move;
+}
+
+static opcode ending_of(const emitter *e, const piece *p) {
+    return p->block ? e->machine->instrs.items[p->block->end - 1].op : X_JUMP;
+}
+
+/* Whether a few instructions lead from here, by the heavier way at each branch, to a jump through a table. */
+static bool leads_to_table(const emitter *e, const piece *p) {
+    for (uint32_t length = 0; (length += length_of(e, p) + 1) <= MOST_COPIED_DISPATCH;) {
+        opcode end = ending_of(e, p);
+        if (end != X_JUMP && end != X_BRANCH) return end == X_SWITCH;
+        p = &e->layout.pieces.items[p->targets[end == X_BRANCH && p->block->out[0].weight >= p->block->out[1].weight
+                                                   ? 0
+                                                   : end == X_BRANCH]];
+    }
+    return false;
+}
+
+/* Tail duplication. It pays for a dispatch, where each copy is also predicted on its own; and for a short piece that
+ * ends the function, or that can then fall into the next. */
 static bool is_worth_copying(const emitter *e, const piece *from, const piece *p, uint32_t next) {
-    if (!p->block || from->weight < LEAST_COPIED_WEIGHT || from->target_count != 1) return false;
-    const instr *end = &e->machine->instrs.items[p->block->end - 1];
-    if (p->block->end - p->block->first + end->moves_end - p->block->first_move > MOST_COPIED) return false;
-    if (end->op == X_BRANCH) return p->targets[0] == next || p->targets[1] == next;
-    return end->op == X_RETURN || end->op == X_SWITCH;
+    if (from->weight < LEAST_COPIED_WEIGHT) return false;
+    if (e->machine->compiler->is_thorough && from->weight >= p->weight * LEAST_DISPATCH_SHARE && leads_to_table(e, p))
+        return true;
+    if (!p->block || from->target_count != 1 || length_of(e, p) > MOST_COPIED) return false;
+    if (ending_of(e, p) == X_BRANCH) return p->targets[0] == next || p->targets[1] == next;
+    return ending_of(e, p) == X_RETURN || ending_of(e, p) == X_SWITCH;
 }
 
 static void emit_pieces(emitter *e) {
@@ -113,9 +139,11 @@ static void emit_pieces(emitter *e) {
             set_frame(e, p->has_frame);
         else
             set_frame_size(e, p->has_frame ? whole_frame_size(e) : 0);
-        uint32_t onward = emit_piece(e, p, next);
-        if (onward != WJ_NONE && onward != next && is_worth_copying(e, p, &pieces[onward], next))
-            onward = emit_piece(e, &pieces[onward], next);
+        uint32_t onward = emit_piece(e, p, next, false);
+        for (int copies = 0; onward != WJ_NONE && onward != next && copies < MOST_COPIES &&
+                             is_worth_copying(e, p, &pieces[onward], next);
+             copies++)
+            onward = emit_piece(e, &pieces[onward], next, true);
         if (onward != WJ_NONE && onward != next) asm_jump(&e->as, CC_ALWAYS, onward);
     }
 }

@@ -120,6 +120,12 @@ static inline bool wj_op_has_list(uint32_t op) {
 
 static inline bool wj_inst_is_constant(const wj_inst *inst) { return wj_op_family(inst->op) == WJ_FAMILY_CONSTANT; }
 
+/* Whether it is a memory.copy or memory.fill whose length is no constant. */
+static inline bool wj_has_varying_length(const wj_ir *ir, const wj_inst *inst) {
+    return (inst->op == WJ_OP_MEMORY_COPY || inst->op == WJ_OP_MEMORY_FILL) &&
+           !wj_inst_is_constant(&ir->insts[inst->args[2]]);
+}
+
 static inline uint32_t wj_inst_operand_count(const wj_inst *inst) {
     if (wj_op_has_list(inst->op)) return inst->list.count;
     return (uint32_t)(inst->args[0] != WJ_NONE) + (inst->args[1] != WJ_NONE) + (inst->args[2] != WJ_NONE);

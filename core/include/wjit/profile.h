@@ -16,6 +16,14 @@ typedef struct wj_call_site {
     uint64_t others; /* calls to any further target, or to another instance or the host */
 } wj_call_site;
 
+/* The length that a memory.copy or memory.fill has most often, if that is most of the time. Frozen. */
+typedef struct wj_length_site {
+    uint32_t offset; /* of the instruction in its module, or 0 while the record is free */
+    uint32_t length;
+    uint32_t lead; /* of that length over all others, as in Boyer and Moore's majority vote */
+    uint32_t count;
+} wj_length_site;
+
 typedef struct wj_profile {
     uint64_t calls;
     uint32_t edge_count, call_site_count, block_count;
@@ -27,6 +35,8 @@ typedef struct wj_profile {
     /* Atomic. Set while only the frames that leave Tier1 come here. Those are no fair sample, so they should show that
      * an edge is taken, but not how often. */
     bool only_marks;
+    uint32_t length_count;
+    wj_length_site *lengths; /* taken in the order in which instructions first run, until none is free */
 } wj_profile;
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the linter does not see the builtin's store. */
@@ -68,6 +78,21 @@ static inline void wj_profile_count_target(wj_call_site *site, uint32_t target) 
     }
     __atomic_store_n(&site->targets[unused], target, __ATOMIC_RELAXED);
     wj_profile_count(&site->counts[unused]);
+}
+
+/* Records the length, which is no constant, of the memory.copy or memory.fill at an offset. */
+static inline void wj_profile_count_length(wj_profile *profile, uint32_t offset, uint32_t length) {
+    for (wj_length_site *site = profile->lengths; site < profile->lengths + profile->length_count; site++) {
+        uint32_t owner = __atomic_load_n(&site->offset, __ATOMIC_RELAXED);
+        if (owner != 0 && owner != offset) continue;
+        uint32_t lead = __atomic_load_n(&site->lead, __ATOMIC_RELAXED);
+        bool agrees = lead == 0 || __atomic_load_n(&site->length, __ATOMIC_RELAXED) == length;
+        if (agrees) __atomic_store_n(&site->length, length, __ATOMIC_RELAXED);
+        __atomic_store_n(&site->offset, offset, __ATOMIC_RELAXED);
+        __atomic_store_n(&site->lead, agrees ? lead + 1 : lead - 1, __ATOMIC_RELAXED);
+        __atomic_store_n(&site->count, __atomic_load_n(&site->count, __ATOMIC_RELAXED) + 1, __ATOMIC_RELAXED);
+        return;
+    }
 }
 
 #endif

@@ -12,7 +12,7 @@ struct wj_controller {
     wj_loader *loader;
     wj_queue queue;
     wj_listeners listeners;
-    uint64_t small_jobs; /* atomic: for Tier1, of bodies that could be compiled in place */
+    uint64_t job_count; /* atomic: for Tier1 */
     wj_error *failure;   /* atomic: what config.verify found in a promotion, until a call ends with it */
 };
 

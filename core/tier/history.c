@@ -44,8 +44,7 @@ static void remember_outline(wj_history *history, const wj_ir *ir) {
         outline->inst_count = ir->inst_count;
         outline->block_count = ir->block_count;
         outline->home_count = ir->home_count;
-        outline->edge_site_count = ir->edge_site_count;
-        outline->call_site_count = ir->call_site_count;
+        outline->sites = wj_count_sites(ir);
         __atomic_store_n(&outline->is_known, true, __ATOMIC_RELEASE);
     }
     pthread_mutex_unlock(&history->install_lock);
@@ -88,7 +87,7 @@ const wj_prior *wj_history_prior(const wj_history *history) {
     const wj_prior *prior = __atomic_load_n(&history->prior, __ATOMIC_ACQUIRE);
     const wj_outline *outline = &history->outline;
     if (!prior || !is_known(outline)) return prior;
-    return wj_prior_fits(prior, outline->edge_site_count, outline->call_site_count) ? prior : NULL;
+    return wj_prior_fits(prior, outline->sites) ? prior : NULL;
 }
 
 const wj_outline *wj_history_outline(const wj_function *function) {
@@ -106,8 +105,7 @@ wj_profile *wj_history_open_profile(const wj_function *function) {
     wj_profile *profile = __atomic_load_n(&history->profile, __ATOMIC_ACQUIRE);
     if (profile) return profile;
     const wj_prior *prior = wj_history_prior(history);
-    wj_profile *made = wj_profile_new(outline->edge_site_count, outline->call_site_count,
-                                      prior && prior->has_counts ? &prior->counts : NULL);
+    wj_profile *made = wj_profile_new(outline->sites, prior && prior->has_counts ? &prior->counts : NULL);
     if (!made ||
         __atomic_compare_exchange_n(&history->profile, &profile, made, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
         return made;

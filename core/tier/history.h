@@ -22,7 +22,7 @@ struct wj_core_code {
     int32_t *counter;       /* or NULL */
     const void *loop_entry; /* for `loops` */
     wj_headers loops;
-    bool only_loops, is_quick;
+    bool only_loops, is_quick, is_whole;
     int32_t exits_left; /* atomic, relaxed */
     wj_renewal renewal; /* under the history's lock: why it is out of date, if it is */
 
@@ -36,7 +36,8 @@ struct wj_core_code {
 typedef struct wj_outline {
     bool is_known;   /* atomic; the rest does not change once it is set */
     bool can_resume; /* its frames can move between backends with WJ_CAN_RESUME */
-    uint32_t inst_count, block_count, home_count, edge_site_count, call_site_count;
+    uint32_t inst_count, block_count, home_count;
+    wj_site_counts sites;
 } wj_outline;
 
 struct wj_history {

@@ -86,6 +86,7 @@ static wj_core_code *new_code(const compilation *work) {
     code->backend = work->backend;
     code->first_call = job->call;
     code->generation = job->generation;
+    code->is_whole = job->is_whole;
     code->is_quick = work->request.abi.flags & WJ_REQUEST_QUICK;
     return code;
 }

@@ -35,6 +35,7 @@ struct wj_job {
     wj_renewal renewal;
     uint32_t effort;     /* WJ_REQUEST_QUICK and WJ_REQUEST_MAY_LEAVE, for a backend that can add entries */
     uint32_t generation; /* how many compilations with exits the function has had before */
+    bool is_whole;       /* no block may be left out */
     wj_headers loops;    /* that should get entries; `header` first */
     wj_core_code *ready; /* code for a loop that takes calls too, and need only be installed; or NULL */
 

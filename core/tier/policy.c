@@ -9,8 +9,12 @@
 #include "core/tier/renewal.h"
 
 enum {
-    IN_PLACE_BYTES = 128,  /* a smaller body is compiled for Tier1 at once, which costs less than waking a thread */
-    MOST_IN_PLACE = 256,   /* such bodies. A program with more keeps the threads awake, and needs its own for itself */
+    IN_PLACE_BYTES = 128, /* a smaller body is compiled for Tier1 at once, which costs less than waking a thread */
+    MANY_JOBS = 256,      /* for Tier1. A program with more keeps the threads awake, and needs its own for itself */
+    FEW_JOBS = 40, /* With more, a guest that has lost as much time in waiting as a job would take does it itself: */
+    MOST_OVERDUE_BYTES = 4096,
+    LEAST_OVERDUE_POLLS = 8,
+    BYTES_PER_POLL = 8,
     MOST_UNUSED_LOOPS = 2, /* whose code came too late, after which a frame waits for the next */
     CALL_POLL = 16,        /* calls between two polls, while a function waits for Tier1 */
     FIRST_CALL_HEAT = 2,   /* puts a function that has been called before those that a saved profile only expects */
@@ -23,16 +27,23 @@ wj_tier wj_policy_tier_after(const wj_code *code, const wj_history *history) {
     return code->tier == WJ_TIER0 && profiles ? WJ_TIER_INSTRUMENTED : WJ_TIER1;
 }
 
+static uint64_t jobs_so_far(const wj_controller *controller) {
+    return __atomic_load_n(&controller->job_count, __ATOMIC_RELAXED);
+}
+
 static bool is_better_in_place(const wj_job *job, const wj_history *history) {
     wj_controller *controller = wj_controller_of(job->function);
     if (job->tier != WJ_TIER1 || job->ready || controller->config->sync_compile) return true;
     if (job->from && __atomic_load_n(&history->unused_loops, __ATOMIC_RELAXED) >= MOST_UNUSED_LOOPS) return true;
     if (job->function->body_size >= IN_PLACE_BYTES) return false;
-    return __atomic_add_fetch(&controller->small_jobs, 1, __ATOMIC_RELAXED) <= MOST_IN_PLACE || wj_spare_cores() == 0;
+    return jobs_so_far(controller) <= MANY_JOBS || wj_spare_cores() == 0;
 }
 
 void wj_policy_start(wj_job *job, wj_history *history) {
-    if (job->tier == WJ_TIER1 && !job->ready) wj_renewal_plan(job, history);
+    if (job->tier == WJ_TIER1 && !job->ready) {
+        wj_renewal_plan(job, history);
+        __atomic_add_fetch(&wj_controller_of(job->function)->job_count, 1, __ATOMIC_RELAXED);
+    }
     if (is_better_in_place(job, history) || !wj_queue_add(&wj_controller_of(job->function)->queue, job))
         wj_job_promote(job);
 }
@@ -46,8 +57,14 @@ bool wj_policy_is_busy(wj_history *history) { return pending_job(history) != NUL
 
 bool wj_policy_hurry(wj_history *history) {
     wj_job *job = pending_job(history);
-    if (job) wj_queue_heat(&wj_controller_of(job->function)->queue, job);
-    return job != NULL;
+    if (!job) return false;
+    wj_controller *controller = wj_controller_of(job->function);
+    uint32_t size = job->function->body_size;
+    wj_queue_heat(&controller->queue, job);
+    bool is_overdue = size <= MOST_OVERDUE_BYTES && job->heat == LEAST_OVERDUE_POLLS + size / BYTES_PER_POLL;
+    if (is_overdue && jobs_so_far(controller) > FEW_JOBS && wj_queue_withdraw(&controller->queue, job))
+        wj_job_promote(job);
+    return true;
 }
 
 /* ---- Saved profiles. */

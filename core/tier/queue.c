@@ -96,14 +96,21 @@ void wj_queue_heat(wj_queue *queue, wj_job *job) {
     pthread_mutex_unlock(&queue->lock);
 }
 
-bool wj_queue_take(wj_queue *queue, wj_job *job) {
+bool wj_queue_withdraw(wj_queue *queue, wj_job *job) {
     pthread_mutex_lock(&queue->lock);
-    for (uint32_t i = 0; i < queue->thread_count; i++)
-        while (queue->threads[i].running == job) pthread_cond_wait(&queue->finished, &queue->lock);
     bool taken = job->queued;
     if (taken) dequeue(queue, job);
     pthread_mutex_unlock(&queue->lock);
     return taken;
+}
+
+bool wj_queue_take(wj_queue *queue, wj_job *job) {
+    if (wj_queue_withdraw(queue, job)) return true;
+    pthread_mutex_lock(&queue->lock);
+    for (uint32_t i = 0; i < queue->thread_count; i++)
+        while (queue->threads[i].running == job) pthread_cond_wait(&queue->finished, &queue->lock);
+    pthread_mutex_unlock(&queue->lock);
+    return false;
 }
 
 /* Those of one module, or with NULL of all. Returns whether there were any. */

@@ -11,16 +11,17 @@
 #include "core/tier/resume.h"
 
 enum {
-    MOST_PRUNED_GENERATIONS = 8,
+    MOST_PRUNED_GENERATIONS = 6,
     MOST_GENERATIONS = 16,     /* the next code has no exits and no counter */
     MOST_BORROWED_WINDOWS = 3, /* opened for the sake of callers that have inlined the function */
     RETRY_EXITS = 16,          /* between two polls, while the new code is on its way */
 };
 
+enum { BYTES_PER_WINDOW = 4000 };    /* of Wasm, for which a window grows by its least length again */
 enum { BYTES_PER_THRESHOLD = 1000 }; /* of machine code, for which the limits grow by the threshold again */
 
 /* The other limits, as the instructions of the threshold that one of each is worth. */
-enum { PER_EXIT = 60000, PER_SURPRISE = 40, PER_WINDOW_CALL = 20000, PER_WINDOW_LOOP = 200 };
+enum { PER_EXIT = 150000, PER_SURPRISE = 40, PER_WINDOW_CALL = 20000, PER_WINDOW_LOOP = 200 };
 
 static uint64_t threshold_of(const wj_function *function) {
     return wj_controller_of(function)->config->recompile_threshold;
@@ -56,7 +57,7 @@ void wj_renewal_wind_up(wj_core_code *code) {
 /* The profile of a function that is still in the middle tier may have seen too little to go by. */
 bool wj_renewal_may_prune(const wj_core_code *code, const wj_function *function) {
     const wj_profile *profile = profile_of(wj_history_if_any(function));
-    if (!profile || code->generation >= MOST_PRUNED_GENERATIONS) return false;
+    if (!profile || code->is_whole) return false;
     return function == code->abi.function || __atomic_load_n(&wj_history_of(function)->best, __ATOMIC_RELAXED) ||
            wj_read_count(&profile->calls) >= wj_controller_of(function)->config->call_threshold / 2;
 }
@@ -74,6 +75,8 @@ void wj_renewal_plan(wj_job *job, wj_history *history) {
                      (is_profiled ? lower->abi.profile != NULL : !history->is_hot);
     job->effort = !may_leave ? 0 : history->is_hot ? WJ_REQUEST_MAY_LEAVE : WJ_REQUEST_MAY_LEAVE | WJ_REQUEST_QUICK;
     job->generation = history->generation;
+    /* A frame that leaves a long loop waits in an interpreter for the whole of the next compilation. Once is enough. */
+    job->is_whole = history->generation >= (history->entered.count > 0 || job->from ? 1 : MOST_PRUNED_GENERATIONS);
     history->generation += may_leave;
     job->loops = (wj_headers){job->from != NULL, {job->header}};
     add_headers(&job->loops, &history->entered);
@@ -90,8 +93,12 @@ static void renew_calls(wj_history *history) {
     wj_policy_start(&history->optimization, history);
 }
 
-static uint32_t window_calls(const wj_core_code *code) {
-    return threshold_of(code->abi.function) / PER_WINDOW_CALL + 1;
+/* A large function needs more samples for its many branches, and has run for longer too. */
+static uint32_t window_of(const wj_core_code *code, uint32_t instructions_each) {
+    const wj_function *function = code->abi.function;
+    uint64_t length = threshold_of(function) / instructions_each * (1 + function->body_size / BYTES_PER_WINDOW) + 1;
+    return length < INT32_MAX / (MOST_BORROWED_WINDOWS + 2) ? (uint32_t)length
+                                                            : INT32_MAX / (MOST_BORROWED_WINDOWS + 2);
 }
 
 static void open_window(wj_history *history) {
@@ -100,8 +107,8 @@ static void open_window(wj_history *history) {
     __atomic_store_n(&history->in_window, true, __ATOMIC_RELAXED);
     wj_profile_fade(lower->abi.profile);
     set_only_marks(history, false);
-    wj_refill(&lower->counters.calls, window_calls(lower));
-    wj_refill(&lower->counters.loops, threshold_of(lower->abi.function) / PER_WINDOW_LOOP + 1);
+    wj_refill(&lower->counters.calls, window_of(lower, PER_WINDOW_CALL));
+    wj_refill(&lower->counters.loops, window_of(lower, PER_WINDOW_LOOP));
     if (__atomic_load_n(&history->best, __ATOMIC_RELAXED)) wj_history_make_current(history, lower, true);
 }
 
@@ -120,7 +127,7 @@ static void borrow_window(wj_history *callee) {
     if (callee->in_window || callee->windows >= MOST_BORROWED_WINDOWS || wj_policy_is_busy(callee)) return;
     if (!__atomic_load_n(&callee->best, __ATOMIC_RELAXED)) {
         callee->windows++;
-        __atomic_add_fetch(&lower->counters.calls, window_calls(lower), __ATOMIC_RELAXED);
+        __atomic_add_fetch(&lower->counters.calls, window_of(lower, PER_WINDOW_CALL), __ATOMIC_RELAXED);
     } else if (lower->abi.profile->edge_count + lower->abi.profile->call_site_count > 0) {
         open_window(callee);
     }
@@ -165,6 +172,9 @@ static void count_exit(wj_core_code *code, const wj_exit *exit) {
     wj_history *history = wj_history_of(code->abi.function);
     pthread_mutex_lock(&history->lock);
     bool has_window = renew(code, history, !is_counted ? WJ_LEFT_OFTEN : code->is_quick ? WJ_STAYED_HOT : WJ_SURPRISED);
+    /* When only an inlined call leaves, the frame stays. Its counter sends it to look for better code. */
+    if (exit->flags & WJ_EXIT_RETURNS && code->counter && code->renewal && !wj_policy_is_busy(history))
+        __atomic_store_n(code->counter, -1, __ATOMIC_RELAXED);
     pthread_mutex_unlock(&history->lock);
     if (has_window) open_inlined_windows(code);
 }

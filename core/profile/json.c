@@ -29,6 +29,12 @@ json_t *wj_json_append(const wj_json *json, json_t *array, json_t *item) {
     return NULL;
 }
 
+json_t *wj_json_set(const wj_json *json, json_t *object, const char *key, json_t *item) {
+    if (json->object_set_new(object, key, item) == 0) return object;
+    wj_json_release(json, object);
+    return NULL;
+}
+
 /* A "<" can only be inside a string. */
 static int write_text(const char *text, size_t size, void *stream) {
     for (size_t i = 0; i < size; i++)

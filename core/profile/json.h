@@ -16,6 +16,8 @@
     X(integer)                                                                                                         \
     X(loadb)                                                                                                           \
     X(number_value)                                                                                                    \
+    X(object)                                                                                                          \
+    X(object_set_new)                                                                                                  \
     X(object_get)                                                                                                      \
     X(pack)                                                                                                            \
     X(string_length)                                                                                                   \
@@ -37,6 +39,9 @@ void wj_json_release(const wj_json *json, json_t *value);
 /* Moves `item` to the end of `array`, and returns that. If either is NULL, or memory runs out, it releases both and
  * returns NULL, so that only the last result of a series needs a check. */
 json_t *wj_json_append(const wj_json *json, json_t *array, json_t *item);
+
+/* The same for a member of an object. */
+json_t *wj_json_set(const wj_json *json, json_t *object, const char *key, json_t *item);
 
 /* Writes a value on one line, and releases it. No "<" appears, so the text is safe inside an HTML script element.
  * Returns false for NULL, or without memory. */

@@ -1,7 +1,23 @@
 # Linked statically with the core, since loading one more library would add to every start.
-add_executable(wjit backends.c folders.c help.c main.c messages.c option_table.c options.c outputs.c profiles.c
-                    quantities.c run.c scripts.c values.c)
+add_executable(wjit
+    backends.c
+    commands.c
+    environment.c
+    folders.c
+    help.c
+    main.c
+    messages.c
+    modules.c
+    option_table.c
+    options.c
+    outputs.c
+    profiles.c
+    quantities.c
+    run.c
+    scripts.c
+    values.c
+    wasmtime.c)
 target_include_directories(wjit PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(wjit PRIVATE WJIT_HAS_LIBIBERTY=${WJIT_HAS_LIBIBERTY})
-target_link_libraries(wjit PRIVATE wjit_report wjit_wast wjit_static wjit_headers)
+target_link_libraries(wjit PRIVATE wjit_inspect wjit_report wjit_wast wjit_static wjit_headers)
 add_dependencies(product wjit)

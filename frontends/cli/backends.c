@@ -20,8 +20,8 @@ static void print_backend(void *data, const wj_backend_info *backend) {
     printf(ROW, backend->name, backend->version, tiers, backend->path);
 }
 
-int cli_list_backends(wj_engine *engine) {
+int cli_list_backends(cli_session *session) {
     printf(ROW, "NAME", "VERSION", "TIERS", "PATH");
-    wj_engine_list_backends(engine, print_backend, NULL);
+    wj_engine_list_backends(session->engine, print_backend, NULL);
     return CLI_SUCCESS;
 }

@@ -1,10 +1,12 @@
 /* The help, and the suggestion for a mistyped option. Both come from the table of options. */
 #include <string.h>
 
-#include "frontends/cli/options.h"
+#include "frontends/cli/commands.h"
 
 enum {
     HELP_COLUMN = 30,
+    USAGE_COLUMN = 45,
+    HELP_WIDTH = 80,
     LONGEST_SLIP = 40, /* characters in a word that is still compared with the options */
     SHORTEST_PART = 3, /* characters that count as part of an option's name */
 };
@@ -14,15 +16,16 @@ static const char INTRODUCTION[] = "wjit runs WebAssembly, and optimizes what pr
                                    "  wjit app.wasm input.txt                    run a WASI command\n"
                                    "  wjit --dir . --timeout 2s app.wasm         with a directory and a time limit\n"
                                    "  wjit math.wat --invoke add 2 3             call an export\n"
-                                   "  wjit --jit-summary app.wasm                watch functions change tier\n"
                                    "\n"
                                    "Usage: wjit [run] [OPTIONS] MODULE [ARGS...]\n"
-                                   "       wjit MODULE --invoke NAME [OPTIONS] [VALUES...]\n"
-                                   "       wjit wast [OPTIONS] FILE|DIR...       run test scripts\n"
-                                   "       wjit backends [OPTIONS]               list the backends\n"
-                                   "       wjit profile FILE                     print a saved profile\n"
-                                   "\n"
-                                   "MODULE is binary or text, or - for standard input. ARGS go to the guest.\n";
+                                   "       wjit MODULE --invoke NAME [OPTIONS] [VALUES...]\n";
+
+static const char OPERANDS[] = "MODULE is binary or text, or - for standard input. ARGS go to the guest.\n";
+
+static void print_command(FILE *stream, const cli_command_info *info) {
+    int width = fprintf(stream, "       wjit %s %s", info->name, info->usage);
+    fprintf(stream, "%*s%s\n", USAGE_COLUMN - width, "", info->help);
+}
 
 static void print_option(FILE *stream, const cli_option *option) {
     int width = fprintf(stream, "  ");
@@ -32,14 +35,29 @@ static void print_option(FILE *stream, const cli_option *option) {
     fprintf(stream, "%*s%s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 1, "", option->help);
 }
 
-void cli_print_help(FILE *stream) {
+/* Fills lines with the names of the rare options from `option` up to the next heading. */
+static void list_rare_options(FILE *stream, const cli_option *option) {
+    int width = 0;
+    for (; option->name; option++) {
+        if (!option->is_rare) continue;
+        if (width == 0) width = fprintf(stream, "  Also");
+        if (width + 1 + strlen(option->name) > HELP_WIDTH) width = fprintf(stream, "\n      ") - 1;
+        width += fprintf(stream, " %s", option->name);
+    }
+    if (width) fputc('\n', stream);
+}
+
+void cli_print_help(FILE *stream, bool with_rare_options) {
     fputs(INTRODUCTION, stream);
-    for (const cli_option *option = cli_option_table; option->help; option++) {
-        if (option->name) {
-            print_option(stream, option);
-        } else {
-            fprintf(stream, "\n%s:\n", option->help);
-        }
+    for (const cli_command_info *info = cli_command_table; info->name; info++)
+        if (info->help) print_command(stream, info);
+    fprintf(stream, "\n%s", OPERANDS);
+    for (const cli_option *option = cli_option_table; option->help;) {
+        fprintf(stream, "\n%s:\n", option->help);
+        const cli_option *first = ++option;
+        for (; option->name; option++)
+            if (with_rare_options || !option->is_rare) print_option(stream, option);
+        if (!with_rare_options) list_rare_options(stream, first);
     }
 }
 

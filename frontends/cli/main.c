@@ -27,9 +27,10 @@ static void hold_closed_streams(void) {
             _exit(cli_fail(CLI_FAILURE, "cannot open /dev/null: %s", strerror(errno)));
 }
 
-static int run_command(const cli_options *options, wj_report **report, wj_engine **engine, wj_store **store) {
+static int run_command(cli_session *session) {
+    const cli_options *options = session->options;
     if (options->command == CLI_HELP) {
-        cli_print_help(stdout);
+        cli_print_help(stdout, options->helps_with_all);
         return CLI_SUCCESS;
     }
     if (options->command == CLI_VERSION) {
@@ -39,13 +40,9 @@ static int run_command(const cli_options *options, wj_report **report, wj_engine
     if (cli_check_folders(options) != CLI_SUCCESS) return CLI_FAILURE;
     wj_config config = options->config;
     config.on_warning = cli_print_warning;
-    wj_error *error = options->report_path ? wj_report_start(&config, report) : NULL;
-    if (!error) error = wj_engine_new(&config, engine);
-    if (error) return cli_report(error);
-    if (options->command == CLI_WAST) return cli_run_scripts(*engine, options);
-    if (options->command == CLI_BACKENDS) return cli_list_backends(*engine);
-    if (options->command == CLI_PROFILE) return cli_print_profile(*engine, options);
-    return cli_run(*engine, options, *report, store);
+    wj_error *error = options->report_path ? wj_report_start(&config, &session->report) : NULL;
+    if (!error) error = wj_engine_new(&config, &session->engine);
+    return error ? cli_report(error) : cli_command_info_of(options->command)->run(session);
 }
 
 static int flush_output(int status) {
@@ -69,24 +66,22 @@ int main(int count, char **words) {
     hold_closed_streams();
     setvbuf(stderr, NULL, _IOLBF, 0);
     if (count < 2) {
-        cli_print_help(stderr);
+        cli_print_help(stderr, false);
         return CLI_USAGE;
     }
 
     cli_options options;
-    wj_report *report = NULL;
-    wj_engine *engine = NULL;
-    wj_store *store = NULL;
+    cli_session session = {.options = &options};
     int status = cli_options_parse(&options, words + 1);
-    if (status == CLI_SUCCESS) status = run_command(&options, &report, &engine, &store);
-    if (engine) wj_engine_silence(engine);
-    if (engine && status == CLI_SUCCESS) cli_explain_missing_dump(&options.config);
+    if (status == CLI_SUCCESS) status = run_command(&session);
+    if (session.engine) wj_engine_silence(session.engine);
+    if (session.engine && status == CLI_SUCCESS) cli_explain_missing_dump(&options.config);
     status = flush_output(status);
     if (!FREE_AT_EXIT) _exit(status);
 
-    if (store) wj_store_free(store);
-    if (engine) wj_engine_free(engine);
-    wj_report_free(report);
+    wj_store_free(session.store);
+    wj_engine_free(session.engine);
+    wj_report_free(session.report);
     cli_options_free(&options);
     return status;
 }

@@ -2,9 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "frontends/cli/environment.h"
 #include "frontends/cli/messages.h"
 #include "frontends/cli/options.h"
 #include "frontends/cli/quantities.h"
+#include "frontends/cli/wasmtime.h"
 
 static bool equal(const char *left, const char *right) { return strcmp(left, right) == 0; }
 
@@ -31,8 +33,16 @@ SETTER(set_instrumented, options->config.backends[WJ_TIER_INSTRUMENTED] = value)
 SETTER(set_tier1, options->config.backends[WJ_TIER1] = value)
 SETTER(set_profile_in, options->profile_in = value)
 SETTER(set_verify, options->config.verify = true)
-SETTER(set_help, options->command = CLI_HELP)
+SETTER(set_inherit_env, options->inherit_env = true)
+SETTER(set_json, options->json = true)
 SETTER(set_version, options->command = CLI_VERSION)
+
+static const char *set_help(cli_options *options, const char *value) {
+    if (value && !equal(value, "all")) return "all, or no value";
+    options->command = CLI_HELP;
+    options->helps_with_all = value != NULL;
+    return NULL;
+}
 
 static const char *set_repeat(cli_options *options, const char *value) {
     return cli_parse_count(value, &options->repeat);
@@ -60,25 +70,13 @@ static const char *add_directory(cli_options *options, const char *value) {
     return NULL;
 }
 
-/* Takes over NAME=VALUE. A later value replaces an earlier one, since guests disagree on which of two counts. */
-static void set_variable(cli_list *variables, char *assignment) {
-    size_t prefix = strcspn(assignment, "=") + 1;
-    for (size_t position = 0; position < variables->count; position++) {
-        if (strncmp(variables->items[position], assignment, prefix) != 0) continue;
-        free(variables->items[position]);
-        variables->items[position] = assignment;
-        return;
-    }
-    cli_list_add(variables, assignment);
-}
-
 static const char *add_variable(cli_options *options, const char *value) {
     if (!*value || *value == '=') return "NAME or NAME=VALUE";
     const char *inherited = getenv(value);
     if (is_assignment(value)) {
-        set_variable(&options->variables, cli_format("%s", value));
+        cli_set_variable(&options->variables, cli_format("%s", value));
     } else if (inherited) {
-        set_variable(&options->variables, cli_format("%s=%s", value, inherited));
+        cli_set_variable(&options->variables, cli_format("%s=%s", value, inherited));
     }
     return NULL;
 }
@@ -108,27 +106,16 @@ static const char *set_max_stack(cli_options *options, const char *value) {
     return set_limit(&options->config.max_stack, value);
 }
 
-static const char *set_wasmtime_limit(cli_options *options, const char *setting) {
-    static const cli_option limits[] = {
-        {.name = "timeout=", .apply = set_timeout},
-        {.name = "max-memory-size=", .apply = set_max_memory},
-        {.name = "max-wasm-stack=", .apply = set_max_stack},
-    };
-    for (size_t position = 0; position < sizeof limits / sizeof limits[0]; position++) {
-        size_t length = strlen(limits[position].name);
-        if (strncmp(setting, limits[position].name, length) == 0)
-            return limits[position].apply(options, setting + length);
+#define WASMTIME_GROUP(name, letter)                                                                                   \
+    static const char *name(cli_options *options, const char *value) {                                                 \
+        return cli_apply_wasmtime_group(options, letter, value);                                                       \
     }
-    return "timeout=TIME, max-memory-size=SIZE or max-wasm-stack=SIZE";
-}
 
-static const char *set_wasmtime_limits(cli_options *options, const char *value) {
-    char *settings = cli_format("%s", value), *rest = settings;
-    const char *expected = NULL;
-    while (rest && !expected) expected = set_wasmtime_limit(options, strsep(&rest, ","));
-    free(settings);
-    return expected;
-}
+WASMTIME_GROUP(set_wasm_keys, 'W')
+WASMTIME_GROUP(set_wasi_keys, 'S')
+WASMTIME_GROUP(set_codegen_keys, 'C')
+WASMTIME_GROUP(set_optimize_keys, 'O')
+WASMTIME_GROUP(set_debug_keys, 'D')
 
 static const char *set_features(cli_options *options, const char *value) {
     if (!equal(value, "2.0") && !equal(value, "all")) return "2.0 or all";
@@ -231,51 +218,56 @@ static const char *set_report(cli_options *options, const char *value) {
     return set_output(&options->report_path, value);
 }
 
-enum { RUN = CLI_RUN, ANY = CLI_RUN | CLI_WAST | CLI_BACKENDS };
+enum { RUN = CLI_RUN, ANY = CLI_RUN | CLI_WAST | CLI_BACKENDS, READING = CLI_INSPECT | CLI_VALIDATE };
 
 const cli_option cli_option_table[] = {
     {.help = "Running"},
     {"--invoke", "NAME", set_invoke, RUN, .help = "Call this export with VALUES, not _start"},
-    {"--repeat", "N", set_repeat, RUN, .help = "Call it N times; print the last results"},
+    {"--repeat", "N", set_repeat, RUN, .is_rare = true, .help = "Call it N times; print the last results"},
     {"--dir", "HOST[::GUEST][::ro]", add_directory, RUN, .help = "Give the guest a directory; it has none by default"},
     {"--env", "NAME[=VALUE]", add_variable, RUN, .help = "Give the guest a variable; it has none by default"},
-    {"--argv0", "NAME", set_argv0, RUN, .help = "The guest's program name"},
-    {"--preload", "NAME=MODULE", add_preload, RUN, .help = "Take imports from another module"},
-    {"--plugin", "FILE.so", add_plugin, RUN, .help = "Take imports from a host plugin"},
-    {"--trap-unknown-imports", NULL, set_trap_unknown_imports, RUN,
+    {"--inherit-env", NULL, set_inherit_env, RUN, .help = "Give the guest all of wjit's variables"},
+    {"--argv0", "NAME", set_argv0, RUN, .is_rare = true, .help = "The guest's program name"},
+    {"--preload", "NAME=MODULE", add_preload, RUN, .is_rare = true, .help = "Take imports from another module"},
+    {"--plugin", "FILE.so", add_plugin, RUN, .is_rare = true, .help = "Take imports from a host plugin"},
+    {"--trap-unknown-imports", NULL, set_trap_unknown_imports, RUN, .is_rare = true,
      .help = "Link missing functions to stubs that trap"},
 
     {.help = "Limits"},
     {"--timeout", "TIME", set_timeout, RUN, .help = "Stop the guest after, say, 2s or 500ms"},
     {"--max-memory", "SIZE", set_max_memory, ANY, .help = "Make memory.grow fail past, say, 256M"},
-    {"--max-stack", "SIZE", set_max_stack, ANY, .help = "The size of the call stack"},
-    {"--wasm", "KEY=VALUE", set_wasmtime_limits, RUN, .short_name = "-W",
-     .help = "The same: timeout, max-memory-size, max-wasm-stack"},
-    {"--features", "2.0|all", set_features, ANY, .help = "Refuse what came after WebAssembly 2.0, or not"},
-    {"--lazy-validation", NULL, set_lazy_validation, RUN, .help = "Validate each function at its first call"},
-    {"--bounds", "guarded|explicit", set_bounds, ANY, .help = "Check memory accesses by guard pages, or in code"},
+    {"--max-stack", "SIZE", set_max_stack, ANY, .is_rare = true, .help = "The size of the call stack"},
+    {"--features", "2.0|all", set_features, ANY | READING, .is_rare = true,
+     .help = "Refuse what came after WebAssembly 2.0, or not"},
+    {"--lazy-validation", NULL, set_lazy_validation, RUN, .is_rare = true,
+     .help = "Validate each function at its first call"},
+    {"--bounds", "guarded|explicit", set_bounds, ANY, .is_rare = true,
+     .help = "Check memory accesses by guard pages, or in code"},
 
     {.help = "Tiers"},
-    {"--call-threshold", "N", set_call_threshold, ANY, .variable = "WJIT_TC_CallCountThreshold",
+    {"--call-threshold", "N", set_call_threshold, ANY, .variable = "WJIT_TC_CallCountThreshold", .is_rare = true,
      .help = "Calls spent in each of the two lower tiers (30)"},
-    {"--osr-threshold", "N", set_osr_threshold, ANY, .variable = "WJIT_OSR_Threshold",
+    {"--osr-threshold", "N", set_osr_threshold, ANY, .variable = "WJIT_OSR_Threshold", .is_rare = true,
      .help = "Loop back edges spent in each of them (1000)"},
-    {"--recompile-threshold", "N", set_recompile_threshold, ANY,
+    {"--recompile-threshold", "N", set_recompile_threshold, ANY, .is_rare = true,
      .help = "Work in Tier1 before a second profile (2000000)"},
-    {"--no-recompile", NULL, set_no_recompile, ANY, .help = "Compile each function for Tier1 only once"},
-    {"--no-pgo", NULL, set_no_pgo, ANY, .variable = "WJIT_TieredPGO", .variable_off = "",
+    {"--no-recompile", NULL, set_no_recompile, ANY, .is_rare = true,
+     .help = "Compile each function for Tier1 only once"},
+    {"--no-pgo", NULL, set_no_pgo, ANY, .variable = "WJIT_TieredPGO", .variable_off = "", .is_rare = true,
      .help = "Leave out the profiling tier"},
     {"--only", "TIER", set_only, ANY, .variable = "WJIT_TieredCompilation", .variable_off = "tier1",
      .help = "Run everything in tier0, instrumented or tier1"},
-    {"--sync-compile", NULL, set_sync_compile, ANY, .help = "Use no background thread; promote at exact counts"},
+    {"--sync-compile", NULL, set_sync_compile, ANY, .is_rare = true,
+     .help = "Use no background thread; promote at exact counts"},
     {"--profile-out", "FILE", set_profile_out, RUN, .help = "Save the run's profile as JSON"},
     {"--profile-in", "FILE", set_profile_in, RUN, .help = "Optimize at once what a saved profile calls hot"},
-    {"--tier0", "BACKEND", set_tier0, ANY, .help = "Tier0's backend: a name, or a path to a .so"},
-    {"--instrumented", "BACKEND", set_instrumented, ANY, .help = "Instrumented Tier0's backend"},
-    {"--tier1", "BACKEND", set_tier1, ANY, .help = "Tier1's backend"},
-    {"--backend-path", "DIR", add_backend_folder, ANY, .variable = "WJIT_BACKEND_PATH",
+    {"--tier0", "BACKEND", set_tier0, ANY, .is_rare = true, .help = "Tier0's backend: a name, or a path to a .so"},
+    {"--instrumented", "BACKEND", set_instrumented, ANY, .is_rare = true, .help = "Instrumented Tier0's backend"},
+    {"--tier1", "BACKEND", set_tier1, ANY, .is_rare = true, .help = "Tier1's backend"},
+    {"--backend-path", "DIR", add_backend_folder, ANY, .variable = "WJIT_BACKEND_PATH", .is_rare = true,
      .help = "Look for backends here first"},
-    {"--backend-option", "NAME=VALUE", add_backend_option, ANY, .help = "Pass a setting to the backends"},
+    {"--backend-option", "NAME=VALUE", add_backend_option, ANY, .is_rare = true,
+     .help = "Pass a setting to the backends"},
 
     {.help = "Looking inside"},
     {"--jit-summary", "[=verbose]", set_summary, ANY, .help = "Print a line for each compilation"},
@@ -283,9 +275,20 @@ const cli_option cli_option_table[] = {
     {"--dump-ir", "[=FUNC]", set_dump_ir, ANY, .help = "Print Tier1's IR before and after optimization"},
     {"--dump-asm", "[=FUNC]", set_dump_asm, ANY, .help = "Print the machine code"},
     {"--profile", "perfmap", set_profile, ANY, .help = "Name the machine code for perf"},
-    {"--verify", NULL, set_verify, ANY, .help = "Have the compilers check their own work"},
-    {"--help", NULL, set_help, ANY, .short_name = "-h", .help = "Print this; `man wjit` has more"},
-    {"--version", NULL, set_version, ANY, .short_name = "-V", .help = "Print wjit's version"},
+    {"--verify", NULL, set_verify, ANY, .is_rare = true, .help = "Have the compilers check their own work"},
+    {"--json", NULL, set_json, CLI_INSPECT, .is_rare = true, .help = "Have `wjit inspect` print JSON"},
+
+    {.help = "Others"},
+    {"--wasm", "KEY[=VALUE]", set_wasm_keys, ANY, .short_name = "-W",
+     .help = "Wasmtime's options, as are -S, -C, -O and -D"},
+    {"--wasi", "KEY[=VALUE]", set_wasi_keys, ANY, .short_name = "-S", .is_rare = true, .help = "Those for WASI"},
+    {"--codegen", "KEY[=VALUE]", set_codegen_keys, ANY, .short_name = "-C", .is_rare = true,
+     .help = "Those for its compiler"},
+    {"--optimize", "KEY[=VALUE]", set_optimize_keys, ANY, .short_name = "-O", .is_rare = true,
+     .help = "Those for tuning"},
+    {"--debug", "KEY[=VALUE]", set_debug_keys, ANY, .short_name = "-D", .is_rare = true, .help = "Those for debugging"},
+    {"--help", "[=all]", set_help, ANY, .short_name = "-h", .help = "Explain every option; `man wjit` has more"},
+    {"--version", NULL, set_version, ANY, .short_name = "-V", .is_rare = true, .help = "Print wjit's version"},
     {0},
 };
 

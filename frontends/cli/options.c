@@ -6,15 +6,19 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "frontends/cli/commands.h"
+#include "frontends/cli/environment.h"
 #include "frontends/cli/messages.h"
+
+const char CLI_EXPLAINED[] = "";
 
 typedef struct parser {
     cli_options *options;
     char **next;         /* the words left, ending in NULL */
     const char *command; /* as it was typed, or NULL */
-    uint64_t given;      /* a bit for each entry of the table */
     bool options_ended;
-    char **took_module; /* an option whose value, in the word after it, is named like a module */
+    char **took_module;          /* an option whose value, in the word after it, is named like a module */
+    bool typed[CLI_MAX_OPTIONS]; /* by position in the table */
 } parser;
 
 void cli_list_add(cli_list *list, char *text) {
@@ -51,7 +55,7 @@ static bool is_bare_and_no_file(const char *word) {
     return *word && *word != '-' && !strpbrk(word, "./") && access(word, F_OK) != 0;
 }
 
-static uint64_t bit_of(const cli_option *option) { return UINT64_C(1) << (option - cli_option_table); }
+static bool needs_value(const cli_option *option) { return option->value && option->value[0] != '['; }
 
 /* Finds the option that a word names, and any value that is joined to it: --flag=V, or -WV. */
 static const cli_option *find_option(const char *word, const char **value) {
@@ -60,7 +64,7 @@ static const cli_option *find_option(const char *word, const char **value) {
         if (!option->name) continue;
         const char *rest = NULL;
         if (strlen(option->name) == length && strncmp(word, option->name, length) == 0) rest = word + length;
-        if (option->short_name && strncmp(word, option->short_name, 2) == 0 && (option->value || !word[2]))
+        if (option->short_name && strncmp(word, option->short_name, 2) == 0 && (!word[2] || needs_value(option)))
             rest = word + 2;
         if (!rest) continue;
         *value = *rest ? rest + (*rest == '=') : NULL;
@@ -74,8 +78,15 @@ bool cli_is_long_option(const char *word) {
     return strncmp(word, "--", 2) == 0 && find_option(word, &value);
 }
 
-static int apply(cli_options *options, const cli_option *option, const char *source, const char *value) {
-    const char *expected = option->apply(options, value);
+const char *cli_apply_flag(cli_options *options, const char *name, const char *value) {
+    const char *joined;
+    const cli_option *option = find_option(name, &joined);
+    options->given[option - cli_option_table] = true;
+    return option->apply(options, value);
+}
+
+static int check_value(const char *source, const char *value, const char *expected) {
+    if (expected == CLI_EXPLAINED) return CLI_USAGE;
     return expected ? cli_fail(CLI_USAGE, "%s needs %s, not '%s'", source, expected, value) : CLI_SUCCESS;
 }
 
@@ -86,24 +97,9 @@ static int refuse_unknown_option(const char *word) {
     return cli_fail(CLI_USAGE, "unknown option %.*s; `wjit --help` lists the options", (int)length, word);
 }
 
-static bool is_command(const char *word, cli_command *command) {
-    static const struct {
-        const char *name;
-        cli_command command;
-    } commands[] = {
-        {"run", CLI_RUN}, {"wast", CLI_WAST}, {"backends", CLI_BACKENDS}, {"profile", CLI_PROFILE}, {"help", CLI_HELP}};
-    for (size_t position = 0; position < sizeof commands / sizeof commands[0]; position++) {
-        if (strcmp(word, commands[position].name) != 0) continue;
-        *command = commands[position].command;
-        return true;
-    }
-    return false;
-}
-
 /* After an option whose value may be left out: whether the next word, meant as that value, would become the module. */
 static bool is_stray_value(const parser *state) {
-    cli_command command;
-    return !state->options->input && state->next[0] && state->next[1] && !is_command(state->next[0], &command) &&
+    return !state->options->input && state->next[0] && state->next[1] && !cli_command_named(state->next[0]) &&
            is_bare_and_no_file(state->next[0]);
 }
 
@@ -112,17 +108,17 @@ static int read_option(parser *state, const char *word) {
     const cli_option *option = find_option(word, &value);
     if (!option) return refuse_unknown_option(word);
     if (value && !option->value) return cli_fail(CLI_USAGE, "%s takes no value", option->name);
-    if (!value && option->value && option->value[0] != '[') {
+    if (!value && needs_value(option)) {
         if (!*state->next || cli_is_long_option(*state->next))
             return cli_fail(CLI_USAGE, "%s needs a value: %s %s", word, word, option->value);
         if (cli_is_named_like_module(*state->next) && !strchr(*state->next, '=')) state->took_module = state->next - 1;
         value = *state->next++;
-    } else if (!value && option->value && is_stray_value(state)) {
+    } else if (!value && option->value && !option->short_name && is_stray_value(state)) {
         return cli_fail(CLI_USAGE, "there is no file '%s'; as a value it is written %s=%s", *state->next, word,
                         *state->next);
     }
-    state->given |= bit_of(option);
-    return apply(state->options, option, option->name, value);
+    state->typed[option - cli_option_table] = true;
+    return check_value(option->name, value, cli_apply_flag(state->options, option->name, value));
 }
 
 static bool is_option(const parser *state, const char *word) {
@@ -143,7 +139,9 @@ static bool has_invoke(char **words) {
 }
 
 static bool read_command(parser *state, const char *word) {
-    if (state->command || state->options_ended || !is_command(word, &state->options->command)) return false;
+    const cli_command_info *info = cli_command_named(word);
+    if (state->command || state->options_ended || !info) return false;
+    state->options->command = info->command;
     state->command = word;
     return true;
 }
@@ -162,49 +160,79 @@ static void read_operand(parser *state, const char *word) {
 static int read_variable(cli_options *options, const cli_option *option) {
     const char *value = getenv(option->variable);
     if (!value || !*value) return CLI_SUCCESS;
-    if (!option->variable_off) return apply(options, option, option->variable, value);
-    if (strcmp(value, "0") == 0) return apply(options, option, option->variable, option->variable_off);
+    if (!option->variable_off) return check_value(option->variable, value, option->apply(options, value));
+    if (strcmp(value, "0") == 0)
+        return check_value(option->variable, value, option->apply(options, option->variable_off));
     if (strcmp(value, "1") == 0) return CLI_SUCCESS;
     return cli_fail(CLI_USAGE, "%s needs 0 or 1, not '%s'", option->variable, value);
 }
 
-/* Checks that the command takes the options given, and looks for the others in the environment. */
+static int refuse_for_command(const cli_option *option, cli_command command) {
+    if (option->commands == CLI_RUN) return cli_fail(CLI_USAGE, "%s applies only to running a module", option->name);
+    return cli_fail(CLI_USAGE, "%s does not apply to `wjit %s`", option->name, cli_command_info_of(command)->name);
+}
+
+/* Checks that the command takes the options typed, and looks for the others in the environment. */
 static int settle_options(const parser *state) {
     cli_options *options = state->options;
     int status = CLI_SUCCESS;
     for (const cli_option *option = cli_option_table; option->help && status == CLI_SUCCESS; option++) {
-        if (!(state->given & bit_of(option))) {
-            if (option->variable) status = read_variable(options, option);
-        } else if (!(option->commands & options->command)) {
-            status = cli_fail(CLI_USAGE, "%s applies only to running a module", option->name);
-        }
+        if (state->typed[option - cli_option_table] && !(option->commands & options->command))
+            status = refuse_for_command(option, options->command);
+        else if (!options->given[option - cli_option_table] && option->variable)
+            status = read_variable(options, option);
     }
+    if (options->inherit_env) cli_inherit_variables(&options->variables);
+    /* WJIT_FLAGS reaches every command, and these two would mislead any other. */
+    if (options->command != CLI_RUN) options->report_path = NULL;
+    if (options->command & (CLI_INSPECT | CLI_VALIDATE)) options->config.lazy_validation = false;
     return status;
+}
+
+static int refuse_missing_module(const parser *state) {
+    if (!state->took_module) return cli_fail(CLI_USAGE, "no module to run; `wjit --help` shows how to give one");
+    return cli_fail(CLI_USAGE, "no module to run: %s took %s as its value", state->took_module[0],
+                    state->took_module[1]);
 }
 
 static int check_operands(const parser *state) {
     const cli_options *options = state->options;
+    const cli_command_info *info = cli_command_info_of(options->command);
+    size_t count = (options->input != NULL) + options->words.count;
     if (options->report_path && options->config.on_dump)
         return cli_fail(CLI_USAGE, "--report has the IR and the machine code, and cannot be joined with a dump");
-    if (options->command == CLI_BACKENDS)
-        return options->input ? cli_fail(CLI_USAGE, "backends takes no '%s'", options->input) : CLI_SUCCESS;
-    if (options->command == CLI_PROFILE && (!options->input || options->words.count))
-        return cli_fail(CLI_USAGE, "profile needs one file, as --profile-out writes it");
+    if (count == 0 && options->command == CLI_RUN) return refuse_missing_module(state);
+    if (count > 0 && info->most_operands == 0)
+        return cli_fail(CLI_USAGE, "%s takes no '%s'", info->name, options->input);
+    if (count < info->least_operands || count > info->most_operands)
+        return cli_fail(CLI_USAGE, "%s needs %s", info->name, info->needs);
     if (options->input && !state->command && is_bare_and_no_file(options->input))
         return cli_fail(CLI_FAILURE, "%s: no such file, and no such command; `wjit --help` lists the commands",
                         options->input);
-    if (options->input) return CLI_SUCCESS;
-    if (state->took_module)
-        return cli_fail(CLI_USAGE, "no module to run: %s took %s as its value", state->took_module[0],
-                        state->took_module[1]);
-    if (options->command == CLI_WAST) return cli_fail(CLI_USAGE, "wast needs a script, or a folder of scripts");
-    return cli_fail(CLI_USAGE, "no module to run; `wjit --help` shows how to give one");
+    return CLI_SUCCESS;
 }
+
+static int read_inherited_flags(cli_options *options) {
+    const char *text = getenv("WJIT_FLAGS");
+    if (text && !cli_split_words(text, &options->inherited_flags))
+        return cli_fail(CLI_USAGE, "WJIT_FLAGS has a quotation mark that is never closed");
+    parser state = {.options = options, .next = options->inherited_flags.items};
+    while (state.next && *state.next) {
+        const char *word = *state.next++;
+        if (!is_option(&state, word) || strcmp(word, "--") == 0)
+            return cli_fail(CLI_USAGE, "WJIT_FLAGS can hold only options, not '%s'", word);
+        if (read_option(&state, word) != CLI_SUCCESS) return cli_fail(CLI_USAGE, "that came from WJIT_FLAGS");
+    }
+    return CLI_SUCCESS;
+}
+
+static bool is_settled(const cli_options *options) { return options->command & (CLI_HELP | CLI_VERSION); }
 
 int cli_options_parse(cli_options *options, char **words) {
     *options = (cli_options){.command = CLI_RUN, .config = WJ_CONFIG_INIT, .repeat = 1};
+    if (read_inherited_flags(options) != CLI_SUCCESS) return CLI_USAGE;
     parser state = {.options = options, .next = words};
-    while (*state.next) {
+    while (*state.next && !is_settled(options)) {
         const char *word = *state.next++;
         if (!is_option(&state, word)) {
             read_operand(&state, word);
@@ -213,8 +241,8 @@ int cli_options_parse(cli_options *options, char **words) {
         } else if (read_option(&state, word) != CLI_SUCCESS) {
             return CLI_USAGE;
         }
-        if (options->command == CLI_HELP || options->command == CLI_VERSION) return CLI_SUCCESS;
     }
+    if (is_settled(options)) return CLI_SUCCESS;
     return settle_options(&state) == CLI_SUCCESS ? check_operands(&state) : CLI_USAGE;
 }
 
@@ -230,4 +258,5 @@ void cli_options_free(cli_options *options) {
     cli_list_free(&options->variables);
     cli_list_free(&options->preloads);
     cli_list_free(&options->plugins);
+    cli_list_free(&options->inherited_flags);
 }

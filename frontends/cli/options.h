@@ -14,6 +14,8 @@ typedef enum cli_command {
     CLI_HELP = 8,
     CLI_VERSION = 16,
     CLI_PROFILE = 32,
+    CLI_INSPECT = 64,
+    CLI_VALIDATE = 128,
 } cli_command;
 
 /* Strings that the list owns, followed by NULL. `items` is NULL until one is added. */
@@ -21,6 +23,8 @@ typedef struct cli_list {
     char **items;
     size_t count, capacity;
 } cli_list;
+
+enum { CLI_MAX_OPTIONS = 96 }; /* entries in the table */
 
 typedef struct cli_options {
     cli_command command;
@@ -31,19 +35,22 @@ typedef struct cli_options {
     const char *profile_in, *profile_out, *report_path;
     uint32_t repeat;
     uint64_t timeout_ns;
-    bool trap_unknown_imports;
+    bool trap_unknown_imports, inherit_env, json, helps_with_all;
     char *backend_path; /* owned */
     cli_list backend_options, variables, preloads, plugins;
     wj_directory *directories; /* owned, with their paths */
     uint32_t directory_count;
+    cli_list inherited_flags;    /* the words of WJIT_FLAGS, which other fields may point into */
+    bool given[CLI_MAX_OPTIONS]; /* by position in the table: as a flag, and not by its variable */
 } cli_options;
 
 typedef struct cli_option {
     const char *name;  /* with its dashes; NULL for a heading in the help */
     const char *value; /* as the help shows it: NULL for none, and "[=X]" for one that may be left out */
-    /* Returns NULL, or what the value should have been. */
+    /* Returns NULL, what the value should have been, or CLI_EXPLAINED. */
     const char *(*apply)(cli_options *options, const char *value);
     unsigned commands;
+    bool is_rare; /* the short help gives only its name */
     const char *help;
     const char *short_name;
     const char *variable; /* of the environment, read if the flag is absent */
@@ -54,13 +61,17 @@ typedef struct cli_option {
 /* Ends in an entry with no help. */
 extern const cli_option cli_option_table[];
 
-enum { CLI_MAX_OPTIONS = 64 }; /* entries in the table, so that a set of them fits a word */
+/* For an action that has refused its value in words of its own. */
+extern const char CLI_EXPLAINED[];
+
+/* Does what the flag `name`, which must exist, does with this value. Returns what its action does. */
+const char *cli_apply_flag(cli_options *options, const char *name, const char *value);
 
 /* Reads the words, which end in NULL, and the environment. Returns an exit status, having explained any but success. */
 int cli_options_parse(cli_options *options, char **words);
 void cli_options_free(cli_options *options);
 
-void cli_print_help(FILE *stream);
+void cli_print_help(FILE *stream, bool with_rare_options);
 /* The option that `name` is most likely a slip for, or NULL. */
 const char *cli_nearest_option(const char *name, size_t length);
 

@@ -45,16 +45,16 @@ int cli_save_profile(const cli_options *options, wj_module *module) {
     return options->profile_out ? cli_report(wj_module_save_profile(module, options->profile_out)) : CLI_SUCCESS;
 }
 
-int cli_print_profile(wj_engine *engine, const cli_options *options) {
+int cli_print_profile(cli_session *session) {
     wj_saved_profile *profile;
-    wj_error *error = wj_saved_profile_read(options->input, &profile);
+    wj_error *error = wj_saved_profile_read(session->options->input, &profile);
     if (error) return cli_report(error);
     printf("%-5s %12s %14s  %-16s %7s  %s\n", "STATE", "CALLS", "BRANCHES", "HASH", "INDEX", "FUNCTION");
     const wj_saved_function_info *function;
     bool has_mangled = false;
     for (size_t position = 0; (function = wj_saved_profile_function(profile, position)); position++) {
         char name[CLI_NAME_CAPACITY];
-        wj_name_demangle(engine, (wj_name){function->name, strlen(function->name)}, name, sizeof name);
+        wj_name_demangle(session->engine, (wj_name){function->name, strlen(function->name)}, name, sizeof name);
         if (!*name) wj_name_function((wj_name){0}, function->index, name, sizeof name);
         const char *state = !function->hot ? "warm" : function->by_loop ? "loop" : "hot";
         printf("%-5s %12" PRIu64 " %14" PRIu64 "  %016" PRIx64 " %7" PRIu32 "  %s\n", state, function->calls,

@@ -246,14 +246,15 @@ static int execute_and_save(const run *state) {
     return status != CLI_SUCCESS ? status : saved != CLI_SUCCESS ? saved : reported;
 }
 
-int cli_run(wj_engine *engine, const cli_options *options, wj_report *report, wj_store **store) {
-    run state = {.engine = engine, .options = options, .report = report};
+int cli_run(cli_session *session) {
+    const cli_options *options = session->options;
+    run state = {.engine = session->engine, .options = options, .report = session->report};
     int status = cli_check_outputs(options);
     if (status == CLI_SUCCESS) status = load_modules(&state);
     if (status == CLI_SUCCESS) status = prepare_call(&state);
     if (status == CLI_SUCCESS) warn_of_lost_option(&state);
     if (status == CLI_SUCCESS) status = cli_use_profile(options, main_module(&state), &state.may_save_profile);
-    if (status == CLI_SUCCESS) status = cli_report(wj_store_new(engine, &state.store));
+    if (status == CLI_SUCCESS) status = cli_report(wj_store_new(state.engine, &state.store));
     if (status == CLI_SUCCESS) status = define_plugins(&state);
     if (status == CLI_SUCCESS) status = execute_and_save(&state);
 
@@ -261,6 +262,6 @@ int cli_run(wj_engine *engine, const cli_options *options, wj_report *report, wj
     for (size_t position = 0; position < state.module_count; position++) wj_module_free(state.modules[position]);
     free(state.modules);
     free(state.arguments);
-    *store = state.store;
+    session->store = state.store;
     return status;
 }

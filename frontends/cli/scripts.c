@@ -36,11 +36,12 @@ static void run_tree(wj_engine *engine, const char *path, wj_wast_totals *totals
     if (!found) fail(totals, path, "no .wast files in this folder");
 }
 
-int cli_run_scripts(wj_engine *engine, const cli_options *options) {
+int cli_run_scripts(cli_session *session) {
+    const cli_options *options = session->options;
     wj_wast_totals totals = {0};
-    run_tree(engine, options->input, &totals);
+    run_tree(session->engine, options->input, &totals);
     for (size_t position = 0; position < options->words.count; position++)
-        run_tree(engine, options->words.items[position], &totals);
+        run_tree(session->engine, options->words.items[position], &totals);
     printf("%zu passed, %zu failed, %zu skipped\n", totals.passed, totals.failed, totals.skipped);
     return totals.failed || totals.skipped ? CLI_FAILURE : CLI_SUCCESS;
 }

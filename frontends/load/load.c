@@ -57,6 +57,17 @@ static const char *name_other_content(const char *bytes, size_t size) {
     return NULL;
 }
 
+/* The size of a first line that starts with "#!" and has a module after it, or 0. Text keeps the line break, so that
+ * its lines keep their numbers. */
+static size_t measure_interpreter_line(const char *bytes, size_t size) {
+    const char *line_break = starts_with(bytes, size, "#!", 2) ? memchr(bytes, '\n', size) : NULL;
+    if (!line_break) return 0;
+    size_t line = (size_t)(line_break - bytes), first = line + 1;
+    if (is_binary(bytes + first, size - first)) return first;
+    while (first < size && bytes[first] && strchr(" \t\r\n", bytes[first])) first++;
+    return first < size && (bytes[first] == '(' || bytes[first] == ';') ? line : 0;
+}
+
 static wj_error *load_text(wj_engine *engine, const char *bytes, size_t size, const char *path, wj_module **module) {
     if (size == 0) return wj_error_in_file(wj_error_new(WJ_ERROR_MALFORMED, "unexpected end: the file is empty"), path);
     const char *other = name_other_content(bytes, size);
@@ -75,6 +86,9 @@ wj_error *wj_module_load_binary(wj_engine *engine, const void *bytes, size_t siz
 
 wj_error *wj_module_load(wj_engine *engine, const void *bytes, size_t size, const char *path, wj_module **module) {
     *module = NULL;
+    size_t skipped = measure_interpreter_line(bytes, size);
+    if (skipped) bytes = (const char *)bytes + skipped;
+    size -= skipped;
     if (is_binary(bytes, size)) return wj_module_load_binary(engine, bytes, size, path, module);
     return load_text(engine, bytes, size, path, module);
 }
@@ -86,6 +100,9 @@ wj_error *wj_module_load_file(wj_engine *engine, const char *path, wj_module **m
     wj_error *error = wj_source_read(path, &source);
     if (strcmp(path, "-") == 0) path = "stdin";
     if (error) return wj_error_in_file(error, path);
+    size_t skipped = measure_interpreter_line((const char *)source.bytes, source.size);
+    source.size -= skipped;
+    if (skipped) memmove(source.bytes, source.bytes + skipped, source.size);
     if (is_binary((const char *)source.bytes, source.size)) return wj_wasm_load(engine, source, path, module);
     error = load_text(engine, (const char *)source.bytes, source.size, path, module);
     wj_source_free(source);

@@ -2,6 +2,7 @@
 #include "frontends/wasm/bounds.h"
 #include "frontends/wasm/decoder.h"
 #include "frontends/wasm/instruction.h"
+#include "frontends/wasm/sections.h"
 
 enum { MODULE_VERSION = 1, COMPONENT_LAYER = 1, FUNCTION_FORM = 0x60, TABLE_WITH_VALUE = 0x40 };
 enum { CUSTOM_SECTION = 0, TAG_SECTION = 13 };
@@ -359,6 +360,8 @@ static const struct section {
     {"data count", 11, read_data_count_section},
     {"tag", 6, read_tag_section},
 };
+
+const char *wj_section_name(uint8_t id) { return sections[id].name; }
 
 static void read_section(wj_decoder *d, uint32_t *last_rank) {
     wj_reader *reader = &d->reader;

@@ -17,6 +17,12 @@ class UsageTest(WjitTest):
             self.assertEqual(self.wjit(*words).stdout, text)
         self.assertEqual(self.wjit(status=2).stderr, text)
 
+    def test_the_long_help_explains_each_option_that_the_short_one_names(self):
+        text = self.wjit("--help=all").stdout
+        self.assertEqual([line for line in text.splitlines() if len(line) > 80], [])
+        self.assertEqual(set(re.findall(r"(?m)^  (?:-\w, )?(--[\w-]+)", text)),
+                         set(re.findall(r"--[a-z][\w-]+", self.wjit("--help").stdout)))
+
     def test_the_manuals_name_every_option(self):
         flags = set(re.findall(r"--[a-z][\w-]+", self.wjit("--help").stdout))
         for name in ["docs/cli.md", "docs/wjit.1"]:
@@ -41,7 +47,7 @@ class UsageTest(WjitTest):
                 "--max-stack": ["big"], "--only": ["tier2"], "--features": ["1.0"], "--bounds": ["none"],
                 "--dir": ["", "::a", "a::", "::ro", "a::/b:ro", "a::/b::RO", "a::/b::readonly", "a:ro"],
                 "--env": ["=x"], "--preload": ["a", "a="], "--profile": ["x"],
-                "--jit-summary": ["loud"], "--wasm": ["fuel=1", "timeout=1s,"], "--backend-option": ["x"]}.items():
+                "--jit-summary": ["loud"], "--help": ["me"], "--backend-option": ["x"]}.items():
             for value in values:
                 self.assertRegex(self.wjit(f"{flag}={value}", "m.wat", status=2).stderr,
                                  f"^wjit: {flag} needs .+, not '{re.escape(value)}'\n$")
@@ -64,7 +70,7 @@ class UsageTest(WjitTest):
             ("--invoke m.wat", 2, "no module to run: --invoke took m.wat as its value"),
             ("--invoke --repeat 3 m.wat", 2, "--invoke needs a value: --invoke NAME"),
             ("--dump-ir f m.wat", 2, "there is no file 'f'; as a value it is written --dump-ir=f"),
-            ("compile m.wat", 1, "compile: no such file, and no such command; `wjit --help` lists the commands"),
+            ("optimize m.wat", 1, "optimize: no such file, and no such command; `wjit --help` lists the commands"),
             ("m.wat --jit-summary", 0, "--jit-summary has no effect after the module; put it before m.wat"),
         ]:
             result = self.wjit(*line.split(), status=status)

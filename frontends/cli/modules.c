@@ -1,0 +1,28 @@
+/* `wjit inspect` and `wjit validate`, which load modules and run nothing. */
+#include "frontends/cli/commands.h"
+#include "frontends/cli/messages.h"
+#include "frontends/inspect/inspect.h"
+
+int cli_inspect(cli_session *session) {
+    const cli_options *options = session->options;
+    wj_module *module;
+    wj_error *error = wj_module_load_file(session->engine, options->input, &module);
+    if (!error) error = wj_inspect_module(module, options->json, stdout);
+    wj_module_free(module);
+    return cli_report(error);
+}
+
+static int validate(wj_engine *engine, const char *path) {
+    wj_module *module;
+    wj_error *error = wj_module_load_file(engine, path, &module);
+    wj_module_free(module);
+    return cli_report(error);
+}
+
+int cli_validate(cli_session *session) {
+    const cli_options *options = session->options;
+    int status = validate(session->engine, options->input);
+    for (size_t position = 0; position < options->words.count; position++)
+        if (validate(session->engine, options->words.items[position]) != CLI_SUCCESS) status = CLI_FAILURE;
+    return status;
+}

@@ -3,10 +3,13 @@ target_sources(wjit_objects PRIVATE
     base/file.c
     base/name.c
     base/shortage.c
+    base/spares.c
     base/thread.c
     engine/define.c
     engine/engine.c
     engine/invoke.c
+    engine/lazy_functions.c
+    engine/linkage.c
     engine/module.c
     engine/plugins.c
     engine/store.c
@@ -39,6 +42,7 @@ target_sources(wjit_objects PRIVATE
     objects/constant.c
     objects/constant_tables.c
     objects/huge_pages.c
+    objects/image.c
     objects/instance.c
     objects/link.c
     objects/memory.c

@@ -1,4 +1,4 @@
-/* What the host defines in a store: functions, globals, tables, memories, tags, and other instances' exports. */
+/* What the host makes in a store, and the names that it gives: to those, and to instances' exports. */
 #include <stdio.h>
 
 #include "core/base/error.h"
@@ -8,19 +8,31 @@
 #include "core/objects/value.h"
 #include "core/types/letters.h"
 
-static wj_error *define_function(wj_store *store, wj_name module, wj_name name, const wj_functype *type,
-                                 wj_host_function callback, void *data) {
-    wj_func *func = wj_host_func_new(store, type, callback, data);
-    if (!func) return wj_error_out_of_memory();
-    return wj_namespace_bind(&store->imports, module, name, (wj_extern){.kind = WJ_EXTERN_FUNC, .func = func});
+/* Names what has just been made, unless making it gave an error. */
+static wj_error *name_made(wj_error *error, wj_store *store, const char *module, const char *name,
+                           const wj_extern *made) {
+    return error ? error : wj_namespace_bind(&store->imports, wj_name_of(module), wj_name_of(name), *made);
+}
+
+wj_error *wj_check_host_function(wj_host_function function) {
+    return function ? NULL : wj_error_new(WJ_ERROR_USAGE, "a host function cannot be NULL");
+}
+
+wj_error *wj_make_function(wj_store *store, const char *signature, wj_host_function function, void *data,
+                           wj_func **func) {
+    const wj_functype *type = NULL;
+    *func = NULL;
+    wj_error *error = wj_check_host_function(function);
+    if (!error) error = wj_signature_parse(&wj_engine_of(store)->signatures, signature, &type);
+    if (error) return error;
+    *func = wj_host_func_new(store, type, function, data);
+    return *func ? NULL : wj_error_out_of_memory();
 }
 
 wj_error *wj_define_function(wj_store *store, const char *module, const char *name, const char *signature,
                              wj_host_function function, void *data) {
-    if (!function) return wj_error_new(WJ_ERROR_USAGE, "a host function cannot be NULL");
-    const wj_functype *type = NULL;
-    wj_error *error = wj_signature_parse(&wj_engine_of(store)->signatures, signature, &type);
-    return error ? error : define_function(store, wj_name_of(module), wj_name_of(name), type, function, data);
+    wj_extern made = {.kind = WJ_EXTERN_FUNC};
+    return name_made(wj_make_function(store, signature, function, data, &made.func), store, module, name, &made);
 }
 
 static wj_error *refuse_call(void *message, wj_instance *caller, wj_slot *slots) {
@@ -46,6 +58,7 @@ static wj_error *define_trapping(wj_store *store, const wj_extern_info *import) 
 
 wj_error *wj_define_trapping_imports(wj_store *store, const wj_module *module) {
     wj_error *error = wj_check_same_engine(store, module);
+    if (!error) error = wj_define_lazy_imports(store, module, NULL);
     for (uint32_t i = 0; !error && i < module->definition->import_count; i++) {
         const wj_extern_info *import = &module->definition->imports[i];
         wj_extern found;
@@ -55,7 +68,7 @@ wj_error *wj_define_trapping_imports(wj_store *store, const wj_module *module) {
     return error;
 }
 
-static wj_error *define_global(wj_store *store, const char *module, const char *name, wj_global wanted, wj_val value) {
+static wj_error *make_global(wj_store *store, wj_global wanted, wj_val value, wj_global **global) {
     wj_error *error = wj_check_value(store, "the value", &value, wanted.type, wanted.refinement);
     if (error) return error;
     struct {
@@ -67,21 +80,30 @@ static wj_error *define_global(wj_store *store, const char *module, const char *
     made->global = (wj_global){made->cell, store, wanted.type, wanted.is_mutable, wanted.refinement};
     if (value.type == WJ_EXNREF) wj_store_add_root(store, &made->root, made->cell);
     wj_value_to_slots(&value, made->cell);
-    wj_extern global = {.kind = WJ_EXTERN_GLOBAL, .global = &made->global};
-    return wj_namespace_bind(&store->imports, wj_name_of(module), wj_name_of(name), global);
+    *global = &made->global;
+    return NULL;
+}
+
+wj_error *wj_make_global(wj_store *store, const char *type, wj_val value, bool is_mutable, wj_global **global) {
+    wj_global wanted = {.is_mutable = is_mutable};
+    *global = NULL;
+    wj_error *error = wj_type_parse(&wj_engine_of(store)->signatures, type, &wanted.type, &wanted.refinement);
+    return error ? error : make_global(store, wanted, value, global);
 }
 
 wj_error *wj_define_global(wj_store *store, const char *module, const char *name, wj_val value, bool is_mutable) {
     if (value.type == WJ_VOID || value.type > WJ_EXNREF)
         return wj_error_new(WJ_ERROR_USAGE, "a global cannot have type %s", wj_type_name(value.type));
-    return define_global(store, module, name, (wj_global){.type = value.type, .is_mutable = is_mutable}, value);
+    wj_extern made = {.kind = WJ_EXTERN_GLOBAL};
+    wj_error *error =
+        make_global(store, (wj_global){.type = value.type, .is_mutable = is_mutable}, value, &made.global);
+    return name_made(error, store, module, name, &made);
 }
 
 wj_error *wj_define_typed_global(wj_store *store, const char *module, const char *name, const char *type, wj_val value,
                                  bool is_mutable) {
-    wj_global wanted = {.is_mutable = is_mutable};
-    wj_error *error = wj_type_parse(&wj_engine_of(store)->signatures, type, &wanted.type, &wanted.refinement);
-    return error ? error : define_global(store, module, name, wanted, value);
+    wj_extern made = {.kind = WJ_EXTERN_GLOBAL};
+    return name_made(wj_make_global(store, type, value, is_mutable, &made.global), store, module, name, &made);
 }
 
 static wj_error *check_limits(wj_limits limits) {
@@ -91,47 +113,66 @@ static wj_error *check_limits(wj_limits limits) {
     return wj_error_new(WJ_ERROR_USAGE, "the minimum size is above the maximum");
 }
 
-static wj_error *define_table(wj_store *store, const char *module, const char *name, const wj_table_def *wanted,
-                              wj_val element) {
+static wj_error *make_table(wj_store *store, const wj_table_def *wanted, wj_val element, wj_table **table) {
     if (!wj_type_is_ref(wanted->type) || wanted->type > WJ_EXNREF)
         return wj_error_new(WJ_ERROR_USAGE, "a table cannot hold %s", wj_type_name(wanted->type));
-    wj_extern table = {.kind = WJ_EXTERN_TABLE};
     wj_error *error = check_limits(wanted->limits);
     if (!error) error = wj_check_value(store, "the element", &element, wanted->type, wanted->refinement);
-    if (!error)
-        error = wj_table_new(store, wanted->type, wanted->refinement, wanted->limits, element.ref, &table.table);
-    return error ? error : wj_namespace_bind(&store->imports, wj_name_of(module), wj_name_of(name), table);
+    return error ? error : wj_table_new(store, wanted->type, wanted->refinement, wanted->limits, element.ref, table);
+}
+
+wj_error *wj_make_table(wj_store *store, const char *type, wj_limits limits, wj_val element, wj_table **table) {
+    wj_table_def wanted = {.limits = limits};
+    *table = NULL;
+    wj_error *error = wj_type_parse(&wj_engine_of(store)->signatures, type, &wanted.type, &wanted.refinement);
+    return error ? error : make_table(store, &wanted, element, table);
 }
 
 wj_error *wj_define_table(wj_store *store, const char *module, const char *name, wj_type type, wj_limits limits) {
-    return define_table(store, module, name, &(wj_table_def){.limits = limits, .type = type},
-                        (wj_val){.type = type, .ref = NULL});
+    wj_extern made = {.kind = WJ_EXTERN_TABLE};
+    wj_table_def wanted = {.limits = limits, .type = type};
+    wj_error *error = make_table(store, &wanted, (wj_val){.type = type, .ref = NULL}, &made.table);
+    return name_made(error, store, module, name, &made);
 }
 
 wj_error *wj_define_typed_table(wj_store *store, const char *module, const char *name, const char *type,
                                 wj_limits limits, wj_val element) {
-    wj_table_def wanted = {.limits = limits};
-    wj_error *error = wj_type_parse(&wj_engine_of(store)->signatures, type, &wanted.type, &wanted.refinement);
-    return error ? error : define_table(store, module, name, &wanted, element);
+    wj_extern made = {.kind = WJ_EXTERN_TABLE};
+    return name_made(wj_make_table(store, type, limits, element, &made.table), store, module, name, &made);
+}
+
+wj_error *wj_make_memory(wj_store *store, wj_limits limits, wj_memory **memory) {
+    *memory = NULL;
+    wj_error *error = check_limits(limits);
+    return error ? error : wj_memory_new(store, limits, NULL, memory);
 }
 
 wj_error *wj_define_memory(wj_store *store, const char *module, const char *name, wj_limits limits) {
-    wj_extern memory = {.kind = WJ_EXTERN_MEMORY};
-    wj_error *error = check_limits(limits);
-    if (!error) error = wj_memory_new(store, limits, &memory.memory);
-    return error ? error : wj_namespace_bind(&store->imports, wj_name_of(module), wj_name_of(name), memory);
+    wj_extern made = {.kind = WJ_EXTERN_MEMORY};
+    return name_made(wj_make_memory(store, limits, &made.memory), store, module, name, &made);
 }
 
-wj_error *wj_define_tag(wj_store *store, const char *module, const char *name, const char *signature) {
+wj_error *wj_make_tag(wj_store *store, const char *signature, wj_tag **tag) {
     const wj_functype *type = NULL;
+    *tag = NULL;
     wj_error *error = wj_signature_parse(&wj_engine_of(store)->signatures, signature, &type);
     if (error) return error;
     if (type->result_count) return wj_error_new(WJ_ERROR_USAGE, "a tag cannot have results");
-    wj_tag *tag = wj_store_allocate(store, sizeof *tag);
-    if (!tag) return wj_error_out_of_memory();
-    *tag = (wj_tag){.type = type, .store = store};
-    return wj_namespace_bind(&store->imports, wj_name_of(module), wj_name_of(name),
-                             (wj_extern){.kind = WJ_EXTERN_TAG, .tag = tag});
+    *tag = wj_store_allocate(store, sizeof **tag);
+    if (!*tag) return wj_error_out_of_memory();
+    **tag = (wj_tag){.type = type, .store = store};
+    return NULL;
+}
+
+wj_error *wj_define_tag(wj_store *store, const char *module, const char *name, const char *signature) {
+    wj_extern made = {.kind = WJ_EXTERN_TAG};
+    return name_made(wj_make_tag(store, signature, &made.tag), store, module, name, &made);
+}
+
+wj_error *wj_define_extern(wj_store *store, wj_name module, wj_name name, wj_extern value) {
+    if (wj_store_of_extern(value) != store)
+        return wj_error_new(WJ_ERROR_USAGE, "the value to define does not belong to this store");
+    return wj_namespace_bind(&store->imports, module, name, value);
 }
 
 wj_error *wj_define_instance(wj_store *store, wj_name module, wj_instance *instance) {

@@ -7,7 +7,9 @@
 
 #include "core/base/error.h"
 #include "core/engine/frontend.h"
+#include "core/execute/stack.h"
 #include "core/execute/x64/processor.h"
+#include "core/objects/memory.h"
 #include "core/tier/policy.h"
 
 /* 50,000 calls that each change tier need over 20 MiB in an optimized build, and more in any other. */
@@ -124,6 +126,9 @@ void wj_engine_free(wj_engine *engine) {
     if (!engine) return;
     wj_controller_dispose(&engine->controller);
     wj_code_map_dispose(&engine->code_map);
+    wj_memory_free_spares(&engine->spare_memories);
+    wj_stack_free_spares(&engine->spare_stacks, engine->config.max_stack);
+    wj_close_plugins(engine);
     wj_loader_free(&engine->loader);
     wj_library_close(&engine->demangler.library);
     wj_signatures_free(&engine->signatures);

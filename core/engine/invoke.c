@@ -37,7 +37,9 @@ wj_error *wj_call(const wj_func *func, const wj_val *args, size_t arg_count, wj_
                             type->param_count, type->result_count, arg_count, result_count);
     wj_store *store = wj_store_of_instance(func->instance);
     wj_core_thread *thread = wj_thread_of_instance(func->instance);
-    wj_error *error = thread->stack.base ? NULL : wj_stack_map(&thread->stack, &thread->abi, store->config->max_stack);
+    wj_error *error = NULL;
+    if (!thread->stack.base)
+        error = wj_stack_map(&thread->stack, &thread->abi, store->config->max_stack, thread->spare_stacks);
     if (error) return error;
 
     wj_slot *slots = wj_push_slots(&thread->abi, wj_call_slots(type));

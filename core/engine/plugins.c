@@ -1,13 +1,22 @@
 /* Loads a host plugin, and lets it define its imports. */
+#include <fcntl.h>
+#include <stdlib.h>
+
 #include "core/base/error.h"
 #include "core/engine/store.h"
 #include "core/loader/library.h"
 
-struct wj_attachment {
+/* An engine keeps each that it has loaded: opening one costs more than all the rest of making a store. */
+struct wj_loaded_plugin {
     wj_library library;
-    void *state;
-    wj_attachment *next;
+    wj_loaded_plugin *next;
+    char name[]; /* as it was asked for */
 };
+
+typedef struct attachment {
+    const wj_plugin *plugin;
+    void *state;
+} attachment;
 
 static const wj_library_kind plugins = {"plugin", "plugins", "wjit_plugin",
                                         offsetof(wj_plugin, detach) + sizeof(void *)};
@@ -36,6 +45,18 @@ static const wj_plugin_host services = {
     .exception_release = wj_exception_release,
     .error_throw = wj_error_throw,
     .error_free = wj_error_free,
+    .define_functions = wj_define_functions,
+    .extern_get_type = wj_extern_get_type,
+    .call = wj_call,
+    .error_message = wj_error_message,
+    .memory_grow = wj_memory_grow,
+    .table_size = wj_table_size,
+    .table_get = wj_table_get,
+    .table_set = wj_table_set,
+    .table_grow = wj_table_grow,
+    .global_get = wj_global_get,
+    .global_set = wj_global_set,
+    .make_function = wj_make_function,
 };
 
 /* A plugin can only make errors that look like traps, but no guest has run. */
@@ -46,26 +67,74 @@ static wj_error *as_plugin_error(wj_error *error) {
     return made;
 }
 
-wj_error *wj_define_plugin(wj_store *store, const char *plugin, const wj_environment *environment) {
-    static const wj_environment empty = {.size = sizeof empty};
-    if (environment && environment->size < offsetof(wj_environment, directories) + sizeof(void *))
-        return wj_error_new(WJ_ERROR_USAGE, "the environment has no valid size: set it to sizeof(wj_environment)");
-    wj_attachment *attachment = wj_store_allocate(store, sizeof *attachment);
-    if (!attachment) return wj_error_out_of_memory();
-    wj_error *error = wj_library_open(&plugins, NULL, plugin, &attachment->library);
-    if (error) return error;
-    /* Even a plugin that fails may have defined functions, so it stays loaded. */
-    attachment->next = wj_whole_store_of(store)->plugins;
-    wj_whole_store_of(store)->plugins = attachment;
-    const wj_plugin *table = (const wj_plugin *)attachment->library.table;
-    if (!table->attach) return wj_error_new(WJ_ERROR_PLUGIN, "the plugin has no attach function");
-    return as_plugin_error(table->attach(&services, store, environment ? environment : &empty, &attachment->state));
+/* With the engine's lock held. */
+static wj_error *find_or_load(wj_engine *engine, const char *name, const wj_plugin **plugin) {
+    wj_loaded_plugin *loaded = engine->plugins;
+    while (loaded && strcmp(loaded->name, name) != 0) loaded = loaded->next;
+    if (!loaded) {
+        loaded = malloc(sizeof *loaded + strlen(name) + 1);
+        wj_error *error = loaded ? wj_library_open(&plugins, NULL, name, &loaded->library) : wj_error_out_of_memory();
+        if (error || !loaded) {
+            free(loaded);
+            return error;
+        }
+        memcpy(loaded->name, name, strlen(name) + 1);
+        loaded->next = engine->plugins;
+        engine->plugins = loaded;
+    }
+    *plugin = (const wj_plugin *)loaded->library.table;
+    return NULL;
 }
 
-void wj_detach_plugins(wj_attachment *attachments) {
-    for (wj_attachment *attachment = attachments; attachment; attachment = attachment->next) {
-        const wj_plugin *table = (const wj_plugin *)attachment->library.table;
-        if (attachment->state && table->detach) table->detach(attachment->state);
-        wj_library_close(&attachment->library);
+static void detach(void *data) {
+    const attachment *attached = data;
+    if (attached->state && attached->plugin->detach) attached->plugin->detach(attached->state);
+}
+
+static const char *fault_of(const wj_stream *stream) {
+    switch (stream->kind) {
+    case WJ_STREAM_INHERIT:
+    case WJ_STREAM_NOTHING: return NULL;
+    case WJ_STREAM_DESCRIPTOR: return fcntl(stream->descriptor, F_GETFD) < 0 ? "a descriptor that is not open" : NULL;
+    case WJ_STREAM_BUFFER: return stream->buffer ? NULL : "no buffer";
+    case WJ_STREAM_CALLBACK: return stream->callback ? NULL : "no callback";
+    }
+    return "an unknown kind";
+}
+
+/* Whatever headers the host was built with, a plugin gets every field that this version has. */
+static wj_error *complete_environment(const wj_environment *given, wj_environment *whole) {
+    if (given && given->size < offsetof(wj_environment, streams))
+        return wj_error_new(WJ_ERROR_USAGE, "the environment has no valid size: set it to sizeof(wj_environment)");
+    if (given) memcpy(whole, given, given->size < sizeof *whole ? given->size : sizeof *whole);
+    whole->size = sizeof *whole;
+    for (int number = 0; number < WJ_STREAM_COUNT; number++) {
+        const char *fault = fault_of(&whole->streams[number]);
+        if (fault) return wj_error_new(WJ_ERROR_USAGE, "the environment's stream %d has %s", number, fault);
+    }
+    return NULL;
+}
+
+wj_error *wj_define_plugin(wj_store *store, const char *plugin, const wj_environment *environment) {
+    wj_environment whole = {0};
+    wj_error *error = complete_environment(environment, &whole);
+    if (error) return error;
+    attachment *attached = wj_store_allocate(store, sizeof *attached);
+    if (!attached) return wj_error_out_of_memory();
+    wj_engine *engine = wj_engine_of(store);
+    pthread_mutex_lock(&engine->plugins_lock);
+    error = find_or_load(engine, plugin, &attached->plugin);
+    pthread_mutex_unlock(&engine->plugins_lock);
+    if (!error) error = wj_store_on_free(store, detach, attached);
+    if (error) return error;
+    if (!attached->plugin->attach) return wj_error_new(WJ_ERROR_PLUGIN, "the plugin has no attach function");
+    return as_plugin_error(attached->plugin->attach(&services, store, &whole, &attached->state));
+}
+
+void wj_close_plugins(wj_engine *engine) {
+    for (wj_loaded_plugin *loaded = engine->plugins, *next = NULL; loaded; loaded = next) {
+        next = loaded->next;
+        wj_library_close(&loaded->library);
+        free(loaded);
     }
 }

@@ -11,6 +11,12 @@ struct wj_held_type {
     wj_held_type *next;
 };
 
+struct wj_finalizer {
+    void (*run)(void *data);
+    void *data;
+    wj_finalizer *earlier;
+};
+
 wj_error *wj_store_new(wj_engine *engine, wj_store **store) {
     wj_whole_store *made = calloc(1, sizeof *made);
     *store = NULL;
@@ -19,6 +25,10 @@ wj_error *wj_store_new(wj_engine *engine, wj_store **store) {
     wj_store_init(&made->objects, &engine->config);
     made->objects.heap = &made->heap;
     made->thread.code_map = &engine->code_map;
+    if (!engine->small_address_space) {
+        made->objects.spare_memories = &engine->spare_memories;
+        made->thread.spare_stacks = &engine->spare_stacks;
+    }
     wj_thread_init(&made->thread, &made->objects, &wj_policy_tiering);
     *store = &made->objects;
     return NULL;
@@ -27,16 +37,28 @@ wj_error *wj_store_new(wj_engine *engine, wj_store **store) {
 void wj_store_free(wj_store *store) {
     if (!store) return;
     wj_whole_store *whole = wj_whole_store_of(store);
+    for (const wj_finalizer *finalizer = whole->finalizers; finalizer; finalizer = finalizer->earlier)
+        finalizer->run(finalizer->data);
     wj_thread_dispose(&whole->thread);
-    wj_detach_plugins(whole->plugins);
     wj_heap_dispose(&whole->heap);
-    for (const wj_core_instance *instance = store->instances; instance; instance = instance->next)
-        wj_module_free(wj_module_of(instance->abi.module));
     for (const wj_held_type *held = whole->held_types; held; held = held->next)
         wj_signatures_release(&whole->engine->signatures, &held->type, 1);
-    wj_store_dispose(store);
+    wj_store_dispose(store, wj_module_free);
     free(whole);
 }
+
+wj_error *wj_store_on_free(wj_store *store, void (*finalizer)(void *data), void *data) {
+    if (!finalizer) return wj_error_new(WJ_ERROR_USAGE, "a finalizer cannot be NULL");
+    wj_finalizer *added = wj_store_allocate(store, sizeof *added);
+    if (!added) return wj_error_out_of_memory();
+    *added = (wj_finalizer){finalizer, data, wj_whole_store_of(store)->finalizers};
+    wj_whole_store_of(store)->finalizers = added;
+    return NULL;
+}
+
+void wj_store_set_data(wj_store *store, void *data) { wj_whole_store_of(store)->host_data = data; }
+
+void *wj_store_data(const wj_store *store) { return wj_whole_store_of(store)->host_data; }
 
 bool wj_store_hold_type(wj_store *store, const wj_functype *type) {
     wj_whole_store *whole = wj_whole_store_of(store);
@@ -49,17 +71,40 @@ bool wj_store_hold_type(wj_store *store, const wj_functype *type) {
 }
 
 wj_error *wj_check_same_engine(const wj_store *store, const wj_module *module) {
-    if (module->controller == &wj_engine_of(store)->controller) return NULL;
+    if (wj_engine_of_module(module) == wj_engine_of(store)) return NULL;
     return wj_error_new(WJ_ERROR_USAGE, "the module and the store belong to different engines");
 }
 
-wj_error *wj_instantiate(wj_store *store, wj_module *module, wj_instance **instance) {
+wj_error *wj_start_instance(wj_store *store, wj_module *module, const wj_extern *given, wj_instance **instance) {
     wj_instance *made = NULL;
-    wj_error *error = wj_check_same_engine(store, module);
-    *instance = NULL;
-    if (!error) error = wj_instance_new(store, module, &made);
+    wj_error *error = wj_define_lazy_imports(store, module, given);
+    if (!error) error = wj_instance_new(store, module, given, &made);
     uint32_t start = module->definition->start;
     if (!error && start != WJ_NONE) error = wj_call(&made->funcs[start], NULL, 0, NULL, 0);
     if (!error) *instance = made;
     return error;
+}
+
+wj_error *wj_instantiate(wj_store *store, wj_module *module, wj_instance **instance) {
+    *instance = NULL;
+    wj_error *error = wj_check_same_engine(store, module);
+    return error ? error : wj_start_instance(store, module, NULL, instance);
+}
+
+static wj_error *check_imports(const wj_store *store, const wj_module *module, const wj_extern *imports, size_t count) {
+    if (count != module->definition->import_count)
+        return wj_error_new(WJ_ERROR_UNLINKABLE, "the module has %u imports, not %zu", module->definition->import_count,
+                            count);
+    for (uint32_t i = 0; i < count; i++)
+        if (wj_import_is_given(imports, i) && wj_store_of_extern(imports[i]) != store)
+            return wj_error_new(WJ_ERROR_USAGE, "import %u does not belong to this store", i);
+    return NULL;
+}
+
+wj_error *wj_instantiate_with(wj_store *store, wj_module *module, const wj_extern *imports, size_t count,
+                              wj_instance **instance) {
+    *instance = NULL;
+    wj_error *error = wj_check_same_engine(store, module);
+    if (!error) error = check_imports(store, module, imports, count);
+    return error ? error : wj_start_instance(store, module, imports, instance);
 }

@@ -5,7 +5,8 @@
 #include "core/engine/engine.h"
 #include "core/execute/thread.h"
 
-typedef struct wj_attachment wj_attachment;
+typedef struct wj_finalizer wj_finalizer;
+typedef struct wj_function_table wj_function_table;
 typedef struct wj_held_type wj_held_type;
 
 typedef struct wj_whole_store {
@@ -13,7 +14,9 @@ typedef struct wj_whole_store {
     wj_heap heap;
     wj_core_thread thread;
     wj_engine *engine;
-    wj_attachment *plugins;
+    void *host_data;
+    wj_finalizer *finalizers;
+    wj_function_table *function_tables; /* the latest first */
     wj_held_type *held_types;
 } wj_whole_store;
 
@@ -27,7 +30,17 @@ wj_error *wj_check_same_engine(const wj_store *store, const wj_module *module);
  */
 bool wj_store_hold_type(wj_store *store, const wj_functype *type);
 
-/* Detaches and closes each in the list, the latest first. */
-void wj_detach_plugins(wj_attachment *attachments);
+wj_error *wj_check_host_function(wj_host_function function);
+
+/* The last of the array that has this name, or NULL. */
+const wj_named_function *wj_find_named_function(const wj_named_function *functions, size_t count, wj_name module,
+                                                wj_name name);
+
+/* Makes those of a module's imports that wj_define_functions has only offered so far. `given` is as for
+ * wj_instance_new, here and below. */
+wj_error *wj_define_lazy_imports(wj_store *store, const wj_module *module, const wj_extern *given);
+
+/* Instantiates a module of the store's engine, and runs its start function. */
+wj_error *wj_start_instance(wj_store *store, wj_module *module, const wj_extern *given, wj_instance **instance);
 
 #endif

@@ -6,14 +6,6 @@
 #include "core/execute/switch.h"
 #include "core/objects/value.h"
 
-/* To its callers a host function is compiled code like any other. */
-typedef struct host_function {
-    wj_code code;
-    wj_function function;
-    wj_func func;
-    wj_host_function callback;
-} host_function;
-
 /* The guest can catch an exception of its own store. Any other error ends its call. */
 static wj_status pass_on(wj_thread *thread, wj_error *error) {
     wj_exception *exception = wj_error_exception(error);
@@ -41,19 +33,24 @@ static wj_status enter_host(wj_thread *thread, wj_instance *instance, const wj_c
     uintptr_t end = (uintptr_t)(slots + wj_call_slots(code->type));
     if (end > (uintptr_t)top && end <= (uintptr_t)thread->slots_end) thread->slots_top = (wj_slot *)end;
     const wj_store *store = wj_core_thread_of(thread)->store;
-    wj_host_function callback = ((const host_function *)code)->callback;
+    wj_host_function callback = ((const wj_host_func *)code)->callback;
     wj_error *error = wj_run_host_code(store->config, (wj_work){callback, code->data, instance, slots});
     thread->slots_top = top;
     if (!error && code->type->refinements) error = check_results(store, code->type, slots);
     return error ? pass_on(thread, error) : WJ_RETURNED;
 }
 
-wj_func *wj_host_func_new(wj_store *store, const wj_functype *type, wj_host_function callback, void *data) {
-    host_function *host = wj_store_allocate(store, sizeof *host);
-    if (!host) return NULL;
+void wj_host_func_init(wj_host_func *host, const wj_functype *type, wj_host_function callback, void *data) {
     host->code = (wj_code){.generic = enter_host, .data = data, .function = &host->function, .type = type};
     host->function = (wj_function){.entry = wj_native_adapter, .code = &host->code, .type = type, .index = WJ_NONE};
-    host->func = (wj_func){&host->function, &store->no_instance.abi, type->id};
+    host->func = (wj_func){&host->function, NULL, type->id};
     host->callback = callback;
+}
+
+wj_func *wj_host_func_new(wj_store *store, const wj_functype *type, wj_host_function callback, void *data) {
+    wj_host_func *host = wj_store_allocate(store, sizeof *host);
+    if (!host) return NULL;
+    wj_host_func_init(host, type, callback, data);
+    host->func.instance = &store->no_instance.abi;
     return &host->func;
 }

@@ -18,17 +18,27 @@ enum { RESERVE = 1 << 20, GRANULE = 1 << 16 };
 
 static const uint64_t largest_stack = 1ULL << 40;
 
-wj_error *wj_stack_map(wj_stack *stack, wj_thread *thread, uint64_t wanted) {
-    size_t each = (wanted + GRANULE - 1) & ~(size_t)(GRANULE - 1);
-    size_t size = WJ_WHOLE_GUARD + RESERVE + 2 * each;
-    uint8_t *base = MAP_FAILED;
-    if (wanted <= largest_stack)
-        base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-    if (base != MAP_FAILED && mprotect(base, WJ_WHOLE_GUARD, PROT_NONE) != 0) {
-        munmap(base, size);
-        base = MAP_FAILED;
-    }
-    if (base == MAP_FAILED)
+/* So much of each stack stays resident in a spare, so that a short call takes no page fault. */
+enum { KEPT_WARM = 16 << 10 };
+
+static size_t size_of_each(uint64_t wanted) { return (wanted + GRANULE - 1) & ~(size_t)(GRANULE - 1); }
+
+static size_t size_of_mapping(uint64_t wanted) { return WJ_WHOLE_GUARD + RESERVE + 2 * size_of_each(wanted); }
+
+static uint8_t *map(size_t size) {
+    void *base =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    if (base == MAP_FAILED) return NULL;
+    if (mprotect(base, WJ_WHOLE_GUARD, PROT_NONE) == 0) return base;
+    munmap(base, size);
+    return NULL;
+}
+
+wj_error *wj_stack_map(wj_stack *stack, wj_thread *thread, uint64_t wanted, wj_spares *spares) {
+    size_t each = size_of_each(wanted), size = size_of_mapping(wanted);
+    uint8_t *base = spares ? wj_spares_take(spares, size) : NULL;
+    if (!base && wanted <= largest_stack) base = map(size);
+    if (!base)
         return wj_error_new(WJ_ERROR_RESOURCE,
                             "out of memory: cannot map a stack of %" PRIu64 " bytes: %s; --max-stack makes it smaller",
                             wanted, wj_mapping_limit(size));
@@ -39,8 +49,23 @@ wj_error *wj_stack_map(wj_stack *stack, wj_thread *thread, uint64_t wanted) {
     return NULL;
 }
 
-void wj_stack_free(wj_stack *stack) {
-    if (stack->base) munmap(stack->base, stack->size);
+static bool discard(uint8_t *start, const uint8_t *end) { return madvise(start, end - start, MADV_DONTNEED) == 0; }
+
+static bool wipe(const wj_stack *stack) {
+    uint8_t *end = stack->base + stack->size, *top = end - ((uintptr_t)end - stack->limit) / 2;
+    memset(top - KEPT_WARM, 0, (size_t)2 * KEPT_WARM);
+    return discard(stack->base + WJ_WHOLE_GUARD, top - KEPT_WARM) && discard(top + KEPT_WARM, end);
+}
+
+void wj_stack_retire(wj_stack *stack, wj_spares *spares) {
+    void *unwanted =
+        stack->base && spares && wipe(stack) ? wj_spares_put(spares, stack->size, stack->base) : stack->base;
+    if (unwanted) munmap(unwanted, stack->size);
+}
+
+void wj_stack_free_spares(wj_spares *spares, uint64_t wanted) {
+    size_t size = size_of_mapping(wanted);
+    for (void *base = NULL; (base = wj_spares_take(spares, size));) munmap(base, size);
 }
 
 /* For the main thread, pthread_getattr_np needs /proc and takes long over it. But that stack starts with the program's

@@ -5,6 +5,7 @@
 #include <wjit/backend.h>
 #include <wjit/wjit.h>
 
+#include "core/base/spares.h"
 #include "core/execute/x64/context.h"
 
 /* Deep enough for a probe from code that has itself reached the guard: see wjit/native.h. */
@@ -24,9 +25,12 @@ typedef struct wj_stack {
     void *resume; /* where the next call from another stack starts */
 } wj_stack;
 
-/* Gives each of the two stacks `wanted` bytes, and points the thread at its slots. */
-wj_error *wj_stack_map(wj_stack *stack, wj_thread *thread, uint64_t wanted);
-void wj_stack_free(wj_stack *stack);
+/* Gives each of the two stacks `wanted` bytes, and points the thread at its slots. `spares` may be NULL; all that use
+ * the same must want the same. */
+wj_error *wj_stack_map(wj_stack *stack, wj_thread *thread, uint64_t wanted, wj_spares *spares);
+/* Frees the stacks, or zeroes them and keeps them as a spare. */
+void wj_stack_retire(wj_stack *stack, wj_spares *spares);
+void wj_stack_free_spares(wj_spares *spares, uint64_t wanted);
 
 /* Sets `base` and `size` to those of the stack that the system gave this thread, if they can be found. */
 void wj_stack_find_own(wj_stack *stack);

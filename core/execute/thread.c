@@ -34,7 +34,7 @@ void wj_thread_init(wj_core_thread *thread, wj_store *store, const wj_tiering *t
 
 void wj_thread_dispose(wj_core_thread *thread) {
     wj_watchdog_stop(&thread->watchdog);
-    wj_stack_free(&thread->stack);
+    wj_stack_retire(&thread->stack, thread->spare_stacks);
     wj_error_free(thread->trapping.error);
     free(thread->transfer.arguments);
 }

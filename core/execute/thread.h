@@ -68,6 +68,7 @@ typedef struct wj_core_thread {
     bool checks_mask; /* wj_config.check_signal_mask, where every call finds it quickly */
     wj_watchdog watchdog;
     const wj_code_map *code_map; /* the engine's */
+    wj_spares *spare_stacks;     /* likewise, or NULL to keep none */
     wj_transfer transfer;
     wj_resumption resumption;
     wj_dead_end dead_end;

@@ -80,7 +80,7 @@ static wj_error *create_table(wj_instance *instance, const wj_table_def *table, 
 }
 
 /* Makes all that the module defines itself. */
-static wj_error *create(wj_instance *instance, const wj_definition *definition) {
+static wj_error *create(wj_instance *instance, const wj_definition *definition, const wj_image *image) {
     wj_store *store = wj_store_of_instance(instance);
     for (uint32_t i = definition->imported_function_count; i < definition->function_count; i++) {
         wj_function *function = instance->module->functions[i];
@@ -91,7 +91,7 @@ static wj_error *create(wj_instance *instance, const wj_definition *definition) 
     for (uint32_t i = definition->imported_table_count; !error && i < definition->table_count; i++)
         error = create_table(instance, &definition->tables[i], &instance->tables[i]);
     for (uint32_t i = definition->imported_memory_count; !error && i < definition->memory_count; i++)
-        error = wj_memory_new(store, definition->memories[i], &instance->memories[i]);
+        error = wj_memory_new(store, definition->memories[i], i == 0 ? image : NULL, &instance->memories[i]);
     if (error) return error;
     if (definition->table_count) instance->table = instance->tables[0];
     if (definition->memory_count) instance->memory = instance->memories[0];
@@ -161,26 +161,29 @@ static wj_error *apply_datas(wj_instance *instance, const wj_module *module) {
     return NULL;
 }
 
-wj_error *wj_instance_new(wj_store *store, wj_module *module, wj_instance **instance) {
+wj_error *wj_instance_new(wj_store *store, wj_module *module, const wj_extern *given, wj_instance **instance) {
     *instance = NULL;
     wj_core_instance *core = allocate(store, module);
     if (!core) return wj_error_out_of_memory();
     wj_instance *made = &core->abi;
-    wj_error *error = wj_instance_link(made);
-    if (!error) error = create(made, module->definition);
+    wj_error *error = wj_instance_link(made, given);
     if (error) {
         free(core);
         return error;
     }
 
-    /* From here on its functions can get into other instances' tables, so it stays even if it fails. */
+    /* From here on the store has things that refer to it or to its module, so it stays even if it fails. */
     wj_module_retain(module);
     core->next = store->instances;
     store->instances = core;
-    add_roots(core, module->definition);
 
+    const wj_image *image = wj_image_for_instance(module);
+    error = create(made, module->definition, image);
+    if (error) return error;
+    add_roots(core, module->definition);
     error = apply_elements(made, module);
-    if (!error) error = apply_datas(made, module);
+    if (image) memcpy(core->dropped_datas, image->is_active, module->definition->data_count);
+    if (!error && !image) error = apply_datas(made, module);
     if (!error) *instance = made;
     return error;
 }
@@ -196,6 +199,8 @@ wj_extern wj_instance_extern(wj_instance *instance, const wj_extern_info *export
     }
     return found;
 }
+
+wj_store *wj_instance_store(const wj_instance *instance) { return wj_store_of_instance(instance); }
 
 bool wj_instance_export(wj_instance *instance, wj_name name, wj_extern *found) {
     const wj_extern_info *export =

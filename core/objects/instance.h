@@ -5,6 +5,8 @@
 #include <wjit/runtime.h>
 #include <wjit/wjit.h>
 
+#include "core/ir/definition.h"
+
 typedef struct wj_core_instance wj_core_instance;
 struct wj_core_instance {
     wj_instance abi;
@@ -25,13 +27,23 @@ static inline wj_store *wj_store_of_instance(const wj_instance *instance) {
 }
 
 /* Links and initializes an instance, all but its start function. Each one that joins the store, as a failed one may,
- * holds a reference to its module. */
-wj_error *wj_instance_new(wj_store *store, wj_module *module, wj_instance **instance);
+ * holds a reference to its module. `given` is NULL, or has a value for each import, null where it goes by its name. */
+wj_error *wj_instance_new(wj_store *store, wj_module *module, const wj_extern *given, wj_instance **instance);
+
+static inline bool wj_import_is_given(const wj_extern *given, uint32_t position) {
+    return given && given[position].func;
+}
 
 wj_extern wj_instance_extern(wj_instance *instance, const wj_extern_info *export);
 
 /* Gives a new instance its imports, or lists each that is missing or mistyped. */
-wj_error *wj_instance_link(wj_instance *instance);
+wj_error *wj_instance_link(wj_instance *instance, const wj_extern *given);
+
+/* That list, or NULL if it is empty. Without a store, only what is given is checked. */
+wj_error *wj_list_link_problems(const wj_store *store, const wj_definition *definition, const wj_extern *given);
+
+/* NULL for a value that is null, or of no known kind. */
+wj_store *wj_store_of_extern(wj_extern value);
 
 /* table.init and memory.init. They return false, and write nothing, if a range is out of bounds. */
 bool wj_instance_init_table(wj_instance *instance, uint32_t segment, uint32_t table, uint64_t to, uint64_t from,

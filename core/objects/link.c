@@ -34,6 +34,25 @@ static wj_extern_info type_offered(wj_extern found) {
     return offered;
 }
 
+wj_extern_type wj_extern_get_type(wj_extern value) {
+    wj_extern_info info = type_offered(value);
+    wj_signature_pin(info.functype);
+    wj_signature_pin(info.refinement.signature);
+    return (wj_extern_type){info.functype, info.limits, info.refinement, info.kind, info.type, info.is_mutable};
+}
+
+wj_store *wj_store_of_extern(wj_extern value) {
+    if (!value.func) return NULL;
+    switch (value.kind) {
+    case WJ_EXTERN_FUNC: return wj_store_of_instance(value.func->instance);
+    case WJ_EXTERN_TABLE: return wj_core_table_of(value.table)->store;
+    case WJ_EXTERN_MEMORY: return wj_core_memory_of(value.memory)->store;
+    case WJ_EXTERN_GLOBAL: return value.global->store;
+    case WJ_EXTERN_TAG: return value.tag->store;
+    }
+    return NULL;
+}
+
 static bool limits_match(wj_limits offered, wj_limits wanted) {
     if (offered.is_64 != wanted.is_64 || offered.min < wanted.min) return false;
     return !wanted.has_max || (offered.has_max && offered.max <= wanted.max);
@@ -89,8 +108,15 @@ static void print_problem(FILE *out, const wj_extern_info *import, const wj_exte
     print_type(out, type_offered(*found));
 }
 
-/* One line for each import that fails. */
-static wj_error *list_problems(wj_store *store, const wj_definition *definition) {
+static bool find_import(const wj_store *store, const wj_definition *definition, const wj_extern *given,
+                        uint32_t position, wj_extern *found) {
+    if (!wj_import_is_given(given, position))
+        return store && wj_namespace_find_import(&store->imports, &definition->imports[position], found);
+    *found = given[position];
+    return true;
+}
+
+wj_error *wj_list_link_problems(const wj_store *store, const wj_definition *definition, const wj_extern *given) {
     char *text = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
@@ -99,14 +125,15 @@ static wj_error *list_problems(wj_store *store, const wj_definition *definition)
     for (uint32_t i = 0; i < definition->import_count; i++) {
         const wj_extern_info *import = &definition->imports[i];
         wj_extern found;
-        bool exists = wj_namespace_find_import(&store->imports, import, &found);
-        if (exists && types_match(type_offered(found), *import)) continue;
+        bool exists = find_import(store, definition, given, i, &found);
+        if (exists ? types_match(type_offered(found), *import) : !store) continue;
         fputs(separator, out);
         separator = "\n";
         print_problem(out, import, exists ? &found : NULL);
     }
     bool written = fclose(out) == 0 && text;
-    wj_error *error = written ? wj_error_new(WJ_ERROR_UNLINKABLE, "%s", text) : wj_error_out_of_memory();
+    wj_error *error = written ? NULL : wj_error_out_of_memory();
+    if (written && *separator) error = wj_error_new(WJ_ERROR_UNLINKABLE, "%s", text);
     free(text);
     return error;
 }
@@ -128,14 +155,14 @@ static void bind_import(wj_instance *instance, uint32_t index, wj_extern found) 
     }
 }
 
-wj_error *wj_instance_link(wj_instance *instance) {
+wj_error *wj_instance_link(wj_instance *instance, const wj_extern *given) {
     wj_store *store = wj_store_of_instance(instance);
     const wj_definition *definition = wj_module_of(instance->module)->definition;
     for (uint32_t i = 0; i < definition->import_count; i++) {
         const wj_extern_info *import = &definition->imports[i];
         wj_extern found;
-        if (!wj_namespace_find_import(&store->imports, import, &found) || !types_match(type_offered(found), *import))
-            return list_problems(store, definition);
+        if (!find_import(store, definition, given, i, &found) || !types_match(type_offered(found), *import))
+            return wj_list_link_problems(store, definition, given);
         bind_import(instance, import->index, found);
     }
     return NULL;

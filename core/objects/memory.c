@@ -1,4 +1,7 @@
-/* A guarded memory opens more of its reservation as it grows. Any other is mapped at its size, and may move. */
+/* A guarded memory opens more of its reservation as it grows. Any other is mapped at its size, and may move.
+ *
+ * Making and unmapping a reservation costs more than all else in a short-lived instance. So a guarded memory whose
+ * store has gone is put back as it was when new, and waits as a spare for the next that starts the same. */
 #include "core/objects/memory.h"
 
 #include <inttypes.h>
@@ -23,6 +26,11 @@ static uint64_t page_limit(wj_limits limits) {
     return limits.has_max && limits.max < pages ? limits.max : pages;
 }
 
+static void set_size(wj_memory *memory, uint64_t size) {
+    memory->size = size;
+    memory->inner_size = size ? size - WJ_MEMORY_MARGIN : 0;
+}
+
 static bool resize(wj_core_memory *memory, uint64_t size) {
     wj_memory *abi = &memory->abi;
     if (memory->guarded && size > abi->size) {
@@ -34,8 +42,7 @@ static bool resize(wj_core_memory *memory, uint64_t size) {
         memory->mapped = size;
     }
     uint64_t old_size = abi->size;
-    abi->size = size;
-    abi->inner_size = size ? size - WJ_MEMORY_MARGIN : 0;
+    set_size(abi, size);
     wj_huge_pages_follow_growth(memory, old_size);
     return true;
 }
@@ -48,6 +55,14 @@ static bool map(wj_core_memory *memory, uint64_t size) {
     memory->abi.base = base;
     memory->mapped = mapped;
     return resize(memory, size);
+}
+
+static bool map_image(wj_core_memory *memory, const wj_image *image) {
+    if (mmap(memory->abi.base + image->start, image->size, PROT_READ | PROT_WRITE,
+             MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, image->file, (off_t)image->file_offset) == MAP_FAILED)
+        return false;
+    wj_huge_pages_expect_data(memory, image->data_bytes);
+    return true;
 }
 
 static uint32_t count_above(const wj_reservations *reservations, uintptr_t address) {
@@ -73,44 +88,89 @@ static bool list_reservation(wj_reservations *list, uintptr_t base) {
     return true;
 }
 
-wj_error *wj_memory_new(wj_store *store, wj_limits limits, wj_memory **memory) {
-    const wj_config *config = store->config;
-    if (limits.min > page_limit(limits))
-        return wj_error_new(WJ_ERROR_RESOURCE, "a memory of %" PRIu64 " pages is past the limit of %" PRIu64,
-                            limits.min, page_limit(limits));
+static void destroy(void *thing) {
+    wj_core_memory *memory = thing;
+    if (memory && memory->abi.base) munmap(memory->abi.base, memory->mapped);
+    free(memory);
+}
+
+static wj_error *make(wj_limits limits, bool guarded, const wj_image *image, wj_core_memory **memory) {
     wj_core_memory *made = calloc(1, sizeof *made);
     if (!made) return wj_error_out_of_memory();
-    made->limits = limits;
-    made->guarded = config->bounds == WJ_BOUNDS_GUARDED && !limits.is_64;
-    made->max_bytes = config->max_memory;
-    if (!map(made, limits.min * WJ_PAGE_SIZE)) {
-        bool lacks_guard = made->guarded && !made->abi.base;
-        wj_memory_free(made);
+    made->guarded = guarded;
+    if (!map(made, limits.min * WJ_PAGE_SIZE) || (image && !map_image(made, image))) {
+        bool lacks_guard = guarded && !made->abi.base;
+        destroy(made);
         return wj_error_new(WJ_ERROR_RESOURCE, "out of memory: cannot map a memory of %" PRIu64 " pages: %s%s",
                             limits.min, wj_mapping_limit(lacks_guard ? reservation_size : limits.min * WJ_PAGE_SIZE),
                             lacks_guard ? "; --bounds explicit spares its 8 GiB of guard pages" : "");
     }
-    if (made->guarded && !list_reservation(&store->reservations, (uintptr_t)made->abi.base)) {
-        wj_memory_free(made);
-        return wj_error_out_of_memory();
+    made->first_use = made->known_use;
+    made->first_window = made->huge_window;
+    *memory = made;
+    return NULL;
+}
+
+/* An image belongs to one module, so it implies the size. */
+static uint64_t label_of(wj_limits limits, const wj_image *image) {
+    return image ? MAX_PAGES_32 + (uintptr_t)image : limits.min;
+}
+
+wj_error *wj_memory_new(wj_store *store, wj_limits limits, const wj_image *image, wj_memory **memory) {
+    if (limits.min > page_limit(limits))
+        return wj_error_new(WJ_ERROR_RESOURCE, "a memory of %" PRIu64 " pages is past the limit of %" PRIu64,
+                            limits.min, page_limit(limits));
+    uint64_t size = limits.min * WJ_PAGE_SIZE, label = label_of(limits, image);
+    if (!wj_store_charge(store, size)) return wj_store_limit_error(store, "a memory", size);
+    bool guarded = store->config->bounds == WJ_BOUNDS_GUARDED && !limits.is_64;
+    wj_core_memory *made = guarded && store->spare_memories ? wj_spares_take(store->spare_memories, label) : NULL;
+    wj_error *error = made ? NULL : make(limits, guarded, image, &made);
+    if (!made || (guarded && !list_reservation(&store->reservations, (uintptr_t)made->abi.base))) {
+        destroy(made);
+        wj_store_refund(store, size);
+        return error ? error : wj_error_out_of_memory();
     }
+    made->limits = limits;
+    made->label = label;
+    made->store = store;
     made->next = store->memories;
     store->memories = made;
     *memory = &made->abi;
     return NULL;
 }
 
-void wj_memory_free(wj_core_memory *memory) {
-    if (memory->abi.base) munmap(memory->abi.base, memory->mapped);
-    free(memory);
+/* The kernel drops every page that was written, which leaves zeros and the image. It refuses if one is locked. */
+static bool wipe(wj_core_memory *memory) {
+    wj_memory *abi = &memory->abi;
+    uint64_t first_size = memory->limits.min * WJ_PAGE_SIZE;
+    if (memory->huge_window != memory->first_window || madvise(abi->base, abi->size, MADV_DONTNEED) != 0) return false;
+    if (abi->size > first_size && mprotect(abi->base + first_size, abi->size - first_size, PROT_NONE) != 0)
+        return false;
+    set_size(abi, first_size);
+    memory->known_use = memory->first_use;
+    return true;
 }
+
+void wj_memory_retire(wj_core_memory *memory) {
+    wj_spares *spares = memory->store->spare_memories;
+    destroy(spares && memory->guarded && wipe(memory) ? wj_spares_put(spares, memory->label, memory) : memory);
+}
+
+void wj_memory_forget_image(wj_spares *spares, const wj_image *image) {
+    for (void *memory = NULL; (memory = wj_spares_take(spares, label_of((wj_limits){0}, image)));) destroy(memory);
+}
+
+void wj_memory_free_spares(wj_spares *spares) { wj_spares_clear(spares, destroy); }
 
 bool wj_memory_try_grow(wj_memory *memory, uint64_t pages) {
     wj_core_memory *core = wj_core_memory_of(memory);
     if (pages == 0) return true;
     if (pages > page_limit(core->limits) - memory->size / WJ_PAGE_SIZE) return false;
-    uint64_t size = memory->size + pages * WJ_PAGE_SIZE;
-    return size <= core->max_bytes && resize(core, size);
+    uint64_t added = pages * WJ_PAGE_SIZE, size = memory->size + added;
+    if (size > core->store->config->max_memory || !wj_store_charge(core->store, added)) return false;
+    if (resize(core, size)) return true;
+    wj_store_refund(core->store, added);
+    return false;
 }
 
 wj_error *wj_memory_grow(wj_memory *memory, uint64_t pages) {

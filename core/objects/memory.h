@@ -5,14 +5,19 @@
 #include <wjit/runtime.h>
 #include <wjit/wjit.h>
 
+#include "core/base/spares.h"
+#include "core/objects/image.h"
+
 typedef struct wj_core_memory wj_core_memory;
 struct wj_core_memory {
     wj_memory abi;
     wj_limits limits; /* as declared: `min` does not follow growth */
     bool guarded;
-    size_t mapped;                   /* bytes of address space from the base */
-    uint64_t max_bytes;              /* the engine's limit */
-    uint64_t known_use, huge_window; /* bytes, for huge_pages.c */
+    size_t mapped;                    /* bytes of address space from the base */
+    uint64_t known_use, huge_window;  /* bytes, for huge_pages.c */
+    uint64_t first_use, first_window; /* those two when it was new */
+    uint64_t label;                   /* among spares */
+    wj_store *store;
     wj_core_memory *next;
 };
 
@@ -24,9 +29,16 @@ typedef struct wj_reservations {
 
 static inline wj_core_memory *wj_core_memory_of(const wj_memory *memory) { return (wj_core_memory *)memory; }
 
-/* Makes a memory that the store will free. */
-wj_error *wj_memory_new(wj_store *store, wj_limits limits, wj_memory **memory);
-void wj_memory_free(wj_core_memory *memory);
+/* Makes a memory that the store will retire. It starts as zeros, or as `image` unless that is NULL. The store must keep
+ * the image's module alive. */
+wj_error *wj_memory_new(wj_store *store, wj_limits limits, const wj_image *image, wj_memory **memory);
+
+/* Frees a memory, or wipes it and keeps it as a spare. */
+void wj_memory_retire(wj_core_memory *memory);
+
+/* Frees the spares that map an image, or all of them. */
+void wj_memory_forget_image(wj_spares *spares, const wj_image *image);
+void wj_memory_free_spares(wj_spares *spares);
 
 bool wj_memory_try_grow(wj_memory *memory, uint64_t pages);
 

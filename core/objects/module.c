@@ -118,6 +118,7 @@ bool wj_module_release(wj_module *module) { return __atomic_sub_fetch(&module->r
 void wj_module_dispose(wj_module *module) {
     const wj_module_info *info = &module->info;
     for (uint32_t i = 0; info->tables && i < info->table_count; i++) free((void *)info->tables[i].constant_elements);
+    wj_image_dispose(&module->image);
     HASH_CLEAR(hh, module->export_table);
     free(module->export_entries);
     free(module->first_exports);

@@ -7,6 +7,7 @@
 #include "core/base/name.h"
 #include "core/ir/definition.h"
 #include "core/loader/demangler.h"
+#include "core/objects/image.h"
 
 typedef struct wj_code_space wj_code_space;
 typedef struct wj_controller wj_controller;
@@ -29,6 +30,7 @@ struct wj_module {
     wj_export_entry *export_entries, *export_table;
     uint32_t *first_exports; /* by function: one more than the position of its first export, or 0 */
     char name[WJ_NAME_CAPACITY];
+    wj_image image;
 
     /* For the layers above. */
     wj_code_space *code_space;

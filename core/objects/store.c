@@ -1,7 +1,11 @@
 /* Owns a store's objects, which all go at once. */
 #include "core/objects/store.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+
+#include "core/base/error.h"
+#include "core/objects/module.h"
 
 struct wj_owned {
     wj_owned *next;
@@ -10,21 +14,23 @@ struct wj_owned {
 
 void wj_store_init(wj_store *store, const wj_config *config) {
     store->config = config;
+    store->memory_limit = UINT64_MAX;
     store->no_instance.abi.memory = &store->no_memory;
     store->no_instance.abi.table = &store->no_table;
     store->no_instance.store = store;
 }
 
-void wj_store_dispose(wj_store *store) {
+void wj_store_dispose(wj_store *store, void (*release)(wj_module *module)) {
     wj_namespace_free(&store->imports);
     free(store->reservations.bases);
-    for (wj_core_instance *instance = store->instances, *next = NULL; instance; instance = next) {
-        next = instance->next;
-        free(instance);
-    }
     for (wj_core_memory *memory = store->memories, *next = NULL; memory; memory = next) {
         next = memory->next;
-        wj_memory_free(memory);
+        wj_memory_retire(memory);
+    }
+    for (wj_core_instance *instance = store->instances, *next = NULL; instance; instance = next) {
+        next = instance->next;
+        release(wj_module_of(instance->abi.module));
+        free(instance);
     }
     for (wj_core_table *table = store->tables, *next = NULL; table; table = next) {
         next = table->next;
@@ -44,6 +50,13 @@ void *wj_store_allocate(wj_store *store, size_t size) {
     return owned->data;
 }
 
-bool wj_store_find(wj_store *store, wj_name module, wj_name name, wj_extern *found) {
-    return wj_namespace_find(&store->imports, module, name, found);
+void wj_store_set_memory_limit(wj_store *store, uint64_t bytes) { store->memory_limit = bytes; }
+
+uint64_t wj_store_memory_used(const wj_store *store) { return store->memory_used; }
+
+wj_error *wj_store_limit_error(const wj_store *store, const char *what, uint64_t bytes) {
+    return wj_error_new(WJ_ERROR_RESOURCE,
+                        "out of memory: %s of %" PRIu64 " bytes is past the memory limit of %" PRIu64
+                        " bytes, of which %" PRIu64 " are in use",
+                        what, bytes, store->memory_limit, store->memory_used);
 }

@@ -24,6 +24,8 @@ struct wj_store {
     wj_core_table *tables;
     wj_owned *owned;
     wj_reservations reservations;
+    wj_spares *spare_memories;          /* the engine's, or NULL to keep none */
+    uint64_t memory_used, memory_limit; /* bytes */
 
     /* All that the collector has to read, besides the stacks. */
     wj_root *roots;
@@ -41,14 +43,26 @@ struct wj_store {
 /* The store must be zeroed, and `config` must outlive it. */
 void wj_store_init(wj_store *store, const wj_config *config);
 
-/* Frees all that the store holds, but not its instances' modules. */
-void wj_store_dispose(wj_store *store);
+/* Frees all that the store holds, and passes each instance's module to `release`. */
+void wj_store_dispose(wj_store *store, void (*release)(wj_module *module));
 
 /* `root` is room for the record, and must last as long as the store. */
 static inline void wj_store_add_root(wj_store *store, wj_root *root, const wj_slot *cell) {
     *root = (wj_root){cell, store->roots};
     store->roots = root;
 }
+
+/* Counts bytes that the guest is about to hold. Returns false, and counts nothing, if they would pass the limit. */
+static inline bool wj_store_charge(wj_store *store, uint64_t bytes) {
+    if (bytes > 0 && !wj_range_fits(store->memory_used, bytes, store->memory_limit)) return false;
+    store->memory_used += bytes;
+    return true;
+}
+
+static inline void wj_store_refund(wj_store *store, uint64_t bytes) { store->memory_used -= bytes; }
+
+/* The error for a charge that was refused. `what` is such as "a table". */
+wj_error *wj_store_limit_error(const wj_store *store, const char *what, uint64_t bytes);
 
 /* Zeroed memory that goes with the store, or NULL. */
 void *wj_store_allocate(wj_store *store, size_t size);

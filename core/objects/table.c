@@ -19,11 +19,13 @@ wj_error *wj_table_new(wj_store *store, wj_type type, wj_refinement refinement, 
     if (limits.min > element_limit(limits))
         return wj_error_new(WJ_ERROR_RESOURCE, "a table of %" PRIu64 " elements is past the limit of %" PRIu64,
                             limits.min, element_limit(limits));
-    uint64_t capacity = limits.min ? limits.min : 1;
+    uint64_t capacity = limits.min ? limits.min : 1, bytes = limits.min * sizeof(void *);
+    if (!wj_store_charge(store, bytes)) return wj_store_limit_error(store, "a table", bytes);
     wj_core_table *made = malloc(sizeof *made);
     void **elements = made ? calloc(capacity, sizeof *elements) : NULL;
     if (!elements) {
         free(made);
+        wj_store_refund(store, bytes);
         return wj_error_out_of_memory();
     }
     for (uint64_t i = 0; element && i < limits.min; i++) elements[i] = element;
@@ -42,18 +44,24 @@ void wj_table_free(wj_core_table *table) {
     free(table);
 }
 
+static bool make_room(wj_core_table *table, uint64_t size) {
+    if (size <= table->capacity) return true;
+    uint64_t capacity = 2 * table->capacity > size ? 2 * table->capacity : size;
+    if (capacity > element_limit(table->limits)) capacity = element_limit(table->limits);
+    void **elements = reallocarray(table->abi.elements, capacity, sizeof *elements);
+    if (!elements) return false;
+    table->abi.elements = elements;
+    table->capacity = capacity;
+    return true;
+}
+
 bool wj_table_try_grow(wj_table *table, uint64_t count, void *element) {
     wj_core_table *core = wj_core_table_of(table);
-    uint64_t limit = element_limit(core->limits);
-    if (count > limit - table->size) return false;
-    uint64_t size = table->size + count;
-    if (size > core->capacity) {
-        uint64_t capacity = 2 * core->capacity > size ? 2 * core->capacity : size;
-        if (capacity > limit) capacity = limit;
-        void **elements = reallocarray(table->elements, capacity, sizeof *elements);
-        if (!elements) return false;
-        table->elements = elements;
-        core->capacity = capacity;
+    uint64_t size = table->size + count, bytes = count * sizeof element;
+    if (count > element_limit(core->limits) - table->size || !wj_store_charge(core->store, bytes)) return false;
+    if (!make_room(core, size)) {
+        wj_store_refund(core->store, bytes);
+        return false;
     }
     while (table->size < size) table->elements[table->size++] = element;
     return true;

@@ -7,9 +7,11 @@
 
 #include "wasi.h"
 
-enum { FIRST_TABLE_SIZE = 8, STANDARD_STREAMS = 3 };
+enum { FIRST_TABLE_SIZE = 8 };
 
 static const wasi_descriptor FREE = {.host = -1};
+
+static bool is_free(const wasi_descriptor *file) { return file->host < 0 && !file->borrowed; }
 
 static wasi_filetype socket_type(int host) {
     int type = 0;
@@ -49,7 +51,7 @@ static int close_descriptor(wasi_descriptor *file) {
 
 /* Moves first_free to a free number, for which it may grow the table. */
 static int find_free_number(wasi_state *state) {
-    while (state->first_free < state->descriptor_count && state->descriptors[state->first_free].host >= 0)
+    while (state->first_free < state->descriptor_count && !is_free(&state->descriptors[state->first_free]))
         state->first_free++;
     if (state->first_free < state->descriptor_count) return 0;
     uint32_t count = state->descriptor_count ? 2 * state->descriptor_count : FIRST_TABLE_SIZE;
@@ -65,7 +67,7 @@ static void note_free_number(wasi_state *state, uint32_t number) {
 }
 
 int wasi_add_descriptor(wasi_state *state, wasi_descriptor file, uint32_t *number) {
-    int error = classify(&file);
+    int error = wasi_is_in_process(&file.stream) ? 0 : classify(&file);
     if (!error) error = find_free_number(state);
     if (error) {
         close_descriptor(&file);
@@ -81,16 +83,29 @@ int wasi_add_descriptor(wasi_state *state, wasi_descriptor file, uint32_t *numbe
  *
  * Its offset is shared too. Moving it would let a guest write over what others wrote, or hand them again what they have
  * read. So only an input that cannot be written, and of which nothing is yet read, can seek. */
-static uint64_t stream_rights(int host, int flags) {
+static uint64_t stream_rights(int host, int flags, bool is_input) {
     uint64_t rights = RIGHT_FD_DATASYNC | RIGHT_FD_SYNC | RIGHT_FD_FDSTAT_SET_FLAGS | RIGHT_FD_TELL | RIGHT_FD_ADVISE |
                       RIGHT_FD_FILESTAT_GET | RIGHT_POLL_FD_READWRITE | RIGHT_SOCK_ACCEPT;
     int mode = flags & O_ACCMODE;
-    if (host != STDIN_FILENO) return mode == O_RDONLY ? rights : rights | RIGHT_FD_WRITE;
+    if (!is_input) return mode == O_RDONLY ? rights : rights | RIGHT_FD_WRITE;
     if (mode == O_RDONLY && lseek(host, 0, SEEK_CUR) == 0) rights |= RIGHT_FD_SEEK;
     return mode == O_WRONLY ? rights : rights | RIGHT_FD_READ;
 }
 
-static int open_standard_stream(wasi_state *state, int host) {
+static int open_in_process(wasi_state *state, const wj_stream *stream, bool is_input) {
+    uint64_t rights = RIGHT_FD_FDSTAT_SET_FLAGS | RIGHT_FD_FILESTAT_GET | RIGHT_POLL_FD_READWRITE;
+    wasi_descriptor file = {.host = -1,
+                            .type = FILETYPE_UNKNOWN,
+                            .borrowed = true,
+                            .stream = *stream,
+                            .rights = rights | (is_input ? RIGHT_FD_READ : RIGHT_FD_WRITE)};
+    uint32_t number;
+    return wasi_add_descriptor(state, file, &number);
+}
+
+static int open_standard_stream(wasi_state *state, const wj_stream *stream, int position) {
+    if (wasi_is_in_process(stream)) return open_in_process(state, stream, position == WJ_STDIN);
+    int host = stream->kind == WJ_STREAM_DESCRIPTOR ? stream->descriptor : position;
     int flags = fcntl(host, F_GETFL);
     if (flags < 0) {
         /* It is closed, and so stays closed to the guest. */
@@ -100,17 +115,18 @@ static int open_standard_stream(wasi_state *state, int host) {
     }
     wasi_descriptor file = {.host = host,
                             .borrowed = true,
+                            .stream = *stream,
                             .flags = flags & O_APPEND ? FDFLAG_APPEND : 0,
-                            .rights = stream_rights(host, flags),
+                            .rights = stream_rights(host, flags, position == WJ_STDIN),
                             /* A connection that it accepts is the guest's own. */
                             .inherited_rights = RIGHTS_OF_FILES | RIGHTS_OF_SOCKETS};
     uint32_t number;
     return wasi_add_descriptor(state, file, &number);
 }
 
-int wasi_open_standard_streams(wasi_state *state) {
+int wasi_open_standard_streams(wasi_state *state, const wj_stream streams[WJ_STREAM_COUNT]) {
     int error = 0;
-    for (int host = 0; host < STANDARD_STREAMS && !error; host++) error = open_standard_stream(state, host);
+    for (int i = 0; i < WJ_STREAM_COUNT && !error; i++) error = open_standard_stream(state, &streams[i], i);
     return error;
 }
 
@@ -141,13 +157,14 @@ int wasi_check_rights(const wasi_descriptor *file, uint64_t rights) {
     if (lacking & RIGHT_FD_READ && is_directory) return EISDIR;
     if (lacking & (RIGHT_FD_READ | RIGHT_FD_WRITE)) return EBADF;
     if (lacking & RIGHT_FD_SEEK && file->borrowed) return ESPIPE; /* so the guest treats it as a pipe */
+    if (lacking & RIGHT_FD_TELL && wasi_is_in_process(&file->stream)) return ESPIPE;
     if (lacking & RIGHTS_TO_CHANGE && file->borrowed) return EBADF;
     if (lacking) return ENOTCAPABLE;
     return file->read_only && rights & RIGHTS_TO_CHANGE ? EROFS : 0;
 }
 
 int wasi_find_descriptor(const wasi_state *state, uint32_t number, uint64_t rights, wasi_descriptor **file) {
-    if (number >= state->descriptor_count || state->descriptors[number].host < 0) return EBADF;
+    if (number >= state->descriptor_count || is_free(&state->descriptors[number])) return EBADF;
     *file = &state->descriptors[number];
     return wasi_check_rights(*file, rights);
 }

@@ -35,6 +35,7 @@ typedef struct binding {
 typedef struct attachment {
     wasi_state state;
     binding bindings[MODULE_COUNT][FUNCTION_COUNT];
+    wj_named_function imports[MODULE_COUNT * FUNCTION_COUNT];
 } attachment;
 
 static int attempt(const function *callee, wasi_call *call) {
@@ -71,7 +72,7 @@ static wj_error *explain(const wasi_state *state, const char *action, const char
 static wj_error *set_up(wasi_state *state, const wj_environment *environment) {
     int error = wasi_strings_init(&state->arguments, environment->arguments, environment->argument_count);
     if (!error) error = wasi_strings_init(&state->variables, environment->variables, environment->variable_count);
-    if (!error) error = wasi_open_standard_streams(state);
+    if (!error) error = wasi_open_standard_streams(state, environment->streams);
     if (error) return explain(state, "start", "WASI", error);
 
     for (uint32_t position = 0; position < environment->directory_count; position++) {
@@ -88,15 +89,18 @@ static wj_error *attach(const wj_plugin_host *host, wj_store *store, const wj_en
     if (!attached) return host->error_host("cannot start WASI: out of memory");
     attached->state.host = host;
     wj_error *error = set_up(&attached->state, environment ? environment : &(wj_environment){0});
+    if (error) return error;
+    size_t count = 0;
     for (int module = 0; module < MODULE_COUNT; module++) {
-        for (int position = 0; position < FUNCTION_COUNT && !error; position++) {
+        for (int position = 0; position < FUNCTION_COUNT; position++) {
             const function *callee = &FUNCTIONS[position];
             binding *import = &attached->bindings[module][position];
             *import = (binding){&attached->state, callee, module == UNSTABLE};
-            error = host->define_function(store, MODULES[module], callee->name, callee->signature, dispatch, import);
+            attached->imports[count++] =
+                (wj_named_function){MODULES[module], callee->name, callee->signature, dispatch, import};
         }
     }
-    return error;
+    return host->define_functions(store, attached->imports, count);
 }
 
 static void detach(void *state) {

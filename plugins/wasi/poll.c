@@ -17,6 +17,7 @@ typedef struct wait {
     uint64_t deadline;           /* on the monotonic clock */
     const wasi_descriptor *file; /* or NULL */
     struct pollfd *watch;        /* with a file */
+    uint64_t waiting;            /* bytes, without one */
 } wait;
 
 typedef struct waits {
@@ -59,6 +60,11 @@ static int watch_descriptor(const wasi_call *call, uint32_t number, waits *set, 
     wasi_descriptor *file;
     int error = wasi_find_descriptor(call->state, number, rights, &file);
     if (error) return error;
+    if (wasi_is_in_process(&file->stream)) {
+        entry->deadline = 0;
+        entry->waiting = reads ? wasi_stream_waiting(&file->stream) : 0;
+        return 0;
+    }
     while (set->watch_count <= number) set->watches[set->watch_count++] = (struct pollfd){.fd = -1};
     entry->file = file;
     entry->watch = &set->watches[number];
@@ -102,6 +108,7 @@ static uint64_t readable_bytes(const wasi_descriptor *file) {
 static bool is_due(const wait *entry, uint64_t time, wasi_event *event) {
     *event =
         (wasi_event){.userdata = entry->userdata, .type = entry->type, .error = wasi_translate_error(entry->error)};
+    event->bytes = entry->waiting;
     if (!entry->file) return entry->deadline <= time;
     int happened = entry->watch->revents, wanted = entry->type == EVENT_FD_READ ? POLLIN : POLLOUT;
     if (!(happened & (wanted | POLLHUP | POLLERR | POLLNVAL))) return false;

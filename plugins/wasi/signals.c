@@ -11,11 +11,12 @@ static bool files_are_limited(void) {
     return getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
 }
 
-/* Or 0. A socket is written with MSG_NOSIGNAL. A standard stream that is a pipe keeps its SIGPIPE, so that
+/* Or 0. A socket is written with MSG_NOSIGNAL. A pipe that is the process's own stream keeps its SIGPIPE, so that
  * `wjit yes.wasm | head` ends. */
 static int signal_of_writing(const wasi_descriptor *file) {
     if (file->type == FILETYPE_REGULAR_FILE) return files_are_limited() ? SIGXFSZ : 0;
-    return file->type == FILETYPE_UNKNOWN && !file->borrowed ? SIGPIPE : 0;
+    bool is_guests = !file->borrowed || file->stream.kind == WJ_STREAM_DESCRIPTOR;
+    return file->type == FILETYPE_UNKNOWN && is_guests ? SIGPIPE : 0;
 }
 
 static sigset_t set_of(int number) {

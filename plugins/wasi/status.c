@@ -47,8 +47,8 @@ static void store_filestat(const wasi_call *call, void *result, const struct sta
 int wasi_fd_filestat_get(wasi_call *call) {
     void *result = filestat_pointer(call, 1);
     if (!result) return EFAULT;
-    struct stat status;
-    if (fstat(call->file->host, &status) < 0) return errno;
+    struct stat status = {0};
+    if (!wasi_is_in_process(&call->file->stream) && fstat(call->file->host, &status) < 0) return errno;
     store_filestat(call, result, &status, call->file->type);
     return 0;
 }

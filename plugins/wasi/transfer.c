@@ -55,6 +55,8 @@ static ssize_t write_once(const wasi_descriptor *file, const struct msghdr *mess
 static ssize_t move_once(const wasi_descriptor *file, wasi_transfer *transfer, buffers *left) {
     int host = file->host;
     struct iovec *vectors = left->all + left->first;
+    if (wasi_is_in_process(&file->stream))
+        return wasi_stream_move(&file->stream, transfer->operation == WASI_READ, vectors, left->count);
     struct msghdr message = {.msg_iov = vectors, .msg_iovlen = (size_t)left->count};
     switch (transfer->operation) {
     case WASI_READ: return readv(host, vectors, left->count);
@@ -79,14 +81,15 @@ static bool is_blocking(const wasi_descriptor *file) { return !(file->flags & FD
 int wasi_await_input(const wasi_descriptor *file) { return await(file->host, POLLIN, is_blocking(file)); }
 
 static int take(const wasi_descriptor *file, wasi_transfer *transfer, buffers *left, size_t *moved) {
-    int error = file->borrowed && !is_blocking(file) ? wasi_await_input(file) : 0;
+    bool can_wait = !wasi_is_in_process(&file->stream);
+    int error = can_wait && file->borrowed && !is_blocking(file) ? wasi_await_input(file) : 0;
     while (!error) {
         ssize_t count = move_once(file, transfer, left);
         if (count >= 0) {
             *moved = (size_t)count;
             return 0;
         }
-        error = errno == EAGAIN && is_blocking(file) ? wasi_await_input(file) : errno;
+        error = errno == EAGAIN && can_wait && is_blocking(file) ? wasi_await_input(file) : errno;
     }
     return error;
 }
@@ -105,7 +108,7 @@ static int give(wasi_call *call, wasi_transfer *transfer, buffers *left, size_t 
             /* A file that takes only part is full, which the guest learns at its next write. */
             if (!left->bytes || !count || !blocking || file->type == FILETYPE_REGULAR_FILE) return 0;
         }
-        if (error == EAGAIN && blocking) error = await(file->host, POLLOUT, true);
+        if (error == EAGAIN && blocking && !wasi_is_in_process(&file->stream)) error = await(file->host, POLLOUT, true);
         if (error && error != EINTR) return *moved ? 0 : error;
         if (wasi_is_stopping(call)) return 0;
     }

@@ -13,6 +13,7 @@
 #include <wjit/plugin.h>
 
 #include "abi.h"
+#include "streams.h"
 
 /* The one error of WASI that Linux lacks. No errno is this large. */
 enum { ENOTCAPABLE = 4096 };
@@ -34,13 +35,14 @@ typedef struct wasi_listing {
 } wasi_listing;
 
 typedef struct wasi_descriptor {
-    int host; /* -1 if this number is free */
+    int host; /* -1 if this number is free, or for a stream that is in the process */
     wasi_filetype type;
     uint16_t flags; /* FDFLAG_*, as the guest sees them */
     uint64_t rights, inherited_rights;
     bool read_only;
     /* A standard stream, shared with wjit and other processes. It is never closed, and its flags never change. */
     bool borrowed;
+    wj_stream stream;   /* where that leads */
     char *preopen_name; /* or NULL */
     wasi_listing listing;
 } wasi_descriptor;
@@ -97,7 +99,7 @@ static inline bool wasi_is_stopping(wasi_call *call) {
 uint16_t wasi_translate_error(int error);
 
 /* descriptors.c */
-int wasi_open_standard_streams(wasi_state *state);
+int wasi_open_standard_streams(wasi_state *state, const wj_stream streams[WJ_STREAM_COUNT]);
 int wasi_preopen(wasi_state *state, const wj_directory *directory);
 /* Gives the lowest free number to `file`, whose type and rights it narrows to what its host descriptor is. On failure
  * it closes that descriptor. */

@@ -13,6 +13,10 @@ foreach(name address_space api controller cost embedding exception float_mode ho
     target_link_libraries(${name}_test PRIVATE runtime_support)
 endforeach()
 
+foreach(name linking reuse streams)
+    target_link_libraries(${name}_test PRIVATE runtime_support)
+endforeach()
+
 # The embedding example is a project of its own, but its source is kept working here too.
 add_executable(embed ${PROJECT_SOURCE_DIR}/plugins/examples/embed/embed.c)
 target_link_libraries(embed PRIVATE wjit_shared)

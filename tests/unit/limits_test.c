@@ -97,6 +97,33 @@ static void max_memory_fails_growth_but_not_loading(void **state) {
     close_world(&here);
 }
 
+static void one_limit_covers_all_of_a_stores_memories_and_tables(void **state) {
+    (void)state;
+    for (wj_tier tier = WJ_TIER0; tier < WJ_TIER_COUNT; tier++) {
+        world here;
+        open_world(&here, ONLY(tier));
+        wj_store_set_memory_limit(here.store, 4 * WJ_PAGE_SIZE + 80);
+        expect_error(try_instance(&here, GROWER("5")), WJ_ERROR_RESOURCE, "a memory of 327680 bytes is past the");
+        expect_error(try_instance(&here, "(table 40000 funcref)"), WJ_ERROR_RESOURCE, "a table of 320000 bytes");
+        expect_success(wj_define_memory(here.store, "host", "memory", (wj_limits){.min = 1, .is_64 = true}));
+        add_instance(&here, GROWER("1"));
+        assert_int_equal(call(&here, "grow", 3), -1);
+        assert_int_equal(call(&here, "grow", 2), 1);
+        expect_error(try_instance(&here, GROWER("1")), WJ_ERROR_RESOURCE, "of which 262144 are in use");
+        add_instance(&here, "(table 4 funcref) (func (export \"grow\") (param i32) (result i32)"
+                            "  (table.grow (ref.null func) (local.get 0)))");
+        assert_int_equal(call(&here, "grow", 7), -1);
+        assert_int_equal(call(&here, "grow", 6), 4);
+        assert_int_equal(wj_store_memory_used(here.store), 4 * WJ_PAGE_SIZE + 80);
+        wj_store_set_memory_limit(here.store, 0);
+        assert_int_equal(call(&here, "grow", 0), 10);
+        assert_int_equal(call(&here, "grow", 1), -1);
+        wj_store_set_memory_limit(here.store, UINT64_MAX);
+        assert_int_equal(call(&here, "grow", 1), 10);
+        close_world(&here);
+    }
+}
+
 static bool runs_in_a_gigabyte(void) {
     struct rlimit limit = {1000000 << 10, 1000000 << 10};
     if (setrlimit(RLIMIT_AS, &limit) != 0) return false;
@@ -224,6 +251,7 @@ int main(void) {
         cmocka_unit_test(a_timeout_stops_every_call_until_it_is_lifted),
         cmocka_unit_test(an_interrupt_stops_one_call),
         cmocka_unit_test(max_memory_fails_growth_but_not_loading),
+        cmocka_unit_test(one_limit_covers_all_of_a_stores_memories_and_tables),
         cmocka_unit_test(the_default_stack_takes_50000_calls),
         cmocka_unit_test(max_stack_moves_the_limit),
         cmocka_unit_test(a_backtrace_is_the_same_in_every_tier),

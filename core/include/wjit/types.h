@@ -138,6 +138,16 @@ typedef struct wj_extern {
     };
 } wj_extern;
 
+/* The type of a wj_extern. What does not apply to its kind is zero. Frozen. */
+typedef struct wj_extern_type {
+    const wj_functype *functype; /* of a function or a tag */
+    wj_limits limits;            /* of a table or a memory; `min` is its size now */
+    wj_refinement refinement;    /* of `type` */
+    wj_extern_kind kind;
+    wj_type type;    /* of a global, or of a table's elements */
+    bool is_mutable; /* of a global */
+} wj_extern_type;
+
 typedef enum wj_trap {
     WJ_TRAP_NONE = 0,
     WJ_TRAP_UNREACHABLE = 1,
@@ -165,6 +175,13 @@ typedef enum wj_tier { WJ_TIER0 = 0, WJ_TIER_INSTRUMENTED = 1, WJ_TIER1 = 2, WJ_
  * takes, that ends the guest's call and passes to whoever made that call. Runs on the guest's thread and stack, and may
  * call back in. */
 typedef wj_error *(*wj_host_function)(void *data, wj_instance *caller, wj_slot *slots);
+
+/* A host function with the name that it is imported by. `signature` is as for wj_define_function. Frozen. */
+typedef struct wj_named_function {
+    const char *module, *name, *signature;
+    wj_host_function function;
+    void *data;
+} wj_named_function;
 
 static inline bool wj_type_is_ref(wj_type type) { return type >= WJ_FUNCREF; }
 

@@ -236,6 +236,16 @@ WJ_EXPORT wj_error *wj_module_use_profile(wj_module *module, const wj_saved_prof
 WJ_EXPORT wj_error *wj_store_new(wj_engine *engine, wj_store **store);
 /* Not while one of its calls is running. */
 WJ_EXPORT void wj_store_free(wj_store *store);
+/* Has wj_store_free call `finalizer`, the latest first and before it frees anything. It must not use the store. */
+WJ_EXPORT wj_error *wj_store_on_free(wj_store *store, void (*finalizer)(void *data), void *data);
+/* One pointer of the host's, at first NULL. A host function finds it by wj_store_data(wj_instance_store(caller)). */
+WJ_EXPORT void wj_store_set_data(wj_store *store, void *data);
+WJ_EXPORT void *wj_store_data(const wj_store *store);
+
+/* Caps the bytes of the store's memories, tables (8 for each element) and collected objects together; at first there is
+ * no cap. Past it, growth fails, and making any of them is WJ_ERROR_RESOURCE. What the store holds already stays. */
+WJ_EXPORT void wj_store_set_memory_limit(wj_store *store, uint64_t bytes);
+WJ_EXPORT uint64_t wj_store_memory_used(const wj_store *store);
 
 /* These name what later instances may import; a later definition of a name replaces an earlier one. A signature is
  * parameters, a colon and results: i i32, l i64, f f32, d f64, v v128, r funcref, e externref, x exnref. So
@@ -244,6 +254,9 @@ WJ_EXPORT void wj_store_free(wj_store *store);
  * i32. */
 WJ_EXPORT wj_error *wj_define_function(wj_store *store, const char *module, const char *name, const char *signature,
                                        wj_host_function function, void *data);
+/* Defines many at almost no cost, since each is made and checked only when it is first imported or looked for. So the
+ * array and its strings are not copied, and must outlive the store. */
+WJ_EXPORT wj_error *wj_define_functions(wj_store *store, const wj_named_function *functions, size_t count);
 WJ_EXPORT wj_error *wj_define_global(wj_store *store, const char *module, const char *name, wj_val value,
                                      bool is_mutable);
 WJ_EXPORT wj_error *wj_define_table(wj_store *store, const char *module, const char *name, wj_type type,
@@ -255,6 +268,8 @@ WJ_EXPORT wj_error *wj_define_typed_table(wj_store *store, const char *module, c
                                           wj_limits limits, wj_val element);
 WJ_EXPORT wj_error *wj_define_memory(wj_store *store, const char *module, const char *name, wj_limits limits);
 WJ_EXPORT wj_error *wj_define_tag(wj_store *store, const char *module, const char *name, const char *signature);
+/* Gives a name to anything in the store. */
+WJ_EXPORT wj_error *wj_define_extern(wj_store *store, wj_name module, wj_name name, wj_extern value);
 /* Defines each of an instance's exports. */
 WJ_EXPORT wj_error *wj_define_instance(wj_store *store, wj_name module, wj_instance *instance);
 /* Defines each function that `module` imports and the store lacks, as a stub that traps. A name gets a stub for
@@ -266,13 +281,41 @@ WJ_EXPORT wj_error *wj_define_plugin(wj_store *store, const char *plugin, const 
 /* Finds a definition. */
 WJ_EXPORT bool wj_store_find(wj_store *store, wj_name module, wj_name name, wj_extern *found);
 
+/* These make the same things with no name. */
+WJ_EXPORT wj_error *wj_make_function(wj_store *store, const char *signature, wj_host_function function, void *data,
+                                     wj_func **func);
+WJ_EXPORT wj_error *wj_make_global(wj_store *store, const char *type, wj_val value, bool is_mutable,
+                                   wj_global **global);
+WJ_EXPORT wj_error *wj_make_table(wj_store *store, const char *type, wj_limits limits, wj_val element,
+                                  wj_table **table);
+WJ_EXPORT wj_error *wj_make_memory(wj_store *store, wj_limits limits, wj_memory **memory);
+WJ_EXPORT wj_error *wj_make_tag(wj_store *store, const char *signature, wj_tag **tag);
+WJ_EXPORT wj_extern_type wj_extern_get_type(wj_extern value);
+
 /* Links, initializes, and runs the start function. A link error lists every import that is missing or mistyped. */
 WJ_EXPORT wj_error *wj_instantiate(wj_store *store, wj_module *module, wj_instance **instance);
+/* The same with one value for each import, in the order of wj_module_import. A null one is looked up by its name. */
+WJ_EXPORT wj_error *wj_instantiate_with(wj_store *store, wj_module *module, const wj_extern *imports, size_t count,
+                                        wj_instance **instance);
+WJ_EXPORT wj_store *wj_instance_store(const wj_instance *instance);
 WJ_EXPORT bool wj_instance_export(wj_instance *instance, wj_name name, wj_extern *found);
 /* An exported function, or NULL. */
 WJ_EXPORT wj_func *wj_instance_func(wj_instance *instance, const char *name);
 /* The bytes of memory 0; `*size` is 0 if there is none. They may move whenever the memory grows. */
 WJ_EXPORT uint8_t *wj_instance_memory(wj_instance *instance, size_t *size);
+
+/* ---- Linkages: a module whose imports are matched with host functions once, for any number of stores and threads. */
+
+typedef struct wj_linkage wj_linkage;
+
+/* A function of the wrong type is WJ_ERROR_UNLINKABLE. Imports that `functions` lacks, such as WASI's, are left to each
+ * store. The linkage keeps its module alive. */
+WJ_EXPORT wj_error *wj_linkage_new(wj_module *module, const wj_named_function *functions, size_t count,
+                                   wj_linkage **linkage);
+/* Like wj_instantiate. */
+WJ_EXPORT wj_error *wj_linkage_instantiate(wj_linkage *linkage, wj_store *store, wj_instance **instance);
+/* Its instances keep it alive for as long as they need it. */
+WJ_EXPORT void wj_linkage_free(wj_linkage *linkage);
 
 /* ---- Calls. */
 

@@ -22,15 +22,16 @@ static import imports[2][FUNCTION_COUNT]; /* of preview 1, and of wasi_unstable 
 static uint8_t *memory;
 static wj_error stop;
 
-static wj_error *define_function(wj_store *store, const char *module, const char *name, const char *signature,
-                                 wj_host_function callback, void *data) {
+static wj_error *define_functions(wj_store *store, const wj_named_function *functions, size_t count) {
     (void)store;
-    for (int i = 0; i < FUNCTION_COUNT; i++) {
-        if (strcmp(FUNCTIONS[i].name, name) != 0) continue;
-        imports[strcmp(module, "wasi_unstable") == 0][i] = (import){callback, data, strcspn(signature, ":")};
-        return NULL;
+    for (const wj_named_function *each = functions; each < functions + count; each++) {
+        int i = 0;
+        while (i < FUNCTION_COUNT && strcmp(FUNCTIONS[i].name, each->name) != 0) i++;
+        require(i < FUNCTION_COUNT, "the plugin has a function that the fuzzer does not know");
+        imports[strcmp(each->module, "wasi_unstable") == 0][i] =
+            (import){each->function, each->data, strcspn(each->signature, ":")};
     }
-    report("the plugin has a function that the fuzzer does not know");
+    return NULL;
 }
 
 static bool instance_export(wj_instance *instance, wj_name name, wj_extern *found) {
@@ -67,7 +68,7 @@ static wj_error *check_interrupt(wj_instance *instance) {
 static const wj_plugin_host HOST = {
     .size = sizeof HOST,
     .abi_version = WJ_ABI_VERSION,
-    .define_function = define_function,
+    .define_functions = define_functions,
     .instance_export = instance_export,
     .memory_data = memory_data,
     .error_host = error_host,

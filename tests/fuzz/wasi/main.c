@@ -116,8 +116,13 @@ static void make_checked_call(uint8_t *memory, bool verbose) {
 static void run_guest(bool verbose) {
     static const char *const words[] = {"guest", "", "NAME=value"};
     static const wj_directory folders[] = {{WRITABLE_PATH, "/", false}, {READ_ONLY_PATH, "/data", true}};
-    uint8_t *memory = start_guest(
-        &(wj_environment){sizeof(wj_environment), COUNT_OF(words), 1, COUNT_OF(folders), words, words + 2, folders});
+    uint8_t *memory = start_guest(&(wj_environment){.size = sizeof(wj_environment),
+                                                    .argument_count = COUNT_OF(words),
+                                                    .variable_count = 1,
+                                                    .directory_count = COUNT_OF(folders),
+                                                    .arguments = words,
+                                                    .variables = words + 2,
+                                                    .directories = folders});
     last_call = call_of("fd_close", ERRORS);
     require(make_call(&last_call) == 0, "cannot take standard error from the guest");
     for (int i = 0; i < CALLS_PER_ROUND; i++) make_checked_call(memory, verbose);

@@ -71,6 +71,7 @@ static const char *trap_text(wj_trap cause) {
     case WJ_TRAP_NULL_REFERENCE: return "null reference";
     case WJ_TRAP_NULL_FUNCTION: return "null function reference";
     case WJ_TRAP_NULL_EXCEPTION: return "null exception reference";
+    case WJ_TRAP_OUT_OF_FUEL: return "out of fuel";
     default: return "trap of an unknown cause";
     }
 }

@@ -76,7 +76,7 @@ static void check_immediates(wj_verifier *v, uint32_t index) {
             expect_below(v, index, "lane", v->ir->vectors[inst->index].u8[i], 2 * sizeof(wj_v128));
     if (inst->op == WJ_OP_SLOT_GET || inst->op == WJ_OP_SLOT_SET)
         expect_below(v, index, "slot", inst->index, v->ir->slot_count);
-    if (inst->op == WJ_OP_TRAP && (inst->index == WJ_TRAP_NONE || inst->index > WJ_TRAP_NULL_EXCEPTION))
+    if (inst->op == WJ_OP_TRAP && (inst->index == WJ_TRAP_NONE || inst->index > WJ_TRAP_OUT_OF_FUEL))
         wj_verifier_reject(v, index, "there is no trap %u", inst->index);
     if (wj_op_has_call_site(inst->op) && inst->list.site != WJ_NONE)
         expect_below(v, index, "call site", inst->list.site, v->ir->call_site_count);

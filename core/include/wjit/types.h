@@ -166,6 +166,7 @@ typedef enum wj_trap {
     WJ_TRAP_NULL_REFERENCE = 14,
     WJ_TRAP_NULL_FUNCTION = 15,  /* call_ref of null */
     WJ_TRAP_NULL_EXCEPTION = 16, /* throw of null */
+    WJ_TRAP_OUT_OF_FUEL = 17,
 } wj_trap;
 
 typedef enum wj_tier { WJ_TIER0 = 0, WJ_TIER_INSTRUMENTED = 1, WJ_TIER1 = 2, WJ_TIER_COUNT = 3 } wj_tier;

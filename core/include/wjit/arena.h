@@ -140,8 +140,9 @@ __attribute__((noinline, unused)) static void *wj_arena_grow(wj_arena *arena, co
 /* Makes room for `extra` more items. `array` is evaluated more than once. */
 #define WJ_RESERVE(arena, array, extra)                                                                                \
     (__builtin_expect(WJ_ARRAY_IS_UNKNOWN(array) || (array).capacity - (array).count < (size_t)(extra), 0)             \
-         ? (void)((array).items = wj_arena_grow(arena, (array).items, sizeof(__typeof__(*(array).items)),              \
-                                                (array).count, &(array).capacity, (array).count + (size_t)(extra)))    \
+         ? (void)((array).items = (__typeof__((array).items))wj_arena_grow(                                            \
+                      arena, (array).items, sizeof(__typeof__(*(array).items)), (array).count, &(array).capacity,      \
+                      (array).count + (size_t)(extra)))                                                                \
          : (void)0)
 
 /* Appends an item. The item's expression must not append to the same array. */

@@ -58,7 +58,7 @@ typedef struct wj_inst {
     wj_type type; /* of the value defined, or WJ_VOID */
     uint8_t lane;
     uint32_t offset; /* of the Wasm instruction in its module */
-    union {
+    __extension__ union {
         wj_value args[3];
         struct {
             uint32_t first, count; /* in wj_ir.operands */

@@ -13,13 +13,13 @@ typedef double wj_f64;
 
 static inline wj_i32 wj_i32_from_bits(uint64_t bits) { return (uint32_t)bits; }
 static inline wj_i64 wj_i64_from_bits(uint64_t bits) { return bits; }
-static inline wj_f32 wj_f32_from_bits(uint64_t bits) { return (wj_slot){.i32 = (uint32_t)bits}.f32; }
-static inline wj_f64 wj_f64_from_bits(uint64_t bits) { return (wj_slot){.i64 = bits}.f64; }
+static inline wj_f32 wj_f32_from_bits(uint64_t bits) { return __extension__(wj_slot){.i32 = (uint32_t)bits}.f32; }
+static inline wj_f64 wj_f64_from_bits(uint64_t bits) { return __extension__(wj_slot){.i64 = bits}.f64; }
 
 static inline uint64_t wj_i32_bits(wj_i32 value) { return value; }
 static inline uint64_t wj_i64_bits(wj_i64 value) { return value; }
-static inline uint64_t wj_f32_bits(wj_f32 value) { return (wj_slot){.f32 = value}.i32; }
-static inline uint64_t wj_f64_bits(wj_f64 value) { return (wj_slot){.f64 = value}.i64; }
+static inline uint64_t wj_f32_bits(wj_f32 value) { return __extension__(wj_slot){.f32 = value}.i32; }
+static inline uint64_t wj_f64_bits(wj_f64 value) { return __extension__(wj_slot){.f64 = value}.i64; }
 
 /* Integers. */
 

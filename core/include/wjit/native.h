@@ -79,15 +79,19 @@ typedef struct wj_place {
 } wj_place;
 
 static inline wj_placer wj_place_arguments(void) {
-    return (wj_placer){WJ_INTEGER_ARGUMENTS, WJ_VECTOR_ARGUMENTS, 0, 0, 0};
+    return __extension__(wj_placer){WJ_INTEGER_ARGUMENTS, WJ_VECTOR_ARGUMENTS, 0, 0, 0};
 }
 
-static inline wj_placer wj_place_results(void) { return (wj_placer){WJ_INTEGER_RESULTS, WJ_VECTOR_RESULTS, 0, 0, 0}; }
+static inline wj_placer wj_place_results(void) {
+    return __extension__(wj_placer){WJ_INTEGER_RESULTS, WJ_VECTOR_RESULTS, 0, 0, 0};
+}
 
 static inline wj_place wj_place_next(wj_placer *placer, wj_type type) {
     bool is_vector = type == WJ_F32 || type == WJ_F64 || type == WJ_V128;
-    if (is_vector && placer->vectors < placer->vector_limit) return (wj_place){false, true, placer->vectors++};
-    if (!is_vector && placer->integers < placer->integer_limit) return (wj_place){false, false, placer->integers++};
+    if (is_vector && placer->vectors < placer->vector_limit)
+        return __extension__(wj_place){false, true, placer->vectors++};
+    if (!is_vector && placer->integers < placer->integer_limit)
+        return __extension__(wj_place){false, false, placer->integers++};
     wj_place place = {true, is_vector, placer->stack_bytes};
     placer->stack_bytes += 8 * wj_type_slots(type);
     return place;

@@ -105,15 +105,18 @@ typedef struct wj_op_info {
     uint8_t effects; /* wj_effects */
 } wj_op_info;
 
+#define WJ_COUNT_OPERANDS(s) ((s)[0] == ':' || (s)[0] == '*' ? 0 : (s)[1] == ':' ? 1 : (s)[2] == ':' ? 2 : 3)
+#define WJ_OP_INFO(text, signature, immediate, bytes, effects)                                                         \
+    { text, signature, WJ_COUNT_OPERANDS(signature "  "), immediate, bytes, effects }
+
 /* Each library that includes this header gets one copy of each table. */
+#ifndef __cplusplus
 __attribute__((weak, visibility("hidden"), section(".gnu.linkonce.r.wj_op_table")))
 const wj_op_info wj_op_table[WJ_OP_LIMIT] = {
-#define WJ_COUNT_OPERANDS(s) ((s)[0] == ':' || (s)[0] == '*' ? 0 : (s)[1] == ':' ? 1 : (s)[2] == ':' ? 2 : 3)
 #define OP(name, number, text, signature, immediate, bytes, effects)                                                   \
-    [number] = {text, signature, WJ_COUNT_OPERANDS(signature "  "), WJ_IMMEDIATE_##immediate, bytes, WJ_##effects},
+    [number] = WJ_OP_INFO(text, signature, WJ_IMMEDIATE_##immediate, bytes, WJ_##effects),
 #include "ops.def"
 #undef OP
-#undef WJ_COUNT_OPERANDS
 };
 
 __attribute__((weak, visibility("hidden"), section(".gnu.linkonce.r.wj_op_classes")))
@@ -123,6 +126,26 @@ const wj_op_class wj_op_classes[WJ_OP_LIMIT] = {
 #include "ops.def"
 #undef OP
 };
+#else
+/* C++ cannot initialize an array by index, so a constructor fills the tables, at compile time. */
+struct wj_op_tables {
+    wj_op_info infos[WJ_OP_LIMIT] = {};
+    wj_op_class classes[WJ_OP_LIMIT] = {};
+    constexpr wj_op_tables() {
+#define OP(name, number, text, signature, immediate, bytes, effects)                                                   \
+    infos[number] = wj_op_info WJ_OP_INFO(text, signature, WJ_IMMEDIATE_##immediate, bytes, WJ_##effects);             \
+    classes[number] =
+#define WJ_CLASS(family, alias) {WJ_FAMILY_##family, WJ_ALIAS_##alias};
+#include "ops.def"
+#undef OP
+    }
+};
+__attribute__((visibility("hidden"))) inline constexpr wj_op_tables wj_all_op_tables;
+static constexpr const wj_op_info *wj_op_table = wj_all_op_tables.infos;
+static constexpr const wj_op_class *wj_op_classes = wj_all_op_tables.classes;
+#endif
+#undef WJ_OP_INFO
+#undef WJ_COUNT_OPERANDS
 
 /* An operation newer than this header is described like a number that is no operation. */
 static inline const wj_op_info *wj_op_describe(uint32_t op) { return &wj_op_table[op < WJ_OP_LIMIT ? op : 0]; }

@@ -8,7 +8,7 @@
 /* The first index `i` below `count` at which `condition` holds, or `count`. Once it holds, it must hold at every later
  * index. The condition is an expression in the variable that `i` names. */
 #define WJ_FIRST_WHERE(i, count, condition)                                                                            \
-    ({                                                                                                                 \
+    __extension__({                                                                                                    \
         uint32_t low_ = 0;                                                                                             \
         for (uint32_t high_ = (count); low_ < high_;) {                                                                \
             uint32_t i = low_ + (high_ - low_) / 2; /* NOLINT(bugprone-macro-parentheses): it is a name */             \

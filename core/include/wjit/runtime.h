@@ -30,9 +30,9 @@ typedef struct wj_table_info {
     /* Where nothing can ever change the table, the function index in each of its limits.min elements, or WJ_NONE for
      * null. Otherwise NULL. */
     const uint32_t *constant_elements;
-    union {
+    __extension__ union {
         uint64_t reserved;
-        struct {
+        __extension__ struct {
             bool is_own;    /* its constant elements include no import */
             bool has_links; /* and machine code may call them by a wj_link */
         };
@@ -87,7 +87,7 @@ struct wj_table {
 
 /* What an exnref points to. The core frees it once no guest stack, global, table or other exception may refer to it.
  * So across a call to the core, a backend holds an exnref only in a register, on the C stack or on the slot stack. */
-struct wj_exception {
+__extension__ struct wj_exception {
     const wj_tag *tag;
     wj_slot payload[];
 };

@@ -147,8 +147,17 @@ typedef struct wj_config {
     uint32_t recompile_threshold;
 } wj_config;
 
+#ifdef __cplusplus
+static inline wj_config wj_default_config() {
+    wj_config config = wj_config();
+    config.size = sizeof config;
+    return config;
+}
+#define WJ_CONFIG_INIT wj_default_config()
+#else
 #define WJ_CONFIG_INIT                                                                                                 \
     { .size = sizeof(wj_config) }
+#endif
 
 /* `config` may be NULL. Backends that it names are loaded now, as are all if it has backend options; the others when
  * first needed. */

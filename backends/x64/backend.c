@@ -33,9 +33,9 @@ __attribute__((constructor)) static void examine_processor(void) {
 }
 
 #define PROFILE_USES "spills|layout|inlining|devirtualization|pruning|lengths"
+static const char IGNORE_PROFILE[] = "x64.ignore-profile=" PROFILE_USES;
 
-static const char *const options[] = {"x64.cpu=v2", "x64.registers=few", "x64.ignore-profile=" PROFILE_USES, "x64.skip",
-                                      NULL};
+static const char *const options[] = {"x64.cpu=v2", "x64.registers=few", IGNORE_PROFILE, "x64.skip", NULL};
 
 /* The position of an option's value in a list of words, counting from 1; or 0 if it is not set. */
 static int read_option(compiler *c, const char *name, const char *words) {

@@ -13,7 +13,7 @@ struct wj_controller {
     wj_queue queue;
     wj_listeners listeners;
     uint64_t job_count; /* atomic: for Tier1 */
-    wj_error *failure;   /* atomic: what config.verify found in a promotion, until a call ends with it */
+    wj_error *failure;  /* atomic: what config.verify found in a promotion, until a call ends with it */
 };
 
 static inline wj_controller *wj_controller_of(const wj_function *function) {

@@ -32,7 +32,8 @@ bool wj_queue_add(wj_queue *queue, wj_job *job);
 /* Notes that a pending job was asked for again. */
 void wj_queue_heat(wj_queue *queue, wj_job *job);
 
-/* These take a job off the queue for the caller to do, and return true. If it is being done, the second waits for that. */
+/* These take a job off the queue for the caller to do, and return true. If it is being done, the second waits for that.
+ */
 bool wj_queue_withdraw(wj_queue *queue, wj_job *job);
 bool wj_queue_take(wj_queue *queue, wj_job *job);
 

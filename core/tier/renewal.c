@@ -18,25 +18,28 @@ enum {
 };
 
 enum { BYTES_PER_WINDOW = 4000 };    /* of Wasm, for which a window grows by its least length again */
-enum { BYTES_PER_THRESHOLD = 1000 }; /* of machine code, for which the limits grow by the threshold again */
+enum { BYTES_PER_THRESHOLD = 1000 }; /* of code, for which the limits grow by the threshold again */
 
 /* The other limits, as the instructions of the threshold that one of each is worth. */
-enum { PER_EXIT = 150000, PER_SURPRISE = 40, PER_WINDOW_CALL = 20000, PER_WINDOW_LOOP = 200 };
+enum { PER_EXIT = 150000, PER_SURPRISE = 40, PER_WINDOW_CALL = 20000, PER_WINDOW_LOOP = 800 };
 
 static uint64_t threshold_of(const wj_function *function) {
     return wj_controller_of(function)->config->recompile_threshold;
 }
 
-static uint32_t limit_of(const wj_core_code *code, uint32_t instructions_each, uint32_t doublings) {
-    uint64_t work = threshold_of(code->abi.function) * (BYTES_PER_THRESHOLD + code->code_bytes) / BYTES_PER_THRESHOLD;
+static uint32_t limit_of(const wj_core_code *code, uint32_t bytes, uint32_t instructions_each, uint32_t doublings) {
+    uint64_t work = threshold_of(code->abi.function) * (BYTES_PER_THRESHOLD + bytes) / BYTES_PER_THRESHOLD;
     uint64_t limit = work / instructions_each << doublings;
     return limit < INT32_MAX ? (uint32_t)limit : INT32_MAX;
 }
 
+/* What follows quick code has all of the function, however little this has. */
 static void refill_counter(const wj_core_code *code) {
-    if (code->counter)
-        wj_refill(code->counter,
-                  code->is_quick ? limit_of(code, 1, 0) : limit_of(code, PER_SURPRISE, code->generation / 2));
+    if (!code->counter) return;
+    uint32_t body_size = code->abi.function->body_size,
+             whole = body_size > code->code_bytes ? body_size : code->code_bytes;
+    wj_refill(code->counter,
+              code->is_quick ? limit_of(code, whole, 1, 0) : limit_of(code, whole, PER_SURPRISE, code->generation / 2));
 }
 
 static wj_profile *profile_of(const wj_history *history) {
@@ -51,7 +54,7 @@ static void set_only_marks(const wj_history *history, bool only_marks) {
 void wj_renewal_wind_up(wj_core_code *code) {
     if (!code->native.entry) return;
     refill_counter(code);
-    wj_refill(&code->exits_left, limit_of(code, PER_EXIT, code->generation));
+    wj_refill(&code->exits_left, limit_of(code, code->code_bytes, PER_EXIT, code->generation));
 }
 
 /* The profile of a function that is still in the middle tier may have seen too little to go by. */

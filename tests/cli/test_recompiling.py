@@ -77,7 +77,8 @@ class RecompilingTest(WjitTest):
         self.assertEqual(len(self.compilations(PHASES, "--no-recompile")["work"]), 1)
 
     def test_a_frame_that_never_returns_gets_better_code(self):
-        body = f"(if (i32.gt_u (local.get $i) (i32.const 1000000)) (then {mixing('$sum', 20)})) {adding('(local.get $i)')}"
+        late = f"(if (i32.gt_u (local.get $i) (i32.const 1000000)) (then {mixing('$sum', 20)}))"
+        body = late + adding("(local.get $i)")
         lines = self.compilations(main(repeating(2000000, body)))["main"]
         self.assertGreater(len(lines), 1)
         self.assertLess(len(lines), 6)

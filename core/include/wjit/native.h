@@ -45,9 +45,9 @@
  * Stubs, called through the instance by this convention:
  *   perform_stub   a WJ_BY_CORE operation: its operands in rdi, rsi and rdx, `index` in ecx, `imm` in r8 and the
  *                  operation in r9d. Any result comes in rax.
- *   link_stub      makes an indirect call, with no stack arguments, whose wj_link lacks the key that it wants. The
- * link's address is in xmm15, and that key in xmm14. It traps as the call should, and makes the link. copy_stub,
- * fill_stub   memory.copy and memory.fill within a 32-bit memory 0, with only rdi, rsi and rdx; quicker.
+ *   link_stub      makes an indirect call, with no stack arguments, whose wj_link lacks the key that it wants.
+ *                  The link's address is in xmm15, and that key in xmm14. It traps as the call should, and links.
+ *   copy_stub, fill_stub   memory.copy and memory.fill within a 32-bit memory 0, with only rdi, rsi and rdx; quicker.
  */
 #ifndef WJIT_NATIVE_H
 #define WJIT_NATIVE_H

@@ -7,6 +7,7 @@ target_sources(wjit_objects PRIVATE
     base/thread.c
     engine/define.c
     engine/engine.c
+    engine/interfaces.c
     engine/invoke.c
     engine/lazy_functions.c
     engine/linkage.c

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include <wjit/component.h>
+
 #include "core/base/utf8.h"
 
 /* Besides the control characters proper: those that break a line or reorder what follows. */
@@ -35,6 +37,8 @@ char *wj_name_escape(wj_name name, char *buffer, size_t capacity) {
     buffer[used] = '\0';
     return buffer;
 }
+
+bool wj_name_is_utf8(wj_name text) { return wj_utf8_is_valid(text); }
 
 char *wj_name_function(wj_name name, uint32_t index, char *buffer, size_t capacity) {
     if (name.size != 0) return wj_name_escape(name, buffer, capacity);

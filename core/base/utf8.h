@@ -1,4 +1,4 @@
-/* Reading UTF-8. */
+/* Reading and writing UTF-8. */
 #ifndef WJIT_CORE_UTF8_H
 #define WJIT_CORE_UTF8_H
 
@@ -24,6 +24,15 @@ static inline uint32_t wj_utf8_decode(const void *text, size_t size, uint32_t *p
     }
     if (value < least[length] || !wj_is_unicode_scalar(value)) return 0;
     *point = value;
+    return length;
+}
+
+/* Writes up to 4 bytes, and returns how many. */
+static inline uint32_t wj_utf8_encode(uint32_t character, char *bytes) {
+    static const uint8_t marks[] = {0, 0, 0xc0, 0xe0, 0xf0};
+    uint32_t length = character < 0x80 ? 1 : character < 0x800 ? 2 : character < 0x10000 ? 3 : 4;
+    for (uint32_t i = length - 1; i > 0; i--, character >>= 6) bytes[i] = (char)(0x80 | (character & 0x3f));
+    bytes[0] = (char)(marks[length] | character);
     return length;
 }
 

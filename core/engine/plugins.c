@@ -57,6 +57,8 @@ static const wj_plugin_host services = {
     .global_get = wj_global_get,
     .global_set = wj_global_set,
     .make_function = wj_make_function,
+    .define_interfaces = wj_define_interfaces,
+    .name_is_utf8 = wj_name_is_utf8,
 };
 
 /* A plugin can only make errors that look like traps, but no guest has run. */

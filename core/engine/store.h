@@ -2,12 +2,22 @@
 #ifndef WJIT_CORE_ENGINE_STORE_H
 #define WJIT_CORE_ENGINE_STORE_H
 
+#include <wjit/component.h>
+
 #include "core/engine/engine.h"
 #include "core/execute/thread.h"
 
 typedef struct wj_finalizer wj_finalizer;
 typedef struct wj_function_table wj_function_table;
 typedef struct wj_held_type wj_held_type;
+
+/* One call of wj_define_interfaces. */
+typedef struct wj_interface_set {
+    const wj_wit_interface *interfaces;
+    size_t count;
+    void *data;
+    const struct wj_interface_set *earlier;
+} wj_interface_set;
 
 typedef struct wj_whole_store {
     wj_store objects;
@@ -18,6 +28,8 @@ typedef struct wj_whole_store {
     wj_finalizer *finalizers;
     wj_function_table *function_tables; /* the latest first */
     wj_held_type *held_types;
+    const wj_interface_set *interfaces; /* the latest first */
+    struct cm_store *components;        /* for frontends/component */
 } wj_whole_store;
 
 static inline wj_whole_store *wj_whole_store_of(const wj_store *store) { return (wj_whole_store *)store; }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/base/error.h"
+#include "frontends/component/component.h"
 #include "frontends/wasm/module.h"
 #include "frontends/wat/wat.h"
 
@@ -93,9 +94,10 @@ wj_error *wj_module_load(wj_engine *engine, const void *bytes, size_t size, cons
     return load_text(engine, bytes, size, path, module);
 }
 
-wj_error *wj_module_load_file(wj_engine *engine, const char *path, wj_module **module) {
+/* With no `component`, one is refused. */
+static wj_error *load_file(wj_engine *engine, const char *path, wj_module **module, wj_component **component) {
     *module = NULL;
-    if (!path) return wj_error_new(WJ_ERROR_USAGE, "wj_module_load_file needs a path");
+    if (!path) return wj_error_new(WJ_ERROR_USAGE, "loading a file needs a path");
     wj_source source;
     wj_error *error = wj_source_read(path, &source);
     if (strcmp(path, "-") == 0) path = "stdin";
@@ -103,8 +105,21 @@ wj_error *wj_module_load_file(wj_engine *engine, const char *path, wj_module **m
     size_t skipped = measure_interpreter_line((const char *)source.bytes, source.size);
     source.size -= skipped;
     if (skipped) memmove(source.bytes, source.bytes + skipped, source.size);
-    if (is_binary((const char *)source.bytes, source.size)) return wj_wasm_load(engine, source, path, module);
-    error = load_text(engine, (const char *)source.bytes, source.size, path, module);
+    if (component && wj_is_component(source.bytes, source.size))
+        error = wj_component_load(engine, source.bytes, source.size, path, component);
+    else if (is_binary((const char *)source.bytes, source.size))
+        return wj_wasm_load(engine, source, path, module);
+    else
+        error = load_text(engine, (const char *)source.bytes, source.size, path, module);
     wj_source_free(source);
     return error;
+}
+
+wj_error *wj_module_load_file(wj_engine *engine, const char *path, wj_module **module) {
+    return load_file(engine, path, module, NULL);
+}
+
+wj_error *wj_load_file(wj_engine *engine, const char *path, wj_module **module, wj_component **component) {
+    *component = NULL;
+    return load_file(engine, path, module, component);
 }

@@ -396,9 +396,7 @@ static void read_header(wj_reader *reader) {
     if (version == MODULE_VERSION) return;
     bool is_component = version >> 16 == COMPONENT_LAYER && (uint16_t)version != 0;
     if (is_component && !reader->only_2_0)
-        wj_reader_fail(reader, WJ_ERROR_UNSUPPORTED,
-                       "this is a component, and wjit does not support the component model; build a core module, for "
-                       "WASI preview 1");
+        wj_reader_fail(reader, WJ_ERROR_UNSUPPORTED, "this is a component, and only a core module can be used here");
     wj_malformed(reader, "unknown binary version 0x%x%s", version, is_component ? ": this is a component" : "");
 }
 

@@ -46,12 +46,11 @@ static void skip_if_unsupported(wast_script *script) {
 
 /* ---- Actions. */
 
-static wj_extern read_export(wast_script *script, wj_extern_kind kind, const char *noun) {
-    wj_instance *instance = wast_read_instance(script);
+static wj_extern read_export(wast_script *script, wj_instance *instance, wj_extern_kind kind, const char *noun) {
     wj_name name = wat_read_name(&script->reader);
     wj_extern found;
     char shown[WAT_SHOWN_NAME];
-    if (!wj_instance_export(instance, name, &found) || found.kind != kind)
+    if (!instance || !wj_instance_export(instance, name, &found) || found.kind != kind)
         wast_fail(script, "the module exports no %s \"%s\"", noun, wj_name_escape(name, shown, sizeof shown));
     return found;
 }
@@ -60,17 +59,20 @@ static wj_extern read_export(wast_script *script, wj_extern_kind kind, const cha
 static wast_values run_action(wast_script *script) {
     wat_reader *reader = &script->reader;
     if (wat_accept_form(reader, "get")) {
-        wast_values results = {WJ_NEW(&reader->arena, wj_val, 1), 1};
-        results.items[0] = wj_global_get(read_export(script, WJ_EXTERN_GLOBAL, "global").global);
+        wast_values results = {WJ_NEW(&reader->arena, wj_val, 1), .count = 1};
+        wj_instance *instance = wast_read_instance(script)->instance;
+        results.items[0] = wj_global_get(read_export(script, instance, WJ_EXTERN_GLOBAL, "global").global);
         wat_expect_close(reader);
         return results;
     }
     if (!wat_accept_form(reader, "invoke")) wat_fail_expected(reader, "'(invoke' or '(get'");
-    const wj_func *function = read_export(script, WJ_EXTERN_FUNC, "function").func;
+    const wast_module *callee = wast_read_instance(script);
+    if (callee->component_instance) return wast_invoke_component(script, callee->component_instance);
+    const wj_func *function = read_export(script, callee->instance, WJ_EXTERN_FUNC, "function").func;
     wast_values arguments = wast_read_arguments(script);
     wat_expect_close(reader);
     uint32_t count = wj_func_type(function)->result_count;
-    wast_values results = {WJ_NEW_ZEROED(&reader->arena, wj_val, count), count};
+    wast_values results = {WJ_NEW_ZEROED(&reader->arena, wj_val, count), .count = count};
     script->outcome = wj_call(function, arguments.items, arguments.count, results.items, count);
     return results;
 }
@@ -90,7 +92,7 @@ static bool trap_matches(const char *message, wj_name cause) {
 static bool error_matches(const wj_error *error, wj_error_kind kind, wj_name cause) {
     const char *message = wj_error_message(error);
     if (wj_error_get_kind(error) != kind) return false;
-    if (kind == WJ_ERROR_TRAP) return trap_matches(message, cause);
+    if (kind == WJ_ERROR_TRAP) return trap_matches(message, wast_reword_component_trap(cause));
     return kind != WJ_ERROR_UNLINKABLE || memmem(message, strlen(message), cause.bytes, cause.size) != NULL;
 }
 
@@ -125,8 +127,12 @@ static void assert_invalid(wast_script *script) { check_module(script, WJ_ERROR_
 
 static void assert_unlinkable(wast_script *script) { check_module(script, WJ_ERROR_UNLINKABLE); }
 
+static bool at_module(const wat_reader *reader) {
+    return wat_at_form(reader, "module") || wat_at_form(reader, "component");
+}
+
 static void assert_trap(wast_script *script) {
-    if (wat_at_form(&script->reader, "module"))
+    if (at_module(&script->reader))
         check_module(script, WJ_ERROR_TRAP);
     else
         check_action_traps(script);
@@ -139,7 +145,8 @@ static void assert_exhaustion(wast_script *script) {
 }
 
 static void assert_return(wast_script *script) {
-    wast_check_results(script, run_action(script));
+    wast_values results = run_action(script);
+    (results.component_func ? wast_check_component_result : wast_check_results)(script, results);
     wat_expect_close(&script->reader);
 }
 
@@ -186,7 +193,7 @@ void wast_run_command(wast_script *script) {
         commands[i].run(script);
         return;
     }
-    if (wat_at_form(reader, "module")) {
+    if (at_module(reader)) {
         wast_run_module(script);
     } else if (wat_at_form(reader, "invoke") || wat_at_form(reader, "get")) {
         run_action(script);

@@ -71,10 +71,10 @@ static void require_usable(wast_script *script, const wast_module *used, bool is
     if (!is_usable) wast_fail(script, "needs the module at line %u, which failed", used->line);
 }
 
-wj_instance *wast_read_instance(wast_script *script) {
+const wast_module *wast_read_instance(wast_script *script) {
     wast_module *used = find_module(script, WAST_INSTANCES, wat_accept_id(&script->reader));
-    require_usable(script, used, used->instance != NULL);
-    return used->instance;
+    require_usable(script, used, used->instance || used->component_instance);
+    return used;
 }
 
 void wast_run_register(wast_script *script) {
@@ -82,6 +82,7 @@ void wast_run_register(wast_script *script) {
     wast_module *used = find_module(script, WAST_INSTANCES, wat_accept_id(&script->reader));
     wat_expect_close(&script->reader);
     bind(script, WAST_REGISTERED, name, used);
+    if (used->component_instance) wast_fail(script, "a component cannot be registered");
     require_usable(script, used, used->instance != NULL);
     script->outcome = wj_define_instance(script->store, name, used->instance);
     wast_require_success(script);
@@ -122,7 +123,22 @@ static void load(wast_script *script, uint32_t start) {
     if (script->outcome) wj_error_at(script->outcome, WJ_NONE, WJ_NONE);
 }
 
-static void instantiate(wast_script *script, wj_module *module) {
+static void load_component(wast_script *script) {
+    wat_reader *reader = &script->reader;
+    if (!wat_accept(reader, "binary")) wat_fail(reader, WJ_ERROR_UNSUPPORTED, WJ_NONE, WAT_COMPONENT_ADVICE);
+    wj_name bytes = wat_read_strings(reader);
+    wat_expect_close(reader);
+    script->outcome = wj_component_load(script->engine, bytes.bytes, bytes.size, NULL, &script->subject->component);
+    if (script->outcome) wj_error_at(script->outcome, WJ_NONE, WJ_NONE);
+}
+
+static void instantiate(wast_script *script, const wast_module *definition) {
+    wj_module *module = definition->module;
+    if (!module) {
+        script->outcome =
+            wj_component_instantiate(script->store, definition->component, &script->subject->component_instance);
+        return;
+    }
     const wj_extern_info *import = NULL;
     for (size_t i = 0; (import = wj_module_import(module, i)) != NULL; i++) {
         wast_binding *provider = find_binding(script, WAST_REGISTERED, import->module);
@@ -162,15 +178,16 @@ static void instantiate_definition(wast_script *script, bool is_command) {
     if (is_command) bind_as_latest(script, WAST_INSTANCES, name);
     wast_module *definition = find_module(script, WAST_DEFINITIONS, wat_accept_id(reader));
     wat_expect_close(reader);
-    require_usable(script, definition, definition->module != NULL);
-    instantiate(script, definition->module);
+    require_usable(script, definition, definition->module || definition->component);
+    instantiate(script, definition);
 }
 
 /* Only a command of its own names its module; one inside an assertion does not. */
 static void run_module(wast_script *script, bool is_command, bool wants_instance) {
     wat_reader *reader = &script->reader;
     uint32_t start = reader->token.position;
-    wat_expect_form(reader, "module");
+    bool is_component = wat_accept_form(reader, "component");
+    if (!is_component) wat_expect_form(reader, "module");
     begin_subject(script);
     if (wat_accept(reader, "instance")) {
         instantiate_definition(script, is_command);
@@ -180,10 +197,13 @@ static void run_module(wast_script *script, bool is_command, bool wants_instance
     wj_name name = wat_accept_id(reader);
     if (is_command) bind_as_latest(script, WAST_DEFINITIONS, name);
     if (is_command && wants_instance) bind_as_latest(script, WAST_INSTANCES, name);
-    load(script, start);
+    if (is_component)
+        load_component(script);
+    else
+        load(script, start);
     if (script->outcome) script->subject->module = NULL;
     if (wants_instance && !script->outcome)
-        instantiate(script, script->subject->module);
+        instantiate(script, script->subject);
     else if (wants_instance && wj_error_get_kind(script->outcome) == WJ_ERROR_UNSUPPORTED)
         skip_providers(script, start);
 }
@@ -202,12 +222,15 @@ void wast_run_bare_module(wast_script *script) {
     script->outcome = wj_wat_load_part(script->engine, source->text, 0, source->size, source->path, &module);
     wast_require_success(script);
     script->subject->module = module;
-    instantiate(script, module);
+    instantiate(script, script->subject);
     wast_require_success(script);
 }
 
 void wast_free_modules(wast_script *script) {
-    for (wast_module *made = script->newest; made; made = made->previous)
-        if (made->module) wj_module_free(made->module);
+    for (wast_module *made = script->newest; made; made = made->previous) {
+        wj_module_free(made->module);
+        wj_component_free(made->component);
+    }
+    free(script->shown);
     wj_arena_free(&script->lasting);
 }

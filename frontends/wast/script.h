@@ -15,6 +15,8 @@ typedef struct wast_module {
     uint32_t line; /* its own, or that of the skipped module that would have changed it */
     wj_module *module;
     wj_instance *instance;
+    wj_component *component; /* these two take the place of those */
+    wj_component_instance *component_instance;
     char lacks[WAST_SHOWN_FEATURE]; /* why it was skipped, or empty */
     struct wast_module *previous;   /* of all that the script has made */
 } wast_module;
@@ -35,6 +37,7 @@ typedef struct wast_script {
     wat_reader reader;
     uint32_t line;
     wast_module *subject; /* the module that it makes, if any */
+    char *shown;          /* from malloc: the text of a component's latest value */
     wj_error *outcome;    /* of its action or module; freed when it ends */
 } wast_script;
 
@@ -47,7 +50,7 @@ void wast_run_command(wast_script *script);
 
 /* ---- modules.c */
 
-/* (module ...) in any form, as a command. */
+/* (module ...) or (component ...) in any form, as a command. */
 void wast_run_module(wast_script *script);
 /* A file of bare fields, as one module. */
 void wast_run_bare_module(wast_script *script);
@@ -56,7 +59,7 @@ void wast_try_module(wast_script *script, bool wants_instance);
 /* After (register. */
 void wast_run_register(wast_script *script);
 /* Reads an optional name, and finds that instance or the latest. */
-wj_instance *wast_read_instance(wast_script *script);
+const wast_module *wast_read_instance(wast_script *script);
 void wast_free_modules(wast_script *script);
 
 /* ---- values.c */
@@ -64,6 +67,8 @@ void wast_free_modules(wast_script *script);
 typedef struct wast_values {
     wj_val *items;
     uint32_t count;
+    const wj_wit_type *component_func; /* if they come from one; then its result is `text` */
+    const char *text;
 } wast_values;
 
 /* Constants, up to a closing parenthesis. */
@@ -72,5 +77,13 @@ wast_values wast_read_arguments(wast_script *script);
 void wast_check_results(wast_script *script, wast_values results);
 /* As constants of the text format. The text lives as long as the command. */
 const char *wast_show_values(wast_script *script, wast_values values);
+
+/* ---- components.c */
+
+/* After (invoke and the instance's name. */
+wast_values wast_invoke_component(wast_script *script, wj_component_instance *instance);
+void wast_check_component_result(wast_script *script, wast_values results);
+/* wjit's words for a cause that the official scripts give. */
+wj_name wast_reword_component_trap(wj_name cause);
 
 #endif

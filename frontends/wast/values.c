@@ -94,7 +94,7 @@ wast_values wast_read_arguments(wast_script *script) {
     wat_reader *reader = &script->reader;
     WJ_ARRAY(wj_val) values = {0};
     while (reader->token.kind != WAT_CLOSE) WJ_PUSH(&reader->arena, values, read_pattern(reader, false).value);
-    return (wast_values){values.items, values.count};
+    return (wast_values){.items = values.items, .count = values.count};
 }
 
 /* ---- Showing. */
@@ -157,7 +157,10 @@ static const char *show_values(wast_script *script, wast_values values, const wa
     return values.count ? text->bytes : "no result";
 }
 
-const char *wast_show_values(wast_script *script, wast_values values) { return show_values(script, values, NULL); }
+const char *wast_show_values(wast_script *script, wast_values values) {
+    if (values.component_func) return values.text;
+    return show_values(script, values, NULL);
+}
 
 /* The patterns from `start` to the cursor as the script wrote them, on one line. */
 static const char *show_expected(wat_reader *reader, uint32_t start) {

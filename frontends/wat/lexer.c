@@ -59,7 +59,7 @@ static escape read_unicode_escape(const char *text, uint32_t size) {
     if (wat_parse_digits((wj_name){text + 3, close - 3}, 16, &value) != WAT_NUMBER_OK) return read;
     if (value > UINT32_MAX || !wj_is_unicode_scalar((uint32_t)value)) return read;
     read.size = close + 1;
-    read.byte_count = wat_utf8_encode((uint32_t)value, read.bytes);
+    read.byte_count = wj_utf8_encode((uint32_t)value, read.bytes);
     return read;
 }
 

@@ -23,7 +23,6 @@ static const struct {
     {"wide arithmetic", "i64.add128 i64.sub128 i64.mul_wide_s i64.mul_wide_u", false},
     {"custom page sizes", "pagesize", false},
     {"stack switching", "cont cont.* resume resume_throw suspend", false},
-    {"the component model", "component", false},
 };
 
 static bool is_listed(const char *keywords, wj_name word) {
@@ -49,6 +48,8 @@ void wat_require_3_0(wat_reader *reader, const char *feature) {
 
 void wat_refuse_proposals(wat_reader *reader) {
     wat_token token = reader->token.kind == WAT_OPEN ? reader->next : reader->token;
+    if (token.kind == WAT_ATOM && wat_name_is(wat_text(reader, token), "component"))
+        wat_fail(reader, WJ_ERROR_UNSUPPORTED, token.position, WAT_COMPONENT_ADVICE);
     for (size_t i = 0; token.kind == WAT_ATOM && i < sizeof PROPOSALS / sizeof PROPOSALS[0]; i++)
         if ((reader->lexer.only_2_0 || !PROPOSALS[i].is_supported) &&
             is_listed(PROPOSALS[i].keywords, wat_text(reader, token)))

@@ -27,6 +27,9 @@ typedef struct wat_shape {
 
 enum { WAT_SHOWN_NAME = 80 }; /* bytes of a name or a token that a message quotes */
 
+#define WAT_COMPONENT_ADVICE                                                                                           \
+    "wjit reads a component only in the binary format; convert this text with `wasm-tools parse` or `jco parse`"
+
 /* Puts the cursor on the first token from `position`. */
 void wat_seek(wat_reader *reader, uint32_t position);
 void wat_advance(wat_reader *reader);

@@ -7,6 +7,7 @@
 
 #include "core/base/error.h"
 #include "core/base/name.h"
+#include "core/base/utf8.h"
 
 enum {
     SHOWN_BEFORE = 80, /* bytes of a long line that are shown before the caret */
@@ -16,14 +17,6 @@ enum {
 };
 
 static bool is_continuation(char byte) { return (byte & 0xc0) == 0x80; }
-
-uint32_t wat_utf8_encode(uint32_t character, char *bytes) {
-    static const uint8_t marks[] = {0, 0, 0xc0, 0xe0, 0xf0};
-    uint32_t length = character < 0x80 ? 1 : character < 0x800 ? 2 : character < 0x10000 ? 3 : 4;
-    for (uint32_t i = length - 1; i > 0; i--, character >>= 6) bytes[i] = (char)(0x80 | (character & 0x3f));
-    bytes[0] = (char)(marks[length] | character);
-    return length;
-}
 
 /* ---- Encodings. */
 
@@ -67,7 +60,7 @@ static wj_error *convert_utf16(wat_source *source, const uint8_t *bytes, size_t 
             at += 2;
         }
         /* A lone surrogate becomes invalid UTF-8, which the lexer reports with its place. */
-        length += wat_utf8_encode(character, text + length);
+        length += wj_utf8_encode(character, text + length);
     }
     source->text = source->converted = text;
     source->size = length;

@@ -28,7 +28,4 @@ wj_error *wat_source_explain(wat_source *source, wj_error *error);
 
 enum { WAT_UTF8_LONGEST = 4 };
 
-/* Returns how many bytes it wrote. */
-uint32_t wat_utf8_encode(uint32_t character, char *bytes);
-
 #endif

@@ -63,7 +63,7 @@ class InstallTest(WjitTest):
         return {name for name in listing.split() if not name.startswith("__")}  # a sanitizer adds those
 
     def check_symbols(self):
-        header = (self.prefix / "include/wjit/wjit.h").read_text()
+        header = "".join((self.prefix / "include/wjit" / name).read_text() for name in ("wjit.h", "component.h"))
         declared = set(re.findall(r"WJ_EXPORT .*?(\w+)\(", header))
         self.assertEqual(self.exported(self.prefix / "lib/libwjit.so"), declared)
         for path in self.prefix.glob("lib/wjit/*/*.so"):

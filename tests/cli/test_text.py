@@ -158,11 +158,13 @@ class Errors(WjitTest):
         for text, proposal in [
             ("(type (struct))", "garbage collection"),
             ("(memory 1 1 shared)", "threads"),
-            ("(component)", "the component model"),
         ]:
             with self.subTest(text):
                 self.assertIn(f"the module needs {proposal}", self.error(text))
                 self.assertNotIn("does not support", self.error(text, "--features", "2.0"))
+
+    def test_a_component_is_told_how_to_become_binary(self):
+        self.assertIn("convert this text with `wasm-tools parse` or `jco parse`", self.error("(component)"))
 
     def test_2_0_names_what_came_later(self):
         for text, proposal in [

@@ -3,6 +3,7 @@
 #ifndef WJIT_PLUGIN_H
 #define WJIT_PLUGIN_H
 
+#include "component.h"
 #include "types.h"
 
 /* A directory that the guest may use. Frozen. */
@@ -41,6 +42,8 @@ typedef struct wj_stream {
 
 enum { WJ_STDIN = 0, WJ_STDOUT = 1, WJ_STDERR = 2, WJ_STREAM_COUNT = 3 };
 
+enum { WJ_ALLOW_NETWORK = 1 }; /* sockets, and looking up names */
+
 /* What the guest is run with. It is valid only while a plugin is being attached. */
 typedef struct wj_environment {
     uint32_t size; /* of this struct */
@@ -49,10 +52,11 @@ typedef struct wj_environment {
     const char *const *variables; /* NAME=VALUE */
     const wj_directory *directories;
     wj_stream streams[WJ_STREAM_COUNT];
+    uint64_t permissions; /* WJ_ALLOW_* */
 } wj_environment;
 
-/* The core's services, for the thread that is using the store. Each is the function of wjit.h with the same name after
- * "wj_". The table is never freed. Check `size` before using an entry that an older wjit may lack. */
+/* The core's services, for the thread that is using the store. Each is the function of wjit.h or component.h with the
+ * same name after "wj_". The table is never freed. Check `size` before using an entry that an older wjit may lack. */
 typedef struct wj_plugin_host {
     uint32_t size; /* of this struct */
     uint32_t abi_version;
@@ -93,6 +97,8 @@ typedef struct wj_plugin_host {
     wj_error *(*global_set)(wj_global *global, wj_val value);
     wj_error *(*make_function)(wj_store *store, const char *signature, wj_host_function function, void *data,
                                wj_func **func);
+    wj_error *(*define_interfaces)(wj_store *store, const wj_wit_interface *interfaces, size_t count, void *data);
+    bool (*name_is_utf8)(wj_name text);
 } wj_plugin_host;
 
 typedef struct wj_plugin {

@@ -1,0 +1,59 @@
+/* Checks a value that the host made against its type, so that lowering can rely on it. */
+#include "core/base/error.h"
+#include "core/base/utf8.h"
+#include "frontends/component/runtime.h"
+
+static __attribute__((noreturn, noinline)) void refuse(cm_call *call, const cm_type *type, const char *found) {
+    call->moved.count = call->arrived; /* the host keeps its handles */
+    cm_fail(call, wj_error_new(WJ_ERROR_USAGE, "a value from the host must be of type %s, but is %s",
+                               cm_show_type(type), found));
+}
+
+static void check_items(cm_call *call, const cm_func *func, const cm_type *type, const wj_wit_value *value) {
+    bool is_list = type->kind == WJ_WIT_LIST;
+    if (!is_list && value->count != type->count) refuse(call, type, "of another length");
+    for (uint32_t i = 0; i < value->count; i++)
+        cm_check_host_value(call, func, cm_part(type, is_list ? 0 : i), &value->items[i]);
+}
+
+static void check_case(cm_call *call, const cm_func *func, const cm_type *type, const wj_wit_value *value) {
+    if (value->index >= type->count) refuse(call, type, "past its last case");
+    const cm_type *payload = cm_part(type, value->index);
+    if (!payload != !value->payload) refuse(call, type, payload ? "without its payload" : "with a needless payload");
+    if (payload) cm_check_host_value(call, func, payload, value->payload);
+}
+
+static void check_handle(cm_call *call, const cm_func *func, const cm_type *type, wj_wit_value value) {
+    const cm_resource *resource = cm_resource_in(func->side.instance, cm_part(type, 0));
+    if (resource && !resource->owner && value.resource == 0) value.resource = resource->number;
+    if (!resource || value.resource != resource->number) refuse(call, type, "a handle for another resource");
+    if (type->kind == WJ_WIT_OWN) WJ_PUSH(&call->arena, call->moved, value);
+}
+
+static bool is_in_range(const cm_type *type, uint64_t bits) {
+    switch (type->kind) {
+    case WJ_WIT_BOOL: return bits <= 1;
+    case WJ_WIT_S8 ... WJ_WIT_U64: return cm_integer_fits(bits, type->layout.size, cm_is_signed(type->kind));
+    case WJ_WIT_CHAR: return wj_is_unicode_scalar(bits);
+    case WJ_WIT_FLAGS: return bits >> type->count == 0;
+    default: return true;
+    }
+}
+
+void cm_check_host_value(cm_call *call, const cm_func *func, const cm_type *type, const wj_wit_value *value) {
+    if (value->kind != type->kind) refuse(call, type, cm_kind_word(value->kind));
+    if (type->kind >= WJ_WIT_STRING && type->kind <= WJ_WIT_TUPLE && value->count && !value->items)
+        refuse(call, type, "NULL");
+    switch (type->kind) {
+    case WJ_WIT_STRING:
+        if (!wj_name_is_utf8((wj_name){value->text, value->count})) refuse(call, type, "not UTF-8");
+        break;
+    case WJ_WIT_LIST ... WJ_WIT_TUPLE: check_items(call, func, type, value); break;
+    case WJ_WIT_VARIANT ... WJ_WIT_RESULT: check_case(call, func, type, value); break;
+    case WJ_WIT_OWN:
+    case WJ_WIT_BORROW: check_handle(call, func, type, *value); break;
+    default:
+        if (!is_in_range(type, value->u)) refuse(call, type, "out of range");
+        break;
+    }
+}

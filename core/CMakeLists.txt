@@ -8,6 +8,7 @@ target_sources(wjit_objects PRIVATE
     engine/define.c
     engine/engine.c
     engine/interfaces.c
+    engine/fuel.c
     engine/invoke.c
     engine/lazy_functions.c
     engine/linkage.c
@@ -40,6 +41,7 @@ target_sources(wjit_objects PRIVATE
     loader/home.c
     loader/library.c
     loader/loader.c
+    loader/states.c
     objects/constant.c
     objects/constant_tables.c
     objects/huge_pages.c
@@ -57,6 +59,7 @@ target_sources(wjit_objects PRIVATE
     profile/prior.c
     profile/saved.c
     tier/controller.c
+    tier/delegate.c
     tier/history.c
     tier/job.c
     tier/listeners.c

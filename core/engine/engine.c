@@ -115,6 +115,7 @@ wj_error *wj_engine_new(const wj_config *config, wj_engine **engine) {
     fill_defaults(made);
     error = own_strings(&made->config) ? wj_loader_start(&made->loader, &made->config) : wj_error_out_of_memory();
     if (error) {
+        made->loader.states.are_finished = true; /* there was no run */
         wj_engine_free(made);
         return error;
     }
@@ -125,6 +126,7 @@ wj_error *wj_engine_new(const wj_config *config, wj_engine **engine) {
 void wj_engine_free(wj_engine *engine) {
     if (!engine) return;
     wj_controller_dispose(&engine->controller);
+    wj_error_free(wj_engine_finish(engine));
     wj_code_map_dispose(&engine->code_map);
     wj_memory_free_spares(&engine->spare_memories);
     wj_stack_free_spares(&engine->spare_stacks, engine->config.max_stack);
@@ -135,6 +137,8 @@ void wj_engine_free(wj_engine *engine) {
     free_strings(&engine->config);
     free(engine);
 }
+
+wj_error *wj_engine_finish(wj_engine *engine) { return wj_backends_finish(&engine->loader.states); }
 
 void wj_engine_silence(wj_engine *engine) { wj_listeners_silence(&engine->controller.listeners); }
 

@@ -23,6 +23,7 @@ wj_error *wj_module_new(wj_engine *engine, wj_definition *definition, const char
         return wj_error_out_of_memory();
     }
     made->definition = definition;
+    made->has_fuel = engine->config.fuel;
     made->demangler = &engine->demangler;
     made->controller = &engine->controller;
     made->code_space =

@@ -116,6 +116,7 @@ wj_status wj_perform(wj_thread *thread, wj_instance *instance, uint32_t op, uint
     case WJ_OP_EXCEPTION_NEW: return new_exception(thread, instance->tags[index], slots);
     case WJ_OP_EXCEPTION_CAUGHT: slots[0].ref = wj_catch(thread); break;
     case WJ_OP_THROW: return wj_throw(thread, slots[0].ref);
+    case WJ_OP_HOOK: return ((wj_hook *)imm)->run((wj_hook *)imm, thread, instance, slots[0].i64);
     default: return wj_raise(thread, wj_error_new(WJ_ERROR_PLUGIN, "the core does not perform operation %#x", op));
     }
     return trap == WJ_TRAP_NONE ? WJ_RETURNED : wj_raise_trap(thread, trap);

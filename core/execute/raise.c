@@ -2,6 +2,7 @@
 #include "core/execute/raise.h"
 
 #include "core/base/error.h"
+#include "core/base/name.h"
 
 wj_status wj_raise(wj_thread *thread, wj_error *error) {
     wj_trapping *trapping = &wj_core_thread_of(thread)->trapping;
@@ -18,6 +19,12 @@ wj_status wj_raise(wj_thread *thread, wj_error *error) {
 wj_status wj_raise_trap(wj_thread *thread, wj_trap cause) {
     if (cause == WJ_TRAP_INTERRUPTED) cause = wj_interrupt_cause(thread);
     return wj_raise(thread, wj_error_of_trap(cause));
+}
+
+wj_status wj_raise_message(wj_thread *thread, const char *message) {
+    enum { LONGEST_MESSAGE = 1024 };
+    char shown[LONGEST_MESSAGE];
+    return wj_raise(thread, wj_error_host(wj_text_escape(message, shown, sizeof shown)));
 }
 
 wj_status wj_raise_fault(wj_thread *thread, wj_status status) {

@@ -13,6 +13,9 @@ wj_status wj_raise(wj_thread *thread, wj_error *error);
 /* This is wj_host.trap. */
 wj_status wj_raise_trap(wj_thread *thread, wj_trap cause);
 
+/* This is wj_host.trap_with_message. */
+wj_status wj_raise_message(wj_thread *thread, const char *message);
+
 /* Machine code was unwound with `status`. If the signal handler did that, this raises the trap that it noted. */
 __attribute__((cold)) wj_status wj_raise_fault(wj_thread *thread, wj_status status);
 

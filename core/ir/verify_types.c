@@ -67,6 +67,7 @@ static void check_immediates(wj_verifier *v, uint32_t index) {
     if ((inst->lane && !has_lane) || (inst->index && !has_index) || (inst->imm && !has_imm))
         wj_verifier_reject(v, index, "an unused immediate is not 0");
     bool is_wide = has_offset && inst->args[0] != WJ_NONE && operand_type(v, index, 0) == WJ_I64;
+    is_wide |= inst->op == WJ_OP_HOOK;
     if (inst->imm > UINT32_MAX && !is_wide && inst->op != WJ_OP_I64_CONST && inst->op != WJ_OP_F64_CONST)
         wj_verifier_reject(v, index, "its immediate does not fit 32 bits");
     if (has_lane) expect_below(v, index, "lane", inst->lane, sizeof(wj_v128) / info->bytes);

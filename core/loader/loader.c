@@ -16,8 +16,9 @@ const char *wj_tier_title(wj_tier tier) {
     return titles[tier];
 }
 
+static const char *const stock[WJ_ROLE_COUNT] = {"interp", "interp-probes", "x64", "interp"};
+
 const char *wj_loader_name(const wj_loader *loader, int role) {
-    static const char *const stock[WJ_ROLE_COUNT] = {"interp", "interp-probes", "x64", "interp"};
     return role < WJ_TIER_COUNT && loader->config->backends[role] ? loader->config->backends[role] : stock[role];
 }
 
@@ -39,15 +40,38 @@ static wj_error *check_fit(const wj_backend *backend, wj_tier tier) {
     return error;
 }
 
-static void load(wj_loader *loader, int index) {
+static wj_error *open_backend(const wj_loader *loader, const char *name, wj_tier tier, wj_library *library) {
+    wj_error *error = library->table ? NULL : wj_library_open(&backends, loader->config->backend_path, name, library);
+    return error ? error : check_fit((const wj_backend *)library->table, tier);
+}
+
+static wj_error *load_wrapped(wj_loader *loader, wj_role *role, const wj_backend *wrapper, wj_tier tier) {
+    wj_error *error = open_backend(loader, *wrapper->wraps ? wrapper->wraps : stock[tier], tier, &role->wrapped);
+    const wj_backend *wrapped = wj_wrapped_backend(role);
+    if (!error && WJ_BACKEND_HAS(wrapped, wraps)) error = wj_error_new(WJ_ERROR_PLUGIN, "that one wraps another");
+    if (!error)
+        error = wj_backend_start(&loader->states, wrapped, loader->config->backend_options, &role->wrapped_state);
+    if (error) {
+        char name[SHOWN_NAME];
+        return wj_error_reword(error, "the backend %s cannot have the one that it wraps: %s",
+                               wj_text_escape(wrapper->name, name, sizeof name), wj_error_message(error));
+    }
+    memcpy(&role->narrowed, wrapper, wrapper->size < sizeof *wrapper ? wrapper->size : sizeof *wrapper);
+    role->narrowed.abilities &= wrapped->abilities;
+    return NULL;
+}
+
+/* A library that opened stays open, since its backend may have started. */
+static wj_error *load(wj_loader *loader, int index) {
     wj_role *role = &loader->roles[index];
-    wj_library_close(&role->library);
-    wj_error_free(role->error);
-    role->error =
-        wj_library_open(&backends, loader->config->backend_path, wj_loader_name(loader, index), &role->library);
+    wj_tier tier = index == WJ_ROLE_FALLBACK ? WJ_TIER0 : (wj_tier)index;
+    wj_error *error = open_backend(loader, wj_loader_name(loader, index), tier, &role->library);
+    if (error) return error;
     const wj_backend *backend = (const wj_backend *)role->library.table;
-    if (!role->error) role->error = check_fit(backend, index == WJ_ROLE_FALLBACK ? WJ_TIER0 : (wj_tier)index);
-    if (!role->error) __atomic_store_n(&role->backend, backend, __ATOMIC_RELEASE);
+    if (WJ_BACKEND_HAS(backend, wraps)) error = load_wrapped(loader, role, backend, tier);
+    if (!error) error = wj_backend_start(&loader->states, backend, loader->config->backend_options, &role->state);
+    if (!error) __atomic_store_n(&role->backend, role->wrapped.table ? &role->narrowed : backend, __ATOMIC_RELEASE);
+    return error;
 }
 
 wj_error *wj_loader_get(wj_loader *loader, int role, const wj_backend **backend) {
@@ -55,8 +79,10 @@ wj_error *wj_loader_get(wj_loader *loader, int role, const wj_backend **backend)
     *backend = __atomic_load_n(&filled->backend, __ATOMIC_ACQUIRE);
     if (*backend) return NULL;
     pthread_mutex_lock(&filled->lock);
-    if (!filled->backend && (!filled->error || wj_error_get_kind(filled->error) == WJ_ERROR_RESOURCE))
-        load(loader, role);
+    if (!filled->backend && (!filled->error || wj_error_get_kind(filled->error) == WJ_ERROR_RESOURCE)) {
+        wj_error_free(filled->error);
+        filled->error = load(loader, role);
+    }
     *backend = filled->backend;
     wj_error *error =
         *backend ? NULL : wj_error_new(wj_error_get_kind(filled->error), "%s", wj_error_message(filled->error));
@@ -73,11 +99,16 @@ static bool is_among(const char *value, const char *choices) {
     }
 }
 
-/* What a tier's backend lists, by position. NULL past the last, or if it did not load. */
+/* What a tier's backend lists, and then the one that it wraps, by position. NULL past the last, or if it did not load.
+ */
 static const char *listed_option(wj_loader *loader, int tier, size_t position) {
     const wj_backend *backend = NULL;
     wj_error_free(wj_loader_get(loader, tier, &backend));
-    return backend && backend->options ? backend->options[position] : NULL;
+    if (!backend) return NULL;
+    for (const char *const *own = backend->options; own && *own; own++)
+        if (position-- == 0) return *own;
+    const wj_backend *wrapped = wj_wrapped_backend(&loader->roles[tier]);
+    return wrapped && wrapped->options ? wrapped->options[position] : NULL;
 }
 
 static wj_error *refuse_option(wj_loader *loader, wj_name name) {
@@ -130,7 +161,9 @@ wj_error *wj_loader_start(wj_loader *loader, const wj_config *config) {
 }
 
 void wj_loader_free(wj_loader *loader) {
+    wj_backends_stop(&loader->states);
     for (int role = 0; role < WJ_ROLE_COUNT; role++) {
+        wj_library_close(&loader->roles[role].wrapped);
         wj_library_close(&loader->roles[role].library);
         wj_error_free(loader->roles[role].error);
     }

@@ -7,6 +7,7 @@
 #include <wjit/backend.h>
 
 #include "core/loader/library.h"
+#include "core/loader/states.h"
 
 /* A role is a wj_tier, or this: the stock interpreter, for what another backend declines in Tier0. */
 enum { WJ_ROLE_FALLBACK = WJ_TIER_COUNT, WJ_ROLE_COUNT };
@@ -15,13 +16,24 @@ typedef struct wj_role {
     pthread_mutex_t lock;
     const wj_backend *backend; /* atomic */
     wj_library library;
-    wj_error *error; /* why it did not load; it is tried again only after a shortage */
+    void *state;
+    /* If the backend wraps another. */
+    wj_library wrapped;
+    void *wrapped_state;
+    wj_backend narrowed; /* its table, with the abilities that both have */
+    wj_error *error;     /* why it did not load; it is tried again only after a shortage */
 } wj_role;
 
 typedef struct wj_loader {
     const wj_config *config;
     wj_role roles[WJ_ROLE_COUNT];
+    wj_backend_states states;
 } wj_loader;
+
+/* Or NULL. The role must be filled. */
+static inline const wj_backend *wj_wrapped_backend(const wj_role *role) {
+    return (const wj_backend *)role->wrapped.table;
+}
 
 /* Loads the backends that the config names, and checks its backend options. The loader must be zeroed. */
 wj_error *wj_loader_start(wj_loader *loader, const wj_config *config);

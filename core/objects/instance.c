@@ -22,7 +22,7 @@ static wj_core_instance *allocate(wj_store *store, wj_module *module) {
     size_t funcs = definition->function_count * sizeof(wj_func);
     size_t memories = definition->memory_count * sizeof(wj_memory *);
     size_t tables = definition->table_count * sizeof(wj_table *);
-    size_t cells = definition->global_count * sizeof(wj_slot *);
+    size_t cells = module->info.global_count * sizeof(wj_slot *);
     size_t globals = definition->global_count * sizeof(wj_global);
     size_t roots = module->root_count * sizeof(wj_root);
     size_t tags = definition->tag_count * sizeof(wj_tag *);
@@ -38,6 +38,7 @@ static wj_core_instance *allocate(wj_store *store, wj_module *module) {
     instance->abi.memories = carve(&next, memories);
     instance->abi.tables = carve(&next, tables);
     instance->abi.globals = carve(&next, cells);
+    if (module->has_fuel) instance->abi.globals[definition->global_count] = &store->fuel;
     instance->globals = carve(&next, globals);
     instance->roots = carve(&next, roots);
     instance->abi.tags = carve(&next, tags + own_tags);

@@ -46,9 +46,10 @@ static bool describe_functions(wj_module *module, const void *entry) {
 /* Also lays out the front of an instance: its fields, the cells of its own globals, then its funcs. */
 static bool describe_globals(wj_module *module) {
     const wj_definition *definition = module->definition;
-    wj_global_info *globals = new_array(definition->global_count, sizeof *globals);
+    wj_global_info *globals = new_array(module->info.global_count, sizeof *globals);
     module->info.globals = globals;
     if (!globals) return false;
+    if (module->has_fuel) globals[definition->global_count] = (wj_global_info){.type = WJ_I64, .is_mutable = true};
     uint32_t offset = sizeof(wj_core_instance);
     for (uint32_t i = 0; i < definition->global_count; i++) {
         const wj_global_def *global = &definition->globals[i];
@@ -99,7 +100,7 @@ bool wj_module_describe(wj_module *module, const char *path, bool guarded, const
     module->references = 1;
     module->info = (wj_module_info){.type_count = definition->type_count,
                                     .function_count = definition->function_count,
-                                    .global_count = definition->global_count,
+                                    .global_count = definition->global_count + module->has_fuel,
                                     .table_count = definition->table_count,
                                     .memory_count = definition->memory_count,
                                     .imported_function_count = definition->imported_function_count,

@@ -25,6 +25,7 @@ struct wj_module {
     wj_definition *definition;
     wj_demangler *demangler;
     uint32_t references; /* atomic: the user's, and one for each instance */
+    bool has_fuel;       /* as a global after the definition's last */
     uint32_t root_count; /* of its own globals that hold an exnref */
     wj_core_function *functions;
     wj_export_entry *export_entries, *export_table;
@@ -39,8 +40,8 @@ struct wj_module {
 
 static inline wj_module *wj_module_of(const wj_module_info *info) { return (wj_module *)info; }
 
-/* Fills in a module that has only its definition and its demangler. Each function's entry cell starts as `entry`.
- * Returns false without memory; the module must be disposed of either way. */
+/* Fills in a module that has only its definition, its demangler and `has_fuel`. Each function's entry cell starts as
+ * `entry`. Returns false without memory; the module must be disposed of either way. */
 bool wj_module_describe(wj_module *module, const char *path, bool guarded, const void *entry);
 
 /* Frees what this layer keeps in a module, its definition included. */

@@ -26,6 +26,7 @@ struct wj_store {
     wj_reservations reservations;
     wj_spares *spare_memories;          /* the engine's, or NULL to keep none */
     uint64_t memory_used, memory_limit; /* bytes */
+    wj_slot fuel;                       /* signed */
 
     /* All that the collector has to read, besides the stacks. */
     wj_root *roots;

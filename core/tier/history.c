@@ -6,6 +6,7 @@
 #include "core/base/clock.h"
 #include "core/base/error.h"
 #include "core/execute/code_space.h"
+#include "core/ir/fuel.h"
 #include "core/ir/ir.h"
 #include "core/tier/controller.h"
 
@@ -36,7 +37,7 @@ static wj_error *verify(const wj_function *function, wj_ir **ir) {
 static bool is_known(const wj_outline *outline) { return __atomic_load_n(&outline->is_known, __ATOMIC_ACQUIRE); }
 
 static void remember_outline(wj_history *history, const wj_ir *ir) {
-    if (!history || is_known(&history->outline)) return;
+    if (!history || !ir || is_known(&history->outline)) return;
     pthread_mutex_lock(&history->install_lock);
     wj_outline *outline = &history->outline;
     if (!is_known(outline)) {
@@ -53,6 +54,7 @@ static void remember_outline(wj_history *history, const wj_ir *ir) {
 wj_error *wj_build_function_ir(const wj_function *function, wj_ir **ir) {
     const wj_definition *definition = wj_module_of(function->module)->definition;
     wj_error *error = definition->build_ir(definition, function->index, ir);
+    if (!error && wj_module_of(function->module)->has_fuel) error = wj_ir_add_fuel(ir, definition->global_count);
     if (!error) error = verify(function, ir);
     if (!error) remember_outline(wj_history_if_any(function), *ir);
     return error;
@@ -144,7 +146,9 @@ void wj_history_add_code(wj_history *history, wj_core_code *code) {
 }
 
 static void free_code(wj_core_code *code) {
-    if (code->backend->release && !code->native.entry) code->backend->release(&code->abi);
+    const wj_backend *maker = code->wrapped ? code->wrapped : code->backend;
+    if (maker->release && !code->native.entry) maker->release(&code->abi);
+    wj_ir_free(code->edited);
     for (wj_job *job = code->variants, *next = NULL; job; job = next) {
         next = job->next_variant;
         free(job);

@@ -11,10 +11,13 @@ struct wj_core_code {
     wj_code abi;
     wj_counters counters;
     const wj_backend *backend;
-    wj_native_target native; /* its entry is NULL unless this is machine code */
-    wj_ir *variant;          /* a loop variant's IR; NULL for the function itself */
-    uint64_t first_call;     /* the number of the call that it was made for, or 0 */
-    wj_core_code *next;      /* the one before it in time */
+    const wj_backend *wrapped;       /* that made it for `backend`, or NULL */
+    wj_ir *edited;                   /* what that one was given, if it keeps its IR */
+    struct wj_core_request *request; /* only while it is being compiled */
+    wj_native_target native;         /* its entry is NULL unless this is machine code */
+    wj_ir *variant;                  /* a loop variant's IR; NULL for the function itself */
+    uint64_t first_call;             /* the number of the call that it was made for, or 0 */
+    wj_core_code *next;              /* the one before it in time */
 
     /* Of machine code. */
     uint32_t code_bytes, generation, inlined_count;

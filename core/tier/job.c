@@ -192,6 +192,8 @@ static wj_error *ask_backend(compilation *work) {
     wj_core_code *code = new_code(work);
     if (!code) return wj_error_out_of_memory();
     request->code = &code->abi;
+    request->state = work->request.role->state;
+    code->request = &work->request;
     bool compiled = try_adopting(work);
     if (!compiled) error = compile(work, &compiled);
     if (compiled && !code->abi.generic) compiled = wj_services.decline(request, "it returned no code");
@@ -222,7 +224,8 @@ wj_error *wj_job_compile(wj_job *job, int role) {
                             .host = &wj_services,
                             .module = &module->info,
                             .cancelled = &job->cancelled},
-                    .controller = controller},
+                    .controller = controller,
+                    .role = &controller->loader->roles[role]},
         .job = job,
         .module = module,
         .config = controller->config,

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include <wjit/helpers.h>
+
 #include "core/base/hash.h"
 #include "core/execute/call.h"
 #include "core/execute/code_space.h"
@@ -25,7 +27,13 @@ struct wj_loan {
     wj_ir *ir; /* unless the history has it */
 };
 
-static wj_core_request *core_of(wj_request *request) { return (wj_core_request *)request; }
+/* A backend may pass a copy of its request. One with no code is the core's own. */
+static wj_core_request *core_of(wj_request *request) {
+    return request->code ? wj_core_code_of(request->code)->request : (wj_core_request *)request;
+}
+
+/* Other functions' IR lacks the edit, and no profile fits it. */
+static bool is_edited(wj_request *request) { return request->ir != core_of(request)->abi.ir; }
 
 static const wj_function *defined_function(const wj_module_info *module, uint32_t index) {
     return index >= module->imported_function_count && index < module->function_count ? module->functions[index] : NULL;
@@ -51,6 +59,7 @@ static const wj_ir *function_ir(wj_request *request, uint32_t index) {
     if (!history) return NULL;
     if (request->ir && request->ir->function == index && !(request->flags & WJ_REQUEST_LOOP_VARIANT))
         return request->ir;
+    if (is_edited(request) && index != request->code->function->index) return NULL;
     const wj_ir *ir = __atomic_load_n(&history->ir, __ATOMIC_ACQUIRE);
     if (!ir && function->body_size <= MOST_KEPT_BYTES) wj_error_free(wj_history_keep_ir(function, &ir));
     wj_loan *loan = ir ? NULL : find_loan(request, index);
@@ -71,7 +80,8 @@ static wj_profile *take_snapshot(wj_request *request, uint32_t index) {
 }
 
 static const wj_profile *function_profile(wj_request *request, uint32_t index) {
-    wj_loan *loan = core_of(request)->controller->config->no_pgo ? NULL : find_loan(request, index);
+    wj_loan *loan =
+        core_of(request)->controller->config->no_pgo || is_edited(request) ? NULL : find_loan(request, index);
     if (!loan) return NULL;
     if (!loan->has_snapshot) loan->snapshot = take_snapshot(request, index);
     loan->has_snapshot = true;
@@ -155,11 +165,7 @@ static const char *function_name(wj_request *request, uint32_t index) {
 }
 
 static const char *option(wj_request *request, const char *name) {
-    size_t length = strlen(name);
-    const char *value = NULL;
-    for (const char *const *each = core_of(request)->controller->config->backend_options; each && *each; each++)
-        if (strncmp(*each, name, length) == 0 && (*each)[length] == '=') value = *each + length + 1;
-    return value;
+    return wj_find_option(core_of(request)->controller->config->backend_options, name);
 }
 
 static void dump_text(wj_request *request, const char *title, const char *body) {
@@ -230,4 +236,6 @@ const wj_host wj_services = {
     .tail_call = wj_tail_call,
     .postpone = postpone,
     .may_prune = may_prune,
+    .delegate = wj_delegate,
+    .trap_with_message = wj_raise_message,
 };

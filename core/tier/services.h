@@ -25,6 +25,7 @@ typedef enum wj_setback {
 typedef struct wj_core_request {
     wj_request abi;
     wj_controller *controller;
+    const wj_role *role;
     wj_setback setback;
     wj_loan *loans;
     wj_error *verdict; /* from the latest verify_ir */
@@ -34,6 +35,9 @@ typedef struct wj_core_request {
 } wj_core_request;
 
 extern const wj_host wj_services;
+
+/* This is wj_host.delegate. */
+bool wj_delegate(wj_request *request, const wj_ir *ir);
 
 /* Frees what the services have handed out. */
 void wj_request_finish(wj_core_request *request);

@@ -45,6 +45,13 @@ static int run_command(cli_session *session) {
     return error ? cli_report(error) : cli_command_info_of(options->command)->run(session);
 }
 
+/* The guest's failure outranks a backend's. */
+static int end_run(wj_engine *engine, int status) {
+    wj_engine_silence(engine);
+    int finished = cli_report(wj_engine_finish(engine));
+    return status != CLI_SUCCESS ? status : finished;
+}
+
 static int flush_output(int status) {
     if (fflush(stdout) != 0 || ferror(stdout))
         status = cli_fail(status ? status : CLI_FAILURE, "cannot write to standard output: %s", strerror(errno));
@@ -74,7 +81,7 @@ int main(int count, char **words) {
     cli_session session = {.options = &options};
     int status = cli_options_parse(&options, words + 1);
     if (status == CLI_SUCCESS) status = run_command(&session);
-    if (session.engine) wj_engine_silence(session.engine);
+    if (session.engine) status = end_run(session.engine, status);
     if (session.engine && status == CLI_SUCCESS) cli_explain_missing_dump(&options.config);
     status = flush_output(status);
     if (!FREE_AT_EXIT) _exit(status);

@@ -102,6 +102,15 @@ static const char *set_max_memory(cli_options *options, const char *value) {
     return set_limit(&options->config.max_memory, value);
 }
 
+static const char *set_memory_limit(cli_options *options, const char *value) {
+    return set_limit(&options->memory_limit, value);
+}
+
+static const char *set_fuel(cli_options *options, const char *value) {
+    options->config.fuel = true;
+    return cli_parse_amount(value, &options->fuel);
+}
+
 static const char *set_max_stack(cli_options *options, const char *value) {
     return set_limit(&options->config.max_stack, value);
 }
@@ -235,7 +244,9 @@ const cli_option cli_option_table[] = {
 
     {.help = "Limits"},
     {"--timeout", "TIME", set_timeout, RUN, .help = "Stop the guest after, say, 2s or 500ms"},
-    {"--max-memory", "SIZE", set_max_memory, ANY, .help = "Make memory.grow fail past, say, 256M"},
+    {"--fuel", "N", set_fuel, RUN, .help = "Stop it after about N instructions"},
+    {"--memory-limit", "SIZE", set_memory_limit, RUN, .help = "Cap all that the guest holds at, say, 256M"},
+    {"--max-memory", "SIZE", set_max_memory, ANY, .is_rare = true, .help = "Make memory.grow fail past, say, 256M"},
     {"--max-stack", "SIZE", set_max_stack, ANY, .is_rare = true, .help = "The size of the call stack"},
     {"--features", "2.0|all", set_features, ANY | READING, .is_rare = true,
      .help = "Refuse what came after WebAssembly 2.0, or not"},

@@ -34,7 +34,7 @@ typedef struct cli_options {
     const char *invoke, *argv0;
     const char *profile_in, *profile_out, *report_path;
     uint32_t repeat;
-    uint64_t timeout_ns;
+    uint64_t timeout_ns, fuel, memory_limit; /* the last is 0 for none */
     bool trap_unknown_imports, inherit_env, json, helps_with_all;
     char *backend_path; /* owned */
     cli_list backend_options, variables, preloads, plugins;

@@ -47,6 +47,11 @@ const char *cli_parse_count(const char *text, uint32_t *count) {
     return NULL;
 }
 
+const char *cli_parse_amount(const char *text, uint64_t *amount) {
+    *amount = strtoull(text, NULL, 10);
+    return *text && !text[strspn(text, DIGITS)] ? NULL : "a whole number";
+}
+
 const char *cli_parse_size(const char *text, uint64_t *bytes) {
     return parse_scaled(text, SIZE_UNITS, bytes) ? NULL : "a size, such as 65536, 512K, 256M or 2G";
 }

@@ -6,6 +6,8 @@
 
 /* 1 or more. */
 const char *cli_parse_count(const char *text, uint32_t *count);
+/* 0 or more. One too large for 64 bits is their largest. */
+const char *cli_parse_amount(const char *text, uint64_t *amount);
 /* Such as 65536, 256M or 1.5GiB. Every unit is a power of 1024. */
 const char *cli_parse_size(const char *text, uint64_t *bytes);
 /* Such as 2s or 500ms, and above zero. A bare number is seconds. */

@@ -212,6 +212,8 @@ static wj_error *call(const run *state, wj_instance *instance) {
 static int execute(const run *state) {
     const cli_options *options = state->options;
     wj_error *error = options->timeout_ns ? wj_store_set_timeout(state->store, options->timeout_ns) : NULL;
+    if (!error && options->config.fuel) error = wj_store_set_fuel(state->store, options->fuel);
+    if (options->memory_limit) wj_store_set_memory_limit(state->store, options->memory_limit);
     for (size_t position = 0; position < options->preloads.count && !error; position++)
         error = preload(state, position);
     wj_instance *instance = NULL;

@@ -30,6 +30,7 @@ typedef struct key {
 /* The first that matches counts. */
 static const key KEYS[] = {
     {'W', NUMBER, .pattern = "timeout", .twin = "--timeout"},
+    {'W', NUMBER, .pattern = "fuel", .twin = "--fuel"},
     {'W', NUMBER, .pattern = "max-memory-size", .twin = "--max-memory"},
     {'W', NUMBER, .pattern = "max-wasm-stack", .twin = "--max-stack"},
     {'W', SWITCH, .pattern = "unknown-imports-trap", FIELD(trap_unknown_imports)},
@@ -39,7 +40,7 @@ static const key KEYS[] = {
      .pattern = "@(memory64|function-references|extended-const|exceptions|legacy-exceptions|branch-hinting)"},
     {'W', ALWAYS_ON, .pattern = "unknown-exports-allow"},
     {'W', TUNING, .pattern = "@(async-stack-*|epoch-interruption|concurrency-support|gc-support)"},
-    {'W', LACKED, .pattern = "@(fuel|gc|component-model)"},
+    {'W', LACKED, .pattern = "@(gc|component-model)"},
     {'W', LACKED, .pattern = "@(threads|shared-*|component-model-*|stack-switching|custom-page-sizes|wide-arithmetic)"},
     {'W', LACKED, .pattern = "@(nan-canonicalization|relaxed-simd-deterministic|unknown-imports-default|wmemcheck)"},
     {'W', LACKED, .pattern = "@(max-table-elements|max-instances|max-tables|max-memories|trap-on-grow-failure)"},

@@ -76,6 +76,11 @@ class Release:
                 totals = self.wjit("wast", "--verify", *flags, "tests/wast/pitfalls").stdout.splitlines()[-1]
                 self.assertRegex(totals, r"^[1-9]\d+ passed, 0 failed, 0 skipped$")
 
+    def test_the_reference_backend_runs_out_of_fuel_where_each_tier_does(self):
+        report = self.command(BUILD / "bin" / "wjit-differential", "--fuel", "--no-3.0", "--count", 40, "--ways",
+                              "tier0,tier1,eager", "--tier1", self.loadable("reference")).stdout
+        self.assertRegex(report, r"tier1: Tier1 compiled [1-9](.*\n)+[1-9]\d+ calls ran out of fuel")
+
     def test_the_mini_jit(self):
         self.check_backend("mini-jit", {"tier0": "Tier0", "tier1": "Tier1"})
 

@@ -17,4 +17,5 @@ target_compile_definitions(wjit-differential PRIVATE WJIT_REFERENCE_BACKEND="${P
 add_dependencies(wjit-differential scrambler reference product)
 
 wjit_add_test(differential/quick wjit-differential --count 500)
+wjit_add_test(differential/fuel wjit-differential --fuel --seed 501 --count 150 --sample 4)
 wjit_add_test(differential/wabt wjit-differential --count 50 --ways reference,wabt)

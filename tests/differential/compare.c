@@ -2,6 +2,7 @@
  * must be those of the first way, bit for bit. */
 #include "compare.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <sys/wait.h>
@@ -50,6 +51,7 @@ static bool make_engine(comparison *compared, uint32_t index) {
     config.size = sizeof config;
     config.verify = !compared->skips_self_checks;
     config.sync_compile = true;
+    config.fuel = compared->findings->is_metered;
     config.backend_options = options;
     config.on_compile = note_compilation;
     config.callback_data = compared->findings;
@@ -57,6 +59,17 @@ static bool make_engine(comparison *compared, uint32_t index) {
 }
 
 /* ---- Observing. */
+
+static bool give_fuel(findings *found, wj_store *store, uint64_t units) {
+    return !found->is_metered || succeeded(found, FAILED, wj_store_set_fuel(store, units));
+}
+
+/* Of any magnitude up to what a long call uses. */
+static uint64_t budget_of_call(const findings *found) {
+    enum { MOST_BITS = 16 };
+    uint64_t random = found->seed * MOST_CALLS + found->call, bits = 1 + next_random(&random) % MOST_BITS;
+    return next_random(&random) >> (64 - bits);
+}
 
 static bool observe_call(findings *found, wj_instance *const *instances, const call *made, observation *seen) {
     wj_instance *instance = instances[MAIN];
@@ -67,10 +80,14 @@ static bool observe_call(findings *found, wj_instance *const *instances, const c
     if (refuel && !succeeded(found, FAILED, wj_call(refuel, NULL, 0, NULL, 0))) return false;
     wj_val results[MOST_RESULTS];
     uint32_t count = wj_func_type(function)->result_count;
+    wj_store *store = wj_instance_store(instance);
+    give_fuel(found, store, budget_of_call(found));
     wj_error *error = wj_call(function, made->arguments, made->argument_count, results, count);
     bool threw = error && wj_error_get_kind(error) == WJ_ERROR_EXCEPTION;
     if (error && !threw && wj_error_get_kind(error) != WJ_ERROR_TRAP) return succeeded(found, FAILED, error);
     memset(seen, 0, sizeof *seen);
+    seen->fuel_left = wj_store_fuel(store);
+    give_fuel(found, store, UINT64_MAX);
     if (error) {
         const char *message = wj_error_message(error);
         seen->trap = threw ? UNCAUGHT_EXCEPTION : wj_error_trap(error);
@@ -103,6 +120,9 @@ static bool same_observation(findings *found, const observation *expected, const
     if (seen->trap != expected->trap)
         return conclude(found, DIFFERED, "%s, where %s was expected", seen->trap ? seen->trap_message : "no trap",
                         expected->trap ? expected->trap_message : "no trap");
+    if (seen->fuel_left != expected->fuel_left)
+        return conclude(found, DIFFERED, "%" PRIu64 " units of fuel are left, not %" PRIu64, seen->fuel_left,
+                        expected->fuel_left);
     return same_values(found, "result", expected->results, seen->results, expected->result_count) &&
            same_values(found, "global", expected->globals, seen->globals, MOST_GLOBALS) &&
            (memcmp(seen->checksums, expected->checksums, sizeof seen->checksums) == 0 ||
@@ -120,6 +140,7 @@ static bool run_calls(findings *found, wj_instance *const *instances, const prog
         if (found->way > 0 && !same_observation(found, expected, &seen)) return false;
         found->calls += found->way == 0;
         found->traps += found->way == 0 && expected->trap;
+        found->fuel_traps += found->way == 0 && expected->trap == WJ_TRAP_OUT_OF_FUEL;
     }
     return true;
 }
@@ -151,7 +172,7 @@ static bool run_way(comparison *compared, const program *tested, binary peer_bin
     wj_store *store = NULL;
     wj_instance *instances[ROLE_COUNT] = {0};
     bool agreed = load(found, engine, peer_binary, &peer) && load(found, engine, main_binary, &module) &&
-                  succeeded(found, FAILED, wj_store_new(engine, &store)) &&
+                  succeeded(found, FAILED, wj_store_new(engine, &store)) && give_fuel(found, store, UINT64_MAX) &&
                   (!peer || instantiate_peer(found, store, peer, &instances[PEER])) &&
                   (!tested->has_twin || instantiate(found, store, module, &instances[TWIN])) &&
                   instantiate(found, store, module, &instances[MAIN]) && run_calls(found, instances, tested);

@@ -17,6 +17,7 @@ typedef struct observation {
     wj_val results[MOST_RESULTS];
     wj_val globals[MOST_GLOBALS]; /* of the main instance; WJ_VOID where there is none */
     uint64_t checksums[ROLE_COUNT];
+    uint64_t fuel_left; /* in the store */
 } observation;
 
 typedef enum verdict {
@@ -37,7 +38,8 @@ typedef struct findings {
     char cause[LONGEST_CAUSE];
     observation expected[MOST_CALLS];        /* from the first way */
     bool has_checksum[ROLE_COUNT], has_fuel; /* an instance exports "checksum", and the main one "refuel" */
-    uint64_t programs, calls, traps;
+    uint64_t programs, calls, traps, fuel_traps;
+    bool is_metered; /* each call gets a budget of the engine's fuel */
     uint64_t tier1_functions[MOST_WAYS], tier1_loops[MOST_WAYS];
 } findings;
 

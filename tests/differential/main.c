@@ -19,6 +19,8 @@ static const char USAGE[] =
     "  --wabt            add wabt's interpreter as an outside judge, and keep to WebAssembly 2.0\n"
     "  --v8              add node's V8 as an outside judge\n"
     "  --no-simd         generate no vector instructions\n"
+    "  --no-3.0          keep to WebAssembly 2.0\n"
+    "  --fuel            give each call a random budget of fuel; not with an outside judge\n"
     "  --tier1 BACKEND   test another backend in Tier1\n"
     "  --failures N      go on until this many seeds have failed; 1\n"
     "  --out FOLDER      where scripts go; the working directory\n"
@@ -59,7 +61,7 @@ typedef struct campaign {
     time_t deadline;    /* or 0 */
     uint64_t most_failures;
     const char *folder;
-    bool with_vectors, with_3_0, only_prints;
+    bool with_vectors, with_3_0, only_prints, is_metered;
 } campaign;
 
 /* ---- Options. */
@@ -108,11 +110,23 @@ static void choose_ways(comparison *compared, char *names, const char *judge, co
 
 static void read_options(campaign *run, int count, char **words) {
     static const struct option options[] = {
-        {"seed", 1, 0, 's'},  {"count", 1, 0, 'c'},    {"seconds", 1, 0, 't'},
-        {"ways", 1, 0, 'w'},  {"sample", 1, 0, 'S'},   {"no-verify", 0, 0, 'V'},
-        {"wabt", 0, 0, 'W'},  {"v8", 0, 0, '8'},       {"no-simd", 0, 0, 'n'},
-        {"tier1", 1, 0, '1'}, {"failures", 1, 0, 'f'}, {"out", 1, 0, 'o'},
-        {"print", 0, 0, 'p'}, {"help", 0, 0, 'h'},     {0},
+        {"seed", 1, 0, 's'},
+        {"count", 1, 0, 'c'},
+        {"seconds", 1, 0, 't'},
+        {"ways", 1, 0, 'w'},
+        {"sample", 1, 0, 'S'},
+        {"no-verify", 0, 0, 'V'},
+        {"wabt", 0, 0, 'W'},
+        {"v8", 0, 0, '8'},
+        {"no-simd", 0, 0, 'n'},
+        {"tier1", 1, 0, '1'},
+        {"failures", 1, 0, 'f'},
+        {"out", 1, 0, 'o'},
+        {"print", 0, 0, 'p'},
+        {"help", 0, 0, 'h'},
+        {"no-3.0", 0, 0, '2'},
+        {"fuel", 0, 0, 'F'},
+        {0},
     };
     uint64_t seeds = 0;
     char *names = NULL, *tier1 = NULL;
@@ -128,6 +142,8 @@ static void read_options(campaign *run, int count, char **words) {
         case 'W': judge = "wabt"; break;
         case '8': judge = "v8"; break;
         case 'n': run->with_vectors = false; break;
+        case '2': run->with_3_0 = false; break;
+        case 'F': run->is_metered = true; break;
         case '1': tier1 = optarg; break;
         case 'f': run->most_failures = number_option(); break;
         case 'o': run->folder = optarg; break;
@@ -139,8 +155,10 @@ static void read_options(campaign *run, int count, char **words) {
     if (optind < count || run->most_failures == 0) exit_with_usage(stderr, USAGE_STATUS);
     run->end = seeds ? run->seed + seeds : run->deadline ? UINT64_MAX : run->seed + 100;
     choose_ways(&run->compared, names, judge, tier1);
-    for (uint32_t i = 0; i < run->compared.way_count; i++)
+    for (uint32_t i = 0; i < run->compared.way_count; i++) {
         if (run->compared.ways[i].judge == wabt_agrees) run->with_3_0 = false;
+        if (run->compared.ways[i].judge && run->is_metered) exit_with_usage(stderr, USAGE_STATUS);
+    }
 }
 
 /* ---- Running. */
@@ -211,6 +229,7 @@ static void print_summary(const campaign *run, uint64_t failures) {
         if (found->tier1_functions[i] + found->tier1_loops[i] > 0)
             printf("%s: Tier1 compiled %" PRIu64 " functions and %" PRIu64 " loop entries\n",
                    run->compared.ways[i].name, found->tier1_functions[i], found->tier1_loops[i]);
+    if (found->is_metered) printf("%" PRIu64 " calls ran out of fuel\n", found->fuel_traps);
     printf("%" PRIu64 " modules, %" PRIu64 " calls of which %" PRIu64 " trapped, %" PRIu64 " failed\n", found->programs,
            found->calls, found->traps, failures);
 }
@@ -224,6 +243,7 @@ int main(int count, char **words) {
     findings *found = mmap(NULL, sizeof *found, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (found == MAP_FAILED) return 1;
     run.compared.findings = found;
+    found->is_metered = run.is_metered;
     uint64_t failures = 0;
     while (failures < run.most_failures && in_child(&run.compared, run_seeds, &run) != AGREED) {
         if (found->verdict == UNUSABLE) {

@@ -105,7 +105,7 @@ static void a_spare_never_shows_another_modules_data(void **state) {
     world here;
     open_world(&here, CONFIG());
     wj_module *empty = load_text(here.engine, "(memory 2)");
-    for (char last = 'a'; last < 'e'; last++) {
+    for (int last = 'a'; last < 'e'; last++) {
         wj_module *module = load_with_data(here.engine, "(memory 2)", last, "");
         for (int round = 0; round < ROUNDS; round++) expect_new_memory(start_over(&here, module), last);
         wj_module_free(module);

@@ -43,7 +43,7 @@ enum {
     WJ_REQUEST_FOR_LOOP = 1 << 11,  /* loops[0] must get an entry, and the code need not take calls */
 };
 
-/* One compilation. The core owns it, and it is gone when compile returns. */
+/* One compilation. The core owns it, and it is gone when compile returns. The services also take a copy of it. */
 typedef struct wj_request {
     uint32_t size; /* of this struct */
     uint32_t flags;
@@ -54,7 +54,14 @@ typedef struct wj_request {
     const uint32_t *cancelled; /* atomic: once it is set, decline soon */
     const uint32_t *loops;     /* under WJ_CAN_ADD_ENTRIES: headers in `ir` at which frames would like to enter */
     uint32_t loop_count;
+    void *state; /* from wj_backend.start, or NULL */
 } wj_request;
+
+/* What the operation `hook` calls. Put it at the start of a struct of your own, which must last as long as the code.
+ * It runs on the guest's thread and stack, and returns WJ_RETURNED or what raising a trap does. Frozen. */
+typedef struct wj_hook {
+    wj_status (*run)(struct wj_hook *hook, wj_thread *thread, wj_instance *instance, uint64_t argument);
+} wj_hook;
 
 /* One argument of a loop variant: a value of the running code's IR, or one of its frame slots. Frozen. */
 typedef struct wj_live {
@@ -133,6 +140,15 @@ struct wj_host {
     /* While compiling, under WJ_REQUEST_MAY_LEAVE: whether blocks of this function, or of an inlined copy of it, may
      * be left out because its profile has not seen them. */
     bool (*may_prune)(wj_request *request, uint32_t function);
+
+    /* While compiling. Has the backend that wj_backend.wraps names compile `ir`; return the result from compile. `ir`
+     * is the request's, or an edited copy with the same function and type, which is verified, and need only last
+     * through this call. Edited code has no profile, inlines nothing, and never leaves at a loop. A loop variant
+     * cannot be edited. */
+    bool (*delegate)(wj_request *request, const wj_ir *ir);
+
+    /* While running. Like trap, for a WJ_TRAP_HOST with this message, which is copied. */
+    wj_status (*trap_with_message)(wj_thread *thread, const char *message);
 };
 
 typedef struct wj_backend {
@@ -157,7 +173,23 @@ typedef struct wj_backend {
     /* Likewise, and tried before compile, with no IR in the request: makes the code out of `earlier`, the same
      * function's, which is by a `maker` that can resume, and lives as long. Returns false if it cannot. May be NULL. */
     bool (*adopt)(wj_request *request, const struct wj_backend *maker, const wj_code *earlier);
+    /* The backend to which wj_host.delegate passes work: a name, a path, or WJ_STOCK_BACKEND; or NULL. It must wrap no
+     * other. The two have only the abilities that both offer, and the options that either lists. The wrapped one
+     * releases the code that it made. */
+    const char *wraps;
+    /* These three are called once for each engine, however many tiers the backend fills, and each may be NULL. The
+     * first two return NULL, or a message, which is copied.
+     *
+     * Before any compile. `options` are all of the engine's, as NAME=VALUE, end in NULL, and last as long as it. */
+    const char *(*start)(const char *const *options, void **state);
+    /* At the end of the run, even if the process then exits with nothing freed. Another thread may be compiling. */
+    const char *(*finish)(void *state);
+    /* Frees the state, after all else, if the engine is freed and start did not fail. */
+    void (*stop)(void *state);
 } wj_backend;
+
+/* Whichever of wjit's own backends usually fills the tier. */
+#define WJ_STOCK_BACKEND ""
 
 /* The one symbol that a backend defines. */
 extern WJ_EXPORT const wj_backend wjit_backend;

@@ -6,6 +6,15 @@
 
 #include "backend.h"
 
+/* The value that the last NAME=VALUE of this name has, or NULL. The list ends in NULL, or is NULL. */
+static inline const char *wj_find_option(const char *const *options, const char *name) {
+    size_t length = strlen(name);
+    const char *value = NULL;
+    for (; options && *options; options++)
+        if (strncmp(*options, name, length) == 0 && (*options)[length] == '=') value = *options + length + 1;
+    return value;
+}
+
 /* Whether to raise WJ_TRAP_INTERRUPTED. Ask at each call and back edge. */
 static inline bool wj_is_interrupted(const wj_thread *thread) {
     return __atomic_load_n(&thread->interrupt, __ATOMIC_RELAXED) != 0;

@@ -40,6 +40,9 @@
  *   home.get p         the value in home `index` of the frame that the i64 p points to
  *   count              takes `index` from the code's counter, and tells whether that is now negative
  *
+ * Only a backend that edits IR makes this:
+ *   hook x             calls the wj_hook at address `imm` with the i64 x
+ *
  * Homes. Each value has a home: a position in a frame of `home_count` slots, where a v128 takes two. Two values that
  * are live at once never overlap, and a result may reuse the home of an operand that dies there. The function's
  * parameters fill the first homes, in order. So an interpreter needs no allocator, and since an edge's argument

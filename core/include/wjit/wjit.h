@@ -141,7 +141,8 @@ typedef struct wj_config {
      */
     bool check_signal_mask;
     bool no_recompile; /* a function's first code in Tier1 is whole, thorough, and its last */
-    uint8_t reserved[6];
+    bool fuel;         /* code pays for its work: see wj_store_set_fuel */
+    uint8_t reserved[5];
     /* About how many instructions a small function runs in its first code from Tier1, before it is profiled and
      * compiled again. The other limits of recompiling are in proportion. */
     uint32_t recompile_threshold;
@@ -164,6 +165,9 @@ static inline wj_config wj_default_config() {
 WJ_EXPORT wj_error *wj_engine_new(const wj_config *config, wj_engine **engine);
 /* Cancels any compilation, and waits for it to notice. A process may exit without freeing its engine. */
 WJ_EXPORT void wj_engine_free(wj_engine *engine);
+/* Ends the run for its backends, which may then write what they have gathered. wj_engine_free does so too, but cannot
+ * tell of a failure. Only the first call does anything. */
+WJ_EXPORT wj_error *wj_engine_finish(wj_engine *engine);
 /* No callback of the config is running, or will start, once this returns. For a process that is about to exit. */
 WJ_EXPORT void wj_engine_silence(wj_engine *engine);
 
@@ -332,6 +336,12 @@ WJ_EXPORT const wj_functype *wj_func_type(const wj_func *func);
 /* Checks the counts and the arguments' types. Once the function is compiled, a call that returns allocates nothing. */
 WJ_EXPORT wj_error *wj_call(const wj_func *func, const wj_val *args, size_t arg_count, wj_val *results,
                             size_t result_count);
+
+/* Under wj_config.fuel, the store's code uses up a unit for about each instruction, the same in every tier, and traps
+ * with WJ_TRAP_OUT_OF_FUEL rather than run unpaid. A store starts with none, and holds at most INT64_MAX. A host
+ * function may call these. */
+WJ_EXPORT wj_error *wj_store_set_fuel(wj_store *store, uint64_t units);
+WJ_EXPORT uint64_t wj_store_fuel(const wj_store *store);
 
 /* From any thread: stops the store's running call, or else its next one, with WJ_TRAP_INTERRUPTED. */
 WJ_EXPORT void wj_store_interrupt(wj_store *store);

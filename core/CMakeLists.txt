@@ -51,6 +51,7 @@ target_sources(wjit_objects PRIVATE
     objects/memory.c
     objects/module.c
     objects/namespace.c
+    objects/places.c
     objects/store.c
     objects/table.c
     objects/value.c

@@ -129,6 +129,7 @@ static wj_status run(activation *state, const wj_host *host) {
         switch (state->reason) {
         case STOP_FINISHED: return WJ_RETURNED;
         case STOP_TRAPPED: return host->trap(thread, state->trap);
+        case STOP_OUTSIDE: return host->trap_outside(thread, state->instance->memories[state->memory], state->integer);
         case STOP_FOREIGN_CALL:
             status = deliver_result(state, host->call(thread, state->callee, call_slots(state)));
             break;

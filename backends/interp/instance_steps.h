@@ -13,6 +13,12 @@ INLINE uint64_t take_last_byte(registers *r, form address) {
 
 INLINE bool is_outside(const registers *r, uint64_t last_byte) { return UNLIKELY(last_byte >= r->memory_size); }
 
+INLINE outcome trap_outside(registers *r, word memory, uint64_t address) {
+    r->state->memory = memory;
+    r->state->integer = address;
+    return stop(r, STOP_OUTSIDE);
+}
+
 INLINE void *bytes_ending_at(const registers *r, uint64_t last_byte, size_t count) {
     return r->memory + last_byte - (count - 1);
 }
@@ -21,7 +27,7 @@ INLINE void *bytes_ending_at(const registers *r, uint64_t last_byte, size_t coun
     INLINE outcome name(registers *r, form address) {                                                                  \
         typedef __typeof__(in_memory) __attribute__((aligned(1))) unaligned;                                           \
         uint64_t last = take_last_byte(r, address);                                                                    \
-        if (is_outside(r, last)) return trap(r, WJ_TRAP_MEMORY_BOUNDS);                                                \
+        if (is_outside(r, last)) return trap_outside(r, 0, last - (sizeof(unaligned) - 1));                            \
         return give_##type(r, *(const unaligned *)bytes_ending_at(r, last, sizeof(unaligned)));                        \
     }
 
@@ -39,7 +45,7 @@ DEFINE_LOAD(load_f64, double, f64)
     INLINE outcome name(registers *r, form address, form value) {                                                      \
         typedef __typeof__(in_memory) __attribute__((aligned(1))) unaligned;                                           \
         uint64_t last = take_last_byte(r, address);                                                                    \
-        if (is_outside(r, last)) return trap(r, WJ_TRAP_MEMORY_BOUNDS);                                                \
+        if (is_outside(r, last)) return trap_outside(r, 0, last - (sizeof(unaligned) - 1));                            \
         *(unaligned *)bytes_ending_at(r, last, sizeof(unaligned)) = take_##type(r, value);                             \
         return WENT_ON;                                                                                                \
     }
@@ -53,13 +59,13 @@ DEFINE_STORE(store_f64, double, f64)
 
 INLINE outcome load_vector(registers *r, form address) {
     uint64_t last = take_last_byte(r, address);
-    if (is_outside(r, last)) return trap(r, WJ_TRAP_MEMORY_BOUNDS);
+    if (is_outside(r, last)) return trap_outside(r, 0, last - (sizeof(wj_v128) - 1));
     return put_vector(r, bytes_ending_at(r, last, sizeof(wj_v128)));
 }
 
 INLINE outcome store_vector(registers *r, form address) {
     uint64_t last = take_last_byte(r, address);
-    if (is_outside(r, last)) return trap(r, WJ_TRAP_MEMORY_BOUNDS);
+    if (is_outside(r, last)) return trap_outside(r, 0, last - (sizeof(wj_v128) - 1));
     copy_vector(bytes_ending_at(r, last, sizeof(wj_v128)), take_slot(r));
     return WENT_ON;
 }
@@ -67,12 +73,12 @@ INLINE outcome store_vector(registers *r, form address) {
 /* Serves an access that the steps above cannot express, such as one with a huge offset. It checks the access, and
  * makes its bytes the whole of memory: an ordinary access at address 0 follows, then RESTORE_MEMORY. */
 INLINE outcome narrow_memory(registers *r) {
-    const wj_memory *memory = r->instance->memories[take_word(r)];
+    word memory = take_word(r);
     uint64_t address = take_position(r, SLOT);
     uint64_t offset = take_wide(r);
     r->memory_size = take_word(r);
-    r->memory = wj_locate_bytes(memory, address, offset, (uint32_t)r->memory_size);
-    return r->memory ? WENT_ON : trap(r, WJ_TRAP_MEMORY_BOUNDS);
+    r->memory = wj_locate_bytes(r->instance->memories[memory], address, offset, (uint32_t)r->memory_size);
+    return r->memory ? WENT_ON : trap_outside(r, memory, address + offset);
 }
 
 INLINE outcome memory_size(registers *r) {

@@ -71,6 +71,7 @@ enum { CALL_FRAME = -2, CALL_RESULT = -1, TAIL_CALL_SLOTS = CALL_RESULT };
 typedef enum stop_reason {
     STOP_FINISHED,
     STOP_TRAPPED,
+    STOP_OUTSIDE,           /* an access is out of bounds; `integer` is its address */
     STOP_FOREIGN_CALL,      /* pc is at the end of the call */
     STOP_FOREIGN_TAIL_CALL, /* likewise */
     STOP_PERFORM,           /* pc is at the operands of PERFORM */
@@ -89,6 +90,7 @@ typedef struct activation {
     const wj_func *callee; /* for a foreign call */
     stop_reason reason;
     wj_trap trap; /* for STOP_TRAPPED */
+    word memory;  /* for STOP_OUTSIDE */
 } activation;
 
 static inline frame_header *header_of(wj_slot *frame) { return (frame_header *)frame - 1; }

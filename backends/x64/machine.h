@@ -6,7 +6,7 @@
  *   ENTRY         defines the function's parameters
  *   CONSTANT      result = its constant source; may change the flags
  *   SET_BIT       result = 1 if the condition holds, else 0
- *   TRAP_IF, TRAP raise the wj_trap `immediate`
+ *   TRAP_IF, TRAP raise the wj_trap `immediate`. An access out of bounds starts `displacement` past what was compared
  *   CHECK_BOUNDS  traps unless `immediate` bytes at address `a` are in the memory whose inner size is its source
  *   CALL          function `immediate`
  *   CALL_FUNC     the wj_func in rax, which is of this instance; CALL_FOREIGN, of any instance

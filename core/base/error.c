@@ -13,7 +13,10 @@ struct wj_error {
     char *message;
     wj_exception *exception;
     void (*release)(wj_exception *exception);
-    wj_trace trace; /* its frames and their names are one allocation */
+    bool has_address;
+    uint64_t address;
+    wj_trace trace;
+    wj_arena trace_arena;
 };
 
 static const wj_error out_of_memory = {
@@ -84,6 +87,14 @@ static wj_error *new_trap(wj_trap cause, const char *message) {
 
 wj_error *wj_error_of_trap(wj_trap cause) { return new_trap(cause, trap_text(cause)); }
 
+wj_error *wj_error_outside(uint64_t address) {
+    wj_error *error = wj_error_of_trap(WJ_TRAP_MEMORY_BOUNDS);
+    if (error == &out_of_memory) return error;
+    error->has_address = true;
+    error->address = address;
+    return error;
+}
+
 wj_error *wj_error_host(const char *message) {
     return new_trap(WJ_TRAP_HOST, message ? message : "a host function failed");
 }
@@ -104,8 +115,9 @@ wj_error *wj_error_carry(wj_error *error, wj_exception *exception, void (*releas
     return error;
 }
 
-void wj_error_set_trace(wj_error *error, wj_trace trace) {
-    free((void *)error->trace.frames);
+void wj_error_set_trace(wj_error *error, wj_trace trace, wj_arena arena) {
+    wj_arena_free(&error->trace_arena);
+    error->trace_arena = arena;
     error->trace = trace;
 }
 
@@ -118,9 +130,14 @@ wj_exception *wj_error_exception(const wj_error *error) { return error->exceptio
 uint32_t wj_error_offset(const wj_error *error) { return error->offset; }
 uint32_t wj_error_function(const wj_error *error) { return error->function; }
 
+bool wj_error_address(const wj_error *error, uint64_t *address) {
+    *address = error->address;
+    return error->has_address;
+}
+
 void wj_error_free(wj_error *error) {
     if (!error || error == &out_of_memory) return;
-    free((void *)error->trace.frames);
+    wj_arena_free(&error->trace_arena);
     if (error->exception) error->release(error->exception);
     free(error->message);
     free(error);

@@ -2,6 +2,7 @@
 #ifndef WJIT_CORE_ERROR_H
 #define WJIT_CORE_ERROR_H
 
+#include <wjit/arena.h>
 #include <wjit/wjit.h>
 
 /* Never NULL: without memory it gives wj_error_out_of_memory(). Names from a module go through wj_name_escape first. */
@@ -24,10 +25,13 @@ __attribute__((format(printf, 2, 3))) wj_error *wj_error_reword(wj_error *error,
 /* A trap with the usual words for its cause. */
 wj_error *wj_error_of_trap(wj_trap cause);
 
+/* WJ_TRAP_MEMORY_BOUNDS, with what wj_error_address gives. */
+wj_error *wj_error_outside(uint64_t address);
+
 /* Gives an error the exception that it tells of, for it to `release` when it is freed. Returns `error`. */
 wj_error *wj_error_carry(wj_error *error, wj_exception *exception, void (*release)(wj_exception *exception));
 
-/* Gives an error its backtrace. The error will free `trace.frames`, which must hold the names too. */
-void wj_error_set_trace(wj_error *error, wj_trace trace);
+/* Gives an error its backtrace, and the arena that holds all of that. */
+void wj_error_set_trace(wj_error *error, wj_trace trace, wj_arena arena);
 
 #endif

@@ -23,37 +23,40 @@ static wj_trap grow_memory(wj_memory *memory, wj_slot *slots) {
     return WJ_TRAP_NONE;
 }
 
-static wj_trap copy_memory(const wj_thread *thread, wj_memory *target, const wj_memory *source, const wj_slot *slots) {
+static wj_status copy_memory(wj_thread *thread, wj_memory *target, const wj_memory *source, const wj_slot *slots) {
     uint64_t to = operand(slots[0], memory_is_64(target));
     uint64_t from = operand(slots[1], memory_is_64(source));
     uint64_t count = operand(slots[2], memory_is_64(target) && memory_is_64(source));
-    if (!wj_range_fits(to, count, target->size) || !wj_range_fits(from, count, source->size))
-        return WJ_TRAP_MEMORY_BOUNDS;
+    if (!wj_range_fits(from, count, source->size)) return wj_raise_outside(thread, source, from);
+    if (!wj_range_fits(to, count, target->size)) return wj_raise_outside(thread, target, to);
     for (uint64_t done = 0, size = 0; done < count; done += size) {
-        if (wj_is_interrupted(thread)) return WJ_TRAP_INTERRUPTED;
+        if (wj_is_interrupted(thread)) return wj_raise_trap(thread, WJ_TRAP_INTERRUPTED);
         size = next_chunk(count - done);
         /* A copy upward takes its chunks from the end, so that none overwrites the source of a later one. */
         uint64_t at = to > from ? count - done - size : done;
         memmove(target->base + to + at, source->base + from + at, size);
     }
-    return WJ_TRAP_NONE;
+    return WJ_RETURNED;
 }
 
-static wj_trap fill_memory(const wj_thread *thread, wj_memory *memory, const wj_slot *slots) {
+static wj_status fill_memory(wj_thread *thread, wj_memory *memory, const wj_slot *slots) {
     uint64_t to = operand(slots[0], memory_is_64(memory));
     uint64_t count = operand(slots[2], memory_is_64(memory));
-    if (!wj_range_fits(to, count, memory->size)) return WJ_TRAP_MEMORY_BOUNDS;
+    if (!wj_range_fits(to, count, memory->size)) return wj_raise_outside(thread, memory, to);
     for (uint64_t done = 0; done < count; done += WJ_BULK_CHUNK) {
-        if (wj_is_interrupted(thread)) return WJ_TRAP_INTERRUPTED;
+        if (wj_is_interrupted(thread)) return wj_raise_trap(thread, WJ_TRAP_INTERRUPTED);
         memset(memory->base + to + done, (uint8_t)slots[1].i32, next_chunk(count - done));
     }
-    return WJ_TRAP_NONE;
+    return WJ_RETURNED;
 }
 
-static wj_trap init_memory(wj_instance *instance, uint32_t segment, uint32_t memory, const wj_slot *slots) {
+static wj_status init_memory(wj_thread *thread, wj_instance *instance, uint32_t segment, uint32_t memory,
+                             const wj_slot *slots) {
     uint64_t to = operand(slots[0], memory_is_64(instance->memories[memory]));
+    if (!wj_range_fits(to, slots[2].i32, instance->memories[memory]->size))
+        return wj_raise_outside(thread, instance->memories[memory], to);
     bool fits = wj_instance_init_memory(instance, segment, memory, to, slots[1].i32, slots[2].i32);
-    return fits ? WJ_TRAP_NONE : WJ_TRAP_MEMORY_BOUNDS;
+    return fits ? WJ_RETURNED : wj_raise_trap(thread, WJ_TRAP_MEMORY_BOUNDS);
 }
 
 static wj_trap grow_table(wj_table *table, wj_slot *slots) {
@@ -102,11 +105,9 @@ wj_status wj_perform(wj_thread *thread, wj_instance *instance, uint32_t op, uint
     wj_trap trap = WJ_TRAP_NONE;
     switch (op) {
     case WJ_OP_MEMORY_GROW: trap = grow_memory(instance->memories[index], slots); break;
-    case WJ_OP_MEMORY_COPY:
-        trap = copy_memory(thread, instance->memories[index], instance->memories[imm], slots);
-        break;
-    case WJ_OP_MEMORY_FILL: trap = fill_memory(thread, instance->memories[index], slots); break;
-    case WJ_OP_MEMORY_INIT: trap = init_memory(instance, index, (uint32_t)imm, slots); break;
+    case WJ_OP_MEMORY_COPY: return copy_memory(thread, instance->memories[index], instance->memories[imm], slots);
+    case WJ_OP_MEMORY_FILL: return fill_memory(thread, instance->memories[index], slots);
+    case WJ_OP_MEMORY_INIT: return init_memory(thread, instance, index, (uint32_t)imm, slots);
     case WJ_OP_DATA_DROP: wj_core_instance_of(instance)->dropped_datas[index] = true; break;
     case WJ_OP_TABLE_GROW: trap = grow_table(instance->tables[index], slots); break;
     case WJ_OP_TABLE_COPY: trap = copy_table(instance->tables[index], instance->tables[imm], slots); break;

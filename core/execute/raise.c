@@ -27,10 +27,14 @@ wj_status wj_raise_message(wj_thread *thread, const char *message) {
     return wj_raise(thread, wj_error_host(wj_text_escape(message, shown, sizeof shown)));
 }
 
+wj_status wj_raise_outside(wj_thread *thread, const wj_memory *memory, uint64_t address) {
+    return wj_raise(thread, wj_error_outside(wj_first_outside(memory, address)));
+}
+
 wj_status wj_raise_fault(wj_thread *thread, wj_status status) {
     wj_trapping *trapping = &wj_core_thread_of(thread)->trapping;
     if (trapping->fault == WJ_TRAP_NONE) return status;
-    wj_error *error = wj_error_of_trap(trapping->fault);
+    wj_error *error = trapping->has_address ? wj_error_outside(trapping->address) : wj_error_of_trap(trapping->fault);
     trapping->fault = WJ_TRAP_NONE;
     wj_trace_attach(&trapping->trace, error);
     return wj_raise(thread, error);

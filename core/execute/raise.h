@@ -16,6 +16,14 @@ wj_status wj_raise_trap(wj_thread *thread, wj_trap cause);
 /* This is wj_host.trap_with_message. */
 wj_status wj_raise_message(wj_thread *thread, const char *message);
 
+/* This is wj_host.trap_outside. */
+wj_status wj_raise_outside(wj_thread *thread, const wj_memory *memory, uint64_t address);
+
+/* What an access that starts at `address`, and does not fit, is said to have reached. A fault tells no more. */
+static inline uint64_t wj_first_outside(const wj_memory *memory, uint64_t address) {
+    return address > memory->size ? address : memory->size;
+}
+
 /* Machine code was unwound with `status`. If the signal handler did that, this raises the trap that it noted. */
 __attribute__((cold)) wj_status wj_raise_fault(wj_thread *thread, wj_status status);
 

@@ -7,6 +7,7 @@
 
 #include "core/base/error.h"
 #include "core/base/shortage.h"
+#include "core/execute/raise.h"
 #include "core/execute/x64/context.h"
 #include "core/execute/x64/native.h"
 #include "core/execute/x64/unwind.h"
@@ -60,7 +61,21 @@ static wj_trap cause_of(wj_core_thread *thread, int number, const siginfo_t *inf
     if (info->si_code <= 0) return WJ_TRAP_NONE; /* sent by a process */
     if (number == SIGSEGV) return cause_of_access(thread, (uintptr_t)info->si_addr);
     const wj_site *site = wj_routine_site(routine, address);
-    return site ? (wj_trap)site->trap : WJ_TRAP_NONE;
+    return site ? (wj_trap)(uint8_t)site->trap : WJ_TRAP_NONE;
+}
+
+/* For WJ_TRAP_MEMORY_BOUNDS: from the fault, or else from the registers that wj_site_outside has named. */
+static bool find_address(wj_core_thread *thread, const siginfo_t *info, const ucontext_t *context, uint64_t *found) {
+    if (info->si_signo == SIGSEGV) {
+        *found = wj_reserved_position(&thread->store->reservations, (uintptr_t)info->si_addr);
+        return true;
+    }
+    uintptr_t address = wj_context_address(context);
+    uint32_t trap = wj_routine_site(wj_find_routine(thread, address), address)->trap;
+    if (trap == WJ_TRAP_MEMORY_BOUNDS) return false;
+    *found = wj_first_outside((const wj_memory *)wj_context_register(context, trap >> 12),
+                              wj_context_register(context, trap >> 8) + (int16_t)(trap >> 16));
+    return true;
 }
 
 static bool claim(int number, const siginfo_t *info, ucontext_t *context) {
@@ -71,6 +86,8 @@ static bool claim(int number, const siginfo_t *info, ucontext_t *context) {
 
     wj_raw_trace *trace = &thread->trapping.trace;
     thread->trapping.fault = cause;
+    thread->trapping.has_address =
+        cause == WJ_TRAP_MEMORY_BOUNDS && find_address(thread, info, context, &thread->trapping.address);
     wj_trace_clear(trace);
     if (address == (uintptr_t)wj_native_overflow) {
         const wj_function *callee = wj_context_callee(context);

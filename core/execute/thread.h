@@ -19,8 +19,10 @@ typedef struct wj_tiering {
 
 /* A trap on its way to the host. */
 typedef struct wj_trapping {
-    wj_error *error; /* the cause, while WJ_TRAPPED is being passed up */
-    wj_trap fault;   /* left by the signal handler, which cannot make an error, along with `trace` */
+    wj_error *error;  /* the cause, while WJ_TRAPPED is being passed up */
+    wj_trap fault;    /* left by the signal handler, which cannot make an error, along with `trace` */
+    uint64_t address; /* and with this, for wj_error_outside, if `has_address` */
+    bool has_address;
     wj_raw_trace trace;
 } wj_trapping;
 

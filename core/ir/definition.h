@@ -58,6 +58,9 @@ typedef struct wj_data_def {
     const uint8_t *bytes;
 } wj_data_def;
 
+/* The place and its strings last only for the call. */
+typedef void (*wj_source_visitor)(void *data, const wj_source_place *place);
+
 typedef struct wj_definition wj_definition;
 struct wj_definition {
     uint32_t type_count, function_count, table_count, memory_count, global_count;
@@ -78,7 +81,7 @@ struct wj_definition {
     const wj_v128 *vectors;
     wj_name name; /* from the name section; may be empty */
 
-    /* Any thread may call these three, several at once. */
+    /* Any thread may call these four, several at once. */
 
     /* From the name section; empty where there is none. */
     wj_name (*function_name)(const wj_definition *definition, uint32_t function);
@@ -87,6 +90,9 @@ struct wj_definition {
     /* Builds a defined function's IR, the same each time, for the caller to pass to wj_ir_free. Under lazy validation
      * the error may be the function's own, with its place in the message. */
     wj_error *(*build_ir)(const wj_definition *definition, uint32_t function, wj_ir **ir);
+    /* Visits an instruction's places in the source, as wj_trace_source orders them. Their strings are the module's own,
+     * and not safe to print. The visitor must return, and not ask again meanwhile. May be NULL. */
+    void (*locate)(const wj_definition *definition, uint32_t offset, wj_source_visitor visit, void *data);
 
     void (*destroy)(wj_definition *definition);
 };

@@ -74,6 +74,10 @@ bool wj_is_reserved(const wj_reservations *reservations, uintptr_t address) {
     return below < reservations->count && address - reservations->bases[below] < reservation_size;
 }
 
+uint64_t wj_reserved_position(const wj_reservations *reservations, uintptr_t address) {
+    return address - reservations->bases[count_above(reservations, address)];
+}
+
 static bool list_reservation(wj_reservations *list, uintptr_t base) {
     if (list->count == list->capacity) {
         uint32_t capacity = 2 * list->capacity + 1;

@@ -45,5 +45,7 @@ bool wj_memory_try_grow(wj_memory *memory, uint64_t pages);
 /* Whether the address is in a guarded memory or its guard. Safe in a signal handler that has stopped the store's code.
  */
 bool wj_is_reserved(const wj_reservations *reservations, uintptr_t address);
+/* For such an address: the guest's own for it. */
+uint64_t wj_reserved_position(const wj_reservations *reservations, uintptr_t address);
 
 #endif

@@ -238,4 +238,5 @@ const wj_host wj_services = {
     .may_prune = may_prune,
     .delegate = wj_delegate,
     .trap_with_message = wj_raise_message,
+    .trap_outside = wj_raise_outside,
 };

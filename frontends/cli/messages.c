@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "frontends/trace/trace.h"
+
 enum { EXIT_STATUS_MASK = 255 };
 
 static const double NANOSECONDS_PER_MILLISECOND = 1e6;
@@ -29,15 +31,21 @@ void cli_explain_missing_demangler(void) {
         cli_fail(CLI_SUCCESS, "the names of C++ and Rust stay mangled: this wjit was built without libiberty");
 }
 
-static void print_trace(const wj_trace *trace) {
+void cli_print_trap(FILE *stream, const wj_error *error) {
+    fprintf(stream, "%s%s", wj_error_get_kind(error) == WJ_ERROR_TRAP ? "trap: " : "", wj_error_message(error));
+    wj_print_trace(stream, error);
+}
+
+static void explain_trap(const wj_error *error) {
+    flockfile(stderr);
+    fputs("wjit: ", stderr);
+    cli_print_trap(stderr, error);
+    const wj_trace *trace = wj_error_trace(error);
     bool has_mangled = false;
-    for (size_t position = 0; position < trace->count; position++) {
-        if (trace->omitted && position == trace->gap) fprintf(stderr, "  ... %zu more calls\n", trace->omitted);
-        const wj_trace_frame *frame = &trace->frames[position];
-        fprintf(stderr, "  at %s:%s (offset 0x%" PRIx32 ")\n", frame->module, frame->function, frame->offset);
-        has_mangled |= cli_looks_mangled(frame->function);
-    }
+    for (size_t position = 0; position < trace->count; position++)
+        has_mangled |= cli_looks_mangled(trace->frames[position].function);
     if (has_mangled) cli_explain_missing_demangler();
+    funlockfile(stderr);
 }
 
 static int explain(const wj_error *error) {
@@ -45,12 +53,7 @@ static int explain(const wj_error *error) {
     case WJ_ERROR_EXIT: return (int)(wj_error_exit_status(error) & EXIT_STATUS_MASK);
     case WJ_ERROR_USAGE: return cli_fail(CLI_USAGE, "%s", wj_error_message(error));
     case WJ_ERROR_EXCEPTION:
-    case WJ_ERROR_TRAP:
-        flockfile(stderr);
-        cli_fail(CLI_TRAP, "%s%s", wj_error_get_kind(error) == WJ_ERROR_TRAP ? "trap: " : "", wj_error_message(error));
-        print_trace(wj_error_trace(error));
-        funlockfile(stderr);
-        return CLI_TRAP;
+    case WJ_ERROR_TRAP: explain_trap(error); return CLI_TRAP;
     default: return cli_fail(CLI_FAILURE, "%s", wj_error_message(error));
     }
 }

@@ -16,6 +16,9 @@ __attribute__((format(printf, 2, 3))) int cli_fail(int status, const char *forma
 /* Explains and frees an error, and returns its exit status. NULL is success. */
 int cli_report(wj_error *error);
 
+/* The cause and the backtrace of a trap or an uncaught exception. */
+void cli_print_trap(FILE *stream, const wj_error *error);
+
 /* Callbacks for wj_config. */
 void cli_print_summary(void *data, const wj_compile_event *event);
 void cli_print_verbose_summary(void *data, const wj_compile_event *event);

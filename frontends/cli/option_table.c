@@ -243,7 +243,7 @@ const cli_option cli_option_table[] = {
      .help = "Link missing functions to stubs that trap"},
 
     {.help = "Limits"},
-    {"--timeout", "TIME", set_timeout, RUN, .help = "Stop the guest after, say, 2s or 500ms"},
+    {"--timeout", "TIME", set_timeout, RUN | CLI_WAST, .help = "Stop the guest after, say, 2s or 500ms"},
     {"--fuel", "N", set_fuel, RUN, .help = "Stop it after about N instructions"},
     {"--memory-limit", "SIZE", set_memory_limit, RUN, .help = "Cap all that the guest holds at, say, 256M"},
     {"--max-memory", "SIZE", set_max_memory, ANY, .is_rare = true, .help = "Make memory.grow fail past, say, 256M"},

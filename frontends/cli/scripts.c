@@ -14,7 +14,7 @@ static void fail(wj_wast_totals *totals, const char *path, const char *cause) {
     totals->failed++;
 }
 
-static void run_tree(wj_engine *engine, const char *path, wj_wast_totals *totals) {
+static void run_tree(const cli_session *session, const char *path, wj_wast_totals *totals) {
     char *roots[] = {(char *)path, NULL};
     FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, by_name);
     if (!tree) {
@@ -28,7 +28,7 @@ static void run_tree(wj_engine *engine, const char *path, wj_wast_totals *totals
             fail(totals, entry->fts_path, strerror(entry->fts_errno));
             found = true;
         } else if (entry->fts_level == FTS_ROOTLEVEL || cli_is_script(entry->fts_name)) {
-            wj_wast_run_file(engine, entry->fts_path, stderr, totals);
+            wj_wast_run_file(session->engine, entry->fts_path, session->options->timeout_ns, stderr, totals);
             found = true;
         }
     }
@@ -39,9 +39,9 @@ static void run_tree(wj_engine *engine, const char *path, wj_wast_totals *totals
 int cli_run_scripts(cli_session *session) {
     const cli_options *options = session->options;
     wj_wast_totals totals = {0};
-    run_tree(session->engine, options->input, &totals);
+    run_tree(session, options->input, &totals);
     for (size_t position = 0; position < options->words.count; position++)
-        run_tree(session->engine, options->words.items[position], &totals);
+        run_tree(session, options->words.items[position], &totals);
     printf("%zu passed, %zu failed, %zu skipped\n", totals.passed, totals.failed, totals.skipped);
     return totals.failed || totals.skipped ? CLI_FAILURE : CLI_SUCCESS;
 }

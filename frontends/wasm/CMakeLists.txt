@@ -1,3 +1,3 @@
 target_sources(wjit_objects PRIVATE bodies.c constants.c control.c decode.c exceptions.c hints.c instruction.c locals.c
-                                    module.c names.c reader.c relaxed.c sections.c segments.c shape.c skim.c source.c
-                                    translate.c validate.c)
+                                    module.c names.c places.c reader.c relaxed.c sections.c segments.c shape.c skim.c
+                                    source.c translate.c validate.c)

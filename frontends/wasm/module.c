@@ -3,6 +3,7 @@
 
 #include "core/base/error.h"
 #include "core/base/name.h"
+#include "frontends/dwarf/dwarf.h"
 
 enum { PATH_CAPACITY = 4096, NAME_CAPACITY = 200 };
 
@@ -47,6 +48,7 @@ static void destroy(wj_definition *definition) {
     free(module->name_offsets);
     free(module->path);
     free(module->origin);
+    wj_dwarf_free(module->dwarf);
     free(module);
 }
 
@@ -62,8 +64,7 @@ static wj_error *decode(wj_wasm_module *module) {
     return NULL;
 }
 
-static wj_error *load(wj_engine *engine, wj_source source, const char *path, bool was_text, wj_origin *origin,
-                      wj_module **module) {
+static wj_error *load(wj_engine *engine, wj_source source, const char *path, wj_origin *origin, wj_module **module) {
     wj_wasm_module *wasm = malloc(sizeof *wasm);
     if (!wasm) {
         wj_source_free(source);
@@ -75,25 +76,27 @@ static wj_error *load(wj_engine *engine, wj_source source, const char *path, boo
                                             .function_name = wj_wasm_function_name,
                                             .function_shape = wj_wasm_function_shape,
                                             .build_ir = build_ir,
+                                            .locate = wj_wasm_locate,
                                             .destroy = destroy},
                              .engine = engine,
                              .source = source,
                              .path = path ? strdup(path) : NULL,
                              .origin = origin,
+                             .places_lock = PTHREAD_MUTEX_INITIALIZER,
                              .only_2_0 = config->features == WJ_FEATURES_2_0,
-                             .is_lazy = config->lazy_validation && (!was_text || origin)};
+                             .is_lazy = config->lazy_validation && (!origin || origin->may_validate_lazily)};
     wj_error *error = path && !wasm->path ? wj_error_out_of_memory() : decode(wasm);
     if (!error) return wj_module_new(engine, &wasm->definition, path, module);
-    if (!was_text) error = with_place(wasm, error);
+    if (!origin) error = with_place(wasm, error);
     destroy(&wasm->definition);
     return error;
 }
 
 wj_error *wj_wasm_load(wj_engine *engine, wj_source source, const char *path, wj_module **module) {
-    return load(engine, source, path, false, NULL, module);
+    return load(engine, source, path, NULL, module);
 }
 
 wj_error *wj_wasm_decode(wj_engine *engine, uint8_t *bytes, size_t size, const char *path, wj_origin *origin,
                          wj_module **module) {
-    return load(engine, (wj_source){.bytes = bytes, .size = size}, path, true, origin, module);
+    return load(engine, (wj_source){.bytes = bytes, .size = size}, path, origin, module);
 }

@@ -2,6 +2,8 @@
 #ifndef WJIT_WASM_MODULE_H
 #define WJIT_WASM_MODULE_H
 
+#include <pthread.h>
+
 #include "core/engine/frontend.h"
 #include "frontends/wasm/reader.h"
 #include "frontends/wasm/source.h"
@@ -30,6 +32,11 @@ typedef struct wj_wasm_module {
     uint32_t *name_offsets;            /* atomic, by function: made when first needed */
     wj_branch_hint *hints;             /* sorted */
     uint32_t hint_count;
+
+    /* For places.c. The lock also guards the origin's `locate`. */
+    pthread_mutex_t places_lock;
+    struct wj_dwarf *dwarf;
+    uint32_t code_offset; /* of the code section's contents */
 
     /* The exact types, each by its own index. */
     const wj_exact_signature *exact_types;
@@ -62,6 +69,7 @@ wj_error *wj_translate(const wj_wasm_module *module, uint32_t function, wj_ir **
 void wj_read_name_section(wj_wasm_module *module, const uint8_t *start, const uint8_t *end);
 
 wj_name wj_wasm_function_name(const wj_definition *definition, uint32_t function);
+void wj_wasm_locate(const wj_definition *definition, uint32_t offset, wj_source_visitor visit, void *data);
 uint64_t wj_wasm_function_shape(const wj_definition *definition, uint32_t function);
 
 /* Reads branch hints into the module's arena, which must be running. */

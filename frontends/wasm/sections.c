@@ -18,10 +18,13 @@ bool wj_next_section(const wj_wasm_module *module, wj_section *section) {
     return true;
 }
 
+bool wj_is_custom_section(const wj_section *section, const char *name) {
+    return section->id == WJ_SECTION_CUSTOM && section->name.size == strlen(name) &&
+           memcmp(section->name.bytes, name, section->name.size) == 0;
+}
+
 wj_section wj_find_custom_section(const wj_wasm_module *module, const char *name) {
     for (wj_section section = {0}; wj_next_section(module, &section);)
-        if (section.id == WJ_SECTION_CUSTOM && section.name.size == strlen(name) &&
-            memcmp(section.name.bytes, name, section.name.size) == 0)
-            return section;
+        if (wj_is_custom_section(&section, name)) return section;
     return (wj_section){0};
 }

@@ -18,6 +18,8 @@ const char *wj_section_name(uint8_t id);
 /* Moves `section`, which starts as zero, to the next one. Returns false after the last. */
 bool wj_next_section(const wj_wasm_module *module, wj_section *section);
 
+bool wj_is_custom_section(const wj_section *section, const char *name);
+
 /* The first custom section of this name. Its size is 0 if there is none. */
 wj_section wj_find_custom_section(const wj_wasm_module *module, const char *name);
 

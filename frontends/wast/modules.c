@@ -111,14 +111,14 @@ static void load(wast_script *script, uint32_t start) {
         uint32_t end = reader->token.position + 1;
         if (reader->token.kind == WAT_END) wat_skip_form(reader, start);
         wat_expect_close(reader);
-        script->outcome =
-            wj_wat_load_part(script->engine, script->source.text, start, end, script->source.path, module);
+        script->outcome = wj_wat_load_part(script->engine, &script->source, start, end, module);
         return;
     }
     wj_name bytes = wat_read_strings(reader);
     wat_expect_close(reader);
+    wat_source quoted = {.text = bytes.bytes, .size = (uint32_t)bytes.size};
     script->outcome = is_binary ? wj_module_load_binary(script->engine, bytes.bytes, bytes.size, NULL, module)
-                                : wj_wat_load_part(script->engine, bytes.bytes, 0, (uint32_t)bytes.size, NULL, module);
+                                : wj_wat_load_part(script->engine, &quoted, 0, quoted.size, module);
     /* The error's place lies within the strings, and means nothing in the script. */
     if (script->outcome) wj_error_at(script->outcome, WJ_NONE, WJ_NONE);
 }
@@ -216,10 +216,10 @@ void wast_run_module(wast_script *script) {
 void wast_try_module(wast_script *script, bool wants_instance) { run_module(script, false, wants_instance); }
 
 void wast_run_bare_module(wast_script *script) {
-    const wat_source *source = &script->source;
+    wat_source *source = &script->source;
     wj_module *module = NULL;
     begin_subject(script);
-    script->outcome = wj_wat_load_part(script->engine, source->text, 0, source->size, source->path, &module);
+    script->outcome = wj_wat_load_part(script->engine, source, 0, source->size, &module);
     wast_require_success(script);
     script->subject->module = module;
     instantiate(script, script->subject);

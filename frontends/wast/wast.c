@@ -6,6 +6,7 @@
 
 #include "core/base/error.h"
 #include "core/base/name.h"
+#include "frontends/trace/trace.h"
 #include "frontends/wast/script.h"
 #include "frontends/wat/parser.h"
 
@@ -16,6 +17,7 @@ typedef struct runner {
     char path[SHOWN_PATH];
     FILE *report;
     wj_wast_totals *totals;
+    uint64_t timeout_ns;
     bool is_bare_module;
 } runner;
 
@@ -38,6 +40,8 @@ static uint32_t pass_command(wat_lexer *lexer, bool *found) {
 static void run_command(void *data) {
     runner *run = data;
     wat_reader *reader = &run->script.reader;
+    if (run->timeout_ns) run->script.outcome = wj_store_set_timeout(run->script.store, run->timeout_ns);
+    wast_require_success(&run->script);
     bool is_first = reader->lexer.position == 0;
     wat_seek(reader, reader->lexer.position);
     run->is_bare_module = is_first && (wat_at_outer_field(reader) || wat_at_form(reader, "type") ||
@@ -56,10 +60,12 @@ static void report_error(runner *run, wj_error *error) {
         return;
     }
     run->totals->failed++;
-    if (wj_error_offset(error) == WJ_NONE)
-        (void)fprintf(run->report, "%s:%u: %s\n", run->path, script->line, wj_error_message(error));
-    else
+    if (wj_error_offset(error) != WJ_NONE) {
         (void)fprintf(run->report, "%s\n", wj_error_message(wat_source_explain(&script->source, error)));
+        return;
+    }
+    (void)fprintf(run->report, "%s:%u: %s", run->path, script->line, wj_error_message(error));
+    wj_print_trace(run->report, script->outcome ? script->outcome : error);
 }
 
 static void run_and_count(runner *run, wat_lexer command) {
@@ -133,8 +139,8 @@ static int read_file(const char *path, char **bytes, size_t *size) {
     return problem;
 }
 
-void wj_wast_run_file(wj_engine *engine, const char *path, FILE *report, wj_wast_totals *totals) {
-    runner run = {.script.engine = engine, .report = report, .totals = totals};
+void wj_wast_run_file(wj_engine *engine, const char *path, uint64_t timeout_ns, FILE *report, wj_wast_totals *totals) {
+    runner run = {.script.engine = engine, .report = report, .totals = totals, .timeout_ns = timeout_ns};
     wj_text_escape(path, run.path, sizeof run.path);
     char *bytes = NULL;
     size_t size = 0;

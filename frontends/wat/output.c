@@ -1,6 +1,8 @@
 /* Writes the binary format's numbers, names, vectors and sections. */
 #include "frontends/wat/output.h"
 
+#include <wjit/order.h>
+
 void wat_put_byte(wat_output *output, uint32_t byte) { WJ_PUSH(output->arena, output->bytes, (uint8_t)byte); }
 
 void wat_put_bytes(wat_output *output, const void *bytes, size_t size) {
@@ -68,8 +70,6 @@ void wat_move_section(wat_output *output, uint32_t id, wat_output *part) {
 }
 
 uint32_t wat_position_of(const wat_output *output, uint32_t offset) {
-    uint32_t position = WJ_NONE;
-    for (uint32_t i = 0; offset != WJ_NONE && i < output->marks.count && output->marks.items[i].offset <= offset; i++)
-        position = output->marks.items[i].position;
-    return position;
+    uint32_t after = WJ_FIRST_WHERE(i, output->marks.count, output->marks.items[i].offset > offset);
+    return after && offset != WJ_NONE ? output->marks.items[after - 1].position : WJ_NONE;
 }

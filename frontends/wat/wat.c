@@ -4,8 +4,8 @@
 
 #include "core/base/error.h"
 #include "core/engine/frontend.h"
-#include "frontends/wasm/wasm.h"
 #include "frontends/wat/numbers.h"
+#include "frontends/wat/origin.h"
 #include "frontends/wat/parser.h"
 #include "frontends/wat/source.h"
 
@@ -35,50 +35,26 @@ static wj_error *trace_to_text(const wat_output *binary, wj_error *error) {
     return wj_error_at(error, wat_position_of(binary, wj_error_offset(error)), wj_error_function(error));
 }
 
-/* One allocation: the marks follow it, and the text follows them. */
-typedef struct kept_text {
-    wj_origin origin;
-    wat_output binary; /* only its marks */
-    wat_source source;
-    wat_mark marks[];
-} kept_text;
-
-static wj_error *explain_late_error(const wj_origin *origin, const char *path, wj_error *error) {
-    const kept_text *kept = (const kept_text *)origin;
-    wat_source source = kept->source;
-    source.path = path;
-    return wat_source_explain(&source, trace_to_text(&kept->binary, error));
-}
-
-/* NULL without memory, and the module is then validated at once. */
-static wj_origin *keep_text(const wat_output *binary, wat_lexer text) {
-    uint32_t count = binary->marks.count;
-    kept_text *kept = malloc(sizeof *kept + count * sizeof(wat_mark) + text.end);
-    if (!kept) return NULL;
-    *kept = (kept_text){.origin = {explain_late_error}, .binary.marks = {kept->marks, count, count}};
-    if (count) memcpy(kept->marks, binary->marks.items, count * sizeof(wat_mark));
-    kept->source = (wat_source){.text = memcpy(kept->marks + count, text.text, text.end), .size = text.end};
-    return &kept->origin;
-}
-
-static wj_error *load(wj_engine *engine, wat_lexer text, const char *path, bool validate_now, wj_module **module) {
+static wj_error *load(wj_engine *engine, wat_source *source, wat_lexer text, bool is_whole, wj_module **module) {
     translation job = {0};
     uint8_t *binary = NULL;
     text.only_2_0 = wj_engine_config(engine)->features == WJ_FEATURES_2_0;
     wj_error *error = translate(&job, text, &binary);
-    if (!error) {
-        bool is_lazy = !validate_now && wj_engine_config(engine)->lazy_validation;
-        wj_origin *origin = is_lazy ? keep_text(&job.binary, text) : NULL;
-        error = wj_wasm_decode(engine, binary, job.binary.bytes.count, path, origin, module);
+    wj_origin *origin = error ? NULL : wat_keep_origin(&job.binary, source, text.position, text.end);
+    if (origin) {
+        origin->may_validate_lazily = is_whole;
+        error = wj_wasm_decode(engine, binary, job.binary.bytes.count, source->path, origin, module);
         if (error) trace_to_text(&job.binary, error);
+    } else if (!error) {
+        free(binary);
+        error = wj_error_out_of_memory();
     }
     wj_arena_free(&job.parser.reader.arena);
     return error;
 }
 
-wj_error *wj_wat_load_part(wj_engine *engine, const char *text, uint32_t start, uint32_t end, const char *path,
-                           wj_module **module) {
-    return load(engine, (wat_lexer){.text = text, .position = start, .end = end}, path, true, module);
+wj_error *wj_wat_load_part(wj_engine *engine, wat_source *source, uint32_t start, uint32_t end, wj_module **module) {
+    return load(engine, source, (wat_lexer){.text = source->text, .position = start, .end = end}, false, module);
 }
 
 /* Any file that is not binary Wasm comes here, so one that does not even start like text is told so. */
@@ -97,7 +73,7 @@ wj_error *wj_wat_load(wj_engine *engine, const void *text, size_t size, const ch
     if (error) return error;
     wat_lexer whole = {.text = source.text, .end = source.size};
     error = check_start(whole);
-    if (!error) error = load(engine, whole, path, !wj_engine_config(engine)->lazy_validation, module);
+    if (!error) error = load(engine, &source, whole, true, module);
     if (error) wat_source_explain(&source, error);
     wat_source_close(&source);
     return error;

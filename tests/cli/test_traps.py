@@ -51,6 +51,23 @@ class TrapsTest(WjitTest):
                 self.assertEqual([re.sub("0x[0-9a-f]+", "N", line) for line in lines[1:]],
                                  [f"  at Demo:{name} (offset N)" for name in ["leaf", "middle", "outer", "main"]])
 
+    def test_an_access_out_of_bounds_gives_its_address(self):
+        for memory, access, value, address in [
+            ("1", "(drop (i32.load offset=8 (local.get 0)))", 0x123450, 0x123458),
+            ("1", "(i64.store (local.get 0) (i64.const 0))", 0xfffd, 0x10000),
+            ("0", "(drop (v128.load offset=3 (local.get 0)))", 0, 3),
+            ("1", "(i32.store16 offset=70000 (local.get 0) (i32.const 0))", 1, 70001),
+            ("1", "(drop (f64.load offset=0xffffffff (local.get 0)))", -1, 0x1fffffffe),
+            ("1", "(memory.copy (i32.const 0) (local.get 0) (local.get 0))", 0x20000, 0x20000),
+            ("1", "(memory.fill (i32.const 9) (i32.const 0) (local.get 0))", 0x20000, 0x10000),
+            ("9) (memory 1", "(drop (i32.load8_u 1 offset=1 (local.get 0)))", 0x20000, 0x20001),
+            ("i64 1", "(drop (i32.load offset=4 (i64.extend_i32_s (local.get 0))))", -6, 2**64 - 2),
+            ("i64 1", "(drop (i32.load offset=4096 (i64.extend_i32_u (local.get 0))))", 0x20000, 0x21000),
+        ]:
+            self.write("m.wat", f'(memory {memory}) (func (export "f") (param i32) {access})')
+            self.assertEqual(self.report("m.wat", "--invoke", "f", value)[0],
+                             f"wjit: trap: out of bounds memory access at address {address:#x}")
+
     def test_the_profiled_way_does_trap_in_tier1(self):
         self.wasm("m.wasm", COUNTDOWN.format(failure="(unreachable)"))
         result = self.wjit(*WAYS["profiled"], "--jit-summary", "m.wasm", "--invoke", "main", 1000, status=134)

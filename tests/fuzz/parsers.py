@@ -2,6 +2,7 @@
 import argparse
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -12,6 +13,13 @@ TESTS = Path(__file__).resolve().parents[1]
 LONGEST_INPUT = 4096
 # A table of a billion entries is a resource error to wjit, and no finding.
 ALLOCATOR = "allocator_may_return_null=1:max_allocation_size_mb=64"
+
+DWARF_SECTIONS = "info abbrev line str line_str str_offsets addr ranges rnglists".split()
+DWARF_MARK = b"\xff<>"
+DWARF_SOURCE = """static inline int a(int x) { return x > 9 ? 5 / x : x; }
+static inline int b(int x) { while (a(x)) x = a(x + 2); return x; }
+int f(int x) { return b(x) + b(x * 3); }
+int g(int x) { return a(x); }"""
 
 
 def commands(script: str) -> Iterator[str]:
@@ -46,13 +54,29 @@ def binaries(text: str) -> list[bytes]:
     return [made.stdout] if made.returncode == 0 else []
 
 
+def debug_sections(compiler: str, flags: str) -> bytes:
+    """Of a native program, since DWARF is the same there and two compilers write it."""
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([compiler, "-O2", "-ffunction-sections", *flags.split(), "-nostdlib", "-static",
+                        "-Wl,-Ttext=0x10,-e,f,--build-id=none", "-fdebug-prefix-map=/=", "-xc", "-"],
+                       input=DWARF_SOURCE.encode(), cwd=folder, check=True)
+        subprocess.run(["objcopy", *(f"--dump-section=.debug_{name}={name}" for name in DWARF_SECTIONS), "a.out"],
+                       cwd=folder, stderr=subprocess.DEVNULL)
+        return DWARF_MARK.join(path.read_bytes() if (path := Path(folder, name)).exists() else b""
+                               for name in DWARF_SECTIONS)
+
+
 def seeds(target: str) -> list[bytes]:
-    """A file in `inputs` is named for its target. One for the binary parser is in hex, with comments after a #."""
+    """A file in `inputs` is named for its target. One that is no text is in hex, with comments after a #."""
     kept = [path.read_text() for path in sorted(TESTS.glob(f"fuzz/inputs/{target}-*"))]
+    if target in ("text", "script"):
+        return [text.encode() for text in kept + [s[0] if target == "text" else "\n".join(s) for s in scripts()]]
     if target == "binary":
         made = [binary for script in scripts() for binary in binaries(script[0])]
-        return made + [bytes.fromhex(re.sub("#.*", "", text)) for text in kept]
-    return [text.encode() for text in kept + [s[0] if target == "text" else "\n".join(s) for s in scripts()]]
+    else:
+        made = [debug_sections(compiler, flags) for compiler in ("cc", "clang") if shutil.which(compiler)
+                for flags in ("-gdwarf-2", "-gdwarf-4 -m32", "-gdwarf-5 -m32", "-gdwarf-5 -gdwarf64")]
+    return made + [bytes.fromhex(re.sub("#.*", "", text)) for text in kept]
 
 
 def write_seeds(target: str, folder: Path) -> list[Path]:
@@ -72,7 +96,7 @@ def write_dictionary(path: Path) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev fuzz", description=__doc__)
-    parser.add_argument("target", choices=["binary", "text", "script"])
+    parser.add_argument("target", choices=["binary", "text", "script", "dwarf"])
     parser.add_argument("--seconds", type=int, default=60, metavar="N", help="how long to run; 60")
     parser.add_argument("--replay", action="store_true", help="only run the seeds and the past findings")
     parser.add_argument("--build", type=Path, default=TESTS.parent / "build/fuzz", metavar="FOLDER",
@@ -87,7 +111,7 @@ def main() -> int:
     write_seeds(options.target, corpus)
     flags = [f"-max_total_time={options.seconds}", f"-max_len={LONGEST_INPUT}", "-timeout=30", "-print_final_stats=1",
              f"-artifact_prefix={options.build}/{options.target}-"]
-    if options.target != "binary":
+    if options.target in ("text", "script"):
         write_dictionary(options.build / "keywords")
         flags.append(f"-dict={options.build}/keywords")
     return subprocess.run([str(program), *flags, str(corpus)], env=environment).returncode

@@ -10,7 +10,7 @@ static void run_file(const char *path, FILE *report) {
     wj_engine *engine = NULL;
     require_success(wj_engine_new(&config, &engine));
     wj_wast_totals totals = {0};
-    wj_wast_run_file(engine, path, report, &totals);
+    wj_wast_run_file(engine, path, 0, report, &totals);
     require(totals.passed + totals.failed + totals.skipped > 0, "a script neither passed nor failed");
     wj_engine_free(engine);
 }

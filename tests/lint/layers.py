@@ -16,7 +16,7 @@ PUBLIC = "core/include/wjit"
 CORE = [f"core/{name}" for name in "base types ir profile loader objects heap execute tier engine".split()]
 
 # These may include each other, in any order that has no cycle.
-FRONTENDS = [f"frontends/{name}" for name in "wasm wat component load wast inspect report cli".split()]
+FRONTENDS = [f"frontends/{name}" for name in "dwarf wasm wat component load trace wast inspect report cli".split()]
 
 # What each part may include, besides itself and the public headers.
 MAY_INCLUDE: dict[str, list[str]] = {

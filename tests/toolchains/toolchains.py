@@ -1,4 +1,5 @@
-"""Runs programs from today's toolchains: a tour of WASI in each language, Go's own package tests, esbuild and yosys.
+"""Runs programs from today's toolchains: a tour of WASI in each language, Go's and Zig's test runners, esbuild and
+yosys; and programs that trap, whose backtraces must give the right lines.
 
 Go and Zig come from conda-forge, by micromamba, and AssemblyScript from npm. They are installed once, with their
 caches, in build/toolchains or WJIT_TOOLCHAINS_DIR. Tail calls, setjmp and wasm64 need Debian's clang-19 and lld-19.
@@ -16,6 +17,7 @@ from pathlib import Path
 
 from applications import APPLICATIONS
 from cases import TOOLS, WJIT
+from crashes import gives_its_lines
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 
@@ -87,11 +89,15 @@ def build_zig(module: Path) -> str:
     return "zig " + run(from_conda("zig"), "version")
 
 
-def build_rust(module: Path) -> str:
+def run_rustc(*words: str | Path) -> str:
     """Debian's, by its path: another on PATH may lack the target, which was renamed in 1.78."""
     target = "wasm32-wasip1" if Path("/usr/lib/rustlib/wasm32-wasip1").exists() else "wasm32-wasi"
-    run("/usr/bin/rustc", "--edition=2021", "-O", f"--target={target}", PROGRAMS / "tour.rs", "-o", module)
-    return run("/usr/bin/rustc", "--version")
+    return run("/usr/bin/rustc", "--edition=2021", f"--target={target}", *words)
+
+
+def build_rust(module: Path) -> str:
+    run_rustc("-O", PROGRAMS / "tour.rs", "-o", module)
+    return run_rustc("--version")
 
 
 def build_assemblyscript(module: Path) -> str:
@@ -165,7 +171,44 @@ def check_go_package(package: str) -> bool:
     return passed
 
 
+def check_zig_tests() -> bool:
+    """Zig's own runner starts the tests, and talks to them over their standard streams."""
+    with tempfile.TemporaryDirectory(prefix="wjit-zig-") as folder:
+        Path(folder, "wasmtime").symlink_to(WJIT)
+        result = subprocess.run([str(from_conda("zig")), "build", "test", "-fwasmtime", "--summary", "all"],
+                                cwd=PROGRAMS / "zig-tests", capture_output=True, text=True,
+                                env={**os.environ, "PATH": os.pathsep.join([folder, os.environ["PATH"]])})
+    passed = result.returncode == 0 and "2/2 tests passed" in result.stderr
+    print("zig build test -fwasmtime:", "ok" if passed else f"FAILED\n{result.stderr}")
+    return passed
+
+
+def check_trap_lines(level: int) -> bool:
+    def clang(driver: str) -> Callable[[Path, Path], str]:
+        return lambda source, module: run(driver, "--target=wasm32-wasi", "-g", f"-O{level}", "-fno-exceptions", source,
+                                          "-o", module)
+    builders: dict[str, Callable[[Path, Path], str]] = {
+        "crash.c": clang("clang"),
+        "crash.cpp": clang("clang++"),
+        "crash.rs": lambda source, module: run_rustc("-g", f"-Copt-level={level}", source, "-o", module),
+        "crash.zig": lambda source, module: run(from_conda("zig"), "build-exe", "-target", "wasm32-wasi", "-fno-strip",
+                                                "-OReleaseFast" if level else "-ODebug", source,
+                                                f"-femit-bin={module}"),
+    }
+    outcomes = {name: gives_its_lines(name, build, list(WAYS.values())) for name, build in builders.items()}
+    print(f"trap lines at -O{level}:", ", ".join(f"{name} {'ok' if ok else 'FAILED'}" for name, ok in outcomes.items()))
+    return all(outcomes.values())
+
+
+OTHER_PARTS: dict[str, Callable[[], bool]] = {
+    "zig-tests": check_zig_tests,
+    "trap-lines": lambda: all([check_trap_lines(0), check_trap_lines(2)]),
+}
+
+
 def check(part: str) -> bool:
+    if part in OTHER_PARTS:
+        return OTHER_PARTS[part]()
     if part in FREESTANDING:
         return check_freestanding(part)
     if part in APPLICATIONS:
@@ -174,7 +217,7 @@ def check(part: str) -> bool:
 
 
 def main() -> int:
-    known = [*LANGUAGES, *FREESTANDING, *APPLICATIONS, *(f"go:{package}" for package in GO_PACKAGES)]
+    known = [*LANGUAGES, *FREESTANDING, *APPLICATIONS, *OTHER_PARTS, *(f"go:{package}" for package in GO_PACKAGES)]
     parser = argparse.ArgumentParser(prog="./dev toolchains", description=__doc__)
     parser.add_argument("parts", nargs="*", default=known, metavar="PART",
                         help=f"any of {', '.join(known)}, or go: and another package; by default all")

@@ -93,7 +93,7 @@ void asm_mark(assembler *as, mark_kind kind, uint32_t value, uint32_t detail);
 void asm_bind(assembler *as, label here);
 void asm_jump(assembler *as, condition cc, label target);
 /* Says where the code from here on came from. */
-void asm_origin(assembler *as, uint32_t offset, uint32_t inlined, wj_trap trap);
+void asm_origin(assembler *as, uint32_t offset, uint32_t inlined, uint32_t trap);
 /* Fills in all of `code` that depends on positions. */
 void asm_finish(assembler *as, wj_machine_code *code);
 

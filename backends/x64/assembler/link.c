@@ -18,7 +18,7 @@ void asm_bind(assembler *as, label here) { asm_mark(as, MARK_LABEL, here, 0); }
 
 void asm_jump(assembler *as, condition cc, label target) { asm_mark(as, MARK_JUMP, target, cc); }
 
-void asm_origin(assembler *as, uint32_t offset, uint32_t inlined, wj_trap trap) {
+void asm_origin(assembler *as, uint32_t offset, uint32_t inlined, uint32_t trap) {
     asm_mark(as, MARK_ORIGIN, as->origins.count, 0);
     WJ_PUSH(as->arena, as->origins, (wj_site){0, offset, inlined, trap});
 }

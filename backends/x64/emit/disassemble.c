@@ -31,7 +31,8 @@ static void list_instructions(compiler *c, const wj_machine_code *code, uint32_t
         }
         bool has_reloc = reloc < code->relocs + code->reloc_count && reloc->code_offset < at + found.info.length;
         if (has_reloc && reloc->kind == WJ_RELOC_CALL)
-            snprintf(line, sizeof line, "%6x  call func[%u]\n", at, reloc->index);
+            snprintf(line, sizeof line, "%6x  %s func[%u]\n", at,
+                     found.info.mnemonic == ZYDIS_MNEMONIC_CALL ? "call" : "jmp", reloc->index);
         else
             snprintf(line, sizeof line, "%6x  %s\n", at, found.text);
         reloc += has_reloc;

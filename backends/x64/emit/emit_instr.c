@@ -17,11 +17,20 @@ static void note_origin(emitter *e, const node *origin) {
     e->origin = origin;
 }
 
-void emit_trap(emitter *e, const instr *in) {
-    wj_trap cause = in->op == X_CHECK_BOUNDS ? WJ_TRAP_MEMORY_BOUNDS : (wj_trap)in->immediate;
-    asm_origin(&e->as, in->origin->offset, in->origin->inlined, cause);
+/* `trap` is as in a wj_site. */
+static void emit_ud2(emitter *e, const instr *in, uint32_t trap) {
+    asm_origin(&e->as, in->origin->offset, in->origin->inlined, trap);
     e->origin = NULL;
     asm_undefined(&e->as);
+}
+
+void emit_trap(emitter *e, const instr *in) {
+    const instr *comparison = in - 1;
+    bool has_address = in->op == X_TRAP_IF && in->immediate == WJ_TRAP_MEMORY_BOUNDS &&
+                       in->displacement == (int16_t)in->displacement && in->moves_end == comparison->moves_end;
+    emit_ud2(e, in,
+             has_address ? wj_site_outside(comparison->reg[A], (int16_t)in->displacement, comparison->reg[BASE])
+                         : (uint32_t)in->immediate);
 }
 
 label start_detour(emitter *e, const instr *in, condition cc) {
@@ -54,13 +63,14 @@ static void emit_bounds_detour(emitter *e, const detour *d) {
     const instr *in = d->instr;
     operand size = in_memory(in->reg[BASE], offsetof(wj_memory, size));
     label outside = asm_label(as);
+    asm_op(as, X_CMP, 8, in->reg[A], size);
+    asm_jump(as, CC_ABOVE_EQUAL, outside);
     asm_op_immediate(as, X_ADD_IMM, 8, in_register(in->reg[A]), in->immediate);
-    asm_jump(as, CC_BELOW, outside);
     asm_op(as, X_CMP, 8, in->reg[A], size);
     asm_op(as, X_LEA, 8, in->reg[A], in_memory(in->reg[A], -in->immediate));
     asm_jump(as, CC_BELOW_EQUAL, d->resume);
     asm_bind(as, outside);
-    emit_trap(e, in);
+    emit_ud2(e, in, wj_site_outside(in->reg[A], (int16_t)in->origin->imm, in->reg[BASE]));
 }
 
 void emit_detour(emitter *e, const detour *d) {

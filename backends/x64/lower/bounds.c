@@ -33,9 +33,10 @@ void plan_checks(lowerer *l) {
     }
 }
 
-static void compare_with_size(lowerer *l, vreg memory, vreg value, condition if_outside) {
+/* The access starts `distance` past the value. */
+static void compare_with_size(lowerer *l, vreg memory, vreg value, int64_t distance, condition if_outside) {
     put(l, X_CMP, 8, value, from_memory(memory, offsetof(wj_memory, size)));
-    trap_if(l, if_outside, WJ_TRAP_MEMORY_BOUNDS);
+    trap_if(l, if_outside, WJ_TRAP_MEMORY_BOUNDS)->displacement = distance < INT32_MAX ? (int32_t)distance : INT32_MAX;
 }
 
 void lower_check(lowerer *l, const node *access) {
@@ -49,8 +50,9 @@ void lower_check(lowerer *l, const node *access) {
         return;
     }
     /* Inside the memory, an address cannot overflow with its extent. */
-    if (access->args[0]->type == WJ_I64) compare_with_size(l, memory, address, CC_ABOVE_EQUAL);
+    if (access->args[0]->type == WJ_I64)
+        compare_with_size(l, memory, address, (int64_t)(extent - bytes_of(access)), CC_ABOVE_EQUAL);
     vreg end = extent <= INT32_MAX ? integer_load(l, X_LEA, 8, from_memory(address, extent))
                                    : integer_op(l, X_ADD, 8, integer_constant(l, extent), address);
-    compare_with_size(l, memory, end, CC_ABOVE);
+    compare_with_size(l, memory, end, -(int64_t)bytes_of(access), CC_ABOVE);
 }

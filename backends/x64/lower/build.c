@@ -96,10 +96,11 @@ vreg set_bit(lowerer *l, condition cc) {
     return in->vreg[RESULT] = new_vreg(l, CLASS_INTEGER);
 }
 
-void trap_if(lowerer *l, condition cc, wj_trap cause) {
+instr *trap_if(lowerer *l, condition cc, wj_trap cause) {
     instr *in = put(l, X_TRAP_IF, 0, NO_VREG, (source){.origin = l->current});
     in->condition = cc;
     in->immediate = cause;
+    return in;
 }
 
 fixed_operands *put_fixed(lowerer *l, opcode op, uint32_t size, int32_t immediate, uint32_t clobbers) {

@@ -98,7 +98,7 @@ vreg integer_load(lowerer *l, opcode op, uint32_t size, source b);
 /* `b` if the condition holds, else `a`. */
 vreg conditional_move(lowerer *l, value_class class, uint32_t size, condition cc, vreg a, source b);
 vreg set_bit(lowerer *l, condition cc);
-void trap_if(lowerer *l, condition cc, wj_trap cause);
+instr *trap_if(lowerer *l, condition cc, wj_trap cause);
 /* Adds an instruction with fixed operands, which are added after it. */
 fixed_operands *put_fixed(lowerer *l, opcode op, uint32_t size, int32_t immediate, uint32_t clobbers);
 void fixed_use(lowerer *l, fixed_operands *fixed, vreg v, location at);

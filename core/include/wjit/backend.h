@@ -149,6 +149,8 @@ struct wj_host {
 
     /* While running. Like trap, for a WJ_TRAP_HOST with this message, which is copied. */
     wj_status (*trap_with_message)(wj_thread *thread, const char *message);
+    /* Like trap, for an access that starts at `address` and does not fit in `memory`. */
+    wj_status (*trap_outside)(wj_thread *thread, const wj_memory *memory, uint64_t address);
 };
 
 typedef struct wj_backend {

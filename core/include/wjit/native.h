@@ -133,8 +133,14 @@ typedef struct wj_site {
     uint32_t code_offset;
     uint32_t offset;  /* in the module */
     uint32_t inlined; /* in wj_machine_code.inlined, or WJ_NONE in the function's own code */
-    uint32_t trap;    /* the wj_trap that a ud2 here raises */
+    uint32_t trap;    /* the wj_trap that a ud2 here raises, or what wj_site_outside gives */
 } wj_site;
+
+/* WJ_TRAP_MEMORY_BOUNDS, with the means to tell the user where. At the ud2 the access starts `distance` bytes past the
+ * value of one register, and another has the wj_memory. Both are by the machine's numbering. */
+static inline uint32_t wj_site_outside(uint32_t address_register, int16_t distance, uint32_t memory_register) {
+    return WJ_TRAP_MEMORY_BOUNDS | address_register << 8 | memory_register << 12 | (uint32_t)(uint16_t)distance << 16;
+}
 
 /* A call that was inlined. Frozen. */
 typedef struct wj_inlined {

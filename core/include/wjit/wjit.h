@@ -58,10 +58,24 @@ typedef struct wj_trace_frame {
     uint32_t offset; /* in the module's binary form */
 } wj_trace_frame;
 
+/* A place in the source that a module was made from, by its DWARF or in its text. Frozen. */
+typedef struct wj_source_place {
+    const char *inlined;   /* the function that it is in, if the source's compiler inlined that; else NULL */
+    const char *file;      /* empty if it is unknown */
+    uint32_t line, column; /* each counts from 1, and is 0 if it is unknown */
+} wj_source_place;
+
+/* One call's places, innermost first: one in each inlined function, and the last in the call's own. Frozen. */
+typedef struct wj_trace_source {
+    const wj_source_place *places;
+    size_t count; /* 0 where the module does not say */
+} wj_trace_source;
+
 /* Calls, innermost first. A deep trace keeps both of its ends: `omitted` calls are missing before frames[gap]. */
 typedef struct wj_trace {
     const wj_trace_frame *frames;
     size_t count, gap, omitted;
+    const wj_trace_source *sources; /* one for each frame */
 } wj_trace;
 
 WJ_EXPORT wj_error_kind wj_error_get_kind(const wj_error *error);
@@ -69,6 +83,9 @@ WJ_EXPORT wj_error_kind wj_error_get_kind(const wj_error *error);
 WJ_EXPORT const char *wj_error_message(const wj_error *error);
 WJ_EXPORT wj_trap wj_error_trap(const wj_error *error);          /* WJ_TRAP_NONE for an error of another kind */
 WJ_EXPORT const wj_trace *wj_error_trace(const wj_error *error); /* never NULL, but may be empty */
+/* For an access out of bounds: the first of its addresses that the memory lacks; for a copy or a fill, any such.
+ * Returns false for another error, or if the backend did not say. */
+WJ_EXPORT bool wj_error_address(const wj_error *error, uint64_t *address);
 WJ_EXPORT uint32_t wj_error_exit_status(const wj_error *error);
 /* What was thrown, which the error keeps; NULL for an error of another kind. */
 WJ_EXPORT wj_exception *wj_error_exception(const wj_error *error);

@@ -7,8 +7,8 @@ target_sources(wjit_objects PRIVATE
     base/thread.c
     engine/define.c
     engine/engine.c
-    engine/interfaces.c
     engine/fuel.c
+    engine/interfaces.c
     engine/invoke.c
     engine/lazy_functions.c
     engine/linkage.c

@@ -1,9 +1,12 @@
 /* A charge in every block would be exact, and would double the time of branchy code. So a few blocks pay in advance,
- * each for the longest way from it to the next charge. No instruction then runs unpaid.
+ * each for the longest way from it to the next charge.
  *
  * The entry pays, and so does each target of a retreating edge, which cuts every cycle. Going backward, a block *owes*
  * its own cost and the most that a successor owes. But where one successor owes far more than another, as a slow path
- * does, it pays the difference itself. So a branch overcharges by at most MOST_UNUSED. */
+ * does, it pays the difference itself. So a branch overcharges by at most MOST_UNUSED.
+ *
+ * A getter or a comparator would spend more on its charge than on its work, above all once it is inlined. Such a leaf
+ * runs only as often as it is called, and so the charge for the call has to do. */
 #include "core/ir/fuel.h"
 
 #include <wjit/edit.h>
@@ -12,7 +15,8 @@
 #include "core/ir/pack.h"
 
 enum {
-    MOST_UNUSED = 48, /* units. Less makes charges commoner, and more makes them rougher */
+    MOST_UNUSED = 100, /* units. Less makes charges commoner, and more makes them rougher */
+    SMALL_LEAF = 24,  /* units */
     ITEM_SHIFT = 4,   /* a bulk operation costs a unit for each 16 bytes or elements */
     SHORT_BULK = 1 << 10,
 };
@@ -66,7 +70,8 @@ static uint64_t settle_successors(const meter *m, const wj_block *block) {
     uint64_t least = least_owed_after(m, block), most = 0;
     for (uint32_t i = 0; i < block->edge_count; i++) {
         uint32_t target = m->ir->edges[block->first_edge + i].target;
-        if (m->owed[target] > least && m->owed[target] - least > MOST_UNUSED) {
+        if (m->owed[target] > least &&
+            m->owed[target] - least > MOST_UNUSED) {
             m->charges[target] += m->owed[target] - least;
             m->owed[target] = least;
         }
@@ -127,7 +132,19 @@ static void add_charges(void *data) {
     m->result = wj_ir_pack(&parts, false, 0, NULL);
 }
 
-wj_error *wj_ir_add_fuel(wj_ir **ir, uint32_t global) {
+static bool is_small_leaf(const wj_ir *ir) {
+    uint64_t cost = 0;
+    for (const wj_inst *inst = ir->insts; inst < ir->insts + ir->inst_count; inst++) {
+        cost += cost_of(ir, inst);
+        if (cost > SMALL_LEAF || wj_op_describe(inst->op)->effects & (WJ_RUNS_CODE | WJ_BY_CORE)) return false;
+    }
+    for (uint32_t i = 0; i < ir->block_count; i++)
+        if (ir->blocks[i].flags & WJ_BLOCK_LOOP) return false;
+    return true;
+}
+
+wj_error *wj_ir_add_fuel(wj_ir **ir, uint32_t global, bool is_public) {
+    if (!is_public && is_small_leaf(*ir)) return NULL;
     meter m = {.ir = *ir, .global = global};
     wj_arena_run(&m.arena, add_charges, &m);
     wj_arena_free(&m.arena);

@@ -35,9 +35,9 @@ static wj_core_instance *allocate(wj_store *store, wj_module *module) {
     instance->abi.module = &module->info;
     char *next = (char *)instance + module->info.funcs_offset;
     instance->abi.funcs = carve(&next, funcs);
+    instance->abi.globals = carve(&next, cells);
     instance->abi.memories = carve(&next, memories);
     instance->abi.tables = carve(&next, tables);
-    instance->abi.globals = carve(&next, cells);
     if (module->has_fuel) instance->abi.globals[definition->global_count] = &store->fuel;
     instance->globals = carve(&next, globals);
     instance->roots = carve(&next, roots);

@@ -51,6 +51,12 @@ void wj_module_retain(wj_module *module);
 /* Returns whether that was the last reference. */
 bool wj_module_release(wj_module *module);
 
+/* Whether it is exported, or is the start function. */
+static inline bool wj_function_is_public(const wj_function *function) {
+    const wj_module *module = wj_module_of(function->module);
+    return module->first_exports[function->index] != 0 || module->definition->start == function->index;
+}
+
 /* NULL if there is none of that name. */
 const wj_extern_info *wj_module_find_export(const wj_module *module, wj_name name);
 

@@ -54,7 +54,8 @@ static void remember_outline(wj_history *history, const wj_ir *ir) {
 wj_error *wj_build_function_ir(const wj_function *function, wj_ir **ir) {
     const wj_definition *definition = wj_module_of(function->module)->definition;
     wj_error *error = definition->build_ir(definition, function->index, ir);
-    if (!error && wj_module_of(function->module)->has_fuel) error = wj_ir_add_fuel(ir, definition->global_count);
+    if (!error && wj_module_of(function->module)->has_fuel)
+        error = wj_ir_add_fuel(ir, definition->global_count, wj_function_is_public(function));
     if (!error) error = verify(function, ir);
     if (!error) remember_outline(wj_history_if_any(function), *ir);
     return error;

@@ -1,5 +1,5 @@
 """--fuel and --memory-limit."""
-from support import BUILD, TIERS, WjitTest
+from support import BUILD, TIERS, WjitTest, needs_library
 
 # Writes a dot on each trip of an endless loop.
 DOTS = """(module (import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
@@ -30,6 +30,11 @@ class Fuel(WjitTest):
         run = ["--only", "tier1", "--dump-ir", self.write("grow.wat", GROW % 1), "--invoke", "grow", 0]
         self.assertNotIn("global.", self.wjit(*run).stderr)
         self.assertIn("global.", self.wjit("--fuel", 10**30, *run).stderr)
+
+    @needs_library("Zydis")
+    def test_tier1_charges_by_one_instruction(self):
+        run = ["--fuel", 9, "--only", "tier1", "--dump-asm", self.write("grow.wat", GROW % 1), "--invoke", "grow", 0]
+        self.assertRegex(self.wjit(*run).stderr, r"add qword ptr \[r\w+\], 0xF+E\n.* js ")
 
 
 class MemoryLimit(WjitTest):

@@ -119,9 +119,24 @@ static void every_path_is_paid_for_and_a_long_one_not_taken_is_not(void **state)
         add_branches(&here, length);
         for (int32_t bits = 0; bits < 1 << 10; bits += 31) {
             uint64_t instructions = 2 * 10 + 3 * length * __builtin_popcount(bits);
-            assert_in_range(cost_of(&here, "f", bits), instructions, instructions + 10 * 50);
+            assert_in_range(cost_of(&here, "f", bits), instructions, instructions + 10 * 102);
         }
     }
+    close_world(&here);
+}
+
+static void a_small_leaf_costs_only_its_call_unless_the_host_can_call_it(void **state) {
+    (void)state;
+    world here;
+    open_metered(&here, CONFIG());
+    add_instance(&here, "(global $steps (mut i32) (i32.const 0)) (func $empty) (func $small" BUMP BUMP ")"
+                        "(func $large" BUMP BUMP BUMP BUMP BUMP BUMP BUMP BUMP ")" //
+                 EXPORT("e") "(call $empty) (local.get 0))" EXPORT("s") "(call $small) (local.get 0))" //
+                 EXPORT("l") "(call $large) (local.get 0))" EXPORT("leaf") "(local.get 0))");
+    assert_int_equal(cost_of(&here, "e", 0), 2);
+    assert_int_equal(cost_of(&here, "s", 0), 2);
+    assert_int_equal(cost_of(&here, "l", 0), 2 + 25);
+    assert_int_equal(cost_of(&here, "leaf", 0), 1);
     close_world(&here);
 }
 
@@ -172,6 +187,7 @@ int main(void) {
         cmocka_unit_test(a_call_needs_exactly_its_cost_and_a_refill_lets_it_run_again),
         cmocka_unit_test(a_bulk_operation_pays_for_its_length_before_it_writes),
         cmocka_unit_test(every_path_is_paid_for_and_a_long_one_not_taken_is_not),
+        cmocka_unit_test(a_small_leaf_costs_only_its_call_unless_the_host_can_call_it),
         cmocka_unit_test(instances_share_their_stores_fuel_and_a_host_function_can_add_to_it),
         cmocka_unit_test(only_an_engine_that_is_told_to_counts_fuel),
     };

@@ -50,7 +50,7 @@ static void lower_end(lowerer *l, const node *end) {
     switch (end->op) {
     case WJ_OP_JUMP: put(l, X_JUMP, 0, NO_VREG, (source){0}); break;
     case WJ_OP_BRANCH: {
-        condition cc = lower_condition(l, end->args[0], true);
+        condition cc = try_charge(l, end->args[0]) ? CC_SIGN : lower_condition(l, end->args[0], true);
         put(l, X_BRANCH, 0, NO_VREG, (source){0})->condition = cc;
         break;
     }

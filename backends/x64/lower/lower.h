@@ -167,6 +167,9 @@ source fuse(lowerer *l, const node *load);
 vreg load_whole(lowerer *l, wj_type type, source from);
 void store_whole(lowerer *l, const node *value, source to);
 
+/* charge.c: if a branch's test is that of a charge of fuel, makes the charge, which leaves CC_SIGN to test. */
+bool try_charge(lowerer *l, const node *test);
+
 /* state.c: a wj_memory, a function's wj_func, and a table's element, which is checked to be in bounds. */
 vreg memory_of(lowerer *l, uint32_t memory);
 vreg func_of(lowerer *l, uint32_t function);

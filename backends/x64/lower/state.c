@@ -13,8 +13,8 @@ bool can_fuse_global(const lowerer *l, const node *n) {
 source cell_of(lowerer *l, uint32_t global) {
     uint32_t offset = l->module->globals[global].offset;
     if (offset) return from_memory(INSTANCE, offset);
-    vreg cells = load_pointer(l, INSTANCE, offsetof(wj_instance, globals));
-    return from_memory(load_pointer(l, cells, global * sizeof(wj_slot *)), 0);
+    size_t cells = l->module->funcs_offset + l->module->function_count * sizeof(wj_func);
+    return from_memory(load_pointer(l, INSTANCE, cells + global * sizeof(wj_slot *)), 0);
 }
 
 vreg memory_of(lowerer *l, uint32_t memory) {

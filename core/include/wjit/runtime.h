@@ -48,7 +48,8 @@ typedef struct wj_module_info {
     const wj_global_info *globals;
     const wj_table_info *tables;
     const wj_limits *memories;
-    uint32_t funcs_offset; /* of wj_instance.funcs' array from the start of the instance */
+    uint32_t
+        funcs_offset; /* of wj_instance.funcs' array from the start of the instance; that of `globals` follows it */
     /* Whether every 32-bit memory sits in a reservation that any address plus any offset stays inside. If so it never
      * moves, and an access out of bounds from registered machine code faults and becomes a trap. If not, code checks
      * each access, and memory may move in any call. C code always checks. */

@@ -5,6 +5,12 @@ target_sources(wjit_objects PRIVATE
     base/shortage.c
     base/spares.c
     base/thread.c
+    collector/allocate.c
+    collector/chunk.c
+    collector/collector.c
+    collector/mark.c
+    collector/sweep.c
+    collector/values.c
     engine/define.c
     engine/engine.c
     engine/fuel.c
@@ -13,6 +19,7 @@ target_sources(wjit_objects PRIVATE
     engine/lazy_functions.c
     engine/linkage.c
     engine/module.c
+    engine/objects.c
     engine/plugins.c
     engine/store.c
     execute/call.c
@@ -21,6 +28,7 @@ target_sources(wjit_objects PRIVATE
     execute/host.c
     execute/interrupt.c
     execute/perform.c
+    execute/perform_objects.c
     execute/raise.c
     execute/routine.c
     execute/signals.c
@@ -34,15 +42,18 @@ target_sources(wjit_objects PRIVATE
     execute/x64/leave.c
     execute/x64/link.c
     execute/x64/native.c
+    execute/x64/objects.S
     execute/x64/unwind.c
     heap/collect.c
     heap/exception.c
+    heap/keep.c
     loader/demangler.c
     loader/home.c
     loader/library.c
     loader/loader.c
     loader/states.c
     objects/constant.c
+    objects/constant_objects.c
     objects/constant_tables.c
     objects/huge_pages.c
     objects/image.c
@@ -71,6 +82,7 @@ target_sources(wjit_objects PRIVATE
     tier/resume.c
     tier/saved_profiles.c
     tier/services.c
+    types/group.c
     types/letters.c
     types/print.c
     types/signature.c)

@@ -2,15 +2,13 @@
 #ifndef INTERP_CONTROL_STEPS_H
 #define INTERP_CONTROL_STEPS_H
 
-#include "instance_steps.h"
+#include "object_steps.h"
 
 enum {
     PROBE_WORDS = 1,
     JUMP_WORDS = 1,
     LOOP_WORDS = PROBE_WORDS + 1 + JUMP_WORDS, /* the probe, the header block, and the jump */
 };
-
-INLINE const binding *own_binding(const registers *r) { return header_of(r->frame)->binding; }
 
 /* A probe is an edge's site, or WJ_NONE. */
 INLINE void take_probe(registers *r) {
@@ -119,7 +117,7 @@ INLINE outcome call_indirect(registers *r, form where, call_kind kind) {
     const wj_table *table = take_table(r);
     uint64_t position = take_position(r, where);
     const wj_func *callee = NULL;
-    wj_trap cause = wj_resolve_indirect(table, position, take_word(r), &callee);
+    wj_trap cause = wj_resolve_subtyped(table, position, take_word(r), &callee);
     if (UNLIKELY(cause != WJ_TRAP_NONE)) return trap(r, cause);
     return call_func(r, callee, kind);
 }

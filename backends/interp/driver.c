@@ -40,8 +40,9 @@ static wj_status perform(activation *state, const wj_host *host) {
         word op, length_site, index;
         uint64_t imm;
     } operands;
+    _Static_assert(sizeof operands == PERFORM_WORDS * sizeof(word), "PERFORM_WORDS is stale");
     memcpy(&operands, state->pc, sizeof operands);
-    state->pc += sizeof operands / sizeof(word) - CALL_FRAME;
+    state->pc += PERFORM_WORDS - CALL_FRAME;
     wj_slot *slots = call_slots(state);
     wj_profile *profile = binding_of(state->frame)->profile;
     if (profile && operands.length_site) wj_profile_count_length(profile, operands.length_site, slots[2].i32);

@@ -49,6 +49,8 @@ INLINE void restore_registers(registers *r) {
     restore_memory(r);
 }
 
+INLINE const binding *own_binding(const registers *r) { return header_of(r->frame)->binding; }
+
 INLINE outcome stop(registers *r, stop_reason reason) {
     r->state->reason = reason;
     return STOPPED;

@@ -67,6 +67,8 @@ enum { HEADER_SLOTS = sizeof(frame_header) / sizeof(wj_slot) };
  * call gathers its arguments in the same place, and in place of a result has the number of slots that they fill. */
 enum { CALL_FRAME = -2, CALL_RESULT = -1, TAIL_CALL_SLOTS = CALL_RESULT };
 
+enum { PERFORM_WORDS = 5 }; /* that the driver reads, before those two */
+
 /* Why the loop stopped. It never calls the core itself, so its C frame is gone by the time that anything else runs. */
 typedef enum stop_reason {
     STOP_FINISHED,

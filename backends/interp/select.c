@@ -149,7 +149,14 @@ static void select_instruction(translator *t, wj_value value) {
         else
             select_reference(t, value);
         return;
-    case WJ_FAMILY_REFERENCE_TEST: (op == WJ_OP_EXCEPTION_IS ? select_reference : select_numeric)(t, value); return;
+    case WJ_FAMILY_REFERENCE_TEST:
+        (op == WJ_OP_EXCEPTION_IS ? select_reference : op == WJ_OP_REF_TEST ? select_anyref : select_numeric)(t, value);
+        return;
+    case WJ_FAMILY_FIELD: select_field(t, value); return;
+    case WJ_FAMILY_CHECK:
+    case WJ_FAMILY_ANYREF:
+    case WJ_FAMILY_PROBE: select_anyref(t, value); return;
+    case WJ_FAMILY_ALLOCATION:
     case WJ_FAMILY_RUNTIME:
     case WJ_FAMILY_CALL: select_call(t, value); return;
     case WJ_FAMILY_NONE:

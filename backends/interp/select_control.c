@@ -48,9 +48,12 @@ static const wj_functype *begin_call(translator *t, const wj_inst *inst, step_id
 }
 
 static void begin_perform(translator *t, const wj_inst *inst) {
-    reserve_outgoing(t, wj_inst_operand_count(inst));
-    emit_arguments(t, inst->args, wj_inst_operand_count(inst));
-    begin_step(t, STEP_PERFORM);
+    const wj_value *operands = wj_inst_operands(t->ir, inst);
+    uint32_t count = wj_inst_operand_count(inst), slots = 0;
+    for (uint32_t i = 0; i < count; i++) slots += wj_type_slots(inst_of(t, operands[i])->type);
+    reserve_outgoing(t, slots);
+    emit_arguments(t, operands, count);
+    begin_perform_step(t, inst);
     put_word(t, inst->op);
     put_word(t, wj_has_varying_length(t->ir, inst) ? inst->offset : 0);
     put_word(t, inst->index);
@@ -69,7 +72,7 @@ static void move_results(translator *t, wj_value call) {
 
 void select_call(translator *t, wj_value value) {
     const wj_inst *inst = inst_of(t, value);
-    if (wj_op_has_list(inst->op))
+    if (wj_op_family(inst->op) == WJ_FAMILY_CALL)
         begin_call(t, inst, STEP_CALL);
     else
         begin_perform(t, inst);

@@ -32,7 +32,7 @@ static void begin_pair(translator *t, uint32_t op, wj_type type, operand left, o
 }
 
 static void begin_binary(translator *t, const wj_inst *inst) {
-    uint32_t op = inst->op;
+    uint32_t op = inst->op == WJ_OP_REF_EQ ? WJ_OP_I64_EQ : inst->op;
     wj_value first = inst->args[0];
     wj_value second = inst->args[1];
     wj_type type = inst_of(t, first)->type;
@@ -72,7 +72,7 @@ void select_numeric(translator *t, wj_value value) {
     if (wj_op_family(inst->op) == WJ_FAMILY_ZERO_TEST || inst->op == WJ_OP_REF_IS_NULL) {
         begin_test(t, inst->args[0]);
         negate_test(t);
-    } else if (numerics[inst->op].shape == NOT_NUMERIC) {
+    } else if (numerics[inst->op].shape == NOT_NUMERIC && inst->op != WJ_OP_REF_EQ) {
         refuse(t, "an operation is unknown to the interpreter");
     } else if (numerics[inst->op].shape == ONE_OPERAND) {
         wj_type type = inst_of(t, inst->args[0])->type;

@@ -15,8 +15,8 @@ enum { SCRATCH_PLACES = 4, SCRATCH_SLOTS = 2 * SCRATCH_PLACES, TEMPORARY = SCRAT
 /* The distance between two forms of a step that each have a _KEEP twin. */
 enum { KEEPS = 2 };
 
-/* No step has more operand words. The longest, a comparison of an i64 that repeats a loop, has 8. */
-enum { MAX_STEP_WORDS = 8 };
+/* No step has more operand words. The longest, STRUCT_NEW, has 9. */
+enum { MAX_STEP_WORDS = 10 };
 
 /* The accumulators. */
 typedef enum bank { INTEGER_BANK, F32_BANK, F64_BANK, BANK_COUNT } bank;
@@ -174,6 +174,12 @@ void select_access(translator *t, wj_value value);
 void select_global(translator *t, wj_value value);
 void select_table(translator *t, wj_value value);
 void select_reference(translator *t, wj_value value);
+
+/* select_objects.c */
+void select_field(translator *t, wj_value value);
+void select_anyref(translator *t, wj_value value);
+/* Begins the step of an operation that the core performs: one that tries to do without the core, or PERFORM. */
+void begin_perform_step(translator *t, const wj_inst *inst);
 
 /* select_control.c */
 

@@ -8,19 +8,16 @@
  *   SET_BIT       result = 1 if the condition holds, else 0
  *   TRAP_IF, TRAP raise the wj_trap `immediate`. An access out of bounds starts `displacement` past what was compared
  *   CHECK_BOUNDS  traps unless `immediate` bytes at address `a` are in the memory whose inner size is its source
- *   CALL          function `immediate`
- *   CALL_FUNC     the wj_func in rax, which is of this instance; CALL_FOREIGN, of any instance
- *   CALL_LINK     the wj_link in rax, which must be of type `immediate`
- *   LEAVE, FINISH the exit that is their origin
- *   CALL_TRAMPOLINE
- *                 the core's trampoline at offset `immediate` in the instance
- *   FLOAT_CMOV    like CMOV
- *   SATURATESS/SD a saturating conversion to a signed integer
- *   BRANCH        takes edge 0 if the condition holds, else edge 1
- *   CATCH         takes edge 1 if the call before it threw
- *   TAIL_CALL...  like the first three calls; the first `displacement` bytes of stack arguments wait in the outgoing
- *                 area, and the rest are in place
- *   SWITCH         on `a`, using its result as scratch; `immediate` is 0 if it cannot reach the default */
+ *   ALLOCATE     result = the next cell of the wj_run that is its source, for `immediate` bytes; it does not take the
+ * cell BARRIER      the write barrier, for the object whose header is its source HEADER       result = the header of
+ * the anyref that is its source. For null that is the id of type `immediate`, unless that is WJ_NONE; and for all else
+ * that is no object, 0 CALL          function `immediate` CALL_FUNC     the wj_func in rax, which is of this instance;
+ * CALL_FOREIGN, of any instance CALL_LINK     the wj_link in rax, which must be of type `immediate` LEAVE, FINISH the
+ * exit that is their origin CALL_TRAMPOLINE the core's trampoline at offset `immediate` in the instance FLOAT_CMOV like
+ * CMOV SATURATESS/SD a saturating conversion to a signed integer BRANCH        takes edge 0 if the condition holds,
+ * else edge 1 CATCH         takes edge 1 if the call before it threw TAIL_CALL...  like the first three calls; the
+ * first `displacement` bytes of stack arguments wait in the outgoing area, and the rest are in place SWITCH         on
+ * `a`, using its result as scratch; `immediate` is 0 if it cannot reach the default */
 #ifndef X64_MACHINE_H
 #define X64_MACHINE_H
 

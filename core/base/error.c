@@ -75,6 +75,12 @@ static const char *trap_text(wj_trap cause) {
     case WJ_TRAP_NULL_FUNCTION: return "null function reference";
     case WJ_TRAP_NULL_EXCEPTION: return "null exception reference";
     case WJ_TRAP_OUT_OF_FUEL: return "out of fuel";
+    case WJ_TRAP_NULL_STRUCT: return "null structure reference";
+    case WJ_TRAP_NULL_ARRAY: return "null array reference";
+    case WJ_TRAP_NULL_I31: return "null i31 reference";
+    case WJ_TRAP_CAST_FAILURE: return "cast failure";
+    case WJ_TRAP_ARRAY_BOUNDS: return "out of bounds array access";
+    case WJ_TRAP_HEAP_EXHAUSTED: return "out of memory: the heap has no room for this object";
     default: return "trap of an unknown cause";
     }
 }

@@ -78,7 +78,7 @@ static wj_error *make_global(wj_store *store, wj_global wanted, wj_val value, wj
     } *made = wj_store_allocate(store, sizeof *made);
     if (!made) return wj_error_out_of_memory();
     made->global = (wj_global){made->cell, store, wanted.type, wanted.is_mutable, wanted.refinement};
-    if (value.type == WJ_EXNREF) wj_store_add_root(store, &made->root, made->cell);
+    if (wj_type_is_traced(value.type)) wj_store_add_root(store, &made->root, made->cell);
     wj_value_to_slots(&value, made->cell);
     *global = &made->global;
     return NULL;
@@ -92,7 +92,7 @@ wj_error *wj_make_global(wj_store *store, const char *type, wj_val value, bool i
 }
 
 wj_error *wj_define_global(wj_store *store, const char *module, const char *name, wj_val value, bool is_mutable) {
-    if (value.type == WJ_VOID || value.type > WJ_EXNREF)
+    if (value.type == WJ_VOID || value.type > WJ_ANYREF)
         return wj_error_new(WJ_ERROR_USAGE, "a global cannot have type %s", wj_type_name(value.type));
     wj_extern made = {.kind = WJ_EXTERN_GLOBAL};
     wj_error *error =
@@ -114,7 +114,7 @@ static wj_error *check_limits(wj_limits limits) {
 }
 
 static wj_error *make_table(wj_store *store, const wj_table_def *wanted, wj_val element, wj_table **table) {
-    if (!wj_type_is_ref(wanted->type) || wanted->type > WJ_EXNREF)
+    if (!wj_type_is_ref(wanted->type) || wanted->type > WJ_ANYREF)
         return wj_error_new(WJ_ERROR_USAGE, "a table cannot hold %s", wj_type_name(wanted->type));
     wj_error *error = check_limits(wanted->limits);
     if (!error) error = wj_check_value(store, "the element", &element, wanted->type, wanted->refinement);

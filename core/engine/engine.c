@@ -156,6 +156,10 @@ const wj_functype *wj_engine_intern_type(wj_engine *engine, const wj_type *param
     return wj_signatures_intern(&engine->signatures, params, param_count, results, result_count, refinements);
 }
 
+bool wj_engine_intern_group(wj_engine *engine, const wj_draft_type *drafts, uint32_t count, const wj_deftype **types) {
+    return wj_signatures_intern_group(&engine->signatures, drafts, count, types);
+}
+
 void wj_engine_release_types(wj_engine *engine, const wj_functype *const *types, size_t count) {
     wj_signatures_release(&engine->signatures, types, count);
 }

@@ -3,6 +3,7 @@
 #define WJIT_CORE_FRONTEND_H
 
 #include "core/ir/definition.h"
+#include "core/types/group.h"
 
 /* With every default filled in. */
 const wj_config *wj_engine_config(const wj_engine *engine);
@@ -11,6 +12,9 @@ const wj_config *wj_engine_config(const wj_engine *engine);
 const wj_functype *wj_engine_intern_type(wj_engine *engine, const wj_type *params, uint32_t param_count,
                                          const wj_type *results, uint32_t result_count,
                                          const wj_refinement *refinements);
+
+/* Likewise for a recursion group. Returns false without memory. */
+bool wj_engine_intern_group(wj_engine *engine, const wj_draft_type *drafts, uint32_t count, const wj_deftype **types);
 
 void wj_engine_release_types(wj_engine *engine, const wj_functype *const *types, size_t count);
 

@@ -23,7 +23,7 @@ wj_error *wj_store_new(wj_engine *engine, wj_store **store) {
     if (!made) return wj_error_out_of_memory();
     made->engine = engine;
     wj_store_init(&made->objects, &engine->config);
-    made->objects.heap = &made->heap;
+    wj_heap_init(&made->heap, &made->objects);
     made->thread.code_map = &engine->code_map;
     if (!engine->small_address_space) {
         made->objects.spare_memories = &engine->spare_memories;

@@ -4,6 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/execute/call.h"
+#include "core/execute/perform_objects.h"
 #include "core/execute/raise.h"
 #include "core/execute/x64/bridge.h"
 
@@ -103,6 +104,10 @@ wj_status wj_perform(wj_thread *thread, wj_instance *instance, uint32_t op, uint
                      wj_slot *slots) {
     if (wj_is_interrupted(thread)) return wj_raise_trap(thread, WJ_TRAP_INTERRUPTED);
     wj_trap trap = WJ_TRAP_NONE;
+    if (wj_performs_on_objects(op)) {
+        trap = wj_perform_on_objects(thread, instance, op, index, (uint32_t)imm, slots);
+        return trap == WJ_TRAP_NONE ? WJ_RETURNED : wj_raise_trap(thread, trap);
+    }
     switch (op) {
     case WJ_OP_MEMORY_GROW: trap = grow_memory(instance->memories[index], slots); break;
     case WJ_OP_MEMORY_COPY: return copy_memory(thread, instance->memories[index], instance->memories[imm], slots);
@@ -113,7 +118,7 @@ wj_status wj_perform(wj_thread *thread, wj_instance *instance, uint32_t op, uint
     case WJ_OP_TABLE_COPY: trap = copy_table(instance->tables[index], instance->tables[imm], slots); break;
     case WJ_OP_TABLE_FILL: trap = fill_table(instance->tables[index], slots); break;
     case WJ_OP_TABLE_INIT: trap = init_table(instance, index, (uint32_t)imm, slots); break;
-    case WJ_OP_ELEM_DROP: wj_core_instance_of(instance)->dropped_elements[index] = true; break;
+    case WJ_OP_ELEM_DROP: wj_instance_drop_elements(instance, index); break;
     case WJ_OP_EXCEPTION_NEW: return new_exception(thread, instance->tags[index], slots);
     case WJ_OP_EXCEPTION_CAUGHT: slots[0].ref = wj_catch(thread); break;
     case WJ_OP_THROW: return wj_throw(thread, slots[0].ref);

@@ -59,9 +59,12 @@ static wj_trap cause_of(wj_core_thread *thread, int number, const siginfo_t *inf
         return stops ? wj_interrupt_cause(&thread->abi) : WJ_TRAP_NONE;
     }
     if (info->si_code <= 0) return WJ_TRAP_NONE; /* sent by a process */
-    if (number == SIGSEGV) return cause_of_access(thread, (uintptr_t)info->si_addr);
     const wj_site *site = wj_routine_site(routine, address);
-    return site ? (wj_trap)(uint8_t)site->trap : WJ_TRAP_NONE;
+    wj_trap named = site ? (wj_trap)(uint8_t)site->trap : WJ_TRAP_NONE;
+    if (number != SIGSEGV) return named;
+    bool is_null = info->si_code == SEGV_MAPERR && (uintptr_t)info->si_addr < WJ_NULL_GUARD;
+    if (is_null && (named == WJ_TRAP_NULL_STRUCT || named == WJ_TRAP_NULL_ARRAY)) return named;
+    return cause_of_access(thread, (uintptr_t)info->si_addr);
 }
 
 /* For WJ_TRAP_MEMORY_BOUNDS: from the fault, or else from the registers that wj_site_outside has named. */

@@ -1,5 +1,8 @@
-/* Frees exceptions by mark and sweep. The mark is conservative, so that no backend need describe its frames: any word
- * on the guest's stacks that equals an exception's address keeps it. */
+/* Finds a store's roots, and frees its exceptions by mark and sweep. The mark is conservative, so that no backend need
+ * describe its frames: any word on the guest's stacks that has the address of an object or an exception keeps it.
+ *
+ * A full collection traces both kinds, since each may hold the other. A minor one takes every exception for a root.
+ * Exceptions are also collected alone, where no object can hold one. */
 #include <stdlib.h>
 
 #include "core/base/error.h"
@@ -15,63 +18,86 @@ enum { MAX_LIVE_MIB = 128, MAX_LIVE_BYTES = MAX_LIVE_MIB << 20, MAX_BYTES = 2 * 
 
 enum { MARKED = 1 }; /* added to an address in the set */
 
-typedef struct collector {
-    uintptr_t *set; /* every exception's address, by open addressing */
+typedef struct tracer {
+    wj_collector *objects; /* NULL if those are not being collected */
+    bool is_full;
+    uintptr_t *set; /* every exception's address, by open addressing; likewise NULL */
     int set_bits;
     const wj_exception **pending; /* marked, with a payload that has yet to be read */
     size_t pending_count, words_read;
-    const void *stacks_start, *stacks_end;
-} collector;
+} tracer;
 
 /* The entry that has this address, or else the empty one where it belongs. */
-static uintptr_t *find_entry(const collector *c, uintptr_t address) {
+static uintptr_t *find_entry(const tracer *t, uintptr_t address) {
     static const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-    size_t position = address * golden_ratio >> (64 - c->set_bits);
-    while (c->set[position] && (c->set[position] & ~(uintptr_t)MARKED) != address)
-        position = (position + 1) & (((size_t)1 << c->set_bits) - 1);
-    return &c->set[position];
+    size_t position = address * golden_ratio >> (64 - t->set_bits);
+    while (t->set[position] && (t->set[position] & ~(uintptr_t)MARKED) != address)
+        position = (position + 1) & (((size_t)1 << t->set_bits) - 1);
+    return &t->set[position];
 }
 
-static void mark(collector *c, uintptr_t word) {
-    c->words_read++;
-    uintptr_t *entry = find_entry(c, word);
+static void mark_exception(void *data, uintptr_t word) {
+    tracer *t = data;
+    uintptr_t *entry = find_entry(t, word);
+    t->words_read++;
     if (!*entry || *entry & MARKED) return;
     *entry |= MARKED;
-    c->pending[c->pending_count++] = (const wj_exception *)word;
+    t->pending[t->pending_count++] = (const wj_exception *)word;
 }
 
 /* A stack has gaps that the sanitizer forbids. */
-__attribute__((no_sanitize("address", "thread"))) static void mark_range(collector *c, const void *start,
-                                                                         const void *end) {
-    for (const uintptr_t *word = start; word < (const uintptr_t *)end; word++) mark(c, *word);
+__attribute__((no_sanitize("address", "thread"))) static void mark_range(tracer *t, const void *start, size_t count) {
+    const uintptr_t *words = start;
+    for (size_t i = 0; t->objects && i < count; i++) wj_mark_word(t->objects, words[i]);
+    for (size_t i = 0; t->set && i < count; i++) mark_exception(t, words[i]);
 }
 
-static void mark_roots(collector *c, const wj_store *store) {
-    for (const wj_root *root = store->roots; root; root = root->next) mark(c, root->cell->i64);
+static void mark_payload(tracer *t, const wj_exception *exception) {
+    mark_range(t, exception->payload, exception->tag->type->param_slots);
+}
+
+static void mark_roots(tracer *t, wj_store *store) {
+    for (wj_root *root = store->roots; root; root = root->next) {
+        if (t->is_full || !root->is_old) mark_range(t, root->cell, root->count);
+        if (t->objects) root->is_old = root->is_fixed;
+    }
     for (const wj_core_table *table = store->root_tables; table; table = table->next_root) {
-        c->words_read++;
-        mark_range(c, table->abi.elements, table->abi.elements + table->abi.size);
+        t->words_read++;
+        mark_range(t, table->abi.elements, table->abi.size);
     }
+    mark_range(t, store->heap->operands.cell, store->heap->operands.count);
+    if (t->objects) wj_mark_kept(store);
 }
 
-static void mark_all(collector *c, const wj_store *store) {
-    for (wj_exception_header *header = store->heap->all; header; header = header->next) {
+/* Without memory for the set, every exception stays. */
+static void list_exceptions(tracer *t, const wj_heap *heap) {
+    t->set_bits = 64 - __builtin_clzll(2 * heap->count);
+    t->pending = calloc(heap->count, sizeof(wj_exception *));
+    t->set = t->pending ? calloc((size_t)1 << t->set_bits, sizeof *t->set) : NULL;
+    for (wj_exception_header *header = heap->all; t->set && header; header = header->next) {
         uintptr_t address = (uintptr_t)wj_exception_after(header);
-        *find_entry(c, address) = address;
-        if (__atomic_load_n(&header->references, __ATOMIC_ACQUIRE) > 1) mark(c, address);
-    }
-    mark_range(c, c->stacks_start, c->stacks_end);
-    mark_roots(c, store);
-    while (c->pending_count > 0) {
-        const wj_exception *exception = c->pending[--c->pending_count];
-        mark_range(c, exception->payload, exception->payload + exception->tag->type->param_slots);
+        *find_entry(t, address) = address;
+        if (__atomic_load_n(&header->references, __ATOMIC_ACQUIRE) > 1) mark_exception(t, address);
     }
 }
 
-static void sweep(const collector *c, wj_heap *heap) {
+static void mark_reachable(tracer *t) {
+    wj_marker *marker = t->objects ? &t->objects->marker : NULL;
+    if (marker) {
+        marker->on_exnref = t->set ? mark_exception : NULL;
+        marker->data = t;
+    }
+    do {
+        while (t->pending_count > 0) mark_payload(t, t->pending[--t->pending_count]);
+        if (t->objects) wj_mark_reachable(t->objects);
+    } while (t->pending_count > 0);
+    if (marker) marker->data = NULL;
+}
+
+static void sweep_exceptions(const tracer *t, wj_heap *heap) {
     for (wj_exception_header **link = &heap->all; *link;) {
         wj_exception_header *header = *link;
-        if (*find_entry(c, (uintptr_t)wj_exception_after(header)) & MARKED) {
+        if (*find_entry(t, (uintptr_t)wj_exception_after(header)) & MARKED) {
             link = &header->next;
             continue;
         }
@@ -83,26 +109,43 @@ static void sweep(const collector *c, wj_heap *heap) {
     }
 }
 
-__attribute__((noinline)) static void collect(wj_store *store) {
+__attribute__((noinline)) static bool trace(wj_store *store, tracer t, bool frees_exceptions) {
     __builtin_unwind_init(); /* puts the callers' registers on the stack */
     wj_heap *heap = store->heap;
-    collector c = {.set_bits = 64 - __builtin_clzll(2 * heap->count)};
-    if (!heap->find_stacks(store, &c.stacks_start, &c.stacks_end)) return;
-    c.set = calloc((size_t)1 << c.set_bits, sizeof *c.set);
-    c.pending = calloc(heap->count, sizeof(wj_exception *));
-    if (c.set && c.pending) {
-        mark_all(&c, store);
-        sweep(&c, heap);
-    }
-    free(c.set);
-    free(c.pending);
-    heap->allowance = 2 * heap->count + c.words_read / WORDS_PER_EXCEPTION;
+    const void *stacks_start = NULL, *stacks_end = NULL;
+    if (!heap->find_stacks(store, &stacks_start, &stacks_end)) return false;
+    if (t.objects) wj_begin_marking(t.objects, t.is_full);
+    if (frees_exceptions && heap->count > 0) list_exceptions(&t, heap);
+    for (wj_exception_header *header = heap->all; !t.set && header; header = header->next)
+        mark_payload(&t, wj_exception_after(header));
+    mark_range(&t, stacks_start, ((uintptr_t)stacks_end - (uintptr_t)stacks_start) / sizeof(uintptr_t));
+    mark_roots(&t, store);
+    mark_reachable(&t);
+    if (t.set) sweep_exceptions(&t, heap);
+    free(t.set);
+    free(t.pending);
+    if (t.objects && t.objects->holds_exnrefs) t.words_read += t.objects->info.old_bytes / sizeof(uintptr_t);
+    if (frees_exceptions) heap->allowance = 2 * heap->count + t.words_read / WORDS_PER_EXCEPTION;
+    return true;
+}
+
+static bool trace_roots(wj_collector *collector, bool is_full) {
+    wj_store *store = (wj_store *)((char *)collector - offsetof(wj_store, collector));
+    return trace(store, (tracer){.objects = collector, .is_full = is_full}, is_full);
+}
+
+void wj_heap_init(wj_heap *heap, wj_store *store) {
+    store->heap = heap;
+    store->collector.trace_roots = trace_roots;
 }
 
 wj_error *wj_collect_if_due(wj_store *store) {
     const wj_heap *heap = store->heap;
     if (heap->count < LEAST_NEW + heap->allowance && heap->bytes <= MAX_BYTES) return NULL;
-    collect(store);
+    if (store->collector.holds_exnrefs)
+        wj_collect(&store->collector, true);
+    else
+        trace(store, (tracer){0}, true);
     if (heap->bytes <= MAX_LIVE_BYTES) return NULL;
     return wj_error_new(WJ_ERROR_RESOURCE, "out of memory: the exceptions in use are past the limit of %d MiB",
                         MAX_LIVE_MIB);

@@ -33,6 +33,7 @@ void wj_exception_release(wj_exception *exception) {
 }
 
 void wj_heap_dispose(wj_heap *heap) {
+    wj_release_all_kept(heap);
     for (wj_exception_header *header = heap->all, *next = NULL; header; header = next) {
         next = header->next;
         header->store = NULL;
@@ -54,21 +55,17 @@ const wj_functype *wj_tag_type(const wj_tag *tag) { return wj_signature_pin(tag-
 
 const wj_tag *wj_exception_tag(const wj_exception *exception) { return exception->tag; }
 
-/* Making an exception may free others, and the payload may hold some. */
-static void for_each_exnref(const wj_val *values, size_t count, void (*act)(wj_exception *)) {
-    for (size_t i = 0; i < count; i++)
-        if (values[i].type == WJ_EXNREF) act(values[i].ref);
-}
-
 wj_error *wj_exception_new(const wj_tag *tag, const wj_val *payload, size_t count, wj_exception **exception) {
     *exception = NULL;
     if (count != tag->type->param_count)
         return wj_error_new(WJ_ERROR_USAGE, "the tag has %u parameters, not %zu", tag->type->param_count, count);
     wj_error *error = wj_check_arguments(tag->store, tag->type, payload);
     if (error) return error;
-    for_each_exnref(payload, count, wj_exception_keep);
+    /* Making an exception may free what only the payload holds. */
+    wj_root *operands = &tag->store->heap->operands;
+    *operands = (wj_root){.cell = (const wj_slot *)payload, .count = count * sizeof *payload / sizeof(wj_slot)};
     error = wj_exception_allocate(tag, exception);
-    for_each_exnref(payload, count, wj_exception_release);
+    operands->count = 0;
     if (!*exception) return error;
     wj_slot *slots = (*exception)->payload;
     for (size_t i = 0; i < count; i++) {

@@ -1,4 +1,5 @@
-/* A store's collected objects, which are its exceptions. */
+/* What a store's collector needs of the rest of the store: its roots, and its exceptions. Those lie outside the
+ * collector's chunks, since one that the host has kept outlives the store. */
 #ifndef WJIT_CORE_HEAP_H
 #define WJIT_CORE_HEAP_H
 
@@ -18,9 +19,12 @@ struct wj_exception_header {
 /* Gives the part of the guest's stacks that is in use, the caller's frame included. Returns false if it cannot tell. */
 typedef bool (*wj_stack_finder)(const wj_store *store, const void **start, const void **end);
 
-/* Empty when zeroed, but for `find_stacks`. */
+typedef struct wj_kept wj_kept;
+
 struct wj_heap {
     wj_stack_finder find_stacks;
+    wj_kept *kept;    /* the objects that the host keeps */
+    wj_root operands; /* of an object that the host is making */
     wj_exception_header *all;
     size_t count, bytes;
     size_t allowance; /* for the exceptions that outlived the last collection, and for the work that it did */
@@ -36,6 +40,13 @@ static inline wj_exception *wj_exception_after(wj_exception_header *header) { re
 static inline size_t wj_exception_size(const wj_tag *tag) {
     return sizeof(wj_exception_header) + sizeof(wj_exception) + tag->type->param_slots * sizeof(wj_slot);
 }
+
+/* Makes a zeroed heap the store's. */
+void wj_heap_init(wj_heap *heap, wj_store *store);
+
+/* keep.c */
+void wj_mark_kept(wj_store *store);
+void wj_release_all_kept(wj_heap *heap);
 
 /* Makes an exception with a payload of zeros. Others may be freed first. */
 wj_error *wj_exception_allocate(const wj_tag *tag, wj_exception **exception);

@@ -6,12 +6,26 @@
 #include <wjit/ir.h>
 #include <wjit/wjit.h>
 
-/* One term of a constant expression: a constant, ref.null, ref.func, global.get, or an integer add, sub or mul. */
+/* One term of a constant expression: a constant, ref.null, ref.func, global.get, an integer add, sub or mul, or one
+ * that makes an anyref or converts a reference. Each of the last kinds has a number among the module's constant
+ * objects.
+ */
 typedef struct wj_const_term {
     uint16_t op;
-    uint32_t index; /* a function, a global, or for v128.const a position in wj_definition.vectors */
-    uint64_t bits;
+    uint32_t index; /* a function, a global, a type, or for v128.const a position in wj_definition.vectors */
+    union {
+        uint64_t bits;
+        struct {
+            uint32_t count; /* of array.new_fixed */
+            uint32_t object;
+        };
+    };
 } wj_const_term;
+
+static inline bool wj_term_has_object(uint32_t op) {
+    return wj_op_family(op) == WJ_FAMILY_ALLOCATION || op == WJ_OP_REF_I31 || op == WJ_OP_ANY_CONVERT_EXTERN ||
+           op == WJ_OP_EXTERN_CONVERT_ANY;
+}
 
 /* A run of wj_definition.const_terms, in postfix order. */
 typedef struct wj_const_expr {
@@ -67,6 +81,7 @@ struct wj_definition {
     uint32_t imported_function_count, imported_table_count, imported_memory_count, imported_global_count;
     uint32_t tag_count, imported_tag_count;
     uint32_t import_count, export_count, element_count, data_count;
+    uint32_t constant_count;         /* of constant objects */
     uint32_t start;                  /* a function, or WJ_NONE */
     const wj_functype *const *types; /* from wj_engine_intern_type */
     const wj_function_def *functions;

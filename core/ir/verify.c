@@ -45,7 +45,7 @@ static void check_inst_shape(wj_verifier *v, const wj_block *block, uint32_t ind
     const wj_op_info *info = wj_op_describe(inst->op);
     uint32_t position = index - block->first_inst;
     if (!info->text[0]) wj_verifier_reject(v, index, "%u is no operation", inst->op);
-    if (inst->type > WJ_EXNREF) wj_verifier_reject(v, index, "%u is no type", inst->type);
+    if (inst->type > WJ_ANYREF) wj_verifier_reject(v, index, "%u is no type", inst->type);
     if ((inst->op == WJ_OP_PARAM) != (position < block->param_count))
         wj_verifier_reject(v, index, "a block starts with its parameters, and has no others");
     if (((info->effects & WJ_ENDS_BLOCK) != 0) != (position == block->inst_count - 1))

@@ -1,6 +1,7 @@
 /* Verifies each instruction's immediates, and the types of its operands, its result and its edges' arguments. */
 #include "core/ir/address.h"
 #include "core/ir/calls.h"
+#include "core/ir/object_ops.h"
 #include "core/ir/verifier.h"
 
 static wj_type type_of(const wj_verifier *v, wj_value value) { return v->ir->insts[value].type; }
@@ -53,7 +54,10 @@ static void check_module_indices(wj_verifier *v, uint32_t index) {
         expect_below(v, index, "function", inst->index, module->function_count);
     if (op == WJ_OP_GLOBAL_GET || op == WJ_OP_GLOBAL_SET)
         expect_below(v, index, "global", inst->index, module->global_count);
-    if (wj_op_has_call_site(op)) expect_below(v, index, "type", inst->index, module->type_count);
+    bool names_type = (op == WJ_OP_REF_TEST || op == WJ_OP_REF_CAST) && inst->imm & WJ_CAST_DEFINED;
+    if (wj_op_has_call_site(op) || names_type || wj_op_names_object_type(op))
+        expect_below(v, index, "type", inst->index, module->type_count);
+    if (op == WJ_OP_OBJECT_CONST) expect_below(v, index, "constant object", inst->index, module->constant_count);
 }
 
 static void check_immediates(wj_verifier *v, uint32_t index) {
@@ -77,7 +81,8 @@ static void check_immediates(wj_verifier *v, uint32_t index) {
             expect_below(v, index, "lane", v->ir->vectors[inst->index].u8[i], 2 * sizeof(wj_v128));
     if (inst->op == WJ_OP_SLOT_GET || inst->op == WJ_OP_SLOT_SET)
         expect_below(v, index, "slot", inst->index, v->ir->slot_count);
-    if (inst->op == WJ_OP_TRAP && (inst->index == WJ_TRAP_NONE || inst->index > WJ_TRAP_OUT_OF_FUEL))
+    bool names_trap = inst->op == WJ_OP_TRAP || inst->op == WJ_OP_REF_REQUIRE;
+    if (names_trap && (inst->index == WJ_TRAP_NONE || inst->index > WJ_TRAP_HEAP_EXHAUSTED))
         wj_verifier_reject(v, index, "there is no trap %u", inst->index);
     if (wj_op_has_call_site(inst->op) && inst->list.site != WJ_NONE)
         expect_below(v, index, "call site", inst->list.site, v->ir->call_site_count);
@@ -102,6 +107,11 @@ static bool refers_to_exception(uint32_t op) {
     return op == WJ_OP_EXCEPTION_NEW || op == WJ_OP_EXCEPTION_CAUGHT || op == WJ_OP_EXCEPTION_IS || op == WJ_OP_THROW;
 }
 
+static bool refers_to_object(uint32_t op) {
+    return wj_op_family(op) == WJ_FAMILY_ANYREF || op == WJ_OP_ARRAY_LEN || op == WJ_OP_REF_EQ ||
+           op == WJ_OP_TYPE_PROBE;
+}
+
 /* The type of an operand, or past those of the result. Where a letter allows several, `found` wins if it is one. */
 static wj_type resolve_letter(const wj_verifier *v, const wj_inst *inst, uint32_t position, wj_type found) {
     const wj_op_info *info = wj_op_describe(inst->op);
@@ -112,6 +122,9 @@ static wj_type resolve_letter(const wj_verifier *v, const wj_inst *inst, uint32_
     if (letter == 't' && v->module) return v->module->tables[inst->index].type;
     if (letter != 't' && letter != 'r') return wj_type_of_letter(letter);
     if (refers_to_exception(inst->op)) return WJ_EXNREF;
+    if (inst->op == WJ_OP_ANY_CONVERT_EXTERN) return position == 0 ? WJ_EXTERNREF : WJ_ANYREF;
+    if (inst->op == WJ_OP_EXTERN_CONVERT_ANY) return position == 0 ? WJ_ANYREF : WJ_EXTERNREF;
+    if (refers_to_object(inst->op)) return WJ_ANYREF;
     return wj_type_is_ref(found) && inst->op != WJ_OP_REF_FUNC && inst->op != WJ_OP_FUNC_IS ? found : WJ_FUNCREF;
 }
 
@@ -226,6 +239,27 @@ static void check_return(wj_verifier *v, uint32_t index) {
     expect_result(v, index, WJ_VOID);
 }
 
+static void check_object_operation(wj_verifier *v, uint32_t index) {
+    const wj_inst *inst = &v->ir->insts[index];
+    if (!v->module) return;
+    const wj_deftype *type = v->module->types[inst->index];
+    if (type->form != wj_form_named_by(inst->op))
+        wj_verifier_reject(v, index, "type %u is of another form", inst->index);
+    if (wj_op_names_field(inst->op)) expect_below(v, index, "field", inst->imm, type->field_count);
+    uint32_t count = wj_object_operand_count(inst->op, type, (uint32_t)inst->imm);
+    expect_count(v, index, count);
+    for (uint32_t i = 0; i <= count; i++) {
+        char letter = wj_object_letter(inst->op, i, count);
+        wj_type wanted = letter == 'f' ? wj_object_field(inst->op, type, (uint32_t)inst->imm, i)->type
+                         : letter == 'o' || letter == 's' ? WJ_ANYREF
+                                                          : wj_type_of_letter(letter);
+        if (i < count)
+            expect_operand(v, index, i, wanted);
+        else
+            expect_result(v, index, wanted);
+    }
+}
+
 static void check_inst(wj_verifier *v, uint32_t index) {
     const wj_inst *inst = &v->ir->insts[index];
     check_immediates(v, index);
@@ -265,7 +299,14 @@ static void check_inst(wj_verifier *v, uint32_t index) {
     case WJ_FAMILY_SIZE:
     case WJ_FAMILY_REFERENCE_TEST:
     case WJ_FAMILY_COUNTER:
-    case WJ_FAMILY_RUNTIME: check_signature(v, index); break;
+    case WJ_FAMILY_CHECK:
+    case WJ_FAMILY_ANYREF:
+    case WJ_FAMILY_PROBE: check_signature(v, index); break;
+    case WJ_FAMILY_FIELD:
+    case WJ_FAMILY_ALLOCATION:
+    case WJ_FAMILY_RUNTIME:
+        (wj_op_names_object_type(inst->op) ? check_object_operation : check_signature)(v, index);
+        break;
     }
 }
 
@@ -293,7 +334,7 @@ void wj_verify_types(wj_verifier *v) {
                            ir->type->param_count);
     for (uint32_t i = 0; i < ir->type->param_count; i++) expect_result(v, i, ir->type->params[i]);
     for (uint32_t i = 0; i < ir->slot_count; i++)
-        if (ir->slots[i].type == WJ_VOID || ir->slots[i].type > WJ_EXNREF)
+        if (ir->slots[i].type == WJ_VOID || ir->slots[i].type > WJ_ANYREF)
             wj_verifier_reject(v, WJ_NONE, "slot %u has no type", i);
     for (uint32_t i = 0; i < ir->inst_count; i++) check_inst(v, i);
     uint32_t *checked = WJ_NEW_NONE(&v->arena, uint32_t, ir->block_count);

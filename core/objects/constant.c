@@ -15,7 +15,7 @@ static bool read_global(const wj_module *module, const wj_instance *instance, ui
     return true;
 }
 
-static uint64_t combine(uint32_t op, uint64_t left, uint64_t right) {
+uint64_t wj_constant_combine(uint32_t op, uint64_t left, uint64_t right) {
     switch (op) {
     case WJ_OP_I32_ADD: return (uint32_t)(left + right);
     case WJ_OP_I32_SUB: return (uint32_t)(left - right);
@@ -44,7 +44,7 @@ bool wj_constant_number(const wj_module *module, const wj_instance *instance, wj
             stack[depth++] = term->bits;
         } else if (depth >= 2) {
             depth--;
-            stack[depth - 1] = combine(term->op, stack[depth - 1], stack[depth]);
+            stack[depth - 1] = wj_constant_combine(term->op, stack[depth - 1], stack[depth]);
         }
     }
     *bits = known ? stack[0] : 0;
@@ -54,6 +54,8 @@ bool wj_constant_number(const wj_module *module, const wj_instance *instance, wj
 
 void *wj_constant_reference(const wj_instance *instance, wj_const_expr expression) {
     const wj_const_term *term = &wj_module_of(instance->module)->definition->const_terms[expression.first];
+    term += expression.count - 1;
+    if (wj_term_has_object(term->op)) return wj_instance_constants(instance)[term->object];
     if (term->op == WJ_OP_REF_FUNC) return &instance->funcs[term->index];
     return term->op == WJ_OP_GLOBAL_GET ? instance->globals[term->index]->ref : NULL;
 }

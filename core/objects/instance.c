@@ -6,6 +6,7 @@
 
 #include "core/base/error.h"
 #include "core/objects/constant.h"
+#include "core/objects/constant_objects.h"
 #include "core/objects/huge_pages.h"
 #include "core/objects/store.h"
 #include "core/objects/tag.h"
@@ -54,16 +55,26 @@ static wj_error *create_globals(wj_instance *instance, const wj_definition *defi
         wj_slot *cell = (wj_slot *)((char *)instance + instance->module->globals[i].offset);
         instance->globals[i] = cell;
         core->globals[i] = (wj_global){cell, core->store, global->type, global->is_mutable, global->refinement};
+        wj_error *error = wj_make_constant_objects(instance, global->init);
+        if (error) return error;
         if (!wj_constant_value(instance, global->init, global->type, cell)) return wj_error_out_of_memory();
+        wj_forget_constant_objects(instance, global->init);
     }
     return NULL;
 }
 
+/* The constant objects come first, if there are any. */
 static void add_roots(wj_core_instance *instance, const wj_definition *definition) {
     wj_root *root = instance->roots;
-    for (uint32_t i = definition->imported_global_count; i < definition->global_count; i++)
-        if (definition->globals[i].type == WJ_EXNREF)
-            wj_store_add_root(instance->store, root++, instance->abi.globals[i]);
+    if (definition->constant_count > 0) {
+        wj_store_add_root(instance->store, root, (const wj_slot *)wj_instance_constants(&instance->abi));
+        root++->count = definition->constant_count;
+    }
+    for (uint32_t i = definition->imported_global_count; i < definition->global_count; i++) {
+        const wj_global_info *global = &instance->abi.module->globals[i];
+        if (wj_type_is_traced(global->type) && !global->object)
+            wj_store_add_root(instance->store, root++, (const wj_slot *)((char *)instance + global->offset));
+    }
 }
 
 static void create_tags(wj_instance *instance, const wj_definition *definition) {
@@ -76,7 +87,10 @@ static void create_tags(wj_instance *instance, const wj_definition *definition) 
 }
 
 static wj_error *create_table(wj_instance *instance, const wj_table_def *table, wj_table **made) {
+    wj_error *error = wj_make_constant_objects(instance, table->init);
+    if (error) return error;
     void *element = table->init.count ? wj_constant_reference(instance, table->init) : NULL;
+    wj_forget_constant_objects(instance, table->init);
     return wj_table_new(wj_store_of_instance(instance), table->type, table->refinement, table->limits, element, made);
 }
 
@@ -126,6 +140,24 @@ static wj_error *segment_misfit(wj_trap cause, const char *kind, uint32_t segmen
     return wj_error_reword(error, "%s: %s segment %u does not fit", wj_error_message(error), kind, segment);
 }
 
+void wj_instance_drop_elements(wj_instance *instance, uint32_t segment) {
+    const wj_element_def *source = &wj_module_of(instance->module)->definition->elements[segment];
+    bool *is_dropped = &wj_core_instance_of(instance)->dropped_elements[segment];
+    for (uint32_t i = 0; !*is_dropped && wj_type_is_traced(source->type) && i < source->count; i++)
+        wj_forget_constant_objects(instance, source->items[i]);
+    *is_dropped = true;
+}
+
+static wj_error *make_element_objects(wj_instance *instance, const wj_definition *definition) {
+    wj_error *error = NULL;
+    for (uint32_t i = 0; i < definition->element_count; i++) {
+        const wj_element_def *segment = &definition->elements[i];
+        for (uint32_t k = 0; !error && wj_type_is_traced(segment->type) && k < segment->count; k++)
+            error = wj_make_constant_objects(instance, segment->items[k]);
+    }
+    return error;
+}
+
 static wj_error *apply_elements(wj_instance *instance, const wj_module *module) {
     for (uint32_t i = 0; i < module->definition->element_count; i++) {
         const wj_element_def *segment = &module->definition->elements[i];
@@ -135,7 +167,7 @@ static wj_error *apply_elements(wj_instance *instance, const wj_module *module) 
             if (!wj_instance_init_table(instance, i, segment->table, offset, 0, segment->count))
                 return segment_misfit(WJ_TRAP_TABLE_BOUNDS, "element", i);
         }
-        wj_core_instance_of(instance)->dropped_elements[i] = segment->mode != WJ_SEGMENT_PASSIVE;
+        if (segment->mode != WJ_SEGMENT_PASSIVE) wj_instance_drop_elements(instance, i);
     }
     return NULL;
 }
@@ -162,6 +194,21 @@ static wj_error *apply_datas(wj_instance *instance, const wj_module *module) {
     return NULL;
 }
 
+/* From here on the store has things that refer to it or to its module, so it stays, even if it fails. */
+static wj_error *join_store(wj_core_instance *instance, wj_module *module) {
+    wj_store *store = instance->store;
+    wj_module_retain(module);
+    instance->next = store->instances;
+    store->instances = instance;
+    add_roots(instance, module->definition);
+    for (uint32_t i = 0; module->info.has_collected_types && i < module->info.type_count; i++) {
+        const wj_deftype *type = module->info.types[i];
+        if (type->form != WJ_FORM_FUNC && !wj_collector_add_type(&store->collector, type))
+            return wj_error_out_of_memory();
+    }
+    return NULL;
+}
+
 wj_error *wj_instance_new(wj_store *store, wj_module *module, const wj_extern *given, wj_instance **instance) {
     *instance = NULL;
     wj_core_instance *core = allocate(store, module);
@@ -173,15 +220,12 @@ wj_error *wj_instance_new(wj_store *store, wj_module *module, const wj_extern *g
         return error;
     }
 
-    /* From here on the store has things that refer to it or to its module, so it stays even if it fails. */
-    wj_module_retain(module);
-    core->next = store->instances;
-    store->instances = core;
-
     const wj_image *image = wj_image_for_instance(module);
-    error = create(made, module->definition, image);
+    error = join_store(core, module);
+    if (!error) error = create(made, module->definition, image);
+    if (!error && module->info.constant_count > 0) error = make_element_objects(made, module->definition);
+    if (module->info.constant_count > 0) core->roots->is_fixed = true;
     if (error) return error;
-    add_roots(core, module->definition);
     error = apply_elements(made, module);
     if (image) memcpy(core->dropped_datas, image->is_active, module->definition->data_count);
     if (!error && !image) error = apply_datas(made, module);

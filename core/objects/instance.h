@@ -1,4 +1,5 @@
-/* An instance is one allocation: these fields, the cells of its own globals, its funcs, then its other arrays. */
+/* An instance is one allocation: these fields, the cells of its own globals, its constant objects, its funcs, then its
+ * other arrays. */
 #ifndef WJIT_CORE_INSTANCE_H
 #define WJIT_CORE_INSTANCE_H
 
@@ -50,6 +51,9 @@ bool wj_instance_init_table(wj_instance *instance, uint32_t segment, uint32_t ta
                             uint64_t count);
 bool wj_instance_init_memory(wj_instance *instance, uint32_t segment, uint32_t memory, uint64_t to, uint64_t from,
                              uint64_t count);
+
+/* elem.drop */
+void wj_instance_drop_elements(wj_instance *instance, uint32_t segment);
 
 static inline bool wj_range_fits(uint64_t start, uint64_t count, uint64_t size) {
     return start <= size && count <= size - start;

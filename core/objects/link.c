@@ -65,6 +65,8 @@ static bool refinements_match(wj_extern_info offered, wj_extern_info wanted) {
 }
 
 static bool types_match(wj_extern_info offered, wj_extern_info wanted) {
+    if (offered.kind == WJ_EXTERN_FUNC && wanted.kind == WJ_EXTERN_FUNC)
+        return wj_type_extends(offered.functype, wanted.functype);
     return offered.kind == wanted.kind && offered.functype == wanted.functype && offered.type == wanted.type &&
            offered.is_mutable == wanted.is_mutable && limits_match(offered.limits, wanted.limits) &&
            refinements_match(offered, wanted);

@@ -3,6 +3,7 @@
 
 #include "core/base/hash.h"
 #include "core/objects/constant.h"
+#include "core/objects/constant_objects.h"
 #include "core/objects/constant_tables.h"
 #include "core/objects/instance.h"
 #include "core/types/signature.h"
@@ -43,7 +44,8 @@ static bool describe_functions(wj_module *module, const void *entry) {
     return true;
 }
 
-/* Also lays out the front of an instance: its fields, the cells of its own globals, then its funcs. */
+/* Also lays out the front of an instance: its fields, the cells of its own globals, its constant objects, then
+ * its funcs. */
 static bool describe_globals(wj_module *module) {
     const wj_definition *definition = module->definition;
     wj_global_info *globals = new_array(module->info.global_count, sizeof *globals);
@@ -55,14 +57,17 @@ static bool describe_globals(wj_module *module) {
         const wj_global_def *global = &definition->globals[i];
         globals[i] = (wj_global_info){.type = global->type, .is_mutable = global->is_mutable};
         if (i < definition->imported_global_count) continue;
-        module->root_count += global->type == WJ_EXNREF;
+        if (!global->is_mutable && global->type == WJ_ANYREF) wj_describe_constant_objects(module, i, &globals[i]);
+        module->root_count += wj_type_is_traced(global->type) && !globals[i].object;
         uint32_t size = wj_type_slots(global->type) * sizeof(wj_slot);
         globals[i].offset = (offset + size - 1) & ~(size - 1);
         offset = globals[i].offset + size;
         if (!global->is_mutable && global->type <= WJ_F64)
             globals[i].is_constant = wj_constant_number(module, NULL, global->init, &globals[i].bits);
     }
-    module->info.funcs_offset = offset;
+    module->root_count += definition->constant_count > 0;
+    module->info.constants_offset = offset;
+    module->info.funcs_offset = offset + definition->constant_count * sizeof(wj_slot);
     return true;
 }
 
@@ -107,9 +112,11 @@ bool wj_module_describe(wj_module *module, const char *path, bool guarded, const
                                     .types = definition->types,
                                     .memories = definition->memories,
                                     .guarded = guarded};
+    for (uint32_t i = 0; i < definition->type_count; i++)
+        module->info.has_collected_types |= wj_type_needs_collector(definition->types[i]);
     choose_name(module, path);
-    return describe_functions(module, entry) && describe_globals(module) && describe_tables(module) &&
-           index_exports(module);
+    return describe_functions(module, entry) && wj_start_constant_objects(module) && describe_globals(module) &&
+           describe_tables(module) && index_exports(module);
 }
 
 void wj_module_retain(wj_module *module) { __atomic_add_fetch(&module->references, 1, __ATOMIC_RELAXED); }
@@ -123,6 +130,8 @@ void wj_module_dispose(wj_module *module) {
     HASH_CLEAR(hh, module->export_table);
     free(module->export_entries);
     free(module->first_exports);
+    free(module->known_fields);
+    free((void *)info->constants);
     free((void *)info->tables);
     free((void *)info->globals);
     free((void *)info->functions);

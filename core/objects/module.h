@@ -26,7 +26,8 @@ struct wj_module {
     wj_demangler *demangler;
     uint32_t references; /* atomic: the user's, and one for each instance */
     bool has_fuel;       /* as a global after the definition's last */
-    uint32_t root_count; /* of its own globals that hold an exnref */
+    uint32_t root_count; /* its own globals that may hold what is collected, and one for any constant objects */
+    wj_known_field *known_fields; /* of those objects */
     wj_core_function *functions;
     wj_export_entry *export_entries, *export_table;
     uint32_t *first_exports; /* by function: one more than the position of its first export, or 0 */

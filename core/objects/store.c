@@ -12,15 +12,25 @@ struct wj_owned {
     max_align_t data[];
 };
 
+static bool charge_heap(void *store, int64_t bytes) {
+    if (bytes < 0) wj_store_refund(store, -bytes);
+    return bytes < 0 || wj_store_charge(store, bytes);
+}
+
 void wj_store_init(wj_store *store, const wj_config *config) {
     store->config = config;
     store->memory_limit = UINT64_MAX;
     store->no_instance.abi.memory = &store->no_memory;
     store->no_instance.abi.table = &store->no_table;
+    store->no_instance.abi.space = &store->collector.abi;
     store->no_instance.store = store;
+    wj_collector_init(&store->collector, config);
+    store->collector.chunks.charge = charge_heap;
+    store->collector.chunks.account = store;
 }
 
 void wj_store_dispose(wj_store *store, void (*release)(wj_module *module)) {
+    wj_collector_dispose(&store->collector);
     wj_namespace_free(&store->imports);
     free(store->reservations.bases);
     for (wj_core_memory *memory = store->memories, *next = NULL; memory; memory = next) {

@@ -2,6 +2,7 @@
 #ifndef WJIT_CORE_STORE_H
 #define WJIT_CORE_STORE_H
 
+#include "core/collector/collector.h"
 #include "core/objects/instance.h"
 #include "core/objects/memory.h"
 #include "core/objects/namespace.h"
@@ -10,9 +11,12 @@
 typedef struct wj_heap wj_heap;
 typedef struct wj_owned wj_owned;
 
-/* A cell outside any table or stack that may hold an exnref. */
+/* Cells outside any table or stack that may hold what is collected. */
 typedef struct wj_root {
     const wj_slot *cell;
+    uint32_t count;
+    bool is_fixed; /* they get no new object any more */
+    bool is_old;   /* and all that they hold has outlived a collection */
     struct wj_root *next;
 } wj_root;
 
@@ -31,6 +35,7 @@ struct wj_store {
     /* All that the collector has to read, besides the stacks. */
     wj_root *roots;
     wj_core_table *root_tables;
+    wj_collector collector;
 
     wj_memory no_memory;
     wj_table no_table;
@@ -49,7 +54,7 @@ void wj_store_dispose(wj_store *store, void (*release)(wj_module *module));
 
 /* `root` is room for the record, and must last as long as the store. */
 static inline void wj_store_add_root(wj_store *store, wj_root *root, const wj_slot *cell) {
-    *root = (wj_root){cell, store->roots};
+    *root = (wj_root){.cell = cell, .count = 1, .next = store->roots};
     store->roots = root;
 }
 

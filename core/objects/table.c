@@ -31,7 +31,7 @@ wj_error *wj_table_new(wj_store *store, wj_type type, wj_refinement refinement, 
     for (uint64_t i = 0; element && i < limits.min; i++) elements[i] = element;
     *made = (wj_core_table){{elements, limits.min}, limits, type, refinement, capacity, store, store->tables, NULL};
     store->tables = made;
-    if (type == WJ_EXNREF) {
+    if (wj_type_is_traced(type)) {
         made->next_root = store->root_tables;
         store->root_tables = made;
     }

@@ -4,17 +4,29 @@
 #include <stdio.h>
 
 #include "core/base/error.h"
+#include "core/objects/store.h"
+
+static const char *anyref_flaw(const wj_collector *collector, const void *anyref, wj_refinement refinement) {
+    wj_refinement found = {.non_null = true, .forms = WJ_FORM_I31};
+    if (anyref != wj_i31_new(wj_i31_unsigned(anyref))) {
+        if (!wj_is_own_object(collector, anyref)) return "is no object of this store";
+        found.signature = wj_space_type_of(&collector->abi, anyref);
+        found.forms = found.signature->form;
+    }
+    return wj_refines(found, refinement) ? NULL : "is of another type";
+}
 
 const char *wj_reference_flaw(const wj_store *store, const wj_val *value, wj_refinement refinement) {
     if (!value->ref) return refinement.non_null ? "cannot be null" : NULL;
     if (refinement.only_null) return "can only be null";
     if (value->type == WJ_EXNREF && wj_store_of_collected(value->ref) != store)
         return "is an exception of another store";
+    if (value->type == WJ_ANYREF) return anyref_flaw(&store->collector, value->ref, refinement);
     if (value->type != WJ_FUNCREF) return NULL;
     const wj_func *func = value->ref;
     if (wj_store_of_instance(func->instance) != store) return "is a function of another store";
-    return refinement.signature && refinement.signature != func->function->type ? "is a function of another type"
-                                                                                : NULL;
+    bool fits = !refinement.signature || wj_type_extends(func->function->type, refinement.signature);
+    return fits ? NULL : "is a function of another type";
 }
 
 wj_error *wj_check_value(const wj_store *store, const char *subject, const wj_val *value, wj_type type,

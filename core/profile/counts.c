@@ -6,14 +6,18 @@
 enum { MOST_LENGTH_SITES = 32 }; /* since they are searched */
 
 wj_site_counts wj_count_sites(const wj_ir *ir) {
-    uint32_t lengths = 0;
-    for (uint32_t i = 0; i < ir->inst_count; i++) lengths += wj_has_varying_length(ir, &ir->insts[i]);
+    uint32_t lengths = 0, types = 0;
+    for (const wj_inst *inst = ir->insts; inst < ir->insts + ir->inst_count; inst++) {
+        lengths += wj_has_varying_length(ir, inst);
+        if (inst->op == WJ_OP_TYPE_PROBE && inst->index >= types) types = inst->index + 1;
+    }
     return (wj_site_counts){ir->edge_site_count, ir->call_site_count,
-                            lengths < MOST_LENGTH_SITES ? lengths : MOST_LENGTH_SITES};
+                            lengths < MOST_LENGTH_SITES ? lengths : MOST_LENGTH_SITES, types};
 }
 
 static size_t counter_bytes(wj_site_counts sites) {
-    return sites.edges * sizeof(uint64_t) + sites.calls * sizeof(wj_call_site) + sites.lengths * sizeof(wj_length_site);
+    return sites.edges * sizeof(uint64_t) + sites.calls * sizeof(wj_call_site) +
+           sites.lengths * sizeof(wj_length_site) + sites.types * sizeof(wj_type_site);
 }
 
 /* The counters follow the profile. */
@@ -22,11 +26,24 @@ static void lay_out(wj_profile *profile, wj_site_counts sites) {
     profile->edges = (uint64_t *)(profile + 1);
     profile->call_sites = (wj_call_site *)(profile->edges + sites.edges);
     profile->lengths = (wj_length_site *)(profile->call_sites + sites.calls);
+    profile->type_site_count = sites.types;
+    profile->type_sites = (wj_type_site *)(profile->lengths + sites.lengths);
 }
 
 static uint32_t read_word(const uint32_t *word) { return __atomic_load_n(word, __ATOMIC_RELAXED); }
 
+static void copy_type_site(wj_type_site *copy, const wj_type_site *site) {
+    for (int i = 0; i < WJ_TYPE_SITE_CLASSES; i++) {
+        copy->counts[i] = wj_read_count(&site->counts[i]);
+        copy->types[i] = read_word(&site->types[i]);
+        copy->tables[i] = read_word(&site->tables[i]);
+    }
+    copy->others = wj_read_count(&site->others);
+}
+
 static void copy_counts(wj_profile *copy, const wj_profile *profile) {
+    for (uint32_t i = 0; i < profile->type_site_count && i < copy->type_site_count; i++)
+        copy_type_site(&copy->type_sites[i], &profile->type_sites[i]);
     copy->calls = wj_read_count(&profile->calls);
     for (uint32_t i = 0; i < profile->edge_count; i++) copy->edges[i] = wj_read_count(&profile->edges[i]);
     for (uint32_t i = 0; i < profile->call_site_count; i++) {
@@ -64,6 +81,11 @@ void wj_profile_fade(wj_profile *profile) {
     for (wj_call_site *site = profile->call_sites; site < profile->call_sites + profile->call_site_count; site++) {
         for (int i = 0; i < WJ_CALL_SITE_TARGETS; i++) fade(&site->counts[i]);
         fade(&site->others);
+    }
+    /* A class that was seen stays only if it comes again, since a full site would take no new one. */
+    for (wj_type_site *site = profile->type_sites; site < profile->type_sites + profile->type_site_count; site++) {
+        for (int i = 0; i < WJ_TYPE_SITE_CLASSES; i++) __atomic_store_n(&site->counts[i], 0, __ATOMIC_RELAXED);
+        __atomic_store_n(&site->others, 0, __ATOMIC_RELAXED);
     }
     for (wj_length_site *site = profile->lengths; site < profile->lengths + profile->length_count; site++) {
         __atomic_store_n(&site->lead, 0, __ATOMIC_RELAXED);
@@ -125,7 +147,7 @@ static void follow_jumps(wj_profile *snapshot, const wj_ir *ir, uint32_t *waitin
 }
 
 wj_profile *wj_profile_snapshot(const wj_profile *profile, const wj_ir *ir) {
-    wj_site_counts sites = {ir->edge_site_count, ir->call_site_count, profile->length_count};
+    wj_site_counts sites = {ir->edge_site_count, ir->call_site_count, profile->length_count, profile->type_site_count};
     size_t blocks_at = sizeof(wj_profile) + counter_bytes(sites);
     wj_profile *snapshot = calloc(1, blocks_at + ir->block_count * (sizeof(uint64_t) + sizeof(uint32_t)));
     if (!snapshot) return NULL;

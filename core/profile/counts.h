@@ -7,7 +7,7 @@
 
 /* How many records of each kind a function's profile has. */
 typedef struct wj_site_counts {
-    uint32_t edges, calls, lengths;
+    uint32_t edges, calls, lengths, types;
 } wj_site_counts;
 
 wj_site_counts wj_count_sites(const wj_ir *ir);

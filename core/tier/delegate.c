@@ -35,6 +35,7 @@ bool wj_delegate(wj_request *request, const wj_ir *ir) {
     if (!wrapped) return wj_services.decline(request, "it delegates, but its table wraps no backend");
     if (code->abi.generic) return wj_services.decline(request, "it delegates a function that has its code");
     wj_request passed = code->request->abi;
+    if (!wj_check_abilities(wrapped, &passed)) return false;
     passed.flags &= request->flags;
     passed.state = role->wrapped_state;
     bool compiled = ir == passed.ir ? wrapped->compile(&passed) : compile_edited(&passed, wrapped, ir);

@@ -169,6 +169,7 @@ static wj_error *compile(compilation *work, bool *compiled) {
     wj_request *request = &work->request.abi;
     wj_error *error = request->ir ? NULL : get_ir(work);
     if (error) return error;
+    if (!wj_check_abilities(work->backend, request)) return NULL;
     if (request->flags & WJ_REQUEST_DUMP_IR && work->job->tier == WJ_TIER1)
         wj_services.dump_ir(request, work->job->from ? "at a loop, before optimization" : "before optimization",
                             request->ir);

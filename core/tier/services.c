@@ -99,6 +99,20 @@ static bool decline(wj_request *request, const char *reason) {
     return false;
 }
 
+/* Casts of i31 and the conversions need no collected type. */
+static bool needs_collector(const wj_request *request) {
+    bool needs = request->module->has_collected_types;
+    for (uint32_t i = 0; !needs && i < request->ir->inst_count; i++)
+        needs = request->ir->insts[i].type == WJ_ANYREF || request->ir->insts[i].op == WJ_OP_REF_TEST ||
+                wj_op_family(request->ir->insts[i].op) == WJ_FAMILY_CHECK;
+    return needs;
+}
+
+bool wj_check_abilities(const wj_backend *backend, wj_request *request) {
+    if (backend->abilities & WJ_CAN_COLLECT || !needs_collector(request)) return true;
+    return decline(request, "the module uses garbage collection, and the backend lacks WJ_CAN_COLLECT");
+}
+
 static bool postpone(wj_request *request, const char *reason) {
     core_of(request)->setback = WJ_RAN_SHORT;
     return decline(request, reason);
@@ -239,4 +253,5 @@ const wj_host wj_services = {
     .delegate = wj_delegate,
     .trap_with_message = wj_raise_message,
     .trap_outside = wj_raise_outside,
+    .remember = wj_remember,
 };

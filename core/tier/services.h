@@ -42,4 +42,7 @@ bool wj_delegate(wj_request *request, const wj_ir *ir);
 /* Frees what the services have handed out. */
 void wj_request_finish(wj_core_request *request);
 
+/* Declines a request, which has its IR, and returns false, if the backend could not run it rightly. */
+bool wj_check_abilities(const wj_backend *backend, wj_request *request);
+
 #endif

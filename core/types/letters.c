@@ -31,6 +31,7 @@ typedef struct letters {
 static wj_type type_of_letter(char letter) {
     if (letter == 'r') return WJ_FUNCREF;
     if (letter == 'x') return WJ_EXNREF;
+    if (letter == 'a') return WJ_ANYREF;
     return letter == 'e' ? WJ_EXTERNREF : wj_type_of_letter(letter);
 }
 
@@ -66,11 +67,11 @@ static bool read_letter(letters *read, char previous, char letter) {
         return true;
     }
     case '0':
-        if (!follows(previous, "rex")) return false;
+        if (!follows(previous, "rexa")) return false;
         read->refinements[read->count - 1].only_null = true;
         return true;
     case '!':
-        if (!follows(previous, "rex)0")) return false;
+        if (!follows(previous, "rexa)0")) return false;
         read->refinements[read->count - 1].non_null = true;
         return true;
     default:
@@ -95,7 +96,7 @@ static bool read_letters(letters *read, wj_signatures *signatures, const char *t
 static wj_error *refuse(const letters *read, const char *noun, const char *text, const char *expected) {
     if (read->is_out_of_memory) return wj_error_out_of_memory();
     char shown[SHOWN_TEXT];
-    return wj_error_new(WJ_ERROR_USAGE, "bad %s \"%s\": expected %s, in the letters ilfdvrex", noun,
+    return wj_error_new(WJ_ERROR_USAGE, "bad %s \"%s\": expected %s, in the letters ilfdvrexa", noun,
                         wj_text_escape(text, shown, sizeof shown), expected);
 }
 

@@ -6,6 +6,9 @@
 
 #include <wjit/wjit.h>
 
+/* Such as "func", "eq" or "none". For a defined type it is that of its form. */
+const char *wj_heap_type_name(wj_type type, wj_refinement refinement);
+
 /* Writes "(i32, f64)". `refinements` may be NULL. */
 void wj_print_types(FILE *out, const wj_type *types, const wj_refinement *refinements, uint32_t count);
 

@@ -1,7 +1,9 @@
-/* Function signatures: one copy of each, so that equal ones have equal addresses.
+/* Defined types, be they function signatures, structs or arrays: one copy of each, so that equal ones have equal
+ * addresses. Types are equal if they have the same place in equal recursion groups.
  *
- * A signature goes with its last holder, and its id is then used again. But wjit/types.h promises that what a host or a
- * backend has seen lasts as long as the engine, so whoever shows one outside wjit pins it first. */
+ * A group goes with the last holder of any of its types, and their ids are then used again. But wjit/types.h promises
+ * that what a host or a backend has seen lasts as long as the engine, so whoever shows a type outside wjit pins it
+ * first. */
 #ifndef WJIT_CORE_SIGNATURE_H
 #define WJIT_CORE_SIGNATURE_H
 
@@ -9,12 +11,12 @@
 
 #include <wjit/wjit.h>
 
-typedef struct wj_signature wj_signature;
+#include "core/types/group.h"
 
 /* Empty when zeroed. */
 typedef struct wj_signatures {
     pthread_mutex_t lock;
-    wj_signature *table;
+    wj_type_group *table;
     uint32_t *free_ids;
     uint32_t free_id_count, id_count, id_capacity;
 } wj_signatures;
@@ -27,6 +29,12 @@ const wj_functype *wj_signatures_intern(wj_signatures *signatures, const wj_type
                                         const wj_type *results, uint32_t result_count,
                                         const wj_refinement *refinements);
 
+/* The same for a recursion group: gives its `count` types, each of which the caller then holds. */
+bool wj_signatures_intern_group(wj_signatures *signatures, const wj_draft_type *drafts, uint32_t count,
+                                const wj_deftype **types);
+
+bool wj_signatures_have(const wj_signatures *signatures, const wj_deftype *type);
+
 /* Adds a holder to one that has a holder. */
 void wj_signatures_hold(wj_signatures *signatures, const wj_functype *type);
 
@@ -38,7 +46,8 @@ const wj_functype *wj_signature_pin(const wj_functype *type);
 void wj_signatures_free(wj_signatures *signatures);
 
 static inline bool wj_refinements_equal(wj_refinement left, wj_refinement right) {
-    return left.signature == right.signature && left.non_null == right.non_null && left.only_null == right.only_null;
+    return left.signature == right.signature && left.non_null == right.non_null && left.only_null == right.only_null &&
+           left.forms == right.forms;
 }
 
 #endif

@@ -146,6 +146,12 @@ static const char *set_recompile_threshold(cli_options *options, const char *val
     return cli_parse_count(value, &options->config.recompile_threshold);
 }
 
+static const char *set_gc_stress(cli_options *options, const char *value) {
+    (void)value;
+    options->config.gc_stress = true;
+    return NULL;
+}
+
 static const char *set_no_recompile(cli_options *options, const char *value) {
     (void)value;
     options->config.no_recompile = true;
@@ -262,6 +268,7 @@ const cli_option cli_option_table[] = {
      .help = "Loop back edges spent in each of them (1000)"},
     {"--recompile-threshold", "N", set_recompile_threshold, ANY, .is_rare = true,
      .help = "Work in Tier1 before a second profile (2000000)"},
+    {"--gc-stress", NULL, set_gc_stress, ANY, .is_rare = true, .help = "Collect at every allocation, for tests"},
     {"--no-recompile", NULL, set_no_recompile, ANY, .is_rare = true,
      .help = "Compile each function for Tier1 only once"},
     {"--no-pgo", NULL, set_no_pgo, ANY, .variable = "WJIT_TieredPGO", .variable_off = "", .is_rare = true,

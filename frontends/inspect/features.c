@@ -80,6 +80,7 @@ static void note_constant(bool *uses, const wj_definition *definition, wj_const_
 }
 
 static void note_declarations(bool *uses, const wj_definition *definition) {
+    for (uint32_t i = 0; i < definition->type_count; i++) uses[GC] |= wj_type_needs_collector(definition->types[i]);
     uses[MULTI_MEMORY] = definition->memory_count > 1;
     uses[REFERENCE_TYPES] |= definition->table_count > 1;
     for (uint32_t i = 0; i < definition->memory_count; i++) uses[MEMORY64] |= definition->memories[i].is_64;

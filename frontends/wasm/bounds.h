@@ -19,6 +19,9 @@ enum {
     WJ_MAX_SEGMENT_ELEMENTS = 10000000,
     WJ_MAX_PARAMS = 1000,
     WJ_MAX_RESULTS = 1000,
+    WJ_MAX_FIELDS = 10000,
+    WJ_MAX_FIXED_ELEMENTS = 10000, /* of array.new_fixed */
+    WJ_MAX_CONSTANT_OBJECTS = 10000000,
     WJ_MAX_LOCALS = 100000,                 /* parameters included */
     WJ_MAX_STACK_DEPTH = WJ_MAX_BODY_BYTES, /* only calls and blocks with many results can get there */
 };

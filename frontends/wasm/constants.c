@@ -1,6 +1,7 @@
 /* Decodes and validates constant expressions. */
+#include "frontends/wasm/bounds.h"
 #include "frontends/wasm/decoder.h"
-#include "frontends/wasm/instruction.h"
+#include "frontends/wasm/object_rules.h"
 
 static bool is_arithmetic(uint32_t op) {
     return op == WJ_OP_I32_ADD || op == WJ_OP_I32_SUB || op == WJ_OP_I32_MUL || op == WJ_OP_I64_ADD ||
@@ -9,7 +10,7 @@ static bool is_arithmetic(uint32_t op) {
 
 static bool is_constant(const wj_decoder *d, uint32_t op) {
     return wj_op_family(op) == WJ_FAMILY_CONSTANT || op == WJ_OP_REF_FUNC || op == WJ_WASM_GLOBAL_GET ||
-           (is_arithmetic(op) && !d->reader.only_2_0);
+           (is_arithmetic(op) && !d->reader.only_2_0) || wj_term_has_object(op);
 }
 
 /* Returns the type of a reference to it. */
@@ -34,9 +35,30 @@ static void pop_operands(wj_decoder *d, uint32_t op, wj_type type) {
                             wj_type_name(type));
 }
 
+/* Returns the type of the result. */
+static wj_exact check_object_term(wj_decoder *d, const wj_instruction *instruction, wj_const_term *term) {
+    wj_object_rule rule;
+    if (!wj_find_object_rule(d->module, instruction, d->types.count ? d->types.items[d->types.count - 1] : WJ_VOID,
+                             &rule)) {
+        wj_note_invalid(d, "%s", rule.fault);
+        return WJ_ANYREF;
+    }
+    term->object = d->definition->constant_count++;
+    wj_check_limit(&d->reader, d->definition->constant_count, WJ_MAX_CONSTANT_OBJECTS, "constant objects");
+    for (uint32_t i = rule.count; i-- > 0;) {
+        wj_exact wanted = wj_rule_operand(&rule, i);
+        if (d->types.count > 0 && wj_is_subtype(d->definition->types, d->types.items[--d->types.count], wanted))
+            continue;
+        wj_note_invalid(d, "type mismatch: operand %u of %s must be %s", i + 1, wj_instruction_name(instruction->op),
+                        wj_exact_name(wanted));
+        break;
+    }
+    return rule.result;
+}
+
 static void add_term(wj_decoder *d, const wj_instruction *instruction) {
     wj_arena *arena = d->reader.arena;
-    wj_const_term term = {instruction->op, instruction->index, instruction->imm};
+    wj_const_term term = {instruction->op, instruction->index, {instruction->imm}};
     wj_exact type = wj_op_types_table[instruction->op].result;
     switch (instruction->op) {
     case WJ_WASM_GLOBAL_GET:
@@ -52,6 +74,7 @@ static void add_term(wj_decoder *d, const wj_instruction *instruction) {
         break;
     default:
         if (is_arithmetic(instruction->op)) pop_operands(d, instruction->op, type);
+        if (wj_term_has_object(instruction->op)) type = check_object_term(d, instruction, &term);
     }
     WJ_PUSH(arena, d->terms, term);
     WJ_PUSH(arena, d->types, type);

@@ -149,6 +149,13 @@ static void translate_branch_on_reference(wj_translator *t, wj_label *label, boo
         t->stack.count--;
 }
 
+static void translate_branch_on_cast(wj_translator *t, const wj_instruction *instruction) {
+    wj_copy_aliases(t, WJ_NONE);
+    wj_test_reference(t, instruction->type);
+    if (instruction->op == WJ_WASM_BR_ON_CAST_FAIL) wj_emit(t, WJ_OP_I32_EQZ, 1, WJ_I32);
+    translate_branch_if(t, wj_find_label(t, instruction->index));
+}
+
 static void translate_branch_table(wj_translator *t, const wj_instruction *instruction) {
     wj_value selector = wj_pop_value(t);
     wj_terminate(t, WJ_OP_SWITCH)->args[0] = selector;
@@ -194,6 +201,8 @@ void wj_translate_control(wj_translator *t, const wj_instruction *instruction) {
     case WJ_WASM_BR_ON_NON_NULL:
         translate_branch_on_reference(t, wj_find_label(t, instruction->index), instruction->op == WJ_WASM_BR_ON_NULL);
         break;
+    case WJ_WASM_BR_ON_CAST:
+    case WJ_WASM_BR_ON_CAST_FAIL: translate_branch_on_cast(t, instruction); break;
     case WJ_WASM_BR:
         if (instruction->index == t->labels.count - 1)
             translate_return(t);

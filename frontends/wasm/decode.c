@@ -4,7 +4,7 @@
 #include "frontends/wasm/instruction.h"
 #include "frontends/wasm/sections.h"
 
-enum { MODULE_VERSION = 1, COMPONENT_LAYER = 1, FUNCTION_FORM = 0x60, TABLE_WITH_VALUE = 0x40 };
+enum { MODULE_VERSION = 1, COMPONENT_LAYER = 1, TABLE_WITH_VALUE = 0x40 };
 enum { CUSTOM_SECTION = 0, TAG_SECTION = 13 };
 enum { LIMITS_HAS_MAX = 1, LIMITS_SHARED = 2, LIMITS_64 = 4, LIMITS_KINDS = 8, MAX_PAGES = 65536, NAME_CAPACITY = 200 };
 static const uint64_t MAX_PAGES_64 = UINT64_C(1) << 48;
@@ -33,58 +33,6 @@ wj_exact wj_check_type(wj_decoder *d, wj_exact type) {
     return index == WJ_NONE || wj_check_index(d, index, d->definition->type_count, "type") ? type : WJ_FUNCREF;
 }
 
-/* Appends to d->types, and returns how many. */
-static uint32_t read_type_list(wj_decoder *d, uint32_t limit, const char *what) {
-    uint32_t count = wj_read_count(d, limit, what);
-    for (uint32_t i = 0; i < count; i++) {
-        wj_exact type = wj_read_value_type(&d->reader);
-        /* A type that names itself is recursive, which came with garbage collection. */
-        if (wj_exact_index(type) == d->definition->type_count) wj_refuse_feature(&d->reader, WJ_FEATURE_GC);
-        WJ_PUSH(d->reader.arena, d->types, wj_check_type(d, type));
-    }
-    return count;
-}
-
-static wj_exact_signature read_type(wj_decoder *d) {
-    wj_reader *reader = &d->reader;
-    reader->item = reader->at;
-    uint8_t form = wj_read_type_code(reader);
-    if ((form >= 0x4e && form <= 0x50) || form == 0x5e || form == 0x5f) wj_refuse_feature(reader, WJ_FEATURE_GC);
-    if (form != FUNCTION_FORM) wj_malformed(reader, "malformed function type 0x%02x", form);
-    d->types.count = 0;
-    WJ_RESERVE(reader->arena, d->types, 1);
-    uint32_t params = read_type_list(d, WJ_MAX_PARAMS, "parameters");
-    uint32_t results = read_type_list(d, WJ_MAX_RESULTS, "results");
-    wj_exact *types = WJ_NEW(reader->arena, wj_exact, d->types.count);
-    for (uint32_t i = 0; i < d->types.count; i++) types[i] = d->types.items[i];
-    return (wj_exact_signature){types, types + params, params, results};
-}
-
-static const wj_functype *intern_type(wj_decoder *d, const wj_exact_signature *exact) {
-    wj_type plain[WJ_MAX_PARAMS + WJ_MAX_RESULTS];
-    wj_refinement refinements[WJ_MAX_PARAMS + WJ_MAX_RESULTS];
-    for (uint32_t i = 0; i < exact->param_count + exact->result_count; i++) {
-        plain[i] = wj_exact_plain(exact->params[i]);
-        refinements[i] = wj_exact_refinement(d->definition->types, exact->params[i]);
-    }
-    const wj_functype *type = wj_engine_intern_type(d->module->engine, plain, exact->param_count,
-                                                    plain + exact->param_count, exact->result_count, refinements);
-    if (!type) wj_arena_abandon(d->reader.arena);
-    return type;
-}
-
-static void read_type_section(wj_decoder *d) {
-    uint32_t count = wj_read_count(d, WJ_MAX_TYPES, "types");
-    const wj_functype **types = WJ_NEW(d->reader.arena, const wj_functype *, count);
-    wj_exact_signature *exact = WJ_NEW(d->reader.arena, wj_exact_signature, count);
-    d->definition->types = types;
-    d->module->exact_types = exact;
-    for (uint32_t i = 0; i < count; i++, d->definition->type_count++) {
-        exact[i] = read_type(d);
-        types[i] = intern_type(d, &exact[i]);
-    }
-}
-
 static wj_limits read_limits(wj_decoder *d) {
     wj_reader *reader = &d->reader;
     uint8_t flags = reader->only_2_0 ? wj_read_unsigned(reader, 1) : wj_read_byte(reader);
@@ -101,11 +49,18 @@ static void check_limits_order(wj_decoder *d, wj_limits limits) {
     if (limits.has_max && limits.min > limits.max) wj_note_invalid(d, "size minimum must not be greater than maximum");
 }
 
+static bool check_signature(wj_decoder *d, uint32_t index) {
+    if (!wj_check_index(d, index, d->definition->type_count, "type")) return false;
+    if (d->definition->types[index]->form == WJ_FORM_FUNC) return true;
+    wj_note_invalid(d, "type mismatch: type %u is no function type", index);
+    return false;
+}
+
 /* Each of these five reads the type of an import or a definition, and adds it to its index space. */
 
 static void add_function(wj_decoder *d) {
     uint32_t type = wj_read_u32(&d->reader);
-    bool is_known = wj_check_index(d, type, d->definition->type_count, "type");
+    bool is_known = check_signature(d, type);
     WJ_PUSH(d->reader.arena, d->functions, (wj_function_def){.type = type});
     WJ_PUSH(d->reader.arena, d->signatures, is_known ? d->definition->types[type] : &wj_simple_block_types[WJ_VOID]);
     WJ_PUSH(d->reader.arena, d->exact_functions,
@@ -156,7 +111,7 @@ static void add_global(wj_decoder *d, bool is_import) {
 static void add_tag(wj_decoder *d) {
     if (wj_read_byte(&d->reader) != 0) wj_malformed(&d->reader, "zero byte expected: a tag is for exceptions");
     uint32_t type = wj_read_u32(&d->reader);
-    bool is_known = wj_check_index(d, type, d->definition->type_count, "type");
+    bool is_known = check_signature(d, type);
     if (is_known && d->definition->types[type]->result_count) wj_note_invalid(d, "non-empty tag result type");
     WJ_PUSH(d->reader.arena, d->tags, is_known ? d->definition->types[type] : &wj_simple_block_types[WJ_VOID]);
     WJ_PUSH(d->reader.arena, d->exact_tags, is_known ? &d->module->exact_types[type] : &wj_simple_signatures[WJ_VOID]);
@@ -346,7 +301,7 @@ static const struct section {
     void (*read)(wj_decoder *d);
 } sections[] = {
     {"custom", 0, NULL},
-    {"type", 1, read_type_section},
+    {"type", 1, wj_read_type_section},
     {"import", 2, read_import_section},
     {"function", 3, read_function_section},
     {"table", 4, read_table_section},

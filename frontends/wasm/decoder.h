@@ -41,6 +41,7 @@ wj_const_expr wj_read_constant(wj_decoder *d, wj_exact type);
 /* A function's index, as the expression that refers to it. */
 wj_const_expr wj_read_function_constant(wj_decoder *d);
 
+void wj_read_type_section(wj_decoder *d);
 void wj_read_element_section(wj_decoder *d);
 void wj_read_data_section(wj_decoder *d);
 

@@ -3,12 +3,13 @@
 
 #include "core/ir/address.h"
 
-enum { MISC_PREFIX = 0xfc, VECTOR_PREFIX = 0xfd };
+enum { OBJECT_PREFIX = 0xfb, MISC_PREFIX = 0xfc, VECTOR_PREFIX = 0xfd };
 enum { ALIGNMENT_LIMIT = 32 };
 enum { CLAUSE_HAS_REFERENCE = 1, CLAUSE_CATCHES_ALL = 2, CLAUSE_KINDS = 4 };
 
 const wj_encoding wj_encodings[WJ_ENCODING_COUNT] = {
     {0, 0, 0, 0x100},
+    {OBJECT_PREFIX, 0, WJ_WASM_FIRST_ON_OBJECTS, WJ_WASM_LAST_ON_OBJECTS - WJ_WASM_FIRST_ON_OBJECTS + 1},
     {MISC_PREFIX, 0, WJ_OP_I32_TRUNC_SAT_F32_S, 0x100},
     {VECTOR_PREFIX, 0, WJ_OP_V128_LOAD, 0x100},
     {VECTOR_PREFIX, 0x100, WJ_WASM_FIRST_RELAXED, WJ_WASM_LAST_RELAXED - WJ_WASM_FIRST_RELAXED + 1},
@@ -62,7 +63,7 @@ bool wj_instruction_is_in_2_0(uint32_t op) {
     case WJ_WASM_BR_ON_NULL:
     case WJ_WASM_BR_ON_NON_NULL:
     case WJ_WASM_FIRST_RELAXED ... WJ_WASM_LAST_RELAXED: return false;
-    default: return true;
+    default: return !wj_instruction_is_on_objects(op);
     }
 }
 
@@ -105,11 +106,15 @@ const char *wj_instruction_name(uint32_t op) {
     if (wj_instruction_is_declared(op)) return wj_op_describe(op)->text;
     if (op == WJ_WASM_BR_ON_NULL) return "br_on_null";
     if (op == WJ_WASM_BR_ON_NON_NULL) return "br_on_non_null";
+    if (op == WJ_WASM_REF_TEST_NULL) return wj_op_describe(WJ_OP_REF_TEST)->text;
+    if (op == WJ_WASM_REF_CAST_NULL) return wj_op_describe(WJ_OP_REF_CAST)->text;
+    if (op == WJ_WASM_BR_ON_CAST) return "br_on_cast";
+    if (op == WJ_WASM_BR_ON_CAST_FAIL) return "br_on_cast_fail";
     if (op >= WJ_WASM_FIRST_RELAXED && op <= WJ_WASM_LAST_RELAXED) return relaxed[op - WJ_WASM_FIRST_RELAXED].text;
     return op < sizeof names / sizeof names[0] && names[op] ? names[op] : "";
 }
 
-#define ALL_TYPES WJ_VOID, WJ_I32, WJ_I64, WJ_F32, WJ_F64, WJ_V128, WJ_FUNCREF, WJ_EXTERNREF, WJ_EXNREF
+#define ALL_TYPES WJ_VOID, WJ_I32, WJ_I64, WJ_F32, WJ_F64, WJ_V128, WJ_FUNCREF, WJ_EXTERNREF, WJ_EXNREF, WJ_ANYREF
 static const wj_type plain_types[] = {ALL_TYPES};
 static const wj_exact exact_types[] = {ALL_TYPES};
 
@@ -117,14 +122,12 @@ static const wj_exact exact_types[] = {ALL_TYPES};
 #define GIVING_EACH(types)                                                                                             \
     GIVING(types, WJ_VOID), GIVING(types, WJ_I32), GIVING(types, WJ_I64), GIVING(types, WJ_F32),                       \
         GIVING(types, WJ_F64), GIVING(types, WJ_V128), GIVING(types, WJ_FUNCREF), GIVING(types, WJ_EXTERNREF),         \
-        GIVING(types, WJ_EXNREF)
-const wj_functype wj_simple_block_types[WJ_EXNREF + 1] = {GIVING_EACH(plain_types)};
-const wj_exact_signature wj_simple_signatures[WJ_EXNREF + 1] = {GIVING_EACH(exact_types)};
+        GIVING(types, WJ_EXNREF), GIVING(types, WJ_ANYREF)
+const wj_functype wj_simple_block_types[WJ_ANYREF + 1] = {GIVING_EACH(plain_types)};
+const wj_exact_signature wj_simple_signatures[WJ_ANYREF + 1] = {GIVING_EACH(exact_types)};
 
 static wj_feature feature_of_opcode(uint8_t opcode, uint32_t suffix) {
     switch (opcode) {
-    case 0xd3:
-    case 0xfb: return WJ_FEATURE_GC;
     case MISC_PREFIX: return suffix >= 0x13 && suffix <= 0x16 ? WJ_FEATURE_WIDE_ARITHMETIC : WJ_FEATURE_NONE;
     case 0xfe: return WJ_FEATURE_THREADS;
     default: return WJ_FEATURE_NONE;
@@ -140,7 +143,7 @@ static uint32_t find_prefixed(uint8_t prefix, uint32_t code) {
 
 static uint32_t read_opcode(wj_reader *reader) {
     uint8_t opcode = wj_read_byte(reader);
-    bool is_prefix = opcode == MISC_PREFIX || opcode == VECTOR_PREFIX;
+    bool is_prefix = opcode == OBJECT_PREFIX || opcode == MISC_PREFIX || opcode == VECTOR_PREFIX;
     uint32_t suffix = is_prefix ? wj_read_u32(reader) : 0;
     uint32_t op = is_prefix ? find_prefixed(opcode, suffix) : opcode;
     if (op != WJ_NONE && wj_instruction_name(op)[0] && (!reader->only_2_0 || wj_instruction_is_in_2_0(op))) return op;
@@ -267,10 +270,36 @@ static void read_immediates(wj_reader *reader, wj_instruction *instruction) {
     if (instruction->op == WJ_OP_REF_NULL) instruction->type = wj_read_heap_type(reader);
 }
 
+static bool is_cast(uint32_t op) {
+    return op == WJ_OP_REF_TEST || op == WJ_WASM_REF_TEST_NULL || op == WJ_OP_REF_CAST || op == WJ_WASM_REF_CAST_NULL ||
+           op == WJ_WASM_BR_ON_CAST || op == WJ_WASM_BR_ON_CAST_FAIL;
+}
+
+static wj_exact read_cast_type(wj_reader *reader, bool may_be_null) {
+    return wj_read_heap_type(reader) | (may_be_null ? 0 : WJ_EXACT_NON_NULL);
+}
+
+static void read_cast(wj_reader *reader, wj_instruction *instruction) {
+    uint32_t op = instruction->op;
+    if (op != WJ_WASM_BR_ON_CAST && op != WJ_WASM_BR_ON_CAST_FAIL) {
+        instruction->type = read_cast_type(reader, op == WJ_WASM_REF_TEST_NULL || op == WJ_WASM_REF_CAST_NULL);
+        instruction->op = op == WJ_OP_REF_TEST || op == WJ_WASM_REF_TEST_NULL ? WJ_OP_REF_TEST : WJ_OP_REF_CAST;
+        return;
+    }
+    uint8_t flags = wj_read_byte(reader);
+    if (flags > (WJ_WASM_SOURCE_MAY_BE_NULL | WJ_WASM_TARGET_MAY_BE_NULL))
+        wj_malformed(reader, "malformed br_on_cast flags 0x%02x", flags);
+    instruction->index = wj_read_u32(reader);
+    instruction->source_type = read_cast_type(reader, flags & WJ_WASM_SOURCE_MAY_BE_NULL);
+    instruction->type = read_cast_type(reader, flags & WJ_WASM_TARGET_MAY_BE_NULL);
+}
+
 wj_instruction wj_read_instruction(wj_reader *reader) {
     reader->item = reader->at;
     wj_instruction instruction = {.op = read_opcode(reader)};
-    if (wj_instruction_is_declared(instruction.op))
+    if (is_cast(instruction.op))
+        read_cast(reader, &instruction);
+    else if (wj_instruction_is_declared(instruction.op))
         read_immediates(reader, &instruction);
     else
         read_control_immediates(reader, &instruction);
@@ -293,7 +322,7 @@ void wj_skip_expression(wj_reader *reader, bool may_name_data) {
         if (wj_divides_block(op) || wj_closes_block(op))
             wj_check_block_order(reader, reader->open_blocks.items[--reader->open_blocks.count], op);
         if (wj_divides_block(op) || wj_opens_block(op)) WJ_PUSH(reader->arena, reader->open_blocks, op);
-        if ((op == WJ_OP_MEMORY_INIT || op == WJ_OP_DATA_DROP) && !may_name_data)
+        if (wj_instruction_names_data(op) && !may_name_data)
             wj_malformed(reader, "data count section required by %s", wj_instruction_name(op));
     }
 }

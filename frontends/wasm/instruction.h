@@ -43,6 +43,13 @@ enum {
     WJ_WASM_GLOBAL_SET = 0x24,
     WJ_WASM_BR_ON_NULL = 0xd5,
     WJ_WASM_BR_ON_NON_NULL = 0xd6,
+    WJ_WASM_FIRST_ON_OBJECTS = 0x300, /* those with the prefix 0xfb */
+    WJ_WASM_LAST_ON_OBJECTS = 0x31e,
+    /* Once read, these two have the numbers of ref.test and ref.cast, and a nullable type. */
+    WJ_WASM_REF_TEST_NULL = 0x315,
+    WJ_WASM_REF_CAST_NULL = 0x317,
+    WJ_WASM_BR_ON_CAST = 0x318,
+    WJ_WASM_BR_ON_CAST_FAIL = 0x319,
     /* See relaxed.def. No wj_op is this large. Saved profiles hold a hash of the low 16 bits, so those must stay. */
     WJ_WASM_FIRST_RELAXED = 0x10300,
     WJ_WASM_LAST_RELAXED = 0x10313,
@@ -66,10 +73,11 @@ typedef struct wj_encoding {
     uint32_t first_code, first, count;
 } wj_encoding;
 
-enum { WJ_ENCODING_COUNT = 4 };
+enum { WJ_ENCODING_COUNT = 5 };
 extern const wj_encoding wj_encodings[WJ_ENCODING_COUNT];
 
 enum { WJ_WASM_EMPTY_BLOCK_TYPE = 0x40, WJ_WASM_MEMORY_INDEX_FLAG = 0x40 };
+enum { WJ_WASM_SOURCE_MAY_BE_NULL = 1, WJ_WASM_TARGET_MAY_BE_NULL = 2 }; /* the flags of a branch that casts */
 
 /* `index`, `imm` and `lane` are as in wj_inst. */
 typedef struct wj_instruction {
@@ -77,7 +85,8 @@ typedef struct wj_instruction {
     uint32_t index; /* also a label; a block's type or WJ_NONE; the count of br_table's cases or of select's types */
     uint64_t imm;   /* also the count of try_table's clauses */
     uint8_t lane, alignment;
-    wj_exact type;        /* of ref.null, of select, or of a block's only result */
+    wj_exact type;        /* of ref.null, of select, of a block's only result, or that a cast is to */
+    wj_exact source_type; /* that a branch casts from */
     const uint8_t *bytes; /* a vector, br_table's labels, or try_table's clauses */
 } wj_instruction;
 
@@ -117,6 +126,16 @@ bool wj_instruction_is_in_2_0(uint32_t op);
 
 uint32_t wj_relaxed_operand_count(uint32_t op);
 
+/* Whether it came with garbage collection. */
+static inline bool wj_instruction_is_on_objects(uint32_t op) {
+    return op == WJ_OP_REF_EQ || (op >= WJ_WASM_FIRST_ON_OBJECTS && op <= WJ_WASM_LAST_ON_OBJECTS);
+}
+
+static inline bool wj_instruction_names_data(uint32_t op) {
+    return op == WJ_OP_MEMORY_INIT || op == WJ_OP_DATA_DROP || op == WJ_OP_ARRAY_NEW_DATA ||
+           op == WJ_OP_ARRAY_INIT_DATA;
+}
+
 static inline bool wj_opens_block(uint32_t op) {
     return op == WJ_WASM_BLOCK || op == WJ_WASM_LOOP || op == WJ_WASM_IF || op == WJ_WASM_TRY ||
            op == WJ_WASM_TRY_TABLE;
@@ -136,7 +155,7 @@ void wj_check_block_order(wj_reader *reader, uint32_t part, uint32_t op);
 void wj_skip_expression(wj_reader *reader, bool may_name_data);
 
 /* By result: the signatures of blocks with no parameters and at most one result. */
-extern const wj_functype wj_simple_block_types[WJ_EXNREF + 1];
-extern const wj_exact_signature wj_simple_signatures[WJ_EXNREF + 1];
+extern const wj_functype wj_simple_block_types[WJ_ANYREF + 1];
+extern const wj_exact_signature wj_simple_signatures[WJ_ANYREF + 1];
 
 #endif

@@ -93,6 +93,7 @@ static inline wj_reader wj_module_reader(const wj_wasm_module *module, wj_arena 
                        .item = start + offset,
                        .function = WJ_NONE,
                        .only_2_0 = module->only_2_0,
+                       .definition = &module->definition,
                        .arena = arena};
 }
 

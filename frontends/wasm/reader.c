@@ -5,6 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/base/utf8.h"
+#include "core/types/print.h"
 
 enum { CAUSE_CAPACITY = 512, NULLABLE_CODE = 0x63, NON_NULL_CODE = 0x64 };
 
@@ -30,7 +31,6 @@ void wj_reader_fail(wj_reader *reader, wj_error_kind kind, const char *format, .
 
 void wj_refuse_feature(wj_reader *reader, wj_feature feature) {
     static const char *const names[] = {
-        [WJ_FEATURE_GC] = "garbage collection (GC)",
         [WJ_FEATURE_THREADS] = "threads (shared memory and atomics)",
         [WJ_FEATURE_WIDE_ARITHMETIC] = "wide arithmetic",
     };
@@ -105,8 +105,12 @@ static wj_exact abstract_reference(wj_reader *reader, uint8_t code, const char *
     case 0x72: return WJ_EXTERNREF | WJ_EXACT_ONLY_NULL;
     case 0x73: return WJ_FUNCREF | WJ_EXACT_ONLY_NULL;
     case 0x74: return WJ_EXNREF | WJ_EXACT_ONLY_NULL;
-    case 0x6a ... 0x6e:
-    case 0x71: wj_refuse_feature(reader, WJ_FEATURE_GC); break;
+    case 0x6a: return WJ_EXACT_ARRAYREF;
+    case 0x6b: return WJ_EXACT_STRUCTREF;
+    case 0x6c: return WJ_EXACT_I31REF;
+    case 0x6d: return WJ_EXACT_EQREF;
+    case 0x6e: return WJ_ANYREF;
+    case 0x71: return WJ_ANYREF | WJ_EXACT_ONLY_NULL;
     default: break;
     }
     wj_malformed(reader, "malformed %s type 0x%02x", what, code);
@@ -117,7 +121,7 @@ wj_exact wj_read_heap_type(wj_reader *reader) {
         return abstract_reference(reader, wj_read_type_code(reader), "reference");
     int64_t index = wj_read_signed(reader, 33);
     if (index < 0) wj_malformed(reader, "malformed heap type");
-    return wj_exact_of_index((uint32_t)index);
+    return wj_defined_reference(reader->definition, (uint32_t)index);
 }
 
 static wj_exact finish_reference_type(wj_reader *reader, uint8_t code, const char *what) {
@@ -136,14 +140,12 @@ wj_exact wj_read_reference_type(wj_reader *reader) {
 }
 
 const char *wj_write_exact_name(wj_exact type, char *buffer) {
-    static const char *const heaps[] = {
-        [WJ_VOID] = "any", [WJ_FUNCREF] = "func", [WJ_EXTERNREF] = "extern", [WJ_EXNREF] = "exn"};
     if (type == wj_exact_plain(type)) return wj_type_name(type);
     const char *null = type & WJ_EXACT_NON_NULL ? "" : "null ";
     if (wj_exact_index(type) != WJ_NONE)
         snprintf(buffer, WJ_EXACT_NAME_CAPACITY, "(ref %s%u)", null, wj_exact_index(type) & 0xffffff);
     else
-        snprintf(buffer, WJ_EXACT_NAME_CAPACITY, "(ref %s%s%s)", null, type & WJ_EXACT_ONLY_NULL ? "no" : "",
-                 heaps[wj_exact_plain(type)]);
+        snprintf(buffer, WJ_EXACT_NAME_CAPACITY, "(ref %s%s)", null,
+                 wj_heap_type_name(wj_exact_plain(type), wj_exact_refinement(NULL, type)));
     return buffer;
 }

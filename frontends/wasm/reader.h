@@ -12,6 +12,7 @@
 #include <wjit/arena.h>
 #include <wjit/wjit.h>
 
+#include "core/ir/definition.h"
 #include "frontends/wasm/exact.h"
 
 typedef struct wj_reader {
@@ -19,6 +20,7 @@ typedef struct wj_reader {
     const uint8_t *item; /* the entry or instruction being read, where errors are placed */
     uint32_t function;   /* whose body is being read, or WJ_NONE */
     bool only_2_0;
+    const wj_definition *definition; /* for the forms of the types that it has so far */
     wj_arena *arena;
     wj_error *error;
     WJ_ARRAY(uint8_t) open_blocks; /* for wj_skip_expression: the opcode that began the current part of each */
@@ -27,7 +29,6 @@ typedef struct wj_reader {
 /* What wjit lacks. */
 typedef enum wj_feature {
     WJ_FEATURE_NONE,
-    WJ_FEATURE_GC,
     WJ_FEATURE_THREADS,
     WJ_FEATURE_WIDE_ARITHMETIC,
 } wj_feature;
@@ -66,6 +67,12 @@ uint8_t wj_read_type_code(wj_reader *reader);
 wj_exact wj_read_value_type(wj_reader *reader);
 wj_exact wj_read_reference_type(wj_reader *reader);
 wj_exact wj_read_heap_type(wj_reader *reader);
+
+/* (ref null INDEX) */
+static inline wj_exact wj_defined_reference(const wj_definition *definition, uint32_t index) {
+    uint8_t form = index < definition->type_count ? definition->types[index]->form : WJ_FORM_FUNC;
+    return wj_exact_with_form(wj_exact_of_index(index), form);
+}
 
 /* The value type of WebAssembly 2.0 that a byte stands for, or WJ_VOID. */
 static inline wj_type wj_type_of_code(uint8_t code) {

@@ -126,8 +126,8 @@ INLINE bool accept_call(cursor *c) {
 INLINE bool accept_call_indirect(cursor *c) {
     const wj_definition *definition = &c->validator->module->definition;
     number type = read_index(c->at + 1), table = read_index(type.end);
-    return type.value < definition->type_count && table.value < definition->table_count &&
-           definition->tables[table.value].type == WJ_FUNCREF &&
+    return type.value < definition->type_count && definition->types[type.value]->form == WJ_FORM_FUNC &&
+           table.value < definition->table_count && definition->tables[table.value].type == WJ_FUNCREF &&
            c->top[-1] == wj_address_type(definition->tables[table.value].limits) &&
            accept_call_of(c, &c->validator->module->exact_types[type.value], 1, table.end);
 }

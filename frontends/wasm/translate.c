@@ -115,6 +115,7 @@ static void translate_call(wj_translator *t, uint32_t op, uint32_t index, uint32
     bool is_indirect = wj_op_has_call_site(op), is_tail = wj_op_describe(op)->effects & WJ_ENDS_BLOCK;
     bool is_caught = !is_tail && wj_current_handler(t) != WJ_NONE;
     const wj_functype *type = is_indirect ? t->module->definition.types[index] : t->module->signatures[index];
+    if (op == WJ_OP_CALL_REF || op == WJ_OP_RETURN_CALL_REF) wj_probe_receiver(t, type->param_count + 1);
     uint32_t count = type->param_count + is_indirect, first = wj_list_operands(t, count);
     uint32_t result_count = is_tail ? 0 : type->result_count;
     t->stack.count -= count;
@@ -155,6 +156,16 @@ static void translate_by_signature(wj_translator *t, const wj_instruction *instr
     }
 }
 
+/* An object stays one value, which is how the optimizer knows it. Backends without WJ_CAN_COLLECT know only the other.
+ */
+static void translate_as_non_null(wj_translator *t) {
+    wj_type type = t->stack.items[t->stack.count - 1].type;
+    if (type == WJ_ANYREF)
+        wj_require_reference(t, WJ_TRAP_NULL_REFERENCE);
+    else
+        wj_emit(t, WJ_OP_REF_AS_NON_NULL, 1, type);
+}
+
 static void translate_decoded(wj_translator *t) {
     t->reader.at = t->reader.start + t->builder.offset;
     wj_instruction instruction = wj_read_instruction(&t->reader);
@@ -164,6 +175,8 @@ static void translate_decoded(wj_translator *t) {
     case WJ_WASM_TRY_TABLE:
     case WJ_WASM_BR_ON_NULL:
     case WJ_WASM_BR_ON_NON_NULL:
+    case WJ_WASM_BR_ON_CAST:
+    case WJ_WASM_BR_ON_CAST_FAIL:
     case WJ_WASM_UNREACHABLE:
     case WJ_WASM_NOP:
     case WJ_WASM_BLOCK:
@@ -187,11 +200,12 @@ static void translate_decoded(wj_translator *t) {
         translate_call(t, WJ_OP_RETURN_CALL_INDIRECT, instruction.index, instruction.imm);
         break;
     case WJ_WASM_RETURN_CALL_REF: translate_call(t, WJ_OP_RETURN_CALL_REF, instruction.index, 0); break;
-    case WJ_OP_REF_AS_NON_NULL: wj_emit(t, instruction.op, 1, t->stack.items[t->stack.count - 1].type); break;
+    case WJ_OP_REF_AS_NON_NULL: translate_as_non_null(t); break;
     case WJ_WASM_FIRST_RELAXED ... WJ_WASM_LAST_RELAXED: wj_translate_relaxed(t, instruction.op); break;
     case WJ_WASM_SELECT:
     case WJ_WASM_SELECT_TYPED: wj_emit(t, WJ_OP_SELECT, 3, t->stack.items[t->stack.count - 2].type); break;
-    default: translate_by_signature(t, &instruction);
+    default:
+        (wj_instruction_is_on_objects(instruction.op) ? wj_translate_object : translate_by_signature)(t, &instruction);
     }
 }
 

@@ -45,7 +45,7 @@ typedef struct wj_translator {
     WJ_ARRAY(wj_operand) saved;
     uint32_t kept_block; /* the last block that must not be taken back, even if it stays empty */
     bool is_reachable;
-    uint32_t call_site_count;
+    uint32_t call_site_count, type_site_count;
     wj_ir *result;
 } wj_translator;
 
@@ -77,6 +77,20 @@ void wj_translate_catch(wj_translator *t, const wj_instruction *instruction);
 
 /* Finishes the dispatch of the innermost try, at its end or delegate. */
 void wj_finish_try(wj_translator *t, const wj_instruction *end);
+
+/* ---- translate_objects.c */
+
+/* Any instruction of wj_instruction_is_on_objects but the two branches. */
+void wj_translate_object(wj_translator *t, const wj_instruction *instruction);
+
+/* Pushes whether the reference at the top of the stack, which stays there, has a type. */
+void wj_test_reference(wj_translator *t, wj_exact type);
+
+/* ref.as_non_null of an anyref, and the like. */
+void wj_require_reference(wj_translator *t, wj_trap cause);
+
+/* Before a call_ref whose operands are on the stack: profiles the receiver, if the callee is a method of one. */
+void wj_probe_receiver(wj_translator *t, uint32_t operand_count);
 
 /* ---- relaxed.c */
 

@@ -2,32 +2,16 @@
 #include <stdio.h>
 
 #include "frontends/wasm/bounds.h"
-#include "frontends/wasm/validator.h"
+#include "frontends/wasm/checks.h"
+#include "frontends/wasm/object_rules.h"
 
 enum { LISTED_TYPES = 8, LIST_CAPACITY = 16 + LISTED_TYPES * WJ_EXACT_NAME_CAPACITY };
 
-#define reject(v, ...) wj_reader_fail(&(v)->reader, WJ_ERROR_INVALID, __VA_ARGS__)
-
-static void check_index(wj_validator *v, uint64_t index, uint32_t count, const char *what) {
-    if (index >= count) reject(v, "unknown %s %u", what, (uint32_t)index);
-}
-
-static wj_exact check_type(wj_validator *v, wj_exact type) {
-    if (wj_exact_index(type) != WJ_NONE) check_index(v, wj_exact_index(type), v->module->definition.type_count, "type");
-    return type;
-}
-
 static const wj_exact_signature *find_signature(wj_validator *v, uint32_t index) {
     check_index(v, index, v->module->definition.type_count, "type");
+    if (v->module->definition.types[index]->form != WJ_FORM_FUNC)
+        reject(v, "type mismatch: type %u is no function type", index);
     return &v->module->exact_types[index];
-}
-
-static bool is_reference(wj_exact type) { return type == WJ_ANY_REFERENCE || wj_type_is_ref(wj_exact_plain(type)); }
-
-static bool matches(const wj_validator *v, wj_exact found, wj_exact expected) {
-    if (found == expected || found == WJ_ANY_TYPE || expected == WJ_ANY_TYPE) return true;
-    return found == WJ_ANY_REFERENCE ? is_reference(expected)
-                                     : wj_is_subtype(v->module->definition.types, found, expected);
 }
 
 static uint32_t operand_budget(const wj_validator *v) {
@@ -180,7 +164,7 @@ static void check_clauses(wj_validator *v, const wj_instruction *instruction) {
 
 static const wj_exact_signature *block_type(wj_validator *v, const wj_instruction *instruction) {
     if (instruction->index != WJ_NONE) return find_signature(v, instruction->index);
-    if (instruction->type <= WJ_EXNREF) return &wj_simple_signatures[instruction->type];
+    if (instruction->type <= WJ_ANYREF) return &wj_simple_signatures[instruction->type];
     wj_exact *result = WJ_NEW(v->reader.arena, wj_exact, 1);
     wj_exact_signature *type = WJ_NEW(v->reader.arena, wj_exact_signature, 1);
     *result = check_type(v, instruction->type);
@@ -244,6 +228,21 @@ static void check_branch_on_reference(wj_validator *v, const wj_instruction *ins
     pop_types(v, label_types(target), target->label_arity);
     push_types(v, label_types(target), target->label_arity - is_passed);
     if (!is_passed) push(v, reference);
+}
+
+static void check_branch_on_cast(wj_validator *v, const wj_instruction *instruction) {
+    const wj_control *target = find_label(v, instruction->index);
+    wj_exact source = check_type(v, instruction->source_type), passed = check_type(v, instruction->type);
+    wj_exact failed = passed & WJ_EXACT_NON_NULL ? source : source | WJ_EXACT_NON_NULL;
+    bool on_failure = instruction->op == WJ_WASM_BR_ON_CAST_FAIL;
+    if (!matches(v, passed, source))
+        reject(v, "type mismatch: %s is no subtype of %s", wj_exact_name(passed), wj_exact_name(source));
+    if (target->label_arity == 0) reject(v, "type mismatch: the label of a cast must take a reference");
+    pop(v, source);
+    push(v, on_failure ? failed : passed);
+    pop_types(v, label_types(target), target->label_arity);
+    push_types(v, label_types(target), target->label_arity - 1);
+    push(v, on_failure ? passed : failed);
 }
 
 static void check_branch(wj_validator *v, uint32_t label, bool is_conditional) {
@@ -350,115 +349,9 @@ static void check_global(wj_validator *v, const wj_instruction *instruction) {
     pop(v, v->module->exact_globals[instruction->index]);
 }
 
-static wj_exact check_table(wj_validator *v, uint64_t index, bool is_written) {
-    check_index(v, index, v->module->definition.table_count, "table");
-    wj_table_def *table = &v->module->tables[index];
-    if (is_written && !v->module->is_lazy) __atomic_store_n(&table->may_change, true, __ATOMIC_RELAXED);
-    return v->module->exact_tables[index];
-}
-
-static wj_exact check_element_segment(wj_validator *v, uint32_t index) {
-    check_index(v, index, v->module->definition.element_count, "elem segment");
-    return v->module->exact_elements[index];
-}
-
-static void check_table_transfer(wj_validator *v, const wj_instruction *instruction) {
-    bool is_copy = instruction->op == WJ_OP_TABLE_COPY;
-    wj_exact to = check_table(v, is_copy ? instruction->index : instruction->imm, true);
-    wj_exact from = is_copy ? check_table(v, instruction->imm, false) : check_element_segment(v, instruction->index);
-    if (!matches(v, from, to))
-        reject(v, "type mismatch: %s cannot put %s into a table of %s", wj_instruction_name(instruction->op),
-               wj_exact_name(from), wj_exact_name(to));
-}
-
-static void check_lane(wj_validator *v, uint32_t lane, uint32_t count) {
-    if (lane >= count) reject(v, "invalid lane index %u: there are %u lanes", lane, count);
-}
-
-static void check_memory_and_lanes(wj_validator *v, const wj_instruction *instruction, const wj_op_info *info) {
-    const wj_definition *definition = &v->module->definition;
-    uint32_t op = instruction->op, kind = info->immediate;
-    bool has_address = kind == WJ_IMMEDIATE_ADDRESS || kind == WJ_IMMEDIATE_ADDRESS_LANE;
-    if (has_address || kind == WJ_IMMEDIATE_MEMORY || op == WJ_OP_MEMORY_COPY)
-        check_index(v, instruction->index, definition->memory_count, "memory");
-    if (op == WJ_OP_MEMORY_COPY || op == WJ_OP_MEMORY_INIT)
-        check_index(v, instruction->imm, definition->memory_count, "memory");
-    if (has_address && instruction->alignment > wj_op_types_table[op].alignment)
-        reject(v, "alignment must not be larger than natural: %s allows at most %u", info->text, info->bytes);
-    if (has_address && instruction->imm > UINT32_MAX && !definition->memories[instruction->index].is_64)
-        reject(v, "offset out of range: in a 32-bit memory it must fit in 32 bits");
-    if (kind == WJ_IMMEDIATE_LANE || kind == WJ_IMMEDIATE_ADDRESS_LANE)
-        check_lane(v, instruction->lane, sizeof(wj_v128) / info->bytes);
-    if (op == WJ_OP_I8X16_SHUFFLE)
-        for (size_t i = 0; i < sizeof(wj_v128); i++) check_lane(v, instruction->bytes[i], 2 * sizeof(wj_v128));
-}
-
-static wj_exact check_function_reference(wj_validator *v, uint32_t function) {
-    check_index(v, function, v->module->definition.function_count, "function");
-    if (!v->module->is_declared[function])
-        reject(v, "undeclared function reference: no segment, global or export names function %u", function);
-    return wj_function_reference(v->module, v->module->definition.functions[function].type);
-}
-
-static void check_bulk_indices(wj_validator *v, const wj_instruction *instruction) {
-    switch (instruction->op) {
-    case WJ_OP_MEMORY_INIT:
-    case WJ_OP_DATA_DROP:
-        if (!v->module->has_data_count) wj_malformed(&v->reader, "data count section required");
-        check_index(v, instruction->index, v->module->definition.data_count, "data segment");
-        break;
-    case WJ_OP_ELEM_DROP: check_element_segment(v, instruction->index); break;
-    case WJ_OP_TABLE_INIT:
-    case WJ_OP_TABLE_COPY: check_table_transfer(v, instruction); break;
-    default: break;
-    }
-}
-
-/* Returns the type that the signature's `r` or `t` stands for. */
-static wj_exact check_immediates(wj_validator *v, const wj_instruction *instruction, const wj_op_info *info) {
-    check_memory_and_lanes(v, instruction, info);
-    if (info->immediate == WJ_IMMEDIATE_TABLE) return check_table(v, instruction->index, info->effects & WJ_WRITES);
-    switch (wj_op_family(instruction->op)) {
-    case WJ_FAMILY_CONSTANT: return instruction->op == WJ_OP_REF_NULL ? check_type(v, instruction->type) : WJ_VOID;
-    case WJ_FAMILY_REFERENCE: return check_function_reference(v, instruction->index); /* ref.func */
-    case WJ_FAMILY_REFERENCE_TEST:
-        return is_reference(type_below(v, 0)) ? type_below(v, 0) : WJ_FUNCREF; /* ref.is_null */
-    case WJ_FAMILY_RUNTIME: check_bulk_indices(v, instruction); break;
-    case WJ_FAMILY_NONE:
-    case WJ_FAMILY_PARAMETER:
-    case WJ_FAMILY_COPY:
-    case WJ_FAMILY_SELECT:
-    case WJ_FAMILY_SLOT:
-    case WJ_FAMILY_GLOBAL:
-    case WJ_FAMILY_PAYLOAD:
-    case WJ_FAMILY_CALL:
-    case WJ_FAMILY_TAIL_CALL:
-    case WJ_FAMILY_COUNTER:
-    case WJ_FAMILY_TERMINATOR: /* no declared instruction is one of these */
-    case WJ_FAMILY_ZERO_TEST:
-    case WJ_FAMILY_INTEGER_COMPARISON:
-    case WJ_FAMILY_FLOAT_COMPARISON:
-    case WJ_FAMILY_BIT_COUNT:
-    case WJ_FAMILY_INTEGER_ARITHMETIC:
-    case WJ_FAMILY_DIVISION:
-    case WJ_FAMILY_SHIFT:
-    case WJ_FAMILY_FLOAT_ARITHMETIC:
-    case WJ_FAMILY_CONVERSION:
-    case WJ_FAMILY_LOAD:
-    case WJ_FAMILY_STORE:
-    case WJ_FAMILY_VECTOR_LOAD:
-    case WJ_FAMILY_VECTOR_STORE:
-    case WJ_FAMILY_LANES:
-    case WJ_FAMILY_VECTOR_ARITHMETIC:
-    case WJ_FAMILY_ELEMENT:
-    case WJ_FAMILY_SIZE: break; /* checked above */
-    }
-    return WJ_VOID;
-}
-
 static void check_by_signature(wj_validator *v, const wj_instruction *instruction) {
     const wj_op_info *info = wj_op_describe(instruction->op);
-    wj_exact reference = check_immediates(v, instruction, info), types[4];
+    wj_exact reference = wj_check_immediates(v, instruction, type_below(v, 0)), types[4];
     uint32_t count = info->operand_count;
     for (uint32_t i = 0; i <= count; i++) {
         char letter = info->signature[i + (i == count)];
@@ -468,6 +361,19 @@ static void check_by_signature(wj_validator *v, const wj_instruction *instructio
     }
     pop_types(v, types, count);
     if (info->signature[count + 1]) push(v, types[count]);
+}
+
+static void check_object_instruction(wj_validator *v, const wj_instruction *instruction) {
+    wj_object_rule rule;
+    if (wj_instruction_names_data(instruction->op) && !v->module->has_data_count)
+        wj_malformed(&v->reader, "data count section required");
+    if (!wj_find_object_rule(v->module, instruction, type_below(v, 0), &rule)) reject(v, "%s", rule.fault);
+    if (rule.repeats) wj_check_limit(&v->reader, rule.count, WJ_MAX_FIXED_ELEMENTS, "operands of array.new_fixed");
+    /* Unreachable code makes up any number of operands, at no cost. */
+    if (rule.repeats && rule.count > depth(v)) rule.count = depth(v) + 1;
+    for (uint32_t i = 0; rule.repeats && i < rule.count; i++) pop(v, rule.operands[0]);
+    if (!rule.repeats) pop_types(v, rule.operands, rule.count);
+    if (rule.result != WJ_VOID) push(v, rule.result);
 }
 
 static void check_relaxed(wj_validator *v, uint32_t op) {
@@ -496,6 +402,8 @@ static void check_instruction(wj_validator *v) {
     case WJ_WASM_THROW_REF: check_throw(v, &instruction); break;
     case WJ_WASM_BR_ON_NULL:
     case WJ_WASM_BR_ON_NON_NULL: check_branch_on_reference(v, &instruction); break;
+    case WJ_WASM_BR_ON_CAST:
+    case WJ_WASM_BR_ON_CAST_FAIL: check_branch_on_cast(v, &instruction); break;
     case WJ_WASM_BR:
     case WJ_WASM_BR_IF: check_branch(v, instruction.index, instruction.op == WJ_WASM_BR_IF); break;
     case WJ_WASM_BR_TABLE: check_branch_table(v, &instruction); break;
@@ -516,7 +424,8 @@ static void check_instruction(wj_validator *v) {
     case WJ_WASM_LOCAL_TEE: check_local(v, &instruction); break;
     case WJ_WASM_GLOBAL_GET:
     case WJ_WASM_GLOBAL_SET: check_global(v, &instruction); break;
-    default: check_by_signature(v, &instruction);
+    default:
+        (wj_instruction_is_on_objects(instruction.op) ? check_object_instruction : check_by_signature)(v, &instruction);
     }
 }
 

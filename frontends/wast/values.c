@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "core/base/error.h"
+#include "core/types/print.h"
 #include "frontends/wast/script.h"
 
 enum { SHOWN_VALUES = 1500 }; /* bytes, of what was expected and of what came */
@@ -15,6 +16,7 @@ typedef struct pattern {
     wj_v128 mask;
     wat_shape shape;
     bool is_any_reference; /* of its type, but not null */
+    uint8_t forms;         /* that such an anyref may have */
 } pattern;
 
 static const wat_shape DEFAULT_SHAPE = {"i32x4", 4, false};
@@ -65,6 +67,27 @@ static wj_type read_null_type(wat_reader *reader) {
     return wat_accept_id(reader).size > 0 ? WJ_FUNCREF : wj_exact_plain(wat_read_heap_type(reader));
 }
 
+static bool accept_kind_of_reference(wat_reader *reader, pattern *read) {
+    static const struct {
+        const char *keyword;
+        wj_type type;
+        uint8_t forms;
+    } KINDS[] = {{"ref.func", WJ_FUNCREF, 0},
+                 {"ref.any", WJ_ANYREF, 0},
+                 {"ref.eq", WJ_ANYREF, WJ_FORMS_EQ},
+                 {"ref.i31", WJ_ANYREF, WJ_FORM_I31},
+                 {"ref.struct", WJ_ANYREF, WJ_FORM_STRUCT},
+                 {"ref.array", WJ_ANYREF, WJ_FORM_ARRAY}};
+    for (size_t i = 0; i < sizeof KINDS / sizeof KINDS[0]; i++) {
+        if (!wat_accept_form(reader, KINDS[i].keyword)) continue;
+        read->value.type = KINDS[i].type;
+        read->forms = KINDS[i].forms;
+        return read->is_any_reference = true;
+    }
+    return false;
+}
+
+/* For (ref.host N) the value is an anyref that still has the externref's pointer. */
 static void read_reference(wat_reader *reader, pattern *read, bool is_result) {
     read->mask.u64[0] = UINT64_MAX;
     if (wat_accept_form(reader, "ref.null")) {
@@ -74,10 +97,10 @@ static void read_reference(wat_reader *reader, pattern *read, bool is_result) {
         read->is_any_reference = is_result && reader->token.kind == WAT_CLOSE;
         if (!read->is_any_reference)
             read->value.ref = extern_pointer(wat_read_unsigned(reader, 0, UINT32_MAX, "the number of a reference"));
-    } else if (is_result && wat_accept_form(reader, "ref.func")) {
-        read->value.type = WJ_FUNCREF;
-        read->is_any_reference = true;
-    } else {
+    } else if (wat_accept_form(reader, "ref.host")) {
+        read->value.type = WJ_ANYREF;
+        read->value.ref = extern_pointer(wat_read_unsigned(reader, 0, UINT32_MAX, "the number of a reference"));
+    } else if (!is_result || !accept_kind_of_reference(reader, read)) {
         wat_fail_expected(reader, "a constant such as '(i32.const'");
     }
 }
@@ -90,10 +113,19 @@ static pattern read_pattern(wat_reader *reader, bool is_result) {
     return read;
 }
 
+/* It is kept for the rest of the script, since the next argument may collect. */
+static void internalize(wast_script *script, wj_val *value) {
+    script->outcome = wj_ref_convert(script->store, (wj_val){.type = WJ_EXTERNREF, .ref = value->ref}, value);
+    if (!script->outcome) script->outcome = wj_ref_keep(script->store, *value);
+    wast_require_success(script);
+}
+
 wast_values wast_read_arguments(wast_script *script) {
     wat_reader *reader = &script->reader;
     WJ_ARRAY(wj_val) values = {0};
     while (reader->token.kind != WAT_CLOSE) WJ_PUSH(&reader->arena, values, read_pattern(reader, false).value);
+    for (uint32_t i = 0; i < values.count; i++)
+        if (values.items[i].type == WJ_ANYREF) internalize(script, &values.items[i]);
     return (wast_values){.items = values.items, .count = values.count};
 }
 
@@ -127,9 +159,7 @@ static void show_lane(shown_text *text, const uint8_t *lane, wat_shape shape) {
         append(text, " %.*g", shape.lane_bytes == 4 ? 9 : 17, number);
 }
 
-static const char *heap_name(wj_type type) {
-    return type == WJ_FUNCREF ? "func" : type == WJ_EXNREF ? "exn" : "extern";
-}
+static const char *heap_name(wj_type type) { return wj_heap_type_name(type, (wj_refinement){0}); }
 
 static void show_value(shown_text *text, wj_val value, wat_shape vector_shape) {
     if (text->size > 0) append(text, " ");
@@ -142,7 +172,9 @@ static void show_value(shown_text *text, wj_val value, wat_shape vector_shape) {
         append(text, ")");
     } else if (!value.ref) {
         append(text, "(ref.null %s)", heap_name(value.type));
-    } else if (value.type != WJ_EXTERNREF) {
+    } else if (value.type == WJ_ANYREF && wj_is_i31(value.ref)) {
+        append(text, "(ref.i31 %d)", wj_i31_signed(value.ref));
+    } else if (value.type != WJ_EXTERNREF || (uintptr_t)value.ref > (uintptr_t)extern_pointer(UINT32_MAX)) {
         append(text, "(ref.%s)", heap_name(value.type));
     } else {
         append(text, "(ref.extern %" PRIuPTR ")", (uintptr_t)value.ref - (uintptr_t)extern_pointer(0));
@@ -175,24 +207,34 @@ static const char *show_expected(wat_reader *reader, uint32_t start) {
 
 /* ---- Matching. */
 
-static bool matches(const pattern *expected, const wj_val *value) {
+static bool is_host_reference(wj_store *store, wj_val anyref, const void *pointer) {
+    if (wj_is_i31(anyref.ref)) return false;
+    wj_val external = {0};
+    wj_error_free(wj_ref_convert(store, anyref, &external));
+    return external.ref == pointer;
+}
+
+static bool matches(wj_store *store, const pattern *expected, const wj_val *value) {
     if (expected->value.type == WJ_VOID) return wj_type_is_ref(value->type) && !value->ref;
     if (expected->value.type != value->type) return false;
-    if (expected->is_any_reference) return value->ref != NULL;
+    if (expected->is_any_reference)
+        return wj_ref_test(store, *value, (wj_refinement){.non_null = true, .forms = expected->forms});
+    if (value->type == WJ_ANYREF) return is_host_reference(store, *value, expected->value.ref);
     for (size_t i = 0; i < sizeof(wj_v128); i++)
         if ((expected->value.v128.u8[i] ^ value->v128.u8[i]) & expected->mask.u8[i]) return false;
     return true;
 }
 
 /* Reads one pattern, or an (either ...) of any depth. `value` is NULL where there is none to match. */
-static bool read_and_match(wat_reader *reader, const wj_val *value, wat_shape *vector_shape) {
+static bool read_and_match(wast_script *script, const wj_val *value, wat_shape *vector_shape) {
+    wat_reader *reader = &script->reader;
     bool matched = false;
     uint32_t depth = 0;
     do {
         while (wat_accept_form(reader, "either")) depth++;
         pattern expected = read_pattern(reader, true);
         if (expected.value.type == WJ_V128) *vector_shape = expected.shape;
-        matched = matched || (value && matches(&expected, value));
+        matched = matched || (value && matches(script->store, &expected, value));
         for (; depth > 0 && reader->token.kind == WAT_CLOSE; depth--) wat_advance(reader);
     } while (depth > 0);
     return matched;
@@ -206,7 +248,7 @@ void wast_check_results(wast_script *script, wast_values results) {
     for (; reader->token.kind != WAT_CLOSE; count++) {
         bool exists = count < results.count;
         all_match &=
-            read_and_match(reader, exists ? &results.items[count] : NULL, &shapes[exists ? count : results.count]);
+            read_and_match(script, exists ? &results.items[count] : NULL, &shapes[exists ? count : results.count]);
     }
     const wj_error *error = script->outcome;
     if (error)

@@ -383,7 +383,7 @@ void wat_parse_field(wat_parser *parser) {
         parse_data_bytes(parser, read_segment_mode(parser, position, WAT_MEMORIES, "memory"));
     } else {
         /* The first pass has read the types, and refused anything else. */
-        wat_expect_form(reader, "type");
+        if (!wat_accept_form(reader, "rec")) wat_expect_form(reader, "type");
         wat_skip_form(reader, position);
         return;
     }

@@ -1,6 +1,7 @@
 /* Instruction names and immediates. The names are those of the binary frontend. */
 #include <wjit/ops.h>
 
+#include "core/ir/object_ops.h"
 #include "frontends/wat/parser.h"
 
 enum { VECTOR_BYTES = 16 };
@@ -141,6 +142,28 @@ static void parse_declared_immediate(wat_parser *parser, wat_output *output, con
     if (kind == WJ_IMMEDIATE_LANE || kind == WJ_IMMEDIATE_ADDRESS_LANE) parse_lane_index(parser, output);
 }
 
+/* A type, and for some a second immediate. */
+static void parse_object_immediates(wat_parser *parser, wat_output *output, uint32_t opcode) {
+    uint32_t type = wat_read_index(parser, WAT_TYPES);
+    wat_put_unsigned(output, type);
+    if (wj_op_names_field(opcode)) wat_put_unsigned(output, wat_read_field(parser, type));
+    if (wj_instruction_names_data(opcode)) parse_index(parser, output, WAT_DATAS);
+    if (opcode == WJ_OP_ARRAY_NEW_ELEM || opcode == WJ_OP_ARRAY_INIT_ELEM) parse_index(parser, output, WAT_ELEMENTS);
+    if (opcode == WJ_OP_ARRAY_COPY) parse_index(parser, output, WAT_TYPES);
+    if (opcode == WJ_OP_ARRAY_NEW_FIXED)
+        wat_put_unsigned(output, wat_read_unsigned(&parser->reader, 0, UINT32_MAX, "a number of elements"));
+}
+
+static void parse_branch_on_cast(wat_parser *parser, wat_output *output) {
+    uint32_t label = wat_read_index(parser, WAT_LABELS);
+    wj_exact source = wat_read_reference_type(parser), target = wat_read_reference_type(parser);
+    wat_put_byte(output, (source & WJ_EXACT_NON_NULL ? 0 : WJ_WASM_SOURCE_MAY_BE_NULL) |
+                             (target & WJ_EXACT_NON_NULL ? 0 : WJ_WASM_TARGET_MAY_BE_NULL));
+    wat_put_unsigned(output, label);
+    wat_put_heap_type(output, source);
+    wat_put_heap_type(output, target);
+}
+
 static void parse_immediates(wat_parser *parser, wat_output *output, uint32_t opcode) {
     wat_reader *reader = &parser->reader;
     switch (opcode) {
@@ -182,7 +205,10 @@ static void parse_immediates(wat_parser *parser, wat_output *output, uint32_t op
     case WJ_OP_TABLE_INIT: parse_table_init(parser, output); break;
     case WJ_OP_ELEM_DROP: parse_index(parser, output, WAT_ELEMENTS); break;
     case WJ_OP_TABLE_COPY: parse_table_copy(parser, output); break;
+    case WJ_WASM_BR_ON_CAST:
+    case WJ_WASM_BR_ON_CAST_FAIL: parse_branch_on_cast(parser, output); break;
     default:
+        if (wj_op_names_object_type(opcode)) parse_object_immediates(parser, output, opcode);
         if (wj_instruction_is_declared(opcode)) parse_declared_immediate(parser, output, wj_op_describe(opcode));
     }
 }
@@ -194,9 +220,21 @@ static void put_opcode(wat_output *output, uint32_t opcode) {
     if (e->prefix) wat_put_unsigned(output, e->first_code + (opcode - e->first));
 }
 
+/* Whether null passes is in the opcode. */
+static void parse_cast(wat_parser *parser, wat_output *output, uint32_t opcode) {
+    wj_exact type = wat_read_reference_type(parser);
+    if (!(type & WJ_EXACT_NON_NULL)) opcode = opcode == WJ_OP_REF_TEST ? WJ_WASM_REF_TEST_NULL : WJ_WASM_REF_CAST_NULL;
+    put_opcode(output, opcode);
+    wat_put_heap_type(output, type);
+}
+
 void wat_parse_instruction(wat_parser *parser, wat_output *output, uint32_t opcode) {
+    if (opcode == WJ_OP_REF_TEST || opcode == WJ_OP_REF_CAST) {
+        parse_cast(parser, output, opcode);
+        return;
+    }
     if (opcode == WJ_WASM_SELECT && wat_read_results(parser)) opcode = WJ_WASM_SELECT_TYPED;
-    if (opcode == WJ_OP_MEMORY_INIT || opcode == WJ_OP_DATA_DROP) parser->needs_data_count = true;
+    if (wj_instruction_names_data(opcode)) parser->needs_data_count = true;
     put_opcode(output, opcode);
     parse_immediates(parser, output, opcode);
 }

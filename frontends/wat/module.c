@@ -3,10 +3,15 @@
 
 enum { MODULE_NAME_SUBSECTION = 0, FUNCTION_NAMES_SUBSECTION = 1, LOCAL_NAMES_SUBSECTION = 2 };
 
+typedef struct type_place {
+    uint32_t start;
+    uint32_t group_size; /* as in wat_type */
+} type_place;
+
 typedef struct first_pass {
     wat_parser *parser;
     const char *first_definition; /* what it is; no import may follow it */
-    WJ_ARRAY(uint32_t) types;     /* where each definition starts */
+    WJ_ARRAY(type_place) types;
 } first_pass;
 
 bool wat_at_outer_field(const wat_reader *reader) {
@@ -74,6 +79,22 @@ static void declare_import(first_pass *pass, uint32_t start) {
     wat_expect_close(reader);
 }
 
+static bool accept_type(first_pass *pass, uint32_t group_size) {
+    wat_reader *reader = &pass->parser->reader;
+    uint32_t start = reader->token.position;
+    if (!wat_accept_form(reader, "type")) return false;
+    wat_declare(pass->parser, WAT_TYPES);
+    WJ_PUSH(&reader->arena, pass->types, (type_place){start, group_size});
+    wat_skip_form(reader, start);
+    return true;
+}
+
+static void declare_group(first_pass *pass) {
+    uint32_t first = pass->types.count;
+    while (accept_type(pass, 0)) pass->types.items[first].group_size++;
+    wat_expect_close(&pass->parser->reader);
+}
+
 static void declare_field(first_pass *pass) {
     wat_parser *parser = pass->parser;
     wat_reader *reader = &parser->reader;
@@ -83,10 +104,8 @@ static void declare_field(first_pass *pass) {
         declare_entity(pass, space, start, false);
     } else if (wat_accept_form(reader, "import")) {
         declare_import(pass, start);
-    } else if (wat_accept_form(reader, "type")) {
-        wat_declare(parser, WAT_TYPES);
-        WJ_PUSH(&reader->arena, pass->types, start);
-        wat_skip_form(reader, start);
+    } else if (!reader->lexer.only_2_0 && wat_accept_form(reader, "rec")) {
+        declare_group(pass);
     } else if (wat_accept_form(reader, "elem")) {
         wat_declare(parser, WAT_ELEMENTS);
         wat_skip_form(reader, start);
@@ -95,7 +114,7 @@ static void declare_field(first_pass *pass) {
         wat_skip_form(reader, start);
     } else if (wat_accept_form(reader, "export") || wat_accept_form(reader, "start")) {
         wat_skip_form(reader, start);
-    } else {
+    } else if (!accept_type(pass, 1)) {
         wat_fail_expected(reader, "a module field such as '(func'");
     }
 }
@@ -108,10 +127,10 @@ static bool at_end_of_fields(const wat_reader *reader) {
 static void read_types(first_pass *pass) {
     wat_reader *reader = &pass->parser->reader;
     for (uint32_t i = 0; i < pass->types.count; i++) {
-        wat_seek(reader, pass->types.items[i]);
+        wat_seek(reader, pass->types.items[i].start);
         wat_expect_form(reader, "type");
         wat_accept_id(reader);
-        wat_read_type_definition(pass->parser, pass->types.items[i]);
+        wat_read_type_definition(pass->parser, pass->types.items[i].start, pass->types.items[i].group_size);
         wat_expect_close(reader);
     }
 }
@@ -178,17 +197,23 @@ static void put_hints(wat_parser *parser, wat_output *binary) {
     wat_move_sized(binary, section);
 }
 
+static void put_type(wat_output *section, const wat_type *type) {
+    (type->group_size > 0 ? wat_begin_entry : wat_put_mark)(section, type->position);
+    if (type->group_size > 1) {
+        wat_put_byte(section, WAT_CODE_RECURSION_GROUP);
+        wat_put_unsigned(section, type->group_size);
+    }
+    if (type->subtyping.size > 0) wat_put_bytes(section, type->subtyping.bytes, type->subtyping.size);
+    wat_put_bytes(section, type->encoding.bytes, type->encoding.size);
+}
+
 static void join_sections(wat_parser *parser, wat_output *binary) {
     static const wat_section order[] = {
         WAT_TYPE_SECTION,       WAT_IMPORT_SECTION, WAT_FUNCTION_SECTION, WAT_TABLE_SECTION, WAT_MEMORY_SECTION,
         WAT_TAG_SECTION,        WAT_GLOBAL_SECTION, WAT_EXPORT_SECTION,   WAT_START_SECTION, WAT_ELEMENT_SECTION,
         WAT_DATA_COUNT_SECTION, WAT_CODE_SECTION,   WAT_DATA_SECTION};
     wat_output *sections = parser->sections;
-    for (uint32_t i = 0; i < parser->types.count; i++) {
-        wat_type type = parser->types.items[i];
-        wat_begin_entry(&sections[WAT_TYPE_SECTION], type.position);
-        wat_put_bytes(&sections[WAT_TYPE_SECTION], type.encoding.bytes, type.encoding.size);
-    }
+    for (uint32_t i = 0; i < parser->types.count; i++) put_type(&sections[WAT_TYPE_SECTION], &parser->types.items[i]);
     if (parser->needs_data_count) wat_put_unsigned(&sections[WAT_DATA_COUNT_SECTION], sections[WAT_DATA_SECTION].count);
     wat_put_bytes(binary, "\0asm\1\0\0\0", 8);
     for (size_t i = 0; i < sizeof order / sizeof order[0]; i++) {

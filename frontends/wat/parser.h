@@ -21,6 +21,7 @@ typedef enum wat_space {
     WAT_DATAS,
     WAT_LOCALS,
     WAT_LABELS,     /* to the label's position in wat_parser.labels */
+    WAT_FIELDS,     /* each name has its type's index before it */
     WAT_SIGNATURES, /* from an encoded function type to the first type like it */
     WAT_OPERATORS,  /* the instruction names met so far */
     WAT_SPACE_COUNT,
@@ -50,6 +51,13 @@ enum {
     WAT_CODE_NULLABLE_REFERENCE = 0x63,
     WAT_CODE_REFERENCE = 0x64,
     WAT_CODE_FUNCTION_TYPE = 0x60,
+    WAT_CODE_STRUCT_TYPE = 0x5f,
+    WAT_CODE_ARRAY_TYPE = 0x5e,
+    WAT_CODE_OPEN_SUBTYPE = 0x50,
+    WAT_CODE_FINAL_SUBTYPE = 0x4f,
+    WAT_CODE_RECURSION_GROUP = 0x4e,
+    WAT_CODE_I16 = 0x77,
+    WAT_CODE_I8 = 0x78,
 };
 
 typedef struct wat_symbol wat_symbol;
@@ -58,6 +66,8 @@ typedef struct wat_type {
     wj_name encoding;
     uint32_t param_count;
     uint32_t position;
+    wj_name subtyping;   /* what comes before the encoding: whether it is final, and its supertypes; mostly nothing */
+    uint32_t group_size; /* of the recursion group that it starts, or 0 */
 } wat_type;
 
 typedef struct wat_label {
@@ -98,6 +108,10 @@ typedef struct wat_parser {
 uint32_t *wat_symbol_entry(wat_parser *parser, wat_space space, wj_name name);
 /* Gives the next index of a space to the identifier at the cursor, or to nothing if there is none. Returns the name. */
 wj_name wat_declare(wat_parser *parser, wat_space space);
+/* The same for a field of the type with this index. */
+void wat_declare_field(wat_parser *parser, uint32_t type, uint32_t field);
+uint32_t wat_read_field(wat_parser *parser, uint32_t type);
+
 /* Forgets the last function's locals. */
 void wat_reset_locals(wat_parser *parser);
 void wat_push_label(wat_parser *parser, wj_name name);
@@ -120,8 +134,8 @@ wj_exact wat_read_reference_type(wat_parser *parser);
 wj_exact wat_read_exact_heap_type(wat_parser *parser);
 /* Reads any number of (result ...) into parser->results. Returns whether there was one. */
 bool wat_read_results(wat_parser *parser);
-/* Reads (func ...) as the next type. */
-void wat_read_type_definition(wat_parser *parser, uint32_t position);
+/* Reads (sub ...), (func ...), (struct ...) or (array ...) as the next type. `group_size` is as in wat_type. */
+void wat_read_type_definition(wat_parser *parser, uint32_t position, uint32_t group_size);
 /* Returns the type's index, which may be a new one. */
 uint32_t wat_read_type_use(wat_parser *parser, wat_param_names names);
 void wat_parse_block_type(wat_parser *parser, wat_output *output);

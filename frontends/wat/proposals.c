@@ -16,7 +16,7 @@ static const struct {
      "rec sub struct array any eq i31 none anyref eqref i31ref structref arrayref nullref "
      "struct.* array.* i31.* ref.i31 ref.eq ref.test ref.cast ref.struct ref.array ref.any ref.host "
      "br_on_cast br_on_cast_fail any.convert_extern extern.convert_any",
-     false},
+     true},
     {"relaxed SIMD", "i8x16.relaxed_* i16x8.relaxed_* i32x4.relaxed_* i64x2.relaxed_* f32x4.relaxed_* f64x2.relaxed_*",
      true},
     {"threads (shared memory and atomics)", "shared atomic.fence memory.atomic.* i32.atomic.* i64.atomic.*", false},

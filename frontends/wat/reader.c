@@ -172,13 +172,22 @@ wat_shape wat_read_shape(wat_reader *reader) {
 }
 
 wj_exact wat_read_heap_type(wat_reader *reader) {
+    static const struct {
+        const char *name;
+        wj_exact type;
+    } LATER[] = {{"exn", WJ_EXNREF},
+                 {"any", WJ_ANYREF},
+                 {"eq", WJ_EXACT_EQREF},
+                 {"i31", WJ_EXACT_I31REF},
+                 {"struct", WJ_EXACT_STRUCTREF},
+                 {"array", WJ_EXACT_ARRAYREF},
+                 {"nofunc", WJ_FUNCREF | WJ_EXACT_ONLY_NULL},
+                 {"noextern", WJ_EXTERNREF | WJ_EXACT_ONLY_NULL},
+                 {"noexn", WJ_EXNREF | WJ_EXACT_ONLY_NULL},
+                 {"none", WJ_ANYREF | WJ_EXACT_ONLY_NULL}};
     if (wat_accept(reader, "func")) return WJ_FUNCREF;
     if (wat_accept(reader, "extern")) return WJ_EXTERNREF;
-    if (!reader->lexer.only_2_0) {
-        if (wat_accept(reader, "exn")) return WJ_EXNREF;
-        if (wat_accept(reader, "nofunc")) return WJ_FUNCREF | WJ_EXACT_ONLY_NULL;
-        if (wat_accept(reader, "noextern")) return WJ_EXTERNREF | WJ_EXACT_ONLY_NULL;
-        if (wat_accept(reader, "noexn")) return WJ_EXNREF | WJ_EXACT_ONLY_NULL;
-    }
-    wat_fail_expected(reader, "func or extern");
+    for (size_t i = 0; !reader->lexer.only_2_0 && i < sizeof LATER / sizeof LATER[0]; i++)
+        if (wat_accept(reader, LATER[i].name)) return LATER[i].type;
+    wat_fail_expected(reader, reader->lexer.only_2_0 ? "func or extern" : "a heap type such as func, extern or any");
 }

@@ -15,7 +15,7 @@ static const char *const NOUNS[WAT_SPACE_COUNT] = {
     [WAT_FUNCTIONS] = "function", [WAT_TABLES] = "table", [WAT_MEMORIES] = "memory",
     [WAT_GLOBALS] = "global",     [WAT_TYPES] = "type",   [WAT_ELEMENTS] = "elem segment",
     [WAT_DATAS] = "data segment", [WAT_LOCALS] = "local", [WAT_LABELS] = "label",
-    [WAT_TAGS] = "tag",
+    [WAT_TAGS] = "tag",           [WAT_FIELDS] = "field",
 };
 
 uint32_t *wat_symbol_entry(wat_parser *parser, wat_space space, wj_name name) {
@@ -50,6 +50,29 @@ wj_name wat_declare(wat_parser *parser, wat_space space) {
         wat_put_name(&parser->own_local_names, name);
     }
     return name;
+}
+
+static uint32_t *field_entry(wat_parser *parser, uint32_t type, wj_name name) {
+    char *key = WJ_NEW(&parser->reader.arena, char, sizeof type + name.size);
+    memcpy(mempcpy(key, &type, sizeof type), name.bytes, name.size);
+    return wat_symbol_entry(parser, WAT_FIELDS, (wj_name){key, sizeof type + name.size});
+}
+
+void wat_declare_field(wat_parser *parser, uint32_t type, uint32_t field) {
+    uint32_t position = parser->reader.token.position;
+    wj_name name = wat_accept_id(&parser->reader);
+    uint32_t *entry = field_entry(parser, type, name);
+    if (*entry != WJ_NONE) fail_name(parser, position, "duplicate", WAT_FIELDS, name);
+    *entry = field;
+}
+
+uint32_t wat_read_field(wat_parser *parser, uint32_t type) {
+    if (parser->reader.token.kind != WAT_ID) return wat_read_index(parser, WAT_FIELDS);
+    uint32_t position = parser->reader.token.position;
+    wj_name name = wat_accept_id(&parser->reader);
+    uint32_t field = *field_entry(parser, type, name);
+    if (field == WJ_NONE) fail_name(parser, position, "unknown", WAT_FIELDS, name);
+    return field;
 }
 
 void wat_reset_locals(wat_parser *parser) {

@@ -1,4 +1,4 @@
-/* Value types, function types and type uses. A signature that is written inline becomes the first type like it, or a
+/* Value types, defined types and type uses. A signature that is written inline becomes the first type like it, or a
  * new one at the end. */
 #include "frontends/wat/parser.h"
 
@@ -18,6 +18,12 @@ static const struct {
     {"nullfuncref", WJ_FUNCREF | WJ_EXACT_ONLY_NULL, 0x73},
     {"nullexternref", WJ_EXTERNREF | WJ_EXACT_ONLY_NULL, 0x72},
     {"nullexnref", WJ_EXNREF | WJ_EXACT_ONLY_NULL, 0x74},
+    {"anyref", WJ_ANYREF, 0x6e},
+    {"eqref", WJ_EXACT_EQREF, 0x6d},
+    {"i31ref", WJ_EXACT_I31REF, 0x6c},
+    {"structref", WJ_EXACT_STRUCTREF, 0x6b},
+    {"arrayref", WJ_EXACT_ARRAYREF, 0x6a},
+    {"nullref", WJ_ANYREF | WJ_EXACT_ONLY_NULL, 0x71},
 };
 
 enum { SHORT_TYPE_COUNT = sizeof SHORT_TYPES / sizeof SHORT_TYPES[0] };
@@ -101,6 +107,10 @@ bool wat_read_results(wat_parser *parser) {
     return found;
 }
 
+static wj_name bytes_of(const wat_output *output) {
+    return (wj_name){(const char *)output->bytes.items, output->bytes.count};
+}
+
 /* Takes parser->params and parser->results. The encoding lasts until the next call. */
 static wat_type take_signature(wat_parser *parser, uint32_t position) {
     wat_output *signature = &parser->signature;
@@ -109,26 +119,107 @@ static wat_type take_signature(wat_parser *parser, uint32_t position) {
     wat_put_byte(signature, WAT_CODE_FUNCTION_TYPE);
     wat_move_vector(signature, &parser->params);
     wat_move_vector(signature, &parser->results);
-    return (wat_type){{(const char *)signature->bytes.items, signature->bytes.count}, param_count, position};
+    return (wat_type){
+        .encoding = bytes_of(signature), .param_count = param_count, .position = position, .group_size = 1};
 }
 
-/* Returns the index of the first type like this one. With `always`, adds it even if there is such a type. */
+static wj_name keep(wat_parser *parser, wj_name bytes) {
+    if (bytes.size > 0) bytes.bytes = memcpy(WJ_NEW(&parser->reader.arena, char, bytes.size), bytes.bytes, bytes.size);
+    return bytes;
+}
+
+/* Returns the index of the first type like this one, which is alone in its group, final, and extends none. With
+ * `always`, adds it even if there is such a type. */
 static uint32_t add_type(wat_parser *parser, wat_type type, bool always) {
-    wj_arena *arena = &parser->reader.arena;
-    type.encoding.bytes = memcpy(WJ_NEW(arena, char, type.encoding.size), type.encoding.bytes, type.encoding.size);
+    type.encoding = keep(parser, type.encoding);
     uint32_t *first = wat_symbol_entry(parser, WAT_SIGNATURES, type.encoding);
     bool is_new = *first == WJ_NONE;
     if (is_new) *first = parser->types.count;
-    if (is_new || always) WJ_PUSH(arena, parser->types, type);
+    if (is_new || always) WJ_PUSH(&parser->reader.arena, parser->types, type);
     return *first;
 }
 
-void wat_read_type_definition(wat_parser *parser, uint32_t position) {
-    wat_expect_form(&parser->reader, "func");
-    read_params(parser, WAT_PARAMS_IGNORED);
-    wat_read_results(parser);
-    wat_expect_close(&parser->reader);
-    add_type(parser, take_signature(parser, position), true);
+/* ---- Type definitions. */
+
+static void add_field_type(wat_parser *parser, wat_output *fields) {
+    wat_reader *reader = &parser->reader;
+    bool is_mutable = wat_accept_form(reader, "mut");
+    if (wat_accept(reader, "i8"))
+        wat_put_byte(fields, WAT_CODE_I8);
+    else if (wat_accept(reader, "i16"))
+        wat_put_byte(fields, WAT_CODE_I16);
+    else
+        wat_put_type(fields, wat_read_value_type(parser));
+    if (is_mutable) wat_expect_close(reader);
+    wat_put_byte(fields, is_mutable);
+    fields->count++;
+}
+
+static void read_fields(wat_parser *parser, wat_output *fields) {
+    wat_reader *reader = &parser->reader;
+    wat_clear(fields);
+    while (wat_accept_form(reader, "field")) {
+        if (reader->token.kind == WAT_ID) {
+            wat_declare_field(parser, parser->types.count, fields->count);
+            add_field_type(parser, fields);
+        } else {
+            while (reader->token.kind != WAT_CLOSE) add_field_type(parser, fields);
+        }
+        wat_expect_close(reader);
+    }
+}
+
+static wat_type read_composite_type(wat_parser *parser, uint32_t position) {
+    wat_reader *reader = &parser->reader;
+    wat_output *encoding = &parser->signature;
+    wat_type type = {.position = position};
+    wat_clear(encoding);
+    if (!reader->lexer.only_2_0 && wat_accept_form(reader, "struct")) {
+        wat_put_byte(encoding, WAT_CODE_STRUCT_TYPE);
+        read_fields(parser, &parser->params);
+        wat_move_vector(encoding, &parser->params);
+    } else if (!reader->lexer.only_2_0 && wat_accept_form(reader, "array")) {
+        wat_put_byte(encoding, WAT_CODE_ARRAY_TYPE);
+        add_field_type(parser, encoding);
+    } else {
+        wat_expect_form(reader, "func");
+        read_params(parser, WAT_PARAMS_IGNORED);
+        wat_read_results(parser);
+        type = take_signature(parser, position);
+    }
+    wat_expect_close(reader);
+    type.encoding = bytes_of(encoding);
+    return type;
+}
+
+/* After (sub. It is empty where it says only what holds without it. */
+static wj_name read_subtyping(wat_parser *parser) {
+    wat_output *encoding = &parser->signature, *supertypes = &parser->params;
+    bool is_final = wat_accept(&parser->reader, "final");
+    wat_clear(encoding);
+    wat_clear(supertypes);
+    for (; wat_is_index(parser, parser->reader.token); supertypes->count++)
+        wat_put_unsigned(supertypes, wat_read_index(parser, WAT_TYPES));
+    if (is_final && supertypes->count == 0) return (wj_name){0};
+    wat_put_byte(encoding, is_final ? WAT_CODE_FINAL_SUBTYPE : WAT_CODE_OPEN_SUBTYPE);
+    wat_move_vector(encoding, supertypes);
+    return keep(parser, bytes_of(encoding));
+}
+
+void wat_read_type_definition(wat_parser *parser, uint32_t position, uint32_t group_size) {
+    wat_reader *reader = &parser->reader;
+    bool has_subtyping = !reader->lexer.only_2_0 && wat_accept_form(reader, "sub");
+    wj_name subtyping = has_subtyping ? read_subtyping(parser) : (wj_name){0};
+    wat_type type = read_composite_type(parser, position);
+    if (has_subtyping) wat_expect_close(reader);
+    type.subtyping = subtyping;
+    type.group_size = group_size;
+    if (group_size == 1 && subtyping.size == 0) {
+        add_type(parser, type, true);
+        return;
+    }
+    type.encoding = keep(parser, type.encoding);
+    WJ_PUSH(&reader->arena, parser->types, type);
 }
 
 /* ---- Type uses. */

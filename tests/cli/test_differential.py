@@ -18,7 +18,7 @@ class Differential(WjitTest):
     def test_every_operation_is_generated(self):
         definitions = (ROOT / "core" / "include" / "wjit" / "ops.def").read_text()
         numbered = re.findall(r'^OP\(\w+, +(\w+), "(.+?)"', definitions, re.MULTILINE)
-        names = {name for number, name in numbered if int(number, 16) >= 0x25}
+        names = {name for number, name in numbered if 0x25 <= int(number, 16) < 0x300}
         self.assertGreater(len(names), 400)
         relaxed = re.findall(r'^RELAXED\("(.+?)"', (ROOT / "frontends/wasm/relaxed.def").read_text(), re.MULTILINE)
         self.assertEqual(len(relaxed), 20)

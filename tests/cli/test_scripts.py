@@ -119,22 +119,22 @@ class Scripts(WjitTest):
                 self.run_script(MODULE + end, 1, 1)
 
     def test_a_skip_names_its_feature_and_passes_on(self):
-        script = """(module $T (func (export "f") (local anyref)))
+        script = """(module $T (func (export "f") (atomic.fence)))
                     (assert_trap (invoke "f") "anything")
                     (register "t" $T)
                     (module (import "t" "f" (func)))
-                    (assert_invalid (module (func (local anyref) (call 9))) "unknown function")
+                    (assert_invalid (module (func (atomic.fence) (call 9))) "unknown function")
                     (module)"""
         report = self.run_script(script, 1, skipped=5)
         for number, line in enumerate(report, 1):
-            self.assertRegex(line, rf"^t\.wast:{number}: skipped: .*needs garbage collection")
+            self.assertRegex(line, rf"^t\.wast:{number}: skipped: .*needs threads")
 
     def test_a_skip_passes_to_what_the_module_would_have_written(self):
         script = """(module $A (memory (export "m") 1) (func (export "read") (result i32) (i32.load8_u (i32.const 0))))
                     (register "a")
-                    (module (import "a" "m" (memory 1)) (data (i32.const 0) "\\07") (type (struct)))
+                    (module (import "a" "m" (memory 1)) (data (i32.const 0) "\\07") (func (atomic.fence)))
                     (assert_return (invoke $A "read") (i32.const 7))"""
-        self.assertIn("depends on line 3, where the module needs garbage collection",
+        self.assertIn("depends on line 3, where the module needs threads",
                       self.run_script(script, 2, skipped=2)[1])
 
     def test_a_later_feature_is_malformed_in_2_0(self):

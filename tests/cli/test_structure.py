@@ -13,7 +13,7 @@ HANDLERS = {
         "backends/optimizer/passes/fold.c",
         "backends/x64/lower/lower.c",
         "core/ir/verify_types.c",
-        "frontends/wasm/validate.c",
+        "frontends/wasm/immediates.c",
         "tests/differential/operations.c",
     ],
     "ALIAS": ["backends/optimizer/passes/number.c"],

@@ -156,7 +156,6 @@ class Errors(WjitTest):
 
     def test_later_proposals_are_named(self):
         for text, proposal in [
-            ("(type (struct))", "garbage collection"),
             ("(memory 1 1 shared)", "threads"),
         ]:
             with self.subTest(text):
@@ -170,6 +169,8 @@ class Errors(WjitTest):
         for text, proposal in [
             ("(func (return_call 0))", "tail calls"),
             ("(tag)", "exception handling"),
+            ("(type (struct))", "garbage collection"),
+            ("(rec)", "garbage collection"),
             ("(func (param (ref func)))", "typed function references"),
             ("(memory i64 1)", "64-bit memories"),
             ("(func (memory.size 1))", "multiple memories"),

@@ -163,7 +163,7 @@ class BadFilesTest(WjitTest):
 
     def test_a_missing_feature_is_named(self):
         self.assertRefused(self.wasm("t.wasm", "(module (memory 1 1 shared))", "--enable-threads"), "threads")
-        self.assertRefused(self.write("g.wasm", b"\0asm\1\0\0\0\1\3\1\x5f\0"), "garbage collection")
+        self.assertRefused(self.write("g.wasm", b"\0asm\1\0\0\0\5\4\1\3\1\1"), "threads")
 
     def test_features_2_0_refuses_what_came_later(self):
         self.wasm("m.wasm", "(module (global i32 (i32.add (i32.const 1) (i32.const 2))))", "--enable-extended-const")

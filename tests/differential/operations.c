@@ -49,6 +49,11 @@ static bool stands_alone(const generator *g, uint32_t op) {
     case WJ_FAMILY_CALL:
     case WJ_FAMILY_TAIL_CALL:
     case WJ_FAMILY_COUNTER:
+    case WJ_FAMILY_FIELD:
+    case WJ_FAMILY_ALLOCATION:
+    case WJ_FAMILY_CHECK:
+    case WJ_FAMILY_ANYREF:
+    case WJ_FAMILY_PROBE:
     case WJ_FAMILY_TERMINATOR: break;
     }
     return false;

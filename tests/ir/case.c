@@ -125,7 +125,7 @@ static uint32_t read_u32(reader *r) { return (uint32_t)read_value(r, WJ_I32).i32
 
 /* WJ_VOID if no type comes next. */
 static wj_type take_type(reader *r) {
-    for (int type = WJ_I32; type <= WJ_EXNREF; type++)
+    for (int type = WJ_I32; type <= WJ_ANYREF; type++)
         if (take(r, wj_type_name(type))) return type;
     return WJ_VOID;
 }

@@ -97,8 +97,9 @@ static void describe_tables(text_module *module) {
         wj_const_expr *items = WJ_NEW(test->arena, wj_const_expr, table->functions.count);
         for (uint32_t position = 0; position < table->functions.count; position++) {
             uint32_t function = table->functions.items[position];
-            items[position] = add_constant(module, function == WJ_NONE ? (wj_const_term){.op = WJ_OP_REF_NULL}
-                                                                       : (wj_const_term){WJ_OP_REF_FUNC, function, 0});
+            items[position] =
+                add_constant(module, function == WJ_NONE ? (wj_const_term){.op = WJ_OP_REF_NULL}
+                                                         : (wj_const_term){.op = WJ_OP_REF_FUNC, .index = function});
         }
         tables[i] =
             (wj_table_def){.limits.min = table->functions.count, .type = WJ_FUNCREF, .may_change = table->may_change};

@@ -154,7 +154,7 @@ static uint64_t read_float(parser *p, bool is_wide) {
 }
 
 static wj_type read_type(parser *p) {
-    for (int type = WJ_I32; type <= WJ_EXNREF; type++)
+    for (int type = WJ_I32; type <= WJ_ANYREF; type++)
         if (take(p, wj_type_name(type))) return type;
     fail(p, "expected a type");
 }

@@ -52,12 +52,12 @@ static void a_throw_or_a_trap_searches_no_list_of_the_store(void **state) {
     close_world(&here);
 }
 
-static void only_what_holds_an_exnref_is_a_root(void **state) {
+static void only_what_may_hold_a_collected_thing_is_a_root(void **state) {
     (void)state;
     world here;
     open_world(&here, CONFIG());
     const wj_root *roots = here.store->roots;
-    add_instance(&here, "(global i32 (i32.const 0)) (global funcref (ref.null func)) (table 1 externref)");
+    add_instance(&here, "(global i32 (i32.const 0)) (global funcref (ref.null func)) (table 1 funcref)");
     assert_ptr_equal(here.store->roots, roots);
     assert_null(here.store->root_tables);
     close_world(&here);
@@ -134,7 +134,7 @@ static void signatures_go_with_their_last_module(void **state) {
     assert_int_equal(count_signatures(engine), 1);
     first = load_text(engine, TYPES);
     assert_ptr_equal(first->info.types[2], second->info.types[0]);
-    assert_int_equal(1 << first->info.types[0]->id | 1 << first->info.types[1]->id | 1 << first->info.types[2]->id, 7);
+    assert_int_equal(1 << first->info.types[0]->id | 1 << first->info.types[1]->id | 1 << first->info.types[2]->id, 14);
     wj_module_free(second);
     wj_module_free(first);
     assert_int_equal(count_signatures(engine), 0);
@@ -303,7 +303,7 @@ static void data_segments_earn_huge_pages(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_throw_or_a_trap_searches_no_list_of_the_store),
-        cmocka_unit_test(only_what_holds_an_exnref_is_a_root),
+        cmocka_unit_test(only_what_may_hold_a_collected_thing_is_a_root),
         cmocka_unit_test(the_code_map_tells_neighbours_apart),
         cmocka_unit_test(each_reservation_is_found_and_no_other),
         cmocka_unit_test(signatures_go_with_their_last_module),

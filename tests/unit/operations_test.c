@@ -9,6 +9,7 @@
 #include <wjit/evaluate.h>
 #include <wjit/ir.h>
 
+#include "core/ir/object_ops.h"
 #include "frontends/wasm/instruction.h"
 #include "optimizer/graph/operations.h"
 
@@ -21,9 +22,10 @@ static void classes_agree_with_effects(void **state) {
         assert_int_equal(family == WJ_FAMILY_NONE, info->text[0] == '\0');
         assert_int_equal(family == WJ_FAMILY_CALL, info->effects == WJ_CALLS);
         assert_int_equal(family == WJ_FAMILY_TAIL_CALL, info->effects == WJ_TAIL_CALLS);
-        assert_int_equal(family == WJ_FAMILY_RUNTIME, info->effects == WJ_RUNTIME);
+        assert_int_equal(family == WJ_FAMILY_RUNTIME || family == WJ_FAMILY_ALLOCATION, info->effects == WJ_RUNTIME);
         assert_int_equal(family == WJ_FAMILY_TERMINATOR, info->effects == WJ_ENDS_BLOCK);
-        assert_int_equal(wj_op_has_list(op), info->effects & WJ_RUNS_CODE || op == WJ_OP_RETURN || op == WJ_OP_LEAVE);
+        bool is_listed = info->effects & WJ_RUNS_CODE || op == WJ_OP_RETURN || op == WJ_OP_LEAVE;
+        assert_int_equal(wj_op_has_list(op), is_listed || (wj_op_names_object_type(op) && family != WJ_FAMILY_FIELD));
         if (family == WJ_FAMILY_NONE || info->effects & WJ_RUNS_CODE)
             assert_int_equal(alias, WJ_ALIAS_ANY);
         else if (family != WJ_FAMILY_COUNTER) /* no operation reads what it writes */

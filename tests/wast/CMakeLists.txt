@@ -34,6 +34,13 @@ add_way(explicit-bounds --only tier1 --bounds explicit)
 add_way(cpu-v2 --only tier1 --backend-option x64.cpu=v2)
 add_way(few-registers --only tier1 --backend-option x64.registers=few)
 
+# A collection at every allocation, for the suites that allocate.
+foreach(tier tier0 tier1)
+    set(flags --verify --gc-stress --only ${tier})
+    wjit_add_test(wast/official-3.0/gc-stress-${tier} ${here}/official-3.0.sh $<TARGET_FILE:wjit> ${flags})
+    wjit_add_test(wast/pitfalls/gc-stress-${tier} wjit wast ${flags} ${here}/pitfalls)
+endforeach()
+
 # The example backends: the reference alone, and each of them in each of its tiers among the stock backends.
 set(examples --backend-path ${PROJECT_BINARY_DIR}/examples)
 set(eager --sync-compile --call-threshold 1 --osr-threshold 1)

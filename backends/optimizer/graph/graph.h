@@ -20,6 +20,7 @@ typedef enum proof {
     IS_IN_BOUNDS = 1 << 0,
     SHIFT_KEEPS_BITS = 1 << 1, /* its address is a shift to the left that drops no set bit */
     DIFFERENCE_FITS = 1 << 2,  /* its address adds a negative constant to a value that is no smaller */
+    IS_ON_OBJECT = 1 << 3,     /* of an access to a field, or a cast: its reference is neither null nor an i31 */
 } proof;
 
 /* An instruction and the value that it defines. The fields that wj_inst also has mean the same. */
@@ -164,7 +165,12 @@ static inline bool is_constant(const node *n) { return family_of(n) == WJ_FAMILY
 
 static inline bool is_constant_equal(const node *n, uint64_t bits) { return is_constant(n) && n->imm == bits; }
 
-static inline uint32_t effects_of(const node *n) { return wj_op_describe(n->op)->effects; }
+/* Null is all that can make an access to a struct trap. */
+static inline uint32_t effects_of(const node *n) {
+    bool is_safe = n->proofs & IS_ON_OBJECT && family_of(n) == WJ_FAMILY_FIELD &&
+                   (!is_element_access(n->op) || n->proofs & IS_IN_BOUNDS);
+    return wj_op_describe(n->op)->effects & ~(is_safe ? WJ_MAY_TRAP : 0);
+}
 
 /* Whether a node has to run even if nothing uses its value. */
 static inline bool is_needed_unused(const node *n) { return effects_of(n) & (WJ_WRITES | WJ_MAY_TRAP); }

@@ -26,6 +26,11 @@ static inline bool is_comparison(uint32_t op) {
            family == WJ_FAMILY_FLOAT_COMPARISON;
 }
 
+/* array.get and array.set. */
+static inline bool is_element_access(uint32_t op) {
+    return op == WJ_OP_ARRAY_GET || op == WJ_OP_ARRAY_GET_S || op == WJ_OP_ARRAY_GET_U || op == WJ_OP_ARRAY_SET;
+}
+
 /* The call that a tail call makes; any other operation is left as it is. */
 static inline uint32_t plain_call(uint32_t op) {
     if (op == WJ_OP_RETURN_CALL) return WJ_OP_CALL;

@@ -28,7 +28,7 @@ static node *end_with_call(graph *g, block *b, const node *model, uint32_t op, u
 static node *make_guard(inliner *in, const node *call, uint32_t target) {
     const wj_module_info *module = in->compiler->module;
     if (target < module->imported_function_count || target >= module->function_count) return NULL;
-    if (module->functions[target]->type != module->types[call->index]) return NULL;
+    if (!wj_type_extends(module->functions[target]->type, module->types[call->index])) return NULL;
     graph *g = in->graph;
     node *position = call->args[call->arg_count - 1];
     const wj_table_info *table = plain_call(call->op) == WJ_OP_CALL_REF ? NULL : &module->tables[call->imm];

@@ -189,7 +189,7 @@ static node *fold_indirect_call(graph *g, node *n) {
     const node *position = n->args[n->arg_count - 1];
     if (!is_constant(position) || !table->constant_elements || position->imm >= table->limits.min) return n;
     uint32_t target = table->constant_elements[position->imm];
-    if (target == WJ_NONE || module->functions[target]->type != module->types[n->index]) return n;
+    if (target == WJ_NONE || !wj_type_extends(module->functions[target]->type, module->types[n->index])) return n;
     n->op = WJ_OP_CALL;
     n->index = target;
     n->imm = 0;
@@ -292,6 +292,11 @@ node *fold(graph *g, node *n) {
     case WJ_FAMILY_REFERENCE_TEST:
     case WJ_FAMILY_RUNTIME:
     case WJ_FAMILY_COUNTER:
+    case WJ_FAMILY_FIELD:
+    case WJ_FAMILY_ALLOCATION:
+    case WJ_FAMILY_CHECK:
+    case WJ_FAMILY_ANYREF:
+    case WJ_FAMILY_PROBE:
     case WJ_FAMILY_TAIL_CALL:
     case WJ_FAMILY_TERMINATOR: break;
     }

@@ -127,6 +127,7 @@ static node *number_read(numberer *nb, node *n) {
     case WJ_ALIAS_NONE:
     case WJ_ALIAS_TABLE:
     case WJ_ALIAS_SLOT:
+    case WJ_ALIAS_OBJECT:
     case WJ_ALIAS_PAYLOAD:
     case WJ_ALIAS_ANY: break;
     }
@@ -143,6 +144,7 @@ static void note_write(numberer *nb, const node *n) {
     case WJ_ALIAS_NONE:
     case WJ_ALIAS_TABLE:
     case WJ_ALIAS_SLOT:
+    case WJ_ALIAS_OBJECT:
     case WJ_ALIAS_PAYLOAD: break; /* no read of these is reused */
     }
     if (wj_op_alias_class(n->op) == WJ_ALIAS_ANY) nb->stretch = n;

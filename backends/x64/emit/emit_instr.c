@@ -13,7 +13,7 @@ static operand source_of(emitter *e, const instr *in) {
 
 static void note_origin(emitter *e, const node *origin) {
     if (!origin || origin == e->origin) return;
-    asm_origin(&e->as, origin->offset, origin->inlined, WJ_TRAP_NONE);
+    asm_origin(&e->as, origin->offset, origin->inlined, null_trap_of(origin));
     e->origin = origin;
 }
 
@@ -80,6 +80,8 @@ void emit_detour(emitter *e, const detour *d) {
         emit_trap(e, d->instr);
     else if (d->instr->op == X_CALL_LINK)
         emit_link_detour(e, d);
+    else if (d->instr->op == X_ALLOCATE || d->instr->op == X_BARRIER || d->instr->op == X_HEADER)
+        emit_object_detour(e, d, source_of(e, d->instr));
     else if (d->instr->op == X_CHECK_BOUNDS)
         emit_bounds_detour(e, d);
     else
@@ -146,7 +148,8 @@ static void emit_real(emitter *e, const instr *in) {
         return;
     }
     asm_encode(&e->as, &made);
-    if (in->op == X_CMP_TYPE_ID) asm_mark(&e->as, MARK_RELOC, in->immediate, WJ_RELOC_TYPE_ID);
+    if (in->op == X_CMP_TYPE_ID || in->op == X_MOV_TYPE_ID_TO)
+        asm_mark(&e->as, MARK_RELOC, in->immediate, WJ_RELOC_TYPE_ID);
     if (OPCODES[in->op].flags & SETS_ZERO) e->flags_from = in;
 }
 
@@ -179,6 +182,9 @@ void emit_instr(emitter *e, const instr *in) {
         asm_op(&e->as, X_CMP, 8, in->reg[A], source_of(e, in));
         asm_bind(&e->as, start_detour(e, in, CC_ABOVE_EQUAL));
         break;
+    case X_ALLOCATE:
+    case X_BARRIER:
+    case X_HEADER: emit_object_instr(e, in, source_of(e, in)); break;
     case X_SATURATESS:
     case X_SATURATESD: emit_saturation(e, in); break;
     default:

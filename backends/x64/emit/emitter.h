@@ -54,6 +54,12 @@ label start_detour(emitter *e, const instr *in, condition cc);
 void emit_detour(emitter *e, const detour *d);
 void emit_trap(emitter *e, const instr *in);
 
+/* emit_object.c: ALLOCATE, BARRIER and HEADER. `source` is the instruction's. */
+void emit_object_instr(emitter *e, const instr *in, operand source);
+void emit_object_detour(emitter *e, const detour *d, operand source);
+/* The trap that a fault near null means in the code of a node, or WJ_TRAP_NONE. */
+wj_trap null_trap_of(const node *origin);
+
 /* emit_call.c */
 
 void emit_call(emitter *e, const instr *in);

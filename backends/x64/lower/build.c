@@ -21,6 +21,7 @@ vreg value_of(lowerer *l, const node *n) {
 }
 
 vreg use(lowerer *l, const node *n) {
+    if (n->op == WJ_OP_OBJECT_CONST) return lower_anyref(l, n); /* a load costs less than keeping it */
     if (!is_constant(n)) return value_of(l, n);
     return compute(l, class_of(n->type), X_CONSTANT, 0, NO_VREG, from_pool(l, n), 0);
 }
@@ -32,6 +33,7 @@ vreg use_low(lowerer *l, const node *n) {
 source use_source(lowerer *l, const node *n) {
     if (is_constant(n) && (class_of(n->type) != CLASS_INTEGER || n->imm > UINT32_MAX)) return from_pool(l, n);
     if (can_fuse_global(l, n)) return cell_of(l, n->index);
+    if (can_fuse_field(l, n)) return fuse_field(l, n);
     bool is_whole_load =
         is_whole_scalar_load(n) || (n->op == WJ_OP_V128_LOAD && l->cpu.avx); /* SSE would fault on an unaligned one */
     return is_whole_load && can_fuse(l, n) ? fuse(l, n) : from_register(use_low(l, n));

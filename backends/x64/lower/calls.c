@@ -68,7 +68,7 @@ static vreg find_callee(lowerer *l, const node *n) {
     }
     vreg func = integer_load(l, X_MOV, 8, element_of(l, (uint32_t)n->imm, picked, WJ_TRAP_UNDEFINED_ELEMENT));
     trap_if_null(l, func, WJ_TRAP_UNINITIALIZED_ELEMENT);
-    put_immediate(l, X_CMP_TYPE_ID, 4, from_memory(func, offsetof(wj_func, type_id)), (int32_t)n->index);
+    test_func_type(l, func, n->index);
     trap_if(l, CC_NOT_EQUAL, WJ_TRAP_CALL_TYPE_MISMATCH);
     return func;
 }
@@ -76,7 +76,7 @@ static vreg find_callee(lowerer *l, const node *n) {
 /* A link spares three loads that depend on each other, and that a mispredicted call would wait for. */
 static bool has_link(const lowerer *l, const node *n) {
     return n->op == WJ_OP_CALL_INDIRECT && l->module->tables[n->imm].has_links &&
-           argument_bytes(callee_type(l->module, n)) == 0;
+           !l->module->types[n->index]->is_open && argument_bytes(callee_type(l->module, n)) == 0;
 }
 
 static vreg find_link(lowerer *l, const node *n) {
@@ -179,6 +179,14 @@ static void pass_constant(lowerer *l, fixed_operands *fixed, uint64_t bits, uint
     fixed_use(l, fixed, value_of(l, graph_constant(l->graph, WJ_I64, bits)), at_register(reg));
 }
 
+static void pass_in_slots(lowerer *l, fixed_operands *fixed, const node *n) {
+    uint32_t bytes = 0;
+    for (uint32_t i = 0; i < n->arg_count; bytes += sizeof(wj_slot) * wj_type_slots(n->args[i++]->type))
+        fixed_use(l, fixed, value_of(l, n->args[i]), location_of(AT_OUTGOING, bytes));
+    bytes = (bytes + sizeof(wj_v128)) & ~(sizeof(wj_v128) - 1);
+    if (bytes > l->machine->outgoing_size) l->machine->outgoing_size = bytes;
+}
+
 /* Calls one of the core's trampolines. */
 vreg lower_runtime(lowerer *l, const node *n) {
     bool is_quick = (n->op == WJ_OP_MEMORY_COPY || n->op == WJ_OP_MEMORY_FILL) && n->index == 0 && n->imm == 0 &&
@@ -187,7 +195,8 @@ vreg lower_runtime(lowerer *l, const node *n) {
                         : n->op == WJ_OP_MEMORY_COPY ? offsetof(wj_instance, copy_stub)
                                                      : offsetof(wj_instance, fill_stub);
     fixed_operands *fixed = put_fixed(l, X_CALL_TRAMPOLINE, 0, (int32_t)trampoline, CALLER_SAVED);
-    for (uint32_t i = 0; i < n->arg_count; i++)
+    if (wj_op_has_list(n->op)) pass_in_slots(l, fixed, n);
+    for (uint32_t i = 0; !wj_op_has_list(n->op) && i < n->arg_count; i++)
         fixed_use(l, fixed, value_of(l, n->args[i]), at_register(ARGUMENT_REGISTERS[i]));
     if (!is_quick) {
         pass_constant(l, fixed, n->index, RCX);

@@ -34,7 +34,12 @@ static vreg lower_node(lowerer *l, const node *n) {
         return l->vregs[n->id] != NO_VREG ? set_bit(l, ran_out) : NO_VREG;
     }
     case WJ_FAMILY_RUNTIME: return lower_runtime(l, n);
+    case WJ_FAMILY_FIELD: return lower_field(l, n);
+    case WJ_FAMILY_ALLOCATION: return lower_allocation(l, n);
+    case WJ_FAMILY_CHECK: return lower_reference_check(l, n);
+    case WJ_FAMILY_ANYREF: return lower_anyref(l, n);
     case WJ_FAMILY_NONE:
+    case WJ_FAMILY_PROBE:
     case WJ_FAMILY_COPY:
     case WJ_FAMILY_CONSTANT:
     case WJ_FAMILY_ZERO_TEST: /* the optimizer leaves none of these in a block */

@@ -166,11 +166,13 @@ bool can_fuse(const lowerer *l, const node *load);
 source fuse(lowerer *l, const node *load);
 vreg load_whole(lowerer *l, wj_type type, source from);
 void store_whole(lowerer *l, const node *value, source to);
+void store_bytes(lowerer *l, const node *value, uint32_t bytes, source to);
 
 /* charge.c: if a branch's test is that of a charge of fuel, makes the charge, which leaves CC_SIGN to test. */
 bool try_charge(lowerer *l, const node *test);
 
 /* state.c: a wj_memory, a function's wj_func, and a table's element, which is checked to be in bounds. */
+vreg load_pointer(lowerer *l, vreg base, size_t offset);
 vreg memory_of(lowerer *l, uint32_t memory);
 vreg func_of(lowerer *l, uint32_t function);
 source element_of(lowerer *l, uint32_t table, vreg position, wj_trap if_outside);
@@ -184,5 +186,18 @@ void test_reference(lowerer *l, const node *n);
 /* Sets the flags to "less" if the counter has run out. */
 condition lower_count(lowerer *l, const node *n);
 void trap_if_null(lowerer *l, vreg reference, wj_trap cause);
+
+/* objects.c */
+vreg lower_field(lowerer *l, const node *n);
+vreg lower_allocation(lowerer *l, const node *n);
+vreg lower_anyref(lowerer *l, const node *n);
+/* Whether the current instruction may read this field, or this constant object's cell, itself; and where that is. */
+bool can_fuse_field(const lowerer *l, const node *n);
+source fuse_field(lowerer *l, const node *n);
+
+/* casts.c. The first two set the flags to "equal" if the test holds. */
+void test_cast(lowerer *l, const node *n);
+void test_func_type(lowerer *l, vreg func, uint32_t type);
+vreg lower_reference_check(lowerer *l, const node *n);
 
 #endif

@@ -45,7 +45,7 @@ vreg load_whole(lowerer *l, wj_type type, source from) {
     return compute(l, class_of(type), type == WJ_V128 ? X_MOVUPS : X_MOVSS + (type == WJ_F64), 4, NO_VREG, from, 0);
 }
 
-static void store(lowerer *l, const node *value, uint32_t bytes, source to) {
+void store_bytes(lowerer *l, const node *value, uint32_t bytes, source to) {
     if (is_constant(value) && bytes <= 8 && (bytes < 8 || fits_int32((int64_t)value->imm))) {
         put_immediate(l, X_MOV_IMM_TO, bytes, to, (int32_t)value->imm);
     } else if (class_of(value->type) == CLASS_INTEGER) {
@@ -56,7 +56,7 @@ static void store(lowerer *l, const node *value, uint32_t bytes, source to) {
 }
 
 void store_whole(lowerer *l, const node *value, source to) {
-    store(l, value, value->type == WJ_V128 ? sizeof(wj_v128) : size_of(value->type), to);
+    store_bytes(l, value, value->type == WJ_V128 ? sizeof(wj_v128) : size_of(value->type), to);
 }
 
 static bool is_loaded_from(const lowerer *l, const node *load, const node *store) {
@@ -93,7 +93,7 @@ static bool try_update(lowerer *l, const node *n, uint32_t bytes) {
 }
 
 vreg lower_store(lowerer *l, const node *n) {
-    if (!try_update(l, n, bytes_of(n))) store(l, n->args[1], bytes_of(n), address_of(l, n));
+    if (!try_update(l, n, bytes_of(n))) store_bytes(l, n->args[1], bytes_of(n), address_of(l, n));
     return NO_VREG;
 }
 

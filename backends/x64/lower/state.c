@@ -1,9 +1,7 @@
 /* What an instance holds apart from its memory's bytes: globals, tables, references and exceptions; and frame slots. */
 #include "x64/lower/lower.h"
 
-static vreg load_pointer(lowerer *l, vreg base, size_t offset) {
-    return integer_load(l, X_MOV, 8, from_memory(base, offset));
-}
+vreg load_pointer(lowerer *l, vreg base, size_t offset) { return integer_load(l, X_MOV, 8, from_memory(base, offset)); }
 
 bool can_fuse_global(const lowerer *l, const node *n) {
     return n->op == WJ_OP_GLOBAL_GET && n->type != WJ_V128 && can_absorb(l, n) &&
@@ -54,12 +52,18 @@ void test_reference(lowerer *l, const node *n) {
         test_table_holds(l, n);
         return;
     }
-    vreg reference = use(l, n->args[0]);
-    if (n->op == WJ_OP_REF_IS_NULL) {
-        put_immediate(l, X_CMP_IMM, 8, from_register(reference), 0);
+    if (n->op == WJ_OP_REF_TEST) {
+        test_cast(l, n);
+    } else if (n->op == WJ_OP_REF_IS_NULL) {
+        put_immediate(l, X_CMP_IMM, 8, use_source(l, n->args[0]), 0);
+    } else if (n->op == WJ_OP_REF_EQ) {
+        vreg left = use(l, n->args[0]);
+        put(l, X_CMP, 8, left, use_source(l, n->args[1]));
     } else if (n->op == WJ_OP_FUNC_IS) {
-        put(l, X_CMP, 8, func_of(l, n->index), from_register(reference));
+        source reference = use_source(l, n->args[0]);
+        put(l, X_CMP, 8, func_of(l, n->index), reference);
     } else if (n->op == WJ_OP_EXCEPTION_IS) {
+        vreg reference = use(l, n->args[0]);
         vreg tag = load_pointer(l, load_pointer(l, INSTANCE, offsetof(wj_instance, tags)), n->index * sizeof(wj_tag *));
         put(l, X_CMP, 8, tag, from_memory(reference, offsetof(wj_exception, tag)));
     } else {

@@ -31,4 +31,6 @@ void wj_native_give_stubs(wj_instance *instance) {
     instance->tail_stub = wj_native_tail_stub;
     instance->leave_stub = wj_native_leave_stub;
     instance->link_stub = wj_native_link_stub;
+    instance->refill_stub = wj_native_refill_stub;
+    instance->barrier_stub = wj_native_barrier_stub;
 }

@@ -227,7 +227,23 @@ wj_status wj_native_perform(wj_instance *instance, uint32_t op, wj_slot *slots, 
                             const uintptr_t *return_address) {
     exit_frame left;
     wj_thread *thread = link_exit(&left, instance, return_address, 0);
-    wj_status status = wj_perform(thread, instance, op, index, imm, slots);
+    wj_slot *operands = wj_op_has_list(op) ? (wj_slot *)(return_address + 1) : slots;
+    wj_status status = wj_perform(thread, instance, op, index, imm, operands);
+    slots[0] = operands[0];
     thread->frame = left.frame.caller;
     return status;
+}
+
+wj_status wj_native_refill(wj_instance *instance, uint32_t size, const uintptr_t *return_address) {
+    exit_frame left;
+    wj_thread *thread = link_exit(&left, instance, return_address, 0);
+    bool has_room = wj_refill_run(wj_collector_of(instance->space), size);
+    wj_status status = has_room ? WJ_RETURNED : wj_raise_trap(thread, WJ_TRAP_HEAP_EXHAUSTED);
+    thread->frame = left.frame.caller;
+    return status;
+}
+
+wj_status wj_native_remember(wj_instance *instance, wj_object *object) {
+    wj_remember(instance->space, object);
+    return WJ_RETURNED;
 }

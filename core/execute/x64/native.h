@@ -87,4 +87,10 @@ wj_status wj_native_call_link(wj_instance *instance, const wj_link *link, wj_reg
 wj_status wj_native_perform(wj_instance *instance, uint32_t op, wj_slot *slots, uint32_t index, uint64_t imm,
                             const uintptr_t *return_address);
 
+/* objects.S: the two stubs for objects, and what they call. */
+void wj_native_refill_stub(void);
+void wj_native_barrier_stub(void);
+wj_status wj_native_refill(wj_instance *instance, uint32_t size, const uintptr_t *return_address);
+wj_status wj_native_remember(wj_instance *instance, wj_object *object);
+
 #endif

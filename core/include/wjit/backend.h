@@ -8,6 +8,7 @@
 
 #include "ir.h"
 #include "native.h"
+#include "objects.h"
 #include "runtime.h"
 
 typedef struct wj_host wj_host;
@@ -22,6 +23,7 @@ enum {
     /* Its frames keep each live value in its home at the start of a block, and it has wj_backend.resume. */
     WJ_CAN_RESUME = 1 << 5,
     WJ_CAN_ADD_ENTRIES = 1 << 6, /* its machine code can be entered at wj_request.loops, as native.h describes */
+    WJ_CAN_COLLECT = 1 << 7,     /* it keeps the rules of objects.h. No other gets code with collected types */
 };
 
 /* Frames move between such backends, with no variant, if the function has no frame slots and at most so many homes. */
@@ -151,6 +153,10 @@ struct wj_host {
     wj_status (*trap_with_message)(wj_thread *thread, const char *message);
     /* Like trap, for an access that starts at `address` and does not fit in `memory`. */
     wj_status (*trap_outside)(wj_thread *thread, const wj_memory *memory, uint64_t address);
+
+    /* While running: the slow part of the write barrier, for a watched object. It runs no guest code, collects nothing,
+     * and needs no frame record. */
+    void (*remember)(wj_space *space, wj_object *object);
 };
 
 typedef struct wj_backend {

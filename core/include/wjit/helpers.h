@@ -47,6 +47,71 @@ static inline wj_trap wj_resolve_indirect(const wj_table *table, uint64_t positi
     return WJ_TRAP_NONE;
 }
 
+/* The same under WJ_CAN_COLLECT, where the callee may be of a subtype. */
+static inline wj_trap wj_resolve_subtyped(const wj_table *table, uint64_t position, uint32_t type_id,
+                                          const wj_func **callee) {
+    wj_trap cause = wj_resolve_indirect(table, position, type_id, callee);
+    if (__builtin_expect(cause != WJ_TRAP_CALL_TYPE_MISMATCH, 1)) return cause;
+    const wj_functype *type = (*callee)->function->type;
+    for (uint32_t i = 0; i < type->depth; i++)
+        if (type->supertypes[i]->id == type_id) return WJ_TRAP_NONE;
+    return cause;
+}
+
+/* Comes before a store to a field whose type is traced. */
+static inline void wj_write_barrier(const wj_host *host, const wj_instance *instance, wj_object *object) {
+    if (object->header & WJ_WATCHED) host->remember(instance->space, object);
+}
+
+/* Gives a free entry of a type site to an object's class. The searches are bounded, and each site makes only a few. */
+static inline void wj_profile_add_class(wj_type_site *site, int entry, const wj_instance *instance,
+                                        const wj_deftype *type, const wj_object *table) {
+    enum { MOST_SEARCHED = 1 << 15 };
+    const wj_module_info *module = instance->module;
+    uint32_t index = 0, constant = WJ_NONE;
+    while (index < module->type_count && index < MOST_SEARCHED && module->types[index] != type) index++;
+    if (index == module->type_count || index == MOST_SEARCHED) {
+        wj_profile_count(&site->others);
+        return;
+    }
+    for (uint32_t i = 0; table && constant == WJ_NONE && i < module->constant_count && i < MOST_SEARCHED; i++)
+        if (wj_instance_constants(instance)[i] == table) constant = i;
+    __atomic_store_n(&site->types[entry], index, __ATOMIC_RELAXED);
+    __atomic_store_n(&site->tables[entry], constant, __ATOMIC_RELAXED);
+    wj_profile_count(&site->counts[entry]);
+}
+
+static inline bool wj_profile_has_class(const wj_type_site *site, int entry, const wj_instance *instance,
+                                        const wj_deftype *type, const wj_object *table) {
+    const wj_module_info *module = instance->module;
+    uint32_t index = __atomic_load_n(&site->types[entry], __ATOMIC_RELAXED);
+    uint32_t constant = __atomic_load_n(&site->tables[entry], __ATOMIC_RELAXED);
+    if (index >= module->type_count || module->types[index] != type) return false;
+    return constant >= module->constant_count || wj_instance_constants(instance)[constant] == table;
+}
+
+/* Does the work of a type.probe with these immediates. */
+static inline void wj_profile_count_type(wj_profile *profile, const wj_instance *instance, const void *reference,
+                                         uint32_t index, uint32_t field) {
+    enum { MOST_MISSES = 64 }; /* after which a site takes no new class */
+    if (index >= profile->type_site_count) return;
+    wj_type_site *site = &profile->type_sites[index];
+    const wj_object *object = (const wj_object *)reference, *table = NULL;
+    const wj_deftype *type = wj_is_object(object) ? wj_space_type_of(instance->space, object) : NULL;
+    if (type && field) memcpy(&table, wj_field_place(object, &type->fields[field - 1], 0), sizeof(wj_slot));
+    for (int i = 0; type && i < WJ_TYPE_SITE_CLASSES; i++) {
+        if (__atomic_load_n(&site->counts[i], __ATOMIC_RELAXED) == 0) {
+            if (__atomic_load_n(&site->others, __ATOMIC_RELAXED) >= MOST_MISSES) break;
+            wj_profile_add_class(site, i, instance, type, table);
+            return;
+        }
+        if (!wj_profile_has_class(site, i, instance, type, table)) continue;
+        wj_profile_count(&site->counts[i]);
+        return;
+    }
+    wj_profile_count(&site->others);
+}
+
 /* Records in a profile that an indirect call made by `caller` reached `callee`. */
 static inline void wj_profile_count_callee(wj_call_site *site, const wj_instance *caller, const wj_func *callee) {
     bool is_own = callee->instance == caller && callee->function->module == caller->module;

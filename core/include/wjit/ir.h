@@ -34,6 +34,18 @@
  *   return LIST
  *   trap               raises the wj_trap `index`
  *
+ * Collected objects, whose layout is in objects.h. `index` is a type, and `imm` any second immediate of the Wasm:
+ *   struct.new LIST, array.new LIST, and all others on structs and arrays that the core performs
+ *                             their operands are those of the Wasm instruction
+ *   struct.get x, struct.set x, y, array.get x, i, array.set x, i, y, array.len x       likewise; x may be null
+ *   ref.test r                whether r is among what the WJ_CAST_... bits of `imm` allow
+ *   ref.cast r                traps unless it is. It has no value: later code goes on with r itself
+ *   ref.require r             raises the wj_trap `index` if r is null
+ *   i31.get_s r, i31.get_u r  never trap; a ref.require comes first
+ *   type.probe r              for type site `index` of the profile: r is about to be cast; or, unless `imm` is 0, to
+ *                             have a method called that comes from its field `imm` - 1. Otherwise it does nothing
+ *   object.const              the instance's constant object `index`. Only optimizers make it
+ *
  * Only optimizers make these, for the exits and loop entries of native.h:
  *   leave LIST         a lower tier finishes this call, in function `index`, from exit `imm` with these live values
  *   finish LIST        likewise for an inlined call, whose results it gives as a call would
@@ -115,10 +127,35 @@ typedef struct wj_ir {
     const uint32_t *homes; /* by value; WJ_NONE for an instruction that defines none */
 } wj_ir;
 
+/* The `imm` of ref.test and ref.cast: what passes. The bits below these are the WJ_FORM_... of an anyref that do. */
+enum {
+    WJ_CAST_NULL = 8,
+    WJ_CAST_DEFINED = 16, /* the type `index`, and its subtypes */
+    WJ_CAST_EXACT = 32,   /* with WJ_CAST_DEFINED: but not its subtypes. Only optimizers set it */
+};
+
+/* Whether it is on structs or arrays, and the core performs it. */
+static inline bool wj_op_builds_objects(uint32_t op) {
+    switch (op) {
+    case WJ_OP_STRUCT_NEW:
+    case WJ_OP_STRUCT_NEW_DEFAULT:
+    case WJ_OP_ARRAY_NEW:
+    case WJ_OP_ARRAY_NEW_DEFAULT:
+    case WJ_OP_ARRAY_NEW_FIXED:
+    case WJ_OP_ARRAY_NEW_DATA:
+    case WJ_OP_ARRAY_NEW_ELEM:
+    case WJ_OP_ARRAY_FILL:
+    case WJ_OP_ARRAY_COPY:
+    case WJ_OP_ARRAY_INIT_DATA:
+    case WJ_OP_ARRAY_INIT_ELEM: return true;
+    default: return false;
+    }
+}
+
 static inline bool wj_op_has_list(uint32_t op) {
     return op == WJ_OP_CALL || op == WJ_OP_CALL_INDIRECT || op == WJ_OP_CALL_REF || op == WJ_OP_RETURN_CALL ||
            op == WJ_OP_RETURN_CALL_INDIRECT || op == WJ_OP_RETURN_CALL_REF || op == WJ_OP_RETURN || op == WJ_OP_LEAVE ||
-           op == WJ_OP_FINISH;
+           op == WJ_OP_FINISH || wj_op_builds_objects(op);
 }
 
 static inline bool wj_inst_is_constant(const wj_inst *inst) { return wj_op_family(inst->op) == WJ_FAMILY_CONSTANT; }

@@ -32,7 +32,8 @@
  * throws, the core resumes at the landing pad, with rsp and the preserved registers, r14 and r15 as a return would have
  * left them.
  *
- * Traps. Run ud2 at a site that names the cause. The core unwinds; machine code never sees a failed call return.
+ * Traps. Run ud2 at a site that names the cause. Where that is WJ_TRAP_NULL_STRUCT or WJ_TRAP_NULL_ARRAY, an access
+ * within WJ_NULL_GUARD bytes of null will do too. The core unwinds; machine code never sees a failed call return.
  *
  * Exits. Under WJ_REQUEST_MAY_LEAVE, code may leave out blocks of the IR, and call leave_stub where one would start,
  * with the whole frame or with none. A wj_exit tells the core where the live values are, and the core has a lower tier
@@ -44,10 +45,16 @@
  *
  * Stubs, called through the instance by this convention:
  *   perform_stub   a WJ_BY_CORE operation: its operands in rdi, rsi and rdx, `index` in ecx, `imm` in r8 and the
- *                  operation in r9d. Any result comes in rax.
+ *                  operation in r9d. Any result comes in rax. Operands in a list (wj_op_has_list) lie in slots
+ *                  from the caller's rsp upward instead, with room for one at least, and are not popped.
  *   link_stub      makes an indirect call, with no stack arguments, whose wj_link lacks the key that it wants.
  *                  The link's address is in xmm15, and that key in xmm14. It traps as the call should, and links.
  *   copy_stub, fill_stub   memory.copy and memory.fill within a 32-bit memory 0, with only rdi, rsi and rdx; quicker.
+ *
+ * Two more serve objects.h. They take their operand in xmm15, lose only that and the flags, and need no frame or
+ * alignment:
+ *   refill_stub    fills the empty run for objects of that many bytes, or traps. It may collect.
+ *   barrier_stub   wj_host.remember, for that object.
  */
 #ifndef WJIT_NATIVE_H
 #define WJIT_NATIVE_H
@@ -62,6 +69,7 @@ enum {
     WJ_STACK_GUARD = 65536,
     WJ_CODE_ALIGNMENT = 64, /* of the first byte of published code */
     WJ_SMALL_FRAME = 2048,
+    WJ_NULL_GUARD = 4096,
     /* Half a page off, since a load waits for any recent store whose address has the same low 12 bits. */
     WJ_STACK_HEADROOM = 128 * 1024 + 2048,
 };

@@ -10,7 +10,7 @@ typedef enum wj_op {
 #include "ops.def"
 #undef OP
     WJ_OP_FIRST_VECTOR = 0x200,
-    WJ_OP_LIMIT = 0x300,
+    WJ_OP_LIMIT = 0x340,
 } wj_op;
 
 /* Which of an instruction's `index`, `imm` and `lane` mean something. */
@@ -72,12 +72,17 @@ typedef enum wj_family {
     WJ_FAMILY_PAYLOAD = 23,           /* exception.get, exception.set and home.get */
     WJ_FAMILY_SIZE = 24,              /* of a memory or a table */
     WJ_FAMILY_REFERENCE = 25,         /* ref.func and ref.as_non_null */
-    WJ_FAMILY_REFERENCE_TEST = 26,    /* ref.is_null, exception.is, and the guards of devirtualization */
+    WJ_FAMILY_REFERENCE_TEST = 26,    /* ref.is_null, ref.eq, ref.test, exception.is, and the guards of calls */
     WJ_FAMILY_RUNTIME = 27,           /* what the core performs: WJ_BY_CORE */
     WJ_FAMILY_CALL = 28,              /* that comes back */
     WJ_FAMILY_TAIL_CALL = 29,
     WJ_FAMILY_TERMINATOR = 30, /* any but a tail call */
     WJ_FAMILY_COUNTER = 31,
+    WJ_FAMILY_FIELD = 32,      /* reads or writes a struct or an array */
+    WJ_FAMILY_ALLOCATION = 33, /* makes one of those from its operands. The core performs these too */
+    WJ_FAMILY_CHECK = 34,      /* traps unless a reference is of some kind, and gives no value */
+    WJ_FAMILY_ANYREF = 35,     /* makes and opens an i31; and object.const */
+    WJ_FAMILY_PROBE = 36,      /* only adds to a profile */
 } wj_family;
 
 /* The state that an operation reads or writes, as its effects say. A write in one class changes no read in another. */
@@ -89,6 +94,7 @@ typedef enum wj_alias_class {
     WJ_ALIAS_SLOT = 4,    /* the function's frame slots */
     WJ_ALIAS_PAYLOAD = 5, /* of exceptions */
     WJ_ALIAS_ANY = 6,     /* overlaps every class */
+    WJ_ALIAS_OBJECT = 7,  /* the fields of structs and the elements of arrays */
 } wj_alias_class;
 
 typedef struct wj_op_class {

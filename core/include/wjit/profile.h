@@ -24,6 +24,17 @@ typedef struct wj_length_site {
     uint32_t count;
 } wj_length_site;
 
+enum { WJ_TYPE_SITE_CLASSES = 4 };
+
+/* A few of the classes of object that came to one type.probe. A class is a type with a method table, since a language
+ * may give two classes one type. Frozen. */
+typedef struct wj_type_site {
+    uint32_t types[WJ_TYPE_SITE_CLASSES];  /* the module's indices, each only with a count */
+    uint32_t tables[WJ_TYPE_SITE_CLASSES]; /* the constant object in the probed field, or WJ_NONE */
+    uint64_t counts[WJ_TYPE_SITE_CLASSES];
+    uint64_t others; /* any further class, a type that the module lacks, and what is no object */
+} wj_type_site;
+
 typedef struct wj_profile {
     uint64_t calls;
     uint32_t edge_count, call_site_count, block_count;
@@ -37,6 +48,8 @@ typedef struct wj_profile {
     bool only_marks;
     uint32_t length_count;
     wj_length_site *lengths; /* taken in the order in which instructions first run, until none is free */
+    uint32_t type_site_count;
+    wj_type_site *type_sites; /* by the `index` of a type.probe */
 } wj_profile;
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the linter does not see the builtin's store. */

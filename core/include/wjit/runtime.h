@@ -11,6 +11,7 @@
 typedef struct wj_code wj_code;
 typedef struct wj_frame wj_frame;
 typedef struct wj_function wj_function;
+typedef struct wj_space wj_space;
 typedef struct wj_thread wj_thread;
 
 /* Frozen. */
@@ -20,8 +21,26 @@ typedef struct wj_global_info {
     bool is_constant; /* immutable, and `bits` in every instance; only for i32, i64, f32 and f64 */
     uint32_t offset;  /* of its cell from the start of the instance, or 0 if it is imported */
     uint64_t bits;
-    uint64_t reserved;
+    union {
+        uint64_t reserved;
+        uint32_t object; /* one more than the constant object that it always holds, or 0 */
+    };
 } wj_global_info;
+
+typedef enum wj_known { WJ_KNOWN_NOT = 0, WJ_KNOWN_BITS = 1, WJ_KNOWN_FUNC = 2, WJ_KNOWN_OBJECT = 3 } wj_known;
+
+/* What a field of a constant object holds in every instance. Frozen. */
+typedef struct wj_known_field {
+    wj_known kind;
+    uint64_t value; /* a number's bits, or 0 for null; a function's index; or a constant object's */
+} wj_known_field;
+
+/* An object that each instance makes from a constant expression, and never loses, such as a method table. Frozen. */
+typedef struct wj_constant_object {
+    uint32_t type;  /* or WJ_NONE, where this number has no such object */
+    uint32_t count; /* of a struct's fields or an array's elements, or 0 if they are not listed */
+    const wj_known_field *fields;
+} wj_constant_object;
 
 /* Frozen. */
 typedef struct wj_table_info {
@@ -54,6 +73,10 @@ typedef struct wj_module_info {
      * moves, and an access out of bounds from registered machine code faults and becomes a trap. If not, code checks
      * each access, and memory may move in any call. C code always checks. */
     bool guarded;
+    bool has_collected_types; /* structs, arrays, or types that have or may have subtypes */
+    uint32_t constant_count;
+    uint32_t constants_offset; /* from the start of the instance, of a wj_object * for each of these */
+    const wj_constant_object *constants;
 } wj_module_info;
 
 /* A function of a module, shared by all its instances; or a host function. */
@@ -87,7 +110,8 @@ struct wj_table {
 };
 
 /* What an exnref points to. The core frees it once no guest stack, global, table or other exception may refer to it.
- * So across a call to the core, a backend holds an exnref only in a register, on the C stack or on the slot stack. */
+ * So across a call to the core, a backend holds an exnref, an anyref or an externref only in a register, on the C stack
+ * or on the slot stack. */
 __extension__ struct wj_exception {
     const wj_tag *tag;
     wj_slot payload[];
@@ -105,6 +129,8 @@ struct wj_instance {
     const void *tail_stub;
     wj_tag **tags;
     const void *leave_stub, *link_stub;
+    wj_space *space; /* the store's: see objects.h */
+    const void *refill_stub, *barrier_stub;
 };
 
 typedef enum wj_status {

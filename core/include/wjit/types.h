@@ -31,6 +31,7 @@ typedef struct wj_memory wj_memory;
 typedef struct wj_global wj_global;
 typedef struct wj_tag wj_tag;
 typedef struct wj_exception wj_exception;
+typedef struct wj_object wj_object;
 typedef struct wj_error wj_error;
 
 typedef uint8_t wj_type;
@@ -43,12 +44,13 @@ enum {
     WJ_V128 = 5,
     WJ_FUNCREF = 6,
     WJ_EXTERNREF = 7,
-    WJ_EXNREF = 8
+    WJ_EXNREF = 8,
+    WJ_ANYREF = 9
 };
 
 /* One untyped 64-bit cell. A v128 takes two, low half first. Above an i32 or an f32 the bits are unspecified. A null
  * reference is NULL, a funcref is a wj_func *, an exnref is a wj_exception *, and an externref is whatever pointer the
- * host chose. */
+ * host chose. An anyref is a wj_object *, or an i31, which is negative as an intptr_t: see wj_i31_new. */
 typedef union wj_slot {
     uint32_t i32;
     uint64_t i64;
@@ -84,24 +86,50 @@ typedef struct wj_val {
     };
 } wj_val;
 
+/* What a defined type is; and as a set, what an anyref may be. */
+enum { WJ_FORM_FUNC = 0, WJ_FORM_STRUCT = 1, WJ_FORM_ARRAY = 2, WJ_FORM_I31 = 4, WJ_FORMS_EQ = 7 };
+
 /* What a reference type says beyond its wj_type, as (ref $t) does beyond funcref. It is all zero for funcref,
- * externref, exnref and every type that is no reference. Frozen. */
+ * externref, exnref, anyref and every type that is no reference. Frozen. */
 typedef struct wj_refinement {
-    const struct wj_functype *signature; /* that the function has, or NULL for any */
+    const struct wj_functype *signature; /* the defined type that it has or extends, or NULL for any */
     bool non_null;
-    bool only_null; /* the heap type is nofunc, noextern or noexn */
+    bool only_null; /* the heap type is nofunc, noextern, noexn or none */
+    uint8_t forms;  /* read only for an anyref: the WJ_FORM_... that it may have, or 0 for all that an anyref can be */
 } wj_refinement;
 
-/* A function's signature. The engine keeps one of each, so equal signatures have equal addresses. One that it has
- * shown to the host or to a backend lasts until the engine is freed. */
+/* A field of a struct, or the elements of an array. Frozen. */
+typedef struct wj_field {
+    wj_refinement refinement;
+    uint32_t offset; /* from the start of the object */
+    wj_type type;    /* i32 for the packed i8 and i16 */
+    uint8_t bytes;
+    bool is_mutable;
+} wj_field;
+
+enum { WJ_NEAR_SUPERTYPES = 8 };
+
+/* A defined type: a function's signature, a struct or an array. The engine keeps one of each, so equal types have equal
+ * addresses. One that it has shown to the host or to a backend lasts until the engine is freed. */
 typedef struct wj_functype {
     const wj_type *params;
     const wj_type *results;
     uint32_t param_count, result_count;
     uint32_t param_slots, result_slots;
-    uint32_t id;                      /* distinct for each signature in an engine */
+    uint32_t id;                      /* distinct for each type in an engine, and never 0 */
     const wj_refinement *refinements; /* of the parameters and then the results; NULL if they would all be zero */
+    uint8_t form;         /* WJ_FORM_FUNC; or WJ_FORM_STRUCT or WJ_FORM_ARRAY, which have no parameters or results */
+    bool is_open;         /* not final: it may have subtypes */
+    uint8_t depth;        /* how many supertypes it has */
+    uint32_t field_count; /* 1 for an array */
+    const wj_field *fields;
+    const struct wj_functype *const *supertypes; /* by depth, and last the type itself */
+    uint32_t supertype_ids[WJ_NEAR_SUPERTYPES];  /* of the first few of those, and then 0 */
+    uint32_t size;                               /* in bytes, of a struct or of an empty array */
 } wj_functype;
+
+/* Its name where it need not be a function's. */
+typedef wj_functype wj_deftype;
 
 /* The size of a table in elements, or of a memory in pages. Frozen. */
 typedef struct wj_limits {
@@ -167,6 +195,12 @@ typedef enum wj_trap {
     WJ_TRAP_NULL_FUNCTION = 15,  /* call_ref of null */
     WJ_TRAP_NULL_EXCEPTION = 16, /* throw of null */
     WJ_TRAP_OUT_OF_FUEL = 17,
+    WJ_TRAP_NULL_STRUCT = 18,
+    WJ_TRAP_NULL_ARRAY = 19,
+    WJ_TRAP_NULL_I31 = 20,
+    WJ_TRAP_CAST_FAILURE = 21,
+    WJ_TRAP_ARRAY_BOUNDS = 22,
+    WJ_TRAP_HEAP_EXHAUSTED = 23, /* no room for a struct or an array */
 } wj_trap;
 
 typedef enum wj_tier { WJ_TIER0 = 0, WJ_TIER_INSTRUMENTED = 1, WJ_TIER1 = 2, WJ_TIER_COUNT = 3 } wj_tier;
@@ -186,22 +220,42 @@ typedef struct wj_named_function {
 
 static inline bool wj_type_is_ref(wj_type type) { return type >= WJ_FUNCREF; }
 
+/* Whether it may lead to something that the store collects. */
+static inline bool wj_type_is_traced(wj_type type) { return type > WJ_FUNCREF; }
+
+/* Whether the first is the second, or one of its subtypes. */
+static inline bool wj_type_extends(const wj_deftype *sub, const wj_deftype *super) {
+    return sub == super || (sub->depth > super->depth && sub->supertypes[super->depth] == super);
+}
+
+/* An i31 of the low 31 bits, and those bits again. */
+static inline void *wj_i31_new(uint32_t bits) { return (void *)(intptr_t)(int32_t)(bits | 1U << 31); }
+static inline uint32_t wj_i31_unsigned(const void *i31) { return (uint32_t)(uintptr_t)i31 & INT32_MAX; }
+static inline int32_t wj_i31_signed(const void *i31) { return (int32_t)((uint32_t)(uintptr_t)i31 << 1) >> 1; }
+
+/* An anyref is one of these two, or null. */
+static inline bool wj_is_i31(const void *anyref) { return (intptr_t)anyref < 0; }
+static inline bool wj_is_object(const void *anyref) { return (intptr_t)anyref > 0; }
+
 /* For two types with one wj_type: whether the first is a subtype of the second. */
 static inline bool wj_refines(wj_refinement sub, wj_refinement super) {
     if (super.non_null && !sub.non_null) return false;
-    return sub.only_null || (!super.only_null && (!super.signature || super.signature == sub.signature));
+    if (sub.only_null || super.only_null) return sub.only_null;
+    if (super.signature) return sub.signature && wj_type_extends(sub.signature, super.signature);
+    return super.forms == 0 || (sub.forms != 0 && (sub.forms & ~super.forms) == 0);
 }
 
 /* Of parameter `position`; the results follow the parameters. */
 static inline wj_refinement wj_functype_refinement(const wj_functype *type, uint32_t position) {
-    const wj_refinement none = {NULL, false, false};
+    const wj_refinement none = {NULL, false, false, 0};
     return type->refinements ? type->refinements[position] : none;
 }
 
 static inline uint32_t wj_type_slots(wj_type type) { return type == WJ_V128 ? 2 : 1; }
 
 static inline const char *wj_type_name(wj_type type) {
-    static const char *const names[] = {"void", "i32", "i64", "f32", "f64", "v128", "funcref", "externref", "exnref"};
+    static const char *const names[] = {"void", "i32",     "i64",       "f32",    "f64",
+                                        "v128", "funcref", "externref", "exnref", "anyref"};
     return type < sizeof names / sizeof names[0] ? names[type] : "unknown";
 }
 

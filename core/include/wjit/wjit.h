@@ -144,7 +144,7 @@ typedef struct wj_config {
     const char *const *backend_options;  /* NAME=VALUE, ending in NULL; each must be one that a backend lists */
     const char *dump_function;           /* a name, raw or demangled, or an index; NULL for all */
     bool perf_map;                       /* names machine code in /tmp/perf-PID.map */
-    uint64_t max_memory;                 /* bytes past which memory.grow fails */
+    uint64_t max_memory;                 /* bytes past which memory.grow fails, and of structs and arrays */
     uint64_t max_stack;                  /* bytes */
     /* Called on whichever thread compiled, one call at a time. They must not call into the engine. */
     void (*on_compile)(void *data, const wj_compile_event *event);
@@ -159,7 +159,8 @@ typedef struct wj_config {
     bool check_signal_mask;
     bool no_recompile; /* a function's first code in Tier1 is whole, thorough, and its last */
     bool fuel;         /* code pays for its work: see wj_store_set_fuel */
-    uint8_t reserved[5];
+    bool gc_stress;    /* collect at every allocation, and overwrite what is freed: for tests */
+    uint8_t reserved[4];
     /* About how many instructions a small function runs in its first code from Tier1, before it is profiled and
      * compiled again. The other limits of recompiling are in proportion. */
     uint32_t recompile_threshold;
@@ -278,10 +279,10 @@ WJ_EXPORT void wj_store_set_memory_limit(wj_store *store, uint64_t bytes);
 WJ_EXPORT uint64_t wj_store_memory_used(const wj_store *store);
 
 /* These name what later instances may import; a later definition of a name replaces an earlier one. A signature is
- * parameters, a colon and results: i i32, l i64, f f32, d f64, v v128, r funcref, e externref, x exnref. So
- * "ii:l". A tag's has no results. After a reference's letter may come a signature in parentheses (for r), or 0 for the
- * type that holds only null; and then ! if it cannot be null. So "r(i:i)!" is (ref $t), where $t takes and gives an
- * i32. */
+ * parameters, a colon and results: i i32, l i64, f f32, d f64, v v128, r funcref, e externref, x exnref,
+ * a anyref. So "ii:l". A tag's has no results. After a reference's letter may come a signature in parentheses (for r),
+ * or 0 for the type that holds only null; and then ! if it cannot be null. So "r(i:i)!" is (ref $t), where $t takes and
+ * gives an i32. */
 WJ_EXPORT wj_error *wj_define_function(wj_store *store, const char *module, const char *name, const char *signature,
                                        wj_host_function function, void *data);
 /* Defines many at almost no cost, since each is made and checked only when it is first imported or looked for. So the
@@ -395,6 +396,55 @@ WJ_EXPORT wj_error *wj_exception_get(const wj_exception *exception, size_t posit
 /* Each keep needs a release. Once its store is gone, an exception can only be released. */
 WJ_EXPORT void wj_exception_keep(wj_exception *exception);
 WJ_EXPORT void wj_exception_release(wj_exception *exception);
+
+/* ---- Structs and arrays.
+ *
+ * An object is the `ref` of a WJ_ANYREF value; wj_i31_new in types.h makes the other kind. A store frees an object once
+ * its guest cannot reach it. So, like an exnref, one that the host holds is valid only until the store next runs guest
+ * code or makes an object or an exception, unless the host keeps it. That goes for an externref that the guest has
+ * made of an object, too. */
+
+/* The module's type with this index, or NULL past the last. */
+WJ_EXPORT const wj_deftype *wj_module_type(const wj_module *module, size_t index);
+
+/* `type` must be of the store's engine. A packed field takes and gives an i32, which is read without its sign. */
+WJ_EXPORT wj_error *wj_struct_new(wj_store *store, const wj_deftype *type, const wj_val *fields, size_t count,
+                                  wj_val *object);
+WJ_EXPORT wj_error *wj_array_new(wj_store *store, const wj_deftype *type, uint32_t length, wj_val element,
+                                 wj_val *object);
+
+/* NULL for anything but a struct or an array of this store. */
+WJ_EXPORT const wj_deftype *wj_object_type(wj_store *store, wj_val object);
+
+/* The number of a struct's fields or of an array's elements; 0 for anything else. */
+WJ_EXPORT uint32_t wj_object_length(wj_store *store, wj_val object);
+
+WJ_EXPORT wj_error *wj_object_get(wj_store *store, wj_val object, uint32_t position, wj_val *value);
+WJ_EXPORT wj_error *wj_object_set(wj_store *store, wj_val object, uint32_t position, wj_val value);
+
+/* A cast: whether a reference of any kind may be used in this store at its wj_type with this refinement. */
+WJ_EXPORT bool wj_ref_test(wj_store *store, wj_val reference, wj_refinement refinement);
+
+/* Turns an anyref into an externref, or an externref into an anyref, as the guest's conversions do. */
+WJ_EXPORT wj_error *wj_ref_convert(wj_store *store, wj_val reference, wj_val *converted);
+
+/* Each keep lasts until a release, or until the store is freed. They do nothing to what is no object of the store. */
+WJ_EXPORT wj_error *wj_ref_keep(wj_store *store, wj_val reference);
+WJ_EXPORT void wj_ref_release(wj_store *store, wj_val reference);
+
+/* Frees all that cannot be reached, now. */
+WJ_EXPORT void wj_store_collect(wj_store *store);
+
+/* It lives as long as its store, and changes whenever that collects or its heap grows. */
+typedef struct wj_heap_info {
+    uint64_t collections, full_collections; /* the first counts the second too */
+    uint64_t pause_ns, longest_pause_ns;
+    uint64_t allocated_bytes;   /* up to the last collection */
+    uint64_t old_bytes;         /* what outlived that one */
+    uint64_t bytes, peak_bytes; /* that the heap has from the system */
+} wj_heap_info;
+
+WJ_EXPORT const wj_heap_info *wj_store_heap_info(const wj_store *store);
 
 #ifdef __cplusplus
 }

@@ -59,7 +59,8 @@ static uint64_t operand(const frame *f, const wj_inst *inst, uint32_t which) {
     return f->values[wj_inst_operands(f->ir, inst)[which]].u64[0];
 }
 
-static wj_exception *exception_of(const frame *f, const wj_inst *inst) { return (wj_exception *)operand(f, inst, 0); }
+static void *reference_of(const frame *f, const wj_inst *inst) { return (void *)operand(f, inst, 0); }
+static wj_exception *exception_of(const frame *f, const wj_inst *inst) { return reference_of(f, inst); }
 
 static wj_status raise_trap(const frame *f, wj_trap cause) {
     return cause == WJ_TRAP_NONE ? WJ_RETURNED : f->host->trap(f->thread, cause);
@@ -93,7 +94,7 @@ static wj_trap find_callee(const frame *f, const wj_inst *inst, const wj_func **
         if (!*callee) return WJ_TRAP_NULL_FUNCTION;
     } else {
         uint32_t type_id = f->instance->module->types[inst->index]->id;
-        wj_trap trap = wj_resolve_indirect(f->instance->tables[inst->imm], last, type_id, callee);
+        wj_trap trap = wj_resolve_subtyped(f->instance->tables[inst->imm], last, type_id, callee);
         if (trap != WJ_TRAP_NONE) return trap;
     }
     if (wants(f, WJ_REQUEST_PROBES))
@@ -149,6 +150,44 @@ static wj_trap access_table(const frame *f, const wj_inst *inst, wj_v128 *result
     return WJ_TRAP_NONE;
 }
 
+static wj_trap access_object(const frame *f, wj_value value) {
+    const wj_inst *inst = &f->ir->insts[value];
+    wj_object *object = reference_of(f, inst);
+    if (inst->op == WJ_OP_ARRAY_LEN) {
+        if (object) f->values[value] = from_bits(object->length);
+        return object ? WJ_TRAP_NONE : WJ_TRAP_NULL_ARRAY;
+    }
+    const wj_deftype *type = f->instance->module->types[inst->index];
+    bool is_array = type->form == WJ_FORM_ARRAY;
+    uint32_t position = is_array ? (uint32_t)operand(f, inst, 1) : 0;
+    if (!object) return is_array ? WJ_TRAP_NULL_ARRAY : WJ_TRAP_NULL_STRUCT;
+    if (is_array && position >= object->length) return WJ_TRAP_ARRAY_BOUNDS;
+
+    const wj_field *field = &type->fields[inst->imm];
+    uint8_t *place = wj_field_place(object, field, position);
+    wj_slot slots[2] = {0};
+    if (inst->type == WJ_VOID) {
+        if (wj_type_is_traced(field->type)) wj_write_barrier(f->host, f->instance, object);
+        write_slots(f, &inst->args[1 + is_array], 1, slots);
+        wj_field_write(field, place, slots);
+    } else {
+        wj_field_read(field, place, inst->op == WJ_OP_STRUCT_GET_S || inst->op == WJ_OP_ARRAY_GET_S, slots);
+        read_slots(f, value, slots);
+    }
+    return WJ_TRAP_NONE;
+}
+
+static bool passes_cast(const frame *f, const wj_inst *inst) {
+    wj_type type = f->ir->insts[inst->args[0]].type;
+    return wj_passes_cast(f->instance, type, reference_of(f, inst), inst->index, (uint32_t)inst->imm);
+}
+
+static void probe_type(const frame *f, const wj_inst *inst) {
+    if (wants(f, WJ_REQUEST_PROBES))
+        wj_profile_count_type(f->record.code->profile, f->instance, reference_of(f, inst), inst->index,
+                              (uint32_t)inst->imm);
+}
+
 static wj_trap compute(const frame *f, wj_value value) {
     const wj_inst *inst = &f->ir->insts[value];
     const operation *op = &f->program->operations[value];
@@ -164,6 +203,7 @@ static wj_status evaluate(const frame *f, wj_value value) {
     const wj_instance *instance = f->instance;
     wj_v128 *result = &f->values[value];
     if (wj_op_describe(inst->op)->effects & (WJ_RUNS_CODE | WJ_BY_CORE)) return call_out(f, value);
+    if (wj_op_family(inst->op) == WJ_FAMILY_FIELD) return raise_trap(f, access_object(f, value));
     switch (inst->op) {
     case WJ_OP_PARAM:
     case WJ_OP_RESULT: break; /* set by the edge or the call */
@@ -191,6 +231,14 @@ static wj_status evaluate(const frame *f, wj_value value) {
     case WJ_OP_EXCEPTION_IS: *result = from_bits(exception_of(f, inst)->tag == instance->tags[inst->index]); break;
     case WJ_OP_EXCEPTION_GET: read_slots(f, value, &exception_of(f, inst)->payload[inst->index]); break;
     case WJ_OP_EXCEPTION_SET: write_slots(f, &inst->args[1], 1, &exception_of(f, inst)->payload[inst->index]); break;
+    case WJ_OP_REF_EQ: *result = from_bits(operand(f, inst, 0) == operand(f, inst, 1)); break;
+    case WJ_OP_REF_TEST: *result = from_bits(passes_cast(f, inst)); break;
+    case WJ_OP_REF_CAST: return raise_trap(f, passes_cast(f, inst) ? WJ_TRAP_NONE : WJ_TRAP_CAST_FAILURE);
+    case WJ_OP_REF_REQUIRE: return raise_trap(f, operand(f, inst, 0) ? WJ_TRAP_NONE : (wj_trap)inst->index);
+    case WJ_OP_REF_I31: *result = from_bits((uintptr_t)wj_i31_new((uint32_t)operand(f, inst, 0))); break;
+    case WJ_OP_I31_GET_S: *result = from_bits((uint32_t)wj_i31_signed(reference_of(f, inst))); break;
+    case WJ_OP_I31_GET_U: *result = from_bits(wj_i31_unsigned(reference_of(f, inst))); break;
+    case WJ_OP_TYPE_PROBE: probe_type(f, inst); break;
     default: return raise_trap(f, compute(f, value));
     }
     return WJ_RETURNED;
@@ -318,7 +366,7 @@ const wj_backend wjit_backend = {
     .name = "reference",
     .version = "1.0",
     .tiers = 1 << WJ_TIER0 | 1 << WJ_TIER_INSTRUMENTED | 1 << WJ_TIER1,
-    .abilities = WJ_CAN_COUNT_CALLS | WJ_CAN_COUNT_LOOPS | WJ_CAN_PROFILE | WJ_CAN_ENTER_LOOPS,
+    .abilities = WJ_CAN_COUNT_CALLS | WJ_CAN_COUNT_LOOPS | WJ_CAN_PROFILE | WJ_CAN_ENTER_LOOPS | WJ_CAN_COLLECT,
     .compile = compile,
     .release = release,
     .options = (const char *const[]){"reference.trace=0|1", NULL},

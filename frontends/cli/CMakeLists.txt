@@ -2,6 +2,7 @@
 add_executable(wjit
     backends.c
     commands.c
+    component.c
     environment.c
     folders.c
     help.c
@@ -19,5 +20,5 @@ add_executable(wjit
     wasmtime.c)
 target_include_directories(wjit PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(wjit PRIVATE WJIT_HAS_LIBIBERTY=${WJIT_HAS_LIBIBERTY})
-target_link_libraries(wjit PRIVATE wjit_inspect wjit_report wjit_wast wjit_static wjit_headers)
+target_link_libraries(wjit PRIVATE wjit_inspect wjit_report wjit_wast wjit_wave wjit_static wjit_headers)
 add_dependencies(product wjit)

@@ -6,16 +6,21 @@
 int cli_inspect(cli_session *session) {
     const cli_options *options = session->options;
     wj_module *module;
-    wj_error *error = wj_module_load_file(session->engine, options->input, &module);
-    if (!error) error = wj_inspect_module(module, options->json, stdout);
+    wj_component *component;
+    wj_error *error = wj_load_file(session->engine, options->input, &module, &component);
+    if (module) error = wj_inspect_module(module, options->json, stdout);
+    if (component) error = wj_inspect_component(component, options->json, stdout);
     wj_module_free(module);
+    wj_component_free(component);
     return cli_report(error);
 }
 
 static int validate(wj_engine *engine, const char *path) {
     wj_module *module;
-    wj_error *error = wj_module_load_file(engine, path, &module);
+    wj_component *component;
+    wj_error *error = wj_load_file(engine, path, &module, &component);
     wj_module_free(module);
+    wj_component_free(component);
     return cli_report(error);
 }
 

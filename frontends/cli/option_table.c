@@ -34,6 +34,7 @@ SETTER(set_tier1, options->config.backends[WJ_TIER1] = value)
 SETTER(set_profile_in, options->profile_in = value)
 SETTER(set_verify, options->config.verify = true)
 SETTER(set_inherit_env, options->inherit_env = true)
+SETTER(set_inherit_network, options->inherit_network = true)
 SETTER(set_json, options->json = true)
 SETTER(set_version, options->command = CLI_VERSION)
 
@@ -242,6 +243,7 @@ const cli_option cli_option_table[] = {
     {"--dir", "HOST[::GUEST][::ro]", add_directory, RUN, .help = "Give the guest a directory; it has none by default"},
     {"--env", "NAME[=VALUE]", add_variable, RUN, .help = "Give the guest a variable; it has none by default"},
     {"--inherit-env", NULL, set_inherit_env, RUN, .help = "Give the guest all of wjit's variables"},
+    {"--inherit-network", NULL, set_inherit_network, RUN, .help = "Let a component use sockets and look up names"},
     {"--argv0", "NAME", set_argv0, RUN, .is_rare = true, .help = "The guest's program name"},
     {"--preload", "NAME=MODULE", add_preload, RUN, .is_rare = true, .help = "Take imports from another module"},
     {"--plugin", "FILE.so", add_plugin, RUN, .is_rare = true, .help = "Take imports from a host plugin"},

@@ -35,7 +35,7 @@ typedef struct cli_options {
     const char *profile_in, *profile_out, *report_path;
     uint32_t repeat;
     uint64_t timeout_ns, fuel, memory_limit; /* the last is 0 for none */
-    bool trap_unknown_imports, inherit_env, json, helps_with_all;
+    bool trap_unknown_imports, inherit_env, inherit_network, json, helps_with_all;
     char *backend_path; /* owned */
     cli_list backend_options, variables, preloads, plugins;
     wj_directory *directories; /* owned, with their paths */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "frontends/cli/commands.h"
+#include "frontends/cli/component.h"
 #include "frontends/cli/messages.h"
 #include "frontends/cli/outputs.h"
 #include "frontends/cli/profiles.h"
@@ -19,12 +20,16 @@ typedef struct run {
     wj_store *store;
     wj_module **modules; /* the preloaded ones, then the main one */
     size_t module_count;
+    cli_component component;      /* if one is loaded, it takes the main module's place */
     const wj_extern_info *callee; /* or NULL */
     wj_val *arguments, *results;
     bool may_save_profile;
 } run;
 
-static wj_module *main_module(const run *state) { return state->modules[state->module_count - 1]; }
+static wj_module *main_module(const run *state) {
+    return state->component.loaded ? cli_component_main_module(&state->component)
+                                   : state->modules[state->module_count - 1];
+}
 
 static const char *callee_name(const run *state) { return state->options->invoke ? state->options->invoke : START; }
 
@@ -36,11 +41,12 @@ static int load_modules(run *state) {
     const cli_list *preloads = &state->options->preloads;
     state->modules = cli_allocated(calloc(preloads->count + 1, sizeof(wj_module *)));
     for (size_t position = 0; position <= preloads->count; position++) {
-        const char *path =
-            position < preloads->count ? strchr(preloads->items[position], '=') + 1 : state->options->input;
-        wj_error *error = wj_module_load_file(state->engine, path, &state->modules[position]);
+        wj_module **module = &state->modules[position];
+        wj_error *error = position < preloads->count
+                              ? wj_module_load_file(state->engine, strchr(preloads->items[position], '=') + 1, module)
+                              : wj_load_file(state->engine, state->options->input, module, &state->component.loaded);
         if (error) return cli_report(error);
-        state->module_count++;
+        state->module_count += *module != NULL;
     }
     return CLI_SUCCESS;
 }
@@ -122,6 +128,7 @@ static int read_arguments(run *state) {
 
 /* Comes before instantiation, so that wrong usage runs none of the guest. */
 static int prepare_call(run *state) {
+    if (state->component.loaded) return cli_component_prepare(&state->component, state->options);
     const wj_extern_info *export;
     for (size_t position = 0; (export = wj_module_export(main_module(state), position)); position++) {
         if (export->kind != WJ_EXTERN_FUNC || !name_is(export->name, callee_name(state))) continue;
@@ -134,6 +141,7 @@ static int prepare_call(run *state) {
 /* ---- Imports. */
 
 static bool imports_wasi(const run *state) {
+    if (state->component.loaded) return cli_component_imports(&state->component, "wasi:");
     for (size_t module = 0; module < state->module_count; module++) {
         const wj_extern_info *import;
         for (size_t position = 0; (import = wj_module_import(state->modules[module], position)); position++)
@@ -169,10 +177,12 @@ static int define_plugins(const run *state) {
         .arguments = arguments,
         .variables = (const char *const *)options->variables.items,
         .directories = options->directories,
+        .permissions = options->inherit_network ? WJ_ALLOW_NETWORK : 0,
     };
 
     /* WASI goes first, so that a plugin can replace any of its functions. */
-    wj_error *error = imports_wasi(state) ? wj_define_plugin(state->store, "wasi", &environment) : NULL;
+    const char *wasi = state->component.loaded ? "wasip2" : "wasi";
+    wj_error *error = imports_wasi(state) ? wj_define_plugin(state->store, wasi, &environment) : NULL;
     for (size_t position = 0; position < options->plugins.count && !error; position++)
         error = wj_define_plugin(state->store, options->plugins.items[position], &environment);
     free(arguments);
@@ -214,6 +224,7 @@ static int execute(const run *state) {
     wj_error *error = options->timeout_ns ? wj_store_set_timeout(state->store, options->timeout_ns) : NULL;
     if (!error && options->config.fuel) error = wj_store_set_fuel(state->store, options->fuel);
     if (options->memory_limit) wj_store_set_memory_limit(state->store, options->memory_limit);
+    if (!error && state->component.loaded) return cli_component_execute(&state->component, options, state->store);
     for (size_t position = 0; position < options->preloads.count && !error; position++)
         error = preload(state, position);
     wj_instance *instance = NULL;
@@ -262,6 +273,7 @@ int cli_run(cli_session *session) {
 
     /* The store keeps each module that it instantiated, so this waits for no compilation. */
     for (size_t position = 0; position < state.module_count; position++) wj_module_free(state.modules[position]);
+    cli_component_free(&state.component);
     free(state.modules);
     free(state.arguments);
     session->store = state.store;

@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "core/base/error.h"
+#include "core/objects/store.h"
 #include "frontends/component/runtime.h"
 
 enum { MESSAGE_CAPACITY = 512, STACK_ROOM = 2048 /* for values, so that most calls need no malloc */ };
@@ -120,7 +121,7 @@ static void *allocate_for_host(wj_wit_call *host, size_t size) {
 static void run_host_function(cm_call *call, cm_host_item host, const wj_wit_value *args) {
     call->host = (wj_wit_call){.data = host.data,
                                .detail = host.item->detail,
-                               .caller = call->host.caller,
+                               .caller = &call->store->store->no_instance.abi,
                                .args = args,
                                .allocate = allocate_for_host};
     call->arrived = call->moved.count;
@@ -199,8 +200,9 @@ static void call_from_guest(void *data) {
 }
 
 wj_error *cm_call_lowered(void *import, wj_instance *importer, wj_slot *slots) {
+    (void)importer;
     cm_instance *caller = ((const cm_import *)import)->side.instance;
-    job work = {{.host.caller = importer, .store = caller->store, .caller = caller}, .import = import, .slots = slots};
+    job work = {{.store = caller->store, .caller = caller}, .import = import, .slots = slots};
     wj_error *error = cm_check_may_leave(caller);
     return error ? error : run_on_stack(&work, call_from_guest);
 }
@@ -241,14 +243,11 @@ static void call_destructor(void *data) {
     }
 }
 
-wj_error *cm_destroy(cm_store *store, cm_instance *caller, wj_instance *importer, const cm_resource *resource,
-                     uint64_t representation) {
-    job work = {{.host.caller = importer, .store = store, .caller = caller},
+wj_error *cm_destroy(cm_store *store, cm_instance *caller, const cm_resource *resource, uint64_t representation) {
+    job work = {{.store = store, .caller = caller},
                 .resource = resource,
                 .value = {WJ_WIT_OWN, .resource = resource->number, .u = representation}};
-    wj_error *error = run(&work, call_destructor);
-    wj_arena_free(&work.call.arena);
-    return error;
+    return run_on_stack(&work, call_destructor);
 }
 
 wj_error *wj_component_drop(wj_store *store, wj_wit_value handle) {
@@ -256,5 +255,5 @@ wj_error *wj_component_drop(wj_store *store, wj_wit_value handle) {
     if (!components) return wj_error_out_of_memory();
     if (handle.kind != WJ_WIT_OWN || handle.resource == 0 || handle.resource > components->resources.count)
         return wj_error_new(WJ_ERROR_USAGE, "only an own handle that a call in this store returned can be dropped");
-    return cm_destroy(components, NULL, NULL, components->resources.items[handle.resource - 1], handle.u);
+    return cm_destroy(components, NULL, components->resources.items[handle.resource - 1], handle.u);
 }

@@ -3,10 +3,13 @@
 #include "core/base/utf8.h"
 #include "frontends/component/runtime.h"
 
+#define WRONG_VALUE "a value from the host must be of type %s, but is %s"
+
+/* A wrong result is a trap, since a guest has run by then. */
 static __attribute__((noreturn, noinline)) void refuse(cm_call *call, const cm_type *type, const char *found) {
     call->moved.count = call->arrived; /* the host keeps its handles */
-    cm_fail(call, wj_error_new(WJ_ERROR_USAGE, "a value from the host must be of type %s, but is %s",
-                               cm_show_type(type), found));
+    if (call->host.allocate) cm_trap(call, WRONG_VALUE, cm_show_type(type), found);
+    cm_fail(call, wj_error_new(WJ_ERROR_USAGE, WRONG_VALUE, cm_show_type(type), found));
 }
 
 static void check_items(cm_call *call, const cm_func *func, const cm_type *type, const wj_wit_value *value) {

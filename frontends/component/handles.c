@@ -74,13 +74,14 @@ wj_error *cm_resource_rep(void *import, wj_instance *importer, wj_slot *slots) {
 }
 
 wj_error *cm_resource_drop(void *import, wj_instance *importer, wj_slot *slots) {
+    (void)importer;
     const cm_import *self = import;
     cm_instance *instance = self->side.instance;
     cm_handle handle = {0};
     wj_error *error = cm_check_may_leave(instance);
     if (!error) error = take(&instance->handles, slots[0].i32, self->resource, &handle);
     if (error) return error;
-    if (!handle.lender) return cm_destroy(instance->store, instance, importer, self->resource, handle.representation);
+    if (!handle.lender) return cm_destroy(instance->store, instance, self->resource, handle.representation);
     handle.lender->borrows--;
     return NULL;
 }

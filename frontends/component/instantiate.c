@@ -134,7 +134,7 @@ static cm_instance *make_instance(builder *b, cm_item component, cm_instance *pa
                           .root = parent ? parent->root : made,
                           .depth = depth,
                           .slots = WJ_NEW_ZEROED(&b->store->arena, cm_item, definition->slot_count)};
-    WJ_PUSH(&b->store->arena, b->store->instances, made);
+    fail_if(b, wj_store_on_free(b->store->store, cm_free_handles, made));
     return made;
 }
 

@@ -29,7 +29,6 @@ typedef struct cm_store {
     wj_arena arena;
     WJ_ARRAY(cm_resource *) resources; /* by number, less one */
     WJ_ARRAY(cm_resource *) host_resources;
-    WJ_ARRAY(cm_instance *) instances;
     WJ_ARRAY(wj_component *) components;
     wj_arena last_result; /* of wj_component_call */
     uint32_t handle_capacity;
@@ -148,6 +147,9 @@ cm_resource *cm_add_resource(cm_store *store, cm_resource resource);
 const cm_resource *cm_host_resource(cm_store *store, cm_host_item host);
 /* What a resource's type stands for in an instance, or NULL. */
 const cm_resource *cm_resource_in(const cm_instance *instance, const cm_type *type);
+/* A finalizer for the store. It is added after the plugins whose resources the instance uses, and so runs before
+ * theirs. */
+void cm_free_handles(void *instance);
 /* Gives the host back an object that no guest will drop. */
 void cm_abandon_object(cm_store *store, const cm_resource *resource, uint64_t representation);
 
@@ -157,8 +159,7 @@ __attribute__((cold, noreturn)) void cm_fail(cm_call *call, wj_error *error);
 __attribute__((cold, noreturn, format(printf, 2, 3))) void cm_trap(cm_call *call, const char *format, ...);
 /* A core function with at most one result, and only numbers, in slots that hold no other bits. */
 uint64_t cm_call_core(cm_call *call, const wj_func *func, const wj_slot *args);
-wj_error *cm_destroy(cm_store *store, cm_instance *caller, wj_instance *importer, const cm_resource *resource,
-                     uint64_t representation);
+wj_error *cm_destroy(cm_store *store, cm_instance *caller, const cm_resource *resource, uint64_t representation);
 
 /* A lowered function, or a built-in. It is the data of these host functions. */
 typedef struct cm_import {
@@ -190,7 +191,7 @@ cm_place cm_allocate(cm_call *call, const cm_side *side, uint32_t alignment, uin
 /* The value must be of the type, and flat slots must start as 0. */
 void cm_lower(cm_call *call, const cm_side *side, const cm_type *type, const wj_wit_value *value, cm_place place);
 
-/* Fails with WJ_ERROR_USAGE unless the host's value is of a type of the function's. Notes its own handles as moved. */
+/* Fails unless the host's value is of a type of the function's. Notes its own handles as moved. */
 void cm_check_host_value(cm_call *call, const cm_func *func, const cm_type *type, const wj_wit_value *value);
 
 /* ---- link.c and signature.c */

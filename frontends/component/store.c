@@ -4,19 +4,21 @@
 #include "frontends/component/runtime.h"
 
 void cm_abandon_object(cm_store *store, const cm_resource *resource, uint64_t representation) {
-    if (!resource->owner) wj_error_free(cm_destroy(store, NULL, NULL, resource, representation));
+    if (!resource->owner) wj_error_free(cm_destroy(store, NULL, resource, representation));
+}
+
+void cm_free_handles(void *instance) {
+    cm_handle_table *table = &((cm_instance *)instance)->handles;
+    for (uint32_t index = 1; index < table->count; index++) {
+        const cm_handle *handle = &table->entries[index];
+        if (handle->resource && !handle->lender)
+            cm_abandon_object(((cm_instance *)instance)->store, handle->resource, handle->representation);
+    }
+    free(table->entries);
 }
 
 static void free_store(void *data) {
     cm_store *store = data;
-    for (uint32_t i = 0; i < store->instances.count; i++) {
-        cm_handle_table *table = &store->instances.items[i]->handles;
-        for (uint32_t index = 1; index < table->count; index++) {
-            const cm_handle *handle = &table->entries[index];
-            if (handle->resource && !handle->lender) cm_abandon_object(store, handle->resource, handle->representation);
-        }
-        free(table->entries);
-    }
     for (uint32_t i = 0; i < store->components.count; i++) wj_component_free(store->components.items[i]);
     wj_arena_free(&store->last_result);
     wj_arena_free(&store->arena);

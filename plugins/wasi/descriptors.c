@@ -169,10 +169,12 @@ int wasi_find_descriptor(const wasi_state *state, uint32_t number, uint64_t righ
     return wasi_check_rights(*file, rights);
 }
 
-int wasi_fd_close(wasi_call *call) {
-    note_free_number(call->state, wasi_argument(call, 0));
-    return close_descriptor(call->file);
+int wasi_close(wasi_state *state, uint32_t number) {
+    note_free_number(state, number);
+    return close_descriptor(&state->descriptors[number]);
 }
+
+int wasi_fd_close(wasi_call *call) { return wasi_close(call->state, wasi_argument(call, 0)); }
 
 int wasi_fd_renumber(wasi_call *call) {
     wasi_descriptor *target;

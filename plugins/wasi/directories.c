@@ -41,7 +41,7 @@ static int append_dots(wasi_descriptor *directory) {
     return error ? error : append(&directory->listing, "..", status.st_ino, S_IFDIR);
 }
 
-static int take_listing(wasi_descriptor *directory) {
+int wasi_take_listing(wasi_descriptor *directory) {
     wasi_listing *listing = &directory->listing;
     *listing = (wasi_listing){.bytes = listing->bytes, .capacity = listing->capacity};
     int error = lseek(directory->host, 0, SEEK_SET) < 0 ? errno : append_dots(directory);
@@ -75,7 +75,7 @@ int wasi_fd_readdir(wasi_call *call) {
     wasi_u32 *used = wasi_pointer(call, 4, sizeof *used);
     if (!buffer || !used) return EFAULT;
     wasi_listing *listing = &call->file->listing;
-    int error = cookie == 0 || listing->count == 0 ? take_listing(call->file) : 0;
+    int error = cookie == 0 || listing->count == 0 ? wasi_take_listing(call->file) : 0;
     if (error) return error;
 
     /* A full buffer, whose last entry may be cut off, tells the guest that there is more. */

@@ -25,14 +25,16 @@ int wasi_fd_seek(wasi_call *call) {
 
 int wasi_fd_tell(wasi_call *call) { return seek(call->file, 0, SEEK_CUR, wasi_pointer(call, 1, sizeof(wasi_u64))); }
 
-int wasi_fd_advise(wasi_call *call) {
+int wasi_advise(const wasi_descriptor *file, uint64_t offset, uint64_t size, uint32_t advice) {
     static const int advices[] = {POSIX_FADV_NORMAL,   POSIX_FADV_SEQUENTIAL, POSIX_FADV_RANDOM,
                                   POSIX_FADV_WILLNEED, POSIX_FADV_DONTNEED,   POSIX_FADV_NOREUSE};
-    off_t offset = (off_t)wasi_argument64(call, 1), size = (off_t)wasi_argument64(call, 2);
-    uint32_t advice = wasi_argument(call, 3);
     if (advice >= sizeof advices / sizeof advices[0]) return EINVAL;
-    if (call->file->borrowed) return 0; /* advice would hold for the stream's other users too */
-    return posix_fadvise(call->file->host, offset, size, advices[advice]);
+    if (file->borrowed) return 0; /* advice would hold for the stream's other users too */
+    return posix_fadvise(file->host, (off_t)offset, (off_t)size, advices[advice]);
+}
+
+int wasi_fd_advise(wasi_call *call) {
+    return wasi_advise(call->file, wasi_argument64(call, 1), wasi_argument64(call, 2), wasi_argument(call, 3));
 }
 
 int wasi_fd_allocate(wasi_call *call) {
@@ -41,10 +43,12 @@ int wasi_fd_allocate(wasi_call *call) {
     return wasi_drop_signal(held, posix_fallocate(call->file->host, offset, size));
 }
 
-int wasi_fd_filestat_set_size(wasi_call *call) {
-    wasi_held_signal held = wasi_hold_signal(call->file);
-    return wasi_drop_signal(held, wasi_outcome(ftruncate(call->file->host, (off_t)wasi_argument64(call, 1))));
+int wasi_resize(const wasi_descriptor *file, uint64_t size) {
+    wasi_held_signal held = wasi_hold_signal(file);
+    return wasi_drop_signal(held, wasi_outcome(ftruncate(file->host, (off_t)size)));
 }
+
+int wasi_fd_filestat_set_size(wasi_call *call) { return wasi_resize(call->file, wasi_argument64(call, 1)); }
 
 int wasi_fd_datasync(wasi_call *call) { return wasi_outcome(fdatasync(call->file->host)); }
 

@@ -1,112 +1,54 @@
-/* Opening, making, removing and linking files by path. */
+/* The functions of preview 1 that open, make, remove and link files by path. */
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "sandbox.h"
+#include "entries.h"
 
-enum { NEW_DIRECTORY_MODE = 0777 }; /* less the umask */
-enum { ACCESS = RIGHT_FD_READ | RIGHT_FD_WRITE };
-
-static int open_flags(uint32_t lookup, uint32_t oflags, uint64_t rights, uint32_t fdflags) {
-    int flags = !(rights & RIGHT_FD_WRITE) ? O_RDONLY : rights & RIGHT_FD_READ ? O_RDWR : O_WRONLY;
-    if (!(lookup & LOOKUP_SYMLINK_FOLLOW)) flags |= O_NOFOLLOW;
-    if (oflags & OFLAG_CREAT) flags |= O_CREAT;
-    if (oflags & OFLAG_DIRECTORY) flags |= O_DIRECTORY;
-    if (oflags & OFLAG_EXCL) flags |= O_EXCL;
-    if (oflags & OFLAG_TRUNC) flags |= O_TRUNC;
-    return flags | wasi_host_flags(fdflags) | O_NOCTTY;
-}
-
-/* wasi-libc asks only for rights that the directory passes on, so never for FD_WRITE in a read-only one. It does ask
- * for FD_ALLOCATE, and only if it means to write. */
-static bool means_to_write(uint64_t asked) { return asked & (RIGHT_FD_WRITE | RIGHT_FD_ALLOCATE); }
-
-static int check_opening(const wasi_descriptor *directory, uint32_t oflags, uint64_t asked) {
-    if (oflags & ~OFLAGS_ALL || (oflags & OFLAG_CREAT && oflags & OFLAG_DIRECTORY)) return EINVAL;
-    if (directory->read_only && means_to_write(asked)) return EROFS;
-    if (asked & ACCESS & ~directory->inherited_rights) return ENOTCAPABLE;
-    return wasi_check_rights(directory, (oflags & OFLAG_CREAT ? RIGHT_PATH_CREATE_FILE : 0) |
-                                            (oflags & OFLAG_TRUNC ? RIGHT_PATH_FILESTAT_SET_SIZE : 0));
-}
-
-/* Of the rights asked for only reading and writing count, and the file gets every other that its directory passes on.
- * Programs are tested on engines that do the same, and ask for too few. */
 int wasi_path_open(wasi_call *call) {
-    const wasi_descriptor *directory = call->file;
-    uint32_t lookup = wasi_argument(call, 1), oflags = wasi_argument(call, 4), fdflags = wasi_argument(call, 7);
-    uint64_t asked = wasi_argument64(call, 5), access = asked & ACCESS;
+    wasi_opening opening = {
+        .oflags = wasi_argument(call, 4), .fdflags = wasi_argument(call, 7), .rights = wasi_argument64(call, 5)};
     wasi_u32 *result = wasi_pointer(call, 8, sizeof *result);
     if (!result) return EFAULT;
-    if (fdflags & ~FDFLAGS_ALL) return EINVAL;
-
-    wasi_descriptor file = {.flags = (uint16_t)fdflags,
-                            .rights = (directory->inherited_rights & ~ACCESS) | access,
-                            .inherited_rights = directory->inherited_rights,
-                            .read_only = directory->read_only};
-    char path[PATH_MAX];
-    int flags = open_flags(lookup, oflags, access, fdflags);
+    if (opening.fdflags & ~FDFLAGS_ALL) return EINVAL;
     uint32_t number;
-    int error = wasi_read_path(call, 2, path);
-    if (!error) error = check_opening(directory, oflags, asked);
-    if (!error) error = wasi_open_path(call->state, directory->host, path, flags, &file.host);
-    if (!error) error = wasi_add_descriptor(call->state, file, &number);
+    int error = wasi_open_entry(call->state, wasi_entry_at(call, 2, wasi_argument(call, 1)), opening, &number);
     if (!error) *result = number;
     return error;
 }
 
-int wasi_path_create_directory(wasi_call *call) {
-    wasi_place place;
-    int error = wasi_locate(call, call->file, 1, WASI_TO_CHANGE_ENTRY, &place);
-    if (error) return error;
-    return wasi_leave(&place, wasi_outcome(mkdirat(place.directory, place.name, NEW_DIRECTORY_MODE)));
+int wasi_path_create_directory(wasi_call *call) { return wasi_make_directory(call->state, wasi_entry_at(call, 1, 0)); }
+
+int wasi_path_remove_directory(wasi_call *call) {
+    return wasi_remove_entry(call->state, wasi_entry_at(call, 1, 0), AT_REMOVEDIR);
 }
 
-static int remove_entry(const wasi_call *call, int flags) {
-    wasi_place place;
-    int error = wasi_locate(call, call->file, 1, WASI_TO_CHANGE_ENTRY, &place);
-    if (error) return error;
-    return wasi_leave(&place, wasi_outcome(unlinkat(place.directory, place.name, flags)));
-}
+int wasi_path_unlink_file(wasi_call *call) { return wasi_remove_entry(call->state, wasi_entry_at(call, 1, 0), 0); }
 
-int wasi_path_remove_directory(wasi_call *call) { return remove_entry(call, AT_REMOVEDIR); }
-
-int wasi_path_unlink_file(wasi_call *call) { return remove_entry(call, 0); }
-
-/* Finds the new entry that the arguments from `position` name: a descriptor, a path and its size. */
-static int locate_new_entry(const wasi_call *call, int position, uint64_t right, wasi_place *place) {
-    wasi_descriptor *directory;
+/* The new entry that the arguments from `position` name: a descriptor, a path and its size. */
+static int find_new_entry(const wasi_call *call, int position, uint64_t right, wasi_entry *entry) {
+    wasi_descriptor *directory = NULL;
     int error = wasi_find_descriptor(call->state, wasi_argument(call, position), right, &directory);
-    return error ? error : wasi_locate(call, directory, position + 1, WASI_TO_CHANGE_ENTRY, place);
+    *entry = wasi_entry_at(call, position + 1, 0);
+    entry->directory = directory;
+    return error;
 }
 
 int wasi_path_rename(wasi_call *call) {
-    wasi_place from, to;
-    int error = wasi_locate(call, call->file, 1, WASI_TO_CHANGE_ENTRY, &from);
-    if (error) return error;
-    error = locate_new_entry(call, 3, RIGHT_PATH_RENAME_TARGET, &to);
-    if (!error) error = wasi_leave(&to, wasi_outcome(renameat(from.directory, from.name, to.directory, to.name)));
-    return wasi_leave(&from, error);
+    wasi_entry to;
+    int error = find_new_entry(call, 3, RIGHT_PATH_RENAME_TARGET, &to);
+    return error ? error : wasi_rename_entry(call->state, wasi_entry_at(call, 1, 0), to);
 }
 
 int wasi_path_link(wasi_call *call) {
-    wasi_place from, to;
-    int error = wasi_locate(call, call->file, 2, wasi_purpose_of(wasi_argument(call, 1)), &from);
-    if (error) return error;
-    error = locate_new_entry(call, 4, RIGHT_PATH_LINK_TARGET, &to);
-    if (!error) error = wasi_leave(&to, wasi_outcome(linkat(from.directory, from.name, to.directory, to.name, 0)));
-    return wasi_leave(&from, error);
+    wasi_entry to;
+    int error = find_new_entry(call, 4, RIGHT_PATH_LINK_TARGET, &to);
+    return error ? error : wasi_link_entry(call->state, wasi_entry_at(call, 2, wasi_argument(call, 1)), to);
 }
 
 int wasi_path_symlink(wasi_call *call) {
-    char target[PATH_MAX];
-    wasi_place place;
-    int error = wasi_read_path(call, 0, target);
-    if (!error) error = locate_new_entry(call, 2, RIGHT_PATH_SYMLINK, &place);
-    if (error) return error;
-    /* The guest could never follow an absolute link. EPERM is how POSIX says that a kind of link is not supported. */
-    return wasi_leave(&place, target[0] == '/' ? EPERM : wasi_outcome(symlinkat(target, place.directory, place.name)));
+    wasi_entry entry;
+    int error = find_new_entry(call, 2, RIGHT_PATH_SYMLINK, &entry);
+    return error ? error : wasi_make_symlink(call->state, wasi_entry_at(call, 0, 0).path, entry);
 }
 
 int wasi_path_readlink(wasi_call *call) {
@@ -114,14 +56,12 @@ int wasi_path_readlink(wasi_call *call) {
     void *buffer = wasi_pointer(call, 3, capacity);
     wasi_u32 *used = wasi_pointer(call, 5, sizeof *used);
     if (!buffer || !used) return EFAULT;
-    wasi_place place;
-    int error = wasi_locate(call, call->file, 1, WASI_TO_USE_LINK, &place);
-    if (error) return error;
     char target[PATH_MAX];
-    ssize_t size = readlinkat(place.directory, place.name, target, sizeof target);
-    if (size < 0) return wasi_leave(&place, errno);
+    size_t size;
+    int error = wasi_read_symlink(call->state, wasi_entry_at(call, 1, 0), target, &size);
+    if (error) return error;
     uint32_t kept = size < capacity ? (uint32_t)size : capacity;
     memcpy(buffer, target, kept);
     *used = kept;
-    return wasi_leave(&place, 0);
+    return 0;
 }

@@ -1,10 +1,7 @@
 /* The plugin's entry points: sets up a store's state, and passes each call from a guest to its function. */
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "sandbox.h"
 #include "wasi.h"
 
 #define NO_DESCRIPTOR UINT64_MAX
@@ -63,32 +60,11 @@ static wj_error *dispatch(void *data, wj_instance *caller, wj_slot *slots) {
     return call.stop;
 }
 
-static wj_error *explain(const wasi_state *state, const char *action, const char *subject, int error) {
-    char message[PATH_MAX];
-    snprintf(message, sizeof message, "cannot %s %s: %s", action, subject, strerror(error));
-    return state->host->error_host(message);
-}
-
-static wj_error *set_up(wasi_state *state, const wj_environment *environment) {
-    int error = wasi_strings_init(&state->arguments, environment->arguments, environment->argument_count);
-    if (!error) error = wasi_strings_init(&state->variables, environment->variables, environment->variable_count);
-    if (!error) error = wasi_open_standard_streams(state, environment->streams);
-    if (error) return explain(state, "start", "WASI", error);
-
-    for (uint32_t position = 0; position < environment->directory_count; position++) {
-        const wj_directory *directory = &environment->directories[position];
-        error = wasi_preopen(state, directory);
-        if (error) return explain(state, "open the directory", directory->host_path, error);
-    }
-    state->walk_paths = environment->directory_count && wasi_must_walk_paths();
-    return NULL;
-}
-
 static wj_error *attach(const wj_plugin_host *host, wj_store *store, const wj_environment *environment, void **state) {
     attachment *attached = *state = calloc(1, sizeof *attached);
     if (!attached) return host->error_host("cannot start WASI: out of memory");
     attached->state.host = host;
-    wj_error *error = set_up(&attached->state, environment ? environment : &(wj_environment){0});
+    wj_error *error = wasi_set_up(&attached->state, environment ? environment : &(wj_environment){0});
     if (error) return error;
     size_t count = 0;
     for (int module = 0; module < MODULE_COUNT; module++) {
@@ -105,9 +81,7 @@ static wj_error *attach(const wj_plugin_host *host, wj_store *store, const wj_en
 
 static void detach(void *state) {
     attachment *attached = state;
-    wasi_close_all(&attached->state);
-    free(attached->state.arguments.bytes);
-    free(attached->state.variables.bytes);
+    wasi_tear_down(&attached->state);
     free(attached);
 }
 

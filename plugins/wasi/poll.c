@@ -28,14 +28,8 @@ typedef struct waits {
     uint64_t deadline; /* the earliest */
 } waits;
 
-static uint64_t now(clockid_t clock) {
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return wasi_nanoseconds(time);
-}
-
 static uint64_t remaining(uint64_t deadline, clockid_t clock) {
-    uint64_t time = now(clock);
+    uint64_t time = wasi_now(clock);
     return deadline > time ? deadline - time : 0;
 }
 
@@ -49,7 +43,7 @@ static int read_clock(const wasi_call *call, const wasi_clock_wait *clock, uint6
         *deadline = clock->timeout;
     } else {
         uint64_t duration = remaining(clock->timeout, CLOCK_REALTIME);
-        *deadline = after(now(CLOCK_MONOTONIC), duration);
+        *deadline = after(wasi_now(CLOCK_MONOTONIC), duration);
     }
     return 0;
 }
@@ -123,7 +117,7 @@ static int await_events(const waits *set, wasi_event *events, wasi_u32 *result) 
     while (due == 0) {
         struct timespec timeout = wasi_timespec(remaining(set->deadline, CLOCK_MONOTONIC));
         if (ppoll(set->watches, set->watch_count, set->deadline == NEVER ? NULL : &timeout, NULL) < 0) return errno;
-        uint64_t time = now(CLOCK_MONOTONIC);
+        uint64_t time = wasi_now(CLOCK_MONOTONIC);
         for (uint32_t position = 0; position < set->count; position++) {
             wasi_event event;
             if (is_due(&set->all[position], time, &event)) events[due++] = event;
@@ -141,7 +135,7 @@ int wasi_poll_oneoff(wasi_call *call) {
     wasi_u32 *result = wasi_pointer(call, 3, sizeof *result);
     if (!subscriptions || !events || !result) return EFAULT;
     if (count == 0) return EINVAL;
-    if (!call->started) call->started = now(CLOCK_MONOTONIC);
+    if (!call->started) call->started = wasi_now(CLOCK_MONOTONIC);
 
     waits set = {.all = reallocarray(NULL, count, sizeof(wait)),
                  .count = count,

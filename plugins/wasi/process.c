@@ -63,10 +63,7 @@ int wasi_clock_time_get(wasi_call *call) {
     return ask_clock(clock_gettime, wasi_argument(call, 0), wasi_pointer(call, 2, sizeof(wasi_u64)));
 }
 
-int wasi_random_get(wasi_call *call) {
-    size_t size = wasi_argument(call, 1);
-    uint8_t *buffer = wasi_pointer(call, 0, size);
-    if (!buffer) return EFAULT;
+int wasi_fill_randomly(wasi_call *call, uint8_t *buffer, size_t size) {
     for (;;) {
         ssize_t filled = getrandom(buffer, size, 0);
         if (filled < 0) return errno;
@@ -74,6 +71,12 @@ int wasi_random_get(wasi_call *call) {
         size -= (size_t)filled;
         if (size == 0 || wasi_is_stopping(call)) return 0;
     }
+}
+
+int wasi_random_get(wasi_call *call) {
+    size_t size = wasi_argument(call, 1);
+    uint8_t *buffer = wasi_pointer(call, 0, size);
+    return buffer ? wasi_fill_randomly(call, buffer, size) : EFAULT;
 }
 
 int wasi_sched_yield(wasi_call *call) {

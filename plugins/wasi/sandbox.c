@@ -29,15 +29,13 @@ bool wasi_must_walk_paths(void) {
     return open_in_kernel(AT_FDCWD, "/", O_PATH) >= 0 || errno != EXDEV;
 }
 
-int wasi_read_path(const wasi_call *call, int position, char path[PATH_MAX]) {
-    uint32_t size = wasi_argument(call, position + 1);
-    const char *text = wasi_pointer(call, position, size);
-    if (!text) return EFAULT;
-    if (size == 0) return ENOENT;
-    if (size >= PATH_MAX) return ENAMETOOLONG;
-    if (memchr(text, '\0', size)) return EINVAL;
-    memcpy(path, text, size);
-    path[size] = '\0';
+int wasi_copy_path(wj_name text, char path[PATH_MAX]) {
+    if (!text.bytes) return EFAULT;
+    if (text.size == 0) return ENOENT;
+    if (text.size >= PATH_MAX) return ENAMETOOLONG;
+    if (memchr(text.bytes, '\0', text.size)) return EINVAL;
+    memcpy(path, text.bytes, text.size);
+    path[text.size] = '\0';
     return 0;
 }
 
@@ -167,9 +165,9 @@ static int require_directory(const wasi_place *place) {
 
 /* A final slash means to follow links, and to end at a directory. It is not "/.", which needs the permission to search
  * that directory; and the kernel must not see it, or it would follow the link itself. */
-int wasi_locate(const wasi_call *call, const wasi_descriptor *directory, int position, wasi_purpose purpose,
+int wasi_locate(const wasi_state *state, const wasi_descriptor *directory, wj_name path, wasi_purpose purpose,
                 wasi_place *place) {
-    int error = wasi_read_path(call, position, place->path);
+    int error = wasi_copy_path(path, place->path);
     if (error) return error;
     if (place->path[0] == '/') return ENOTCAPABLE;
     bool had_slash = false;
@@ -177,14 +175,14 @@ int wasi_locate(const wasi_call *call, const wasi_descriptor *directory, int pos
         char *name = last_component(place->path), *slash = strchr(name, '/');
         if (is_dots(name)) {
             place->name = ".";
-            return wasi_open_path(call->state, directory->host, place->path, O_PATH | O_DIRECTORY, &place->directory);
+            return wasi_open_path(state, directory->host, place->path, O_PATH | O_DIRECTORY, &place->directory);
         }
         if (slash && purpose != WASI_TO_CHANGE_ENTRY) {
             *slash = '\0';
             had_slash = true;
         }
         place->name = name;
-        error = open_parent(call->state, directory->host, place, name);
+        error = open_parent(state, directory->host, place, name);
         if (error || (purpose != WASI_TO_USE_TARGET && !had_slash)) return error;
         bool followed;
         error = splice_link(place->directory, place->path, name, strlen(name), &followed);

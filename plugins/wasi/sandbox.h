@@ -25,20 +25,16 @@ typedef enum wasi_purpose {
 /* Whether the kernel lacks openat2, or WJIT_WASI_WALK asks to do without it. */
 bool wasi_must_walk_paths(void);
 
-/* Copies the path that the arguments at `position` and after it give. */
-int wasi_read_path(const wasi_call *call, int position, char path[PATH_MAX]);
+/* Checks and terminates a guest's path. NULL bytes stand for one outside its memory. */
+int wasi_copy_path(wj_name text, char path[PATH_MAX]);
 
 /* As openat, with O_CLOEXEC. */
 int wasi_open_path(const wasi_state *state, int directory, const char *path, int flags, int *opened);
 
-/* Reads a path in the same way, and opens the directory that holds its last component. */
-int wasi_locate(const wasi_call *call, const wasi_descriptor *directory, int position, wasi_purpose purpose,
+/* Copies a path in the same way, and opens the directory that holds its last component. */
+int wasi_locate(const wasi_state *state, const wasi_descriptor *directory, wj_name path, wasi_purpose purpose,
                 wasi_place *place);
 /* Closes what wasi_locate opened, and returns `error`. */
 int wasi_leave(const wasi_place *place, int error);
-
-static inline wasi_purpose wasi_purpose_of(uint32_t lookup_flags) {
-    return lookup_flags & LOOKUP_SYMLINK_FOLLOW ? WASI_TO_USE_TARGET : WASI_TO_USE_LINK;
-}
 
 #endif

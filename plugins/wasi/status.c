@@ -1,7 +1,7 @@
 /* Reading a file's status and setting its times, by descriptor or by path. */
 #include <fcntl.h>
 
-#include "sandbox.h"
+#include "entries.h"
 
 wasi_filetype wasi_filetype_of(mode_t mode) {
     switch (mode & S_IFMT) {
@@ -21,6 +21,12 @@ uint64_t wasi_nanoseconds(struct timespec time) {
     uint64_t seconds = (uint64_t)time.tv_sec, fraction = (uint64_t)time.tv_nsec;
     if (seconds > (UINT64_MAX - fraction) / NANOSECONDS_PER_SECOND) return UINT64_MAX;
     return seconds * NANOSECONDS_PER_SECOND + fraction;
+}
+
+uint64_t wasi_now(clockid_t clock) {
+    struct timespec time;
+    clock_gettime(clock, &time);
+    return wasi_nanoseconds(time);
 }
 
 struct timespec wasi_timespec(uint64_t nanoseconds) {
@@ -56,13 +62,10 @@ int wasi_fd_filestat_get(wasi_call *call) {
 int wasi_path_filestat_get(wasi_call *call) {
     void *result = filestat_pointer(call, 4);
     if (!result) return EFAULT;
-    wasi_place place;
-    int error = wasi_locate(call, call->file, 2, wasi_purpose_of(wasi_argument(call, 1)), &place);
-    if (error) return error;
     struct stat status;
-    if (fstatat(place.directory, place.name, &status, AT_SYMLINK_NOFOLLOW) < 0) return wasi_leave(&place, errno);
-    store_filestat(call, result, &status, wasi_filetype_of(status.st_mode));
-    return wasi_leave(&place, 0);
+    int error = wasi_stat_entry(call->state, wasi_entry_at(call, 2, wasi_argument(call, 1)), &status);
+    if (!error) store_filestat(call, result, &status, wasi_filetype_of(status.st_mode));
+    return error;
 }
 
 static int choose_time(uint64_t given, bool use_given, bool use_now, struct timespec *time) {
@@ -87,9 +90,6 @@ int wasi_fd_filestat_set_times(wasi_call *call) {
 
 int wasi_path_filestat_set_times(wasi_call *call) {
     struct timespec times[2];
-    wasi_place place;
     int error = read_times(call, 4, times);
-    if (!error) error = wasi_locate(call, call->file, 2, wasi_purpose_of(wasi_argument(call, 1)), &place);
-    if (error) return error;
-    return wasi_leave(&place, wasi_outcome(utimensat(place.directory, place.name, times, AT_SYMLINK_NOFOLLOW)));
+    return error ? error : wasi_set_entry_times(call->state, wasi_entry_at(call, 2, wasi_argument(call, 1)), times);
 }

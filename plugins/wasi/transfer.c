@@ -63,6 +63,7 @@ static ssize_t move_once(const wasi_descriptor *file, wasi_transfer *transfer, b
     case WASI_WRITE: return write_once(file, &message);
     case WASI_PREAD: return preadv(host, vectors, left->count, transfer->offset);
     case WASI_PWRITE: return pwritev(host, vectors, left->count, transfer->offset);
+    case WASI_APPEND: return pwritev2(host, vectors, left->count, 0, RWF_APPEND);
     case WASI_SEND: return sendmsg(host, &message, transfer->message_flags);
     case WASI_RECEIVE: break;
     }
@@ -114,15 +115,29 @@ static int give(wasi_call *call, wasi_transfer *transfer, buffers *left, size_t 
     }
 }
 
+static int move(wasi_call *call, wasi_transfer *transfer, buffers *left, size_t *moved) {
+    wasi_operation operation = transfer->operation;
+    bool reads = operation == WASI_READ || operation == WASI_PREAD || operation == WASI_RECEIVE;
+    *moved = 0;
+    return reads ? take(call->file, transfer, left, moved) : give(call, transfer, left, moved);
+}
+
+int wasi_transfer_buffer(wasi_call *call, wasi_transfer *transfer, void *bytes, size_t size, size_t *moved) {
+    buffers left;
+    left.all[0] = (struct iovec){bytes, size};
+    left.first = 0;
+    left.count = 1;
+    left.bytes = size;
+    return move(call, transfer, &left, moved);
+}
+
 int wasi_transfer_bytes(wasi_call *call, wasi_transfer *transfer, wasi_u32 *moved) {
     if (!moved) return EFAULT;
     buffers left;
     int error = gather(call, &left);
     if (error) return error;
-    wasi_operation operation = transfer->operation;
-    bool reads = operation == WASI_READ || operation == WASI_PREAD || operation == WASI_RECEIVE;
-    size_t count = 0;
-    error = reads ? take(call->file, transfer, &left, &count) : give(call, transfer, &left, &count);
+    size_t count;
+    error = move(call, transfer, &left, &count);
     if (!error) *moved = (uint32_t)count;
     return error;
 }

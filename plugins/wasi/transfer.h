@@ -4,7 +4,15 @@
 
 #include "wasi.h"
 
-typedef enum wasi_operation { WASI_READ, WASI_WRITE, WASI_PREAD, WASI_PWRITE, WASI_RECEIVE, WASI_SEND } wasi_operation;
+typedef enum wasi_operation {
+    WASI_READ,
+    WASI_WRITE,
+    WASI_PREAD,
+    WASI_PWRITE,
+    WASI_APPEND,
+    WASI_RECEIVE,
+    WASI_SEND
+} wasi_operation;
 
 typedef struct wasi_transfer {
     wasi_operation operation;
@@ -14,6 +22,9 @@ typedef struct wasi_transfer {
 
 /* Moves bytes between call->file and the iovecs of arguments 1 and 2, and stores how many in the guest's `moved`. */
 int wasi_transfer_bytes(wasi_call *call, wasi_transfer *transfer, wasi_u32 *moved);
+
+/* The same for one buffer of the host's. */
+int wasi_transfer_buffer(wasi_call *call, wasi_transfer *transfer, void *bytes, size_t size, size_t *moved);
 
 /* Blocks, or returns EAGAIN, as the guest's flags on `file` ask, until it has input. */
 int wasi_await_input(const wasi_descriptor *file);

@@ -45,6 +45,7 @@ typedef struct wasi_descriptor {
     wj_stream stream;   /* where that leads */
     char *preopen_name; /* or NULL */
     wasi_listing listing;
+    uint32_t sharers; /* in WASI 0.2: the handles, streams and pollables that use it, less one */
 } wasi_descriptor;
 
 typedef struct wasi_state {
@@ -95,6 +96,10 @@ static inline bool wasi_is_stopping(wasi_call *call) {
     return call->stop != NULL;
 }
 
+/* state.c. `host` must be set first. */
+wj_error *wasi_set_up(wasi_state *state, const wj_environment *environment);
+void wasi_tear_down(wasi_state *state);
+
 /* errors.c */
 uint16_t wasi_translate_error(int error);
 
@@ -106,9 +111,17 @@ int wasi_preopen(wasi_state *state, const wj_directory *directory);
 int wasi_add_descriptor(wasi_state *state, wasi_descriptor file, uint32_t *number);
 int wasi_find_descriptor(const wasi_state *state, uint32_t number, uint64_t rights, wasi_descriptor **file);
 int wasi_check_rights(const wasi_descriptor *file, uint64_t rights);
+int wasi_close(wasi_state *state, uint32_t number);
 void wasi_close_all(wasi_state *state);
 /* O_APPEND and the like for FDFLAG_*. */
 int wasi_host_flags(uint32_t flags);
+
+/* directories.c */
+int wasi_take_listing(wasi_descriptor *directory);
+
+/* files.c */
+int wasi_advise(const wasi_descriptor *file, uint64_t offset, uint64_t size, uint32_t advice);
+int wasi_resize(const wasi_descriptor *file, uint64_t size);
 
 /* signals.c */
 typedef struct wasi_held_signal {
@@ -123,9 +136,11 @@ int wasi_drop_signal(wasi_held_signal held, int error);
 /* status.c */
 wasi_filetype wasi_filetype_of(mode_t mode);
 uint64_t wasi_nanoseconds(struct timespec time);
+uint64_t wasi_now(clockid_t clock);
 struct timespec wasi_timespec(uint64_t nanoseconds);
 
 /* process.c */
 int wasi_strings_init(wasi_strings *strings, const char *const *items, uint32_t count);
+int wasi_fill_randomly(wasi_call *call, uint8_t *buffer, size_t size);
 
 #endif

@@ -5,6 +5,7 @@ its memory. It makes the call, and writes back the errno and the image. Its stan
 Where a test chooses standard input too, the requests come through a FIFO instead.
 """
 import enum
+import functools
 import os
 import struct
 import subprocess
@@ -107,7 +108,11 @@ class Guest:
         self.process, self.requests = process, requests
 
     def __getattr__(self, name):
-        return lambda *arguments: self.start(name, *arguments) or self.finish()
+        return functools.partial(self.call, name)
+
+    def call(self, name, *arguments):
+        self.start(name, *arguments)
+        return self.finish()
 
     def place(self, item):
         """Puts an item at an odd address, since a guest owes WASI no alignment."""
@@ -170,6 +175,7 @@ class WasiTest(WjitTest):
     """`self.root` is a folder to give to a guest, inside `self.folder`, which it must not reach."""
 
     variables = {}
+    leaves_sandbox = Errno.NOTCAPABLE
 
     def setUp(self):
         super().setUp()
@@ -179,15 +185,18 @@ class WasiTest(WjitTest):
     def guest(self, *flags, arguments=(), module="wasi_snapshot_preview1", stdin=None, **options):
         """With no flags, or with `stdin`, the guest gets `self.root`. `options` are those of subprocess.Popen."""
         if stdin is None:
-            command = [*(flags or ["--dir", "root::/"]), self.write("guest.wat", guest_text(module, "")), *arguments]
+            command = [*(flags or ["--dir", "root::/"]), self.guest_file("guest", guest_text(module, "")), *arguments]
             process = self.spawn(WJIT, *command, env=self.variables, stdin=subprocess.PIPE, **options)
             return Guest(process, process.stdin)
         folder = tempfile.mkdtemp(dir=self.folder)
         os.mkfifo(f"{folder}/q")
         requests = self.kept(open(f"{folder}/q", "r+b", buffering=0))
-        text = self.write(f"{folder}/guest.wat", guest_text(module, OPEN_FIFO))
+        text = self.guest_file(f"{folder}/guest", guest_text(module, OPEN_FIFO))
         command = [WJIT, "--dir", "root::/", "--dir", folder, *flags, text, *arguments]
         return Guest(self.spawn(*command, env=self.variables, stdin=stdin, **options), requests)
+
+    def guest_file(self, stem, text):
+        return self.write(stem + ".wat", text)
 
     def kept(self, file):
         """Closes a file or a socket at the end of the test."""

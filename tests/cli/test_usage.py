@@ -158,8 +158,8 @@ class BadFilesTest(WjitTest):
         self.assertIn("type mismatch",
                       self.wjit("--lazy-validation", "bad.wasm", "--invoke", "broken", status=1).stderr)
 
-    def test_a_component_is_named(self):
-        self.assertRefused(self.write("c.wasm", b"\0asm\x0d\0\1\0"), "component")
+    def test_a_component_of_another_version_is_named(self):
+        self.assertRefused(self.write("c.wasm", b"\0asm\x0c\0\1\0"), "version 0xc of components")
 
     def test_a_missing_feature_is_named(self):
         self.assertRefused(self.wasm("t.wasm", "(module (memory 1 1 shared))", "--enable-threads"), "threads")

@@ -133,7 +133,7 @@ class SandboxTest(WasiTest):
             try:
                 file = self.wasi.open("sub/../swapped/secret")
             except WasiError as error:
-                self.assertIn(error.errno, [Errno.NOENT, Errno.NOTCAPABLE, Errno.NOTDIR])
+                self.assertIn(error.errno, [Errno.NOENT, self.leaves_sandbox, Errno.NOTDIR])
                 continue
             self.assertEqual(self.wasi.read(file), b"harmless")
             opened += 1

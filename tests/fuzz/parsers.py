@@ -66,6 +66,20 @@ def debug_sections(compiler: str, flags: str) -> bytes:
                                for name in DWARF_SECTIONS)
 
 
+def components() -> list[bytes]:
+    """Those of the official suite and of the project's own tests, as far as the suite and jco are there."""
+    suite = Path(os.environ.get("WJIT_SPEC_DIR", TESTS.parents[1] / "shared/spec")) / "components"
+    texts = [path.read_text() for path in sorted(suite.glob("*/*.wast"))]
+    for path in sorted(TESTS.glob("components/*.wa*t")):
+        made = subprocess.run([TESTS / "components/make", "script"], input=path.read_bytes(), stdout=subprocess.PIPE)
+        texts += [Path(made.stdout.decode().strip()).read_text()] if made.returncode == 0 else []
+    string = r'"((?:\\.|[^"\\])*)"'
+    found = [form[1] for text in texts
+             for form in re.finditer(rf"\(component[^()]*? binary((?:\s|;;.*|{string})*)\)", text)]
+    return [re.sub(r"\\(..)", lambda escape: chr(int(escape[1], 16)),
+                   "".join(re.findall(rf";;.*|{string}", strings))).encode("latin-1") for strings in found]
+
+
 def seeds(target: str) -> list[bytes]:
     """A file in `inputs` is named for its target. One that is no text is in hex, with comments after a #."""
     kept = [path.read_text() for path in sorted(TESTS.glob(f"fuzz/inputs/{target}-*"))]
@@ -73,6 +87,8 @@ def seeds(target: str) -> list[bytes]:
         return [text.encode() for text in kept + [s[0] if target == "text" else "\n".join(s) for s in scripts()]]
     if target == "binary":
         made = [binary for script in scripts() for binary in binaries(script[0])]
+    elif target == "component":
+        made = components()
     else:
         made = [debug_sections(compiler, flags) for compiler in ("cc", "clang") if shutil.which(compiler)
                 for flags in ("-gdwarf-2", "-gdwarf-4 -m32", "-gdwarf-5 -m32", "-gdwarf-5 -gdwarf64")]
@@ -96,7 +112,7 @@ def write_dictionary(path: Path) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev fuzz", description=__doc__)
-    parser.add_argument("target", choices=["binary", "text", "script", "dwarf"])
+    parser.add_argument("target", choices=["binary", "component", "text", "script", "dwarf"])
     parser.add_argument("--seconds", type=int, default=60, metavar="N", help="how long to run; 60")
     parser.add_argument("--replay", action="store_true", help="only run the seeds and the past findings")
     parser.add_argument("--build", type=Path, default=TESTS.parent / "build/fuzz", metavar="FOLDER",

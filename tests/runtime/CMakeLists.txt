@@ -13,7 +13,7 @@ foreach(name address_space api controller cost embedding exception float_mode ho
     target_link_libraries(${name}_test PRIVATE runtime_support)
 endforeach()
 
-foreach(name fuel linking reuse streams wrapping)
+foreach(name component fuel linking reuse streams wrapping)
     target_link_libraries(${name}_test PRIVATE runtime_support)
 endforeach()
 

@@ -28,10 +28,20 @@ def medium_case(workload: str) -> Case:
     return case
 
 
-def arrives_through_slow_pipe(workload: str, flags: list[str]) -> bool:
+def wrapped(module: Path) -> str:
+    """The path of a component that holds the module."""
+    make = Path(__file__).resolve().parents[1] / "components/make"
+    made = subprocess.run([make, "wrap"], input=module.read_bytes(), stdout=subprocess.PIPE)
+    if made.returncode != 0:
+        raise SystemExit("jco did not run; ./dev test-tools installs it")
+    return made.stdout.decode().strip()
+
+
+def arrives_through_slow_pipe(workload: str, flags: list[str], as_component: bool = False) -> bool:
     case = medium_case(workload)
+    program = ["--argv0", case.module, wrapped(BUILT / case.module)] if as_component else [case.module]
     with open(BUILT / case.stdin if case.stdin else os.devnull) as stdin:
-        process = subprocess.Popen([str(WJIT), *flags, "--dir", ".::/", case.module, *case.arguments], cwd=BUILT,
+        process = subprocess.Popen([str(WJIT), *flags, "--dir", ".::/", *program, *case.arguments], cwd=BUILT,
                                    stdin=stdin, stdout=subprocess.PIPE, bufsize=0, pipesize=4 * SIP_BYTES)
     with process:
         assert process.stdout
@@ -61,4 +71,6 @@ APPLICATIONS: dict[str, Callable[[list[str]], bool]] = {
     "esbuild-pipe": lambda flags: arrives_through_slow_pipe("esbuild", flags),
     "esbuild-bundle": esbuild_bundles,
     "yosys": lambda flags: arrives_through_slow_pipe("yosys", flags),
+    "esbuild-component": lambda flags: arrives_through_slow_pipe("esbuild", flags, as_component=True),
+    "yosys-component": lambda flags: arrives_through_slow_pipe("yosys", flags, as_component=True),
 }

@@ -100,7 +100,7 @@ WJ_EXPORT bool wj_name_is_utf8(wj_name text);
 typedef struct wj_wit_call {
     void *data;          /* from wj_define_interfaces */
     const void *detail;  /* from the item */
-    wj_instance *caller; /* for wj_check_interrupt; NULL if the call is from the host */
+    wj_instance *caller; /* an instance of no module, for wj_check_interrupt and wj_instance_store */
     const wj_wit_value *args;
     /* For the function to set. What it points to must outlast the function, as the arguments and `allocate` do. */
     wj_wit_value result;

@@ -22,6 +22,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototy
 
 # A switch with no default is how a new operation family or alias class finds each place that must handle it.
 add_compile_options(-Werror=switch)
+# The cache tells one build from another by this.
+add_link_options(LINKER:--build-id)
 
 # The public headers: all that a backend or a plugin may include.
 add_library(wjit_headers INTERFACE)

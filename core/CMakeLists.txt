@@ -5,12 +5,20 @@ target_sources(wjit_objects PRIVATE
     base/shortage.c
     base/spares.c
     base/thread.c
+    cache/checksum.c
+    cache/contents.c
+    cache/find.c
+    cache/folder.c
+    cache/maker.c
+    cache/read.c
+    cache/write.c
     collector/allocate.c
     collector/chunk.c
     collector/collector.c
     collector/mark.c
     collector/sweep.c
     collector/values.c
+    engine/cache.c
     engine/define.c
     engine/engine.c
     engine/fuel.c
@@ -27,6 +35,7 @@ target_sources(wjit_objects PRIVATE
     execute/code_space.c
     execute/host.c
     execute/interrupt.c
+    execute/packed_code.c
     execute/perform.c
     execute/perform_objects.c
     execute/raise.c
@@ -70,14 +79,18 @@ target_sources(wjit_objects PRIVATE
     profile/match.c
     profile/prior.c
     profile/saved.c
+    tier/agenda.c
     tier/controller.c
     tier/delegate.c
     tier/history.c
     tier/job.c
+    tier/keeper.c
     tier/listeners.c
     tier/loops.c
     tier/policy.c
     tier/queue.c
+    tier/recall.c
+    tier/record.c
     tier/renewal.c
     tier/resume.c
     tier/saved_profiles.c

@@ -10,6 +10,7 @@ set -euo pipefail
 skipped=77 # ctest's SKIP_RETURN_CODE
 name=$1
 shift
+export WJIT_CACHE=off # a test that wants a cache names its own
 log=$(mktemp)
 trap 'rm -f "$log"' EXIT
 

@@ -26,8 +26,7 @@ const char *wj_version(void) { return WJIT_VERSION; }
 const wj_config *wj_engine_config(const wj_engine *engine) { return &engine->config; }
 
 /* In padding at the end, a later field would leave the size as it is, and would read an older program's garbage. */
-_Static_assert(sizeof(wj_config) == offsetof(wj_config, recompile_threshold) + sizeof(uint32_t),
-               "wj_config ends in padding");
+_Static_assert(sizeof(wj_config) == offsetof(wj_config, on_cache) + sizeof(void *), "wj_config ends in padding");
 
 static wj_error *check_config(const wj_config *config) {
     if (config->size < offsetof(wj_config, callback_data) + sizeof config->callback_data)
@@ -56,6 +55,7 @@ static void fill_defaults(wj_engine *engine) {
     config->recompile_threshold = threshold(config->recompile_threshold, WJ_DEFAULT_RECOMPILE_THRESHOLD);
     if (config->max_stack == 0) config->max_stack = DEFAULT_MAX_STACK;
     if (config->host_stack == 0) config->host_stack = DEFAULT_HOST_STACK;
+    if (config->cache_limit == 0) config->cache_limit = WJ_DEFAULT_CACHE_LIMIT;
     if (config->max_memory == 0) config->max_memory = UINT64_MAX;
     if (config->bounds == WJ_BOUNDS_AUTO)
         config->bounds = engine->small_address_space ? WJ_BOUNDS_EXPLICIT : WJ_BOUNDS_GUARDED;
@@ -84,6 +84,7 @@ static bool own_strings(wj_config *config) {
         config->backends[tier] = copy_string(config->backends[tier], &failed);
     config->backend_path = copy_string(config->backend_path, &failed);
     config->dump_function = copy_string(config->dump_function, &failed);
+    config->cache_folder = copy_string(config->cache_folder, &failed);
     config->backend_options = copy_strings(config->backend_options, &failed);
     return !failed;
 }
@@ -92,6 +93,7 @@ static void free_strings(wj_config *config) {
     for (int tier = 0; tier < WJ_TIER_COUNT; tier++) free((void *)config->backends[tier]);
     free((void *)config->backend_path);
     free((void *)config->dump_function);
+    free((void *)config->cache_folder);
     for (const char *const *option = config->backend_options; option && *option; option++) free((void *)*option);
     free((void *)config->backend_options);
 }
@@ -119,6 +121,7 @@ wj_error *wj_engine_new(const wj_config *config, wj_engine **engine) {
         wj_engine_free(made);
         return error;
     }
+    wj_cache_init(&made->cache, &made->loader, wj_processor_features());
     *engine = made;
     return NULL;
 }
@@ -127,6 +130,7 @@ void wj_engine_free(wj_engine *engine) {
     if (!engine) return;
     wj_controller_dispose(&engine->controller);
     wj_error_free(wj_engine_finish(engine));
+    wj_cache_dispose(&engine->cache);
     wj_code_map_dispose(&engine->code_map);
     wj_memory_free_spares(&engine->spare_memories);
     wj_stack_free_spares(&engine->spare_stacks, engine->config.max_stack);

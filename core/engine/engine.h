@@ -3,6 +3,7 @@
 #define WJIT_CORE_ENGINE_H
 
 #include "core/base/spares.h"
+#include "core/cache/folder.h"
 #include "core/execute/code_map.h"
 #include "core/loader/demangler.h"
 #include "core/loader/loader.h"
@@ -17,6 +18,7 @@ struct wj_engine {
     wj_signatures signatures;
     wj_loader loader;
     wj_demangler demangler;
+    wj_cache cache;
     wj_controller controller;
     wj_code_map code_map;
     wj_spares spare_memories, spare_stacks;

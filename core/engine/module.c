@@ -7,6 +7,7 @@
 #include "core/execute/code_space.h"
 #include "core/execute/x64/native.h"
 #include "core/objects/memory.h"
+#include "core/tier/keeper.h"
 
 /* A backend sees all of a module's signatures. The stock ones are known to keep none past the module. */
 static bool may_load_other_backends(const wj_config *config) {
@@ -35,12 +36,14 @@ wj_error *wj_module_new(wj_engine *engine, wj_definition *definition, const char
     }
     if (may_load_other_backends(&engine->config))
         for (uint32_t i = 0; i < definition->type_count; i++) wj_signature_pin(definition->types[i]);
+    if (definition->entry) wj_keeper_start(made);
     *module = made;
     return NULL;
 }
 
 void wj_module_free(wj_module *module) {
     if (!module || !wj_module_release(module)) return;
+    wj_keeper_stop(module);
     wj_controller_forget(module);
     if (module->image.has_file) wj_memory_forget_image(&wj_engine_of_module(module)->spare_memories, &module->image);
     wj_code_space_free(module->code_space);

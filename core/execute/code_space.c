@@ -238,11 +238,12 @@ static wj_error *place(wj_code_space *space, wj_routine *routine, const wj_machi
     return error || list_routine(space, routine) ? error : wj_error_out_of_memory();
 }
 
-wj_error *wj_code_space_publish(const wj_code *owner, const wj_machine_code *code, const wj_routine **published) {
+wj_error *wj_code_space_publish(const wj_code *owner, const wj_machine_code *code, bool tables_last,
+                                const wj_routine **published) {
     wj_code_space *space = wj_module_of(owner->function->module)->code_space;
     const char *problem = wj_routine_check(space->module, code);
     if (problem) return wj_error_new(WJ_ERROR_PLUGIN, "%s", problem);
-    wj_routine *routine = wj_routine_new(owner, code);
+    wj_routine *routine = wj_routine_new(owner, code, tables_last);
     if (!routine) return wj_error_out_of_memory();
     pthread_mutex_lock(&space->lock);
     wj_error *error = place(space, routine, code);

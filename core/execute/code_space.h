@@ -12,7 +12,8 @@ wj_code_space *wj_code_space_new(const wj_module_info *module, wj_code_map *map,
 
 /* Copies code to executable memory and links its calls. An error is WJ_ERROR_PLUGIN for a wrong description,
  * WJ_ERROR_RESOURCE for a shortage that may pass, and WJ_ERROR_UNSUPPORTED where there will never be room. */
-wj_error *wj_code_space_publish(const wj_code *owner, const wj_machine_code *code, const wj_routine **published);
+wj_error *wj_code_space_publish(const wj_code *owner, const wj_machine_code *code, bool tables_last,
+                                const wj_routine **published);
 
 /* Makes a link if there is room, and returns the function in its element, or NULL if that is null. */
 const wj_function *wj_code_space_link(wj_code_space *space, const wj_link *link);

@@ -93,19 +93,21 @@ const char *wj_routine_check(const wj_module_info *module, const wj_machine_code
 
 static const void *append(char **next, const void *records, size_t size) {
     void *copy = *next;
+    if (!copy) return records;
     if (size) memcpy(copy, records, size);
     *next += size;
     return copy;
 }
 
-wj_routine *wj_routine_new(const wj_code *owner, const wj_machine_code *code) {
+wj_routine *wj_routine_new(const wj_code *owner, const wj_machine_code *code, bool tables_last) {
     size_t sites = code->site_count * sizeof(wj_site);
     size_t steps = code->step_count * sizeof(wj_frame_step);
     size_t inlined = code->inlined_count * sizeof(wj_inlined);
     size_t landings = code->landing_count * sizeof(wj_landing);
     size_t exits = code->exit_count * sizeof(wj_exit);
     size_t exit_values = code->exit_value_count * sizeof(wj_exit_value);
-    wj_routine *routine = malloc(sizeof *routine + sites + steps + inlined + landings + exits + exit_values);
+    size_t tables = sites + steps + inlined + landings + exits + exit_values;
+    wj_routine *routine = malloc(sizeof *routine + (tables_last ? 0 : tables));
     if (!routine) return NULL;
     *routine = (wj_routine){.size = code->byte_count,
                             .site_count = code->site_count,
@@ -116,7 +118,7 @@ wj_routine *wj_routine_new(const wj_code *owner, const wj_machine_code *code) {
                             .exit_count = code->exit_count,
                             .function = owner->function,
                             .owner = owner};
-    char *next = (char *)(routine + 1);
+    char *next = tables_last ? NULL : (char *)(routine + 1);
     routine->sites = append(&next, code->sites, sites);
     routine->steps = append(&next, code->steps, steps);
     routine->inlined = append(&next, code->inlined, inlined);

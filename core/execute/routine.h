@@ -27,8 +27,8 @@ wj_machine_code wj_routine_complete(const wj_machine_code *code);
 /* What is inconsistent in a description, or NULL. */
 const char *wj_routine_check(const wj_module_info *module, const wj_machine_code *code);
 
-/* A copy of the tables, with no `start` yet. One allocation; NULL without memory. */
-wj_routine *wj_routine_new(const wj_code *owner, const wj_machine_code *code);
+/* It has no `start` yet, and a copy of the tables, unless they outlast it. One allocation; NULL without memory. */
+wj_routine *wj_routine_new(const wj_code *owner, const wj_machine_code *code, bool tables_last);
 
 /* These look up an address in the routine. They are safe in a signal handler. */
 

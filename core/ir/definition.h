@@ -94,7 +94,8 @@ struct wj_definition {
     const wj_data_def *datas;
     const wj_const_term *const_terms;
     const wj_v128 *vectors;
-    wj_name name; /* from the name section; may be empty */
+    wj_name name;           /* from the name section; may be empty */
+    struct wj_entry *entry; /* in the cache; or NULL */
 
     /* Any thread may call these four, several at once. */
 

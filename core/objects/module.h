@@ -13,6 +13,7 @@ typedef struct wj_code_space wj_code_space;
 typedef struct wj_controller wj_controller;
 typedef struct wj_export_entry wj_export_entry;
 typedef struct wj_history wj_history;
+typedef struct wj_keeper wj_keeper;
 
 /* Each wj_core_X starts with `abi`, the wj_X that backends see, and adds the core's own fields. */
 typedef struct wj_core_function {
@@ -37,6 +38,7 @@ struct wj_module {
     /* For the layers above. */
     wj_code_space *code_space;
     wj_controller *controller;
+    wj_keeper *keeper; /* NULL unless there is a cache */
 };
 
 static inline wj_module *wj_module_of(const wj_module_info *info) { return (wj_module *)info; }

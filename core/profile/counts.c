@@ -15,15 +15,14 @@ wj_site_counts wj_count_sites(const wj_ir *ir) {
                             lengths < MOST_LENGTH_SITES ? lengths : MOST_LENGTH_SITES, types};
 }
 
-static size_t counter_bytes(wj_site_counts sites) {
+size_t wj_counter_bytes(wj_site_counts sites) {
     return sites.edges * sizeof(uint64_t) + sites.calls * sizeof(wj_call_site) +
            sites.lengths * sizeof(wj_length_site) + sites.types * sizeof(wj_type_site);
 }
 
-/* The counters follow the profile. */
-static void lay_out(wj_profile *profile, wj_site_counts sites) {
+void wj_profile_lay_out(wj_profile *profile, wj_site_counts sites, void *counters) {
     *profile = (wj_profile){.edge_count = sites.edges, .call_site_count = sites.calls, .length_count = sites.lengths};
-    profile->edges = (uint64_t *)(profile + 1);
+    profile->edges = counters;
     profile->call_sites = (wj_call_site *)(profile->edges + sites.edges);
     profile->lengths = (wj_length_site *)(profile->call_sites + sites.calls);
     profile->type_site_count = sites.types;
@@ -62,9 +61,9 @@ static void copy_counts(wj_profile *copy, const wj_profile *profile) {
 }
 
 wj_profile *wj_profile_new(wj_site_counts sites, const wj_profile *seed) {
-    wj_profile *profile = calloc(1, sizeof *profile + counter_bytes(sites));
+    wj_profile *profile = calloc(1, sizeof *profile + wj_counter_bytes(sites));
     if (!profile) return NULL;
-    lay_out(profile, sites);
+    wj_profile_lay_out(profile, sites, profile + 1);
     if (seed) copy_counts(profile, seed);
     return profile;
 }
@@ -148,10 +147,10 @@ static void follow_jumps(wj_profile *snapshot, const wj_ir *ir, uint32_t *waitin
 
 wj_profile *wj_profile_snapshot(const wj_profile *profile, const wj_ir *ir) {
     wj_site_counts sites = {ir->edge_site_count, ir->call_site_count, profile->length_count, profile->type_site_count};
-    size_t blocks_at = sizeof(wj_profile) + counter_bytes(sites);
+    size_t blocks_at = sizeof(wj_profile) + wj_counter_bytes(sites);
     wj_profile *snapshot = calloc(1, blocks_at + ir->block_count * (sizeof(uint64_t) + sizeof(uint32_t)));
     if (!snapshot) return NULL;
-    lay_out(snapshot, sites);
+    wj_profile_lay_out(snapshot, sites, snapshot + 1);
     snapshot->block_count = ir->block_count;
     snapshot->blocks = (uint64_t *)((char *)snapshot + blocks_at);
     uint32_t *waiting = (uint32_t *)(snapshot->blocks + ir->block_count);

@@ -12,8 +12,13 @@ typedef struct wj_site_counts {
 
 wj_site_counts wj_count_sites(const wj_ir *ir);
 
-/* Counters for so many sites. They start from `seed`, which has as many edges and calls, or from zero if that is NULL.
- * One allocation, for the caller to free; NULL without memory. */
+/* All of a profile's counters are one run of so many bytes. The cache stores it, so it must hold no address, and no
+ * number that another run would give another meaning. */
+size_t wj_counter_bytes(wj_site_counts sites);
+void wj_profile_lay_out(wj_profile *profile, wj_site_counts sites, void *counters);
+
+/* Counters for so many sites, which follow the profile. They start from `seed`, which has as many edges and calls, or
+ * from zero if that is NULL. One allocation, for the caller to free; NULL without memory. */
 wj_profile *wj_profile_new(wj_site_counts sites, const wj_profile *seed);
 
 /* Shrinks each count to about its square root, so that new ones outweigh it. What was seen stays seen. */

@@ -12,8 +12,10 @@ struct wj_controller {
     wj_loader *loader;
     wj_queue queue;
     wj_listeners listeners;
-    uint64_t job_count; /* atomic: for Tier1 */
-    wj_error *failure;  /* atomic: what config.verify found in a promotion, until a call ends with it */
+    uint64_t job_count;           /* atomic: for Tier1 */
+    pthread_mutex_t keepers_lock; /* held while one saves */
+    wj_keeper *keepers;
+    wj_error *failure; /* atomic: what config.verify found in a promotion, until a call ends with it */
 };
 
 static inline wj_controller *wj_controller_of(const wj_function *function) {

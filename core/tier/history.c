@@ -9,6 +9,7 @@
 #include "core/ir/fuel.h"
 #include "core/ir/ir.h"
 #include "core/tier/controller.h"
+#include "core/tier/keeper.h"
 
 wj_history *wj_history_of(const wj_function *function) {
     wj_history **cell = &((wj_core_function *)function)->history;
@@ -108,7 +109,10 @@ wj_profile *wj_history_open_profile(const wj_function *function) {
     wj_profile *profile = __atomic_load_n(&history->profile, __ATOMIC_ACQUIRE);
     if (profile) return profile;
     const wj_prior *prior = wj_history_prior(history);
-    wj_profile *made = wj_profile_new(outline->sites, prior && prior->has_counts ? &prior->counts : NULL);
+    wj_profile cached;
+    const wj_profile *seed = prior && prior->has_counts ? &prior->counts : NULL;
+    if (wj_recall_counts(function, outline->sites, &cached)) seed = &cached;
+    wj_profile *made = wj_profile_new(outline->sites, seed);
     if (!made ||
         __atomic_compare_exchange_n(&history->profile, &profile, made, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
         return made;
@@ -155,6 +159,9 @@ static void free_code(wj_core_code *code) {
         free(job);
     }
     if (code->variant) wj_ir_free(code->variant);
+    free(code->packed);
+    free(code->notes);
+    free(code->decisions);
     free(code);
 }
 

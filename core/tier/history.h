@@ -2,6 +2,7 @@
 #ifndef WJIT_CORE_HISTORY_H
 #define WJIT_CORE_HISTORY_H
 
+#include "core/cache/format.h"
 #include "core/execute/x64/native.h"
 #include "core/objects/module.h"
 #include "core/profile/saved.h"
@@ -28,6 +29,15 @@ struct wj_core_code {
     bool only_loops, is_quick, is_whole;
     int32_t exits_left; /* atomic, relaxed */
     wj_renewal renewal; /* under the history's lock: why it is out of date, if it is */
+
+    /* For the cache. */
+    void *packed; /* as it was published, or NULL; its routine's tables lie here */
+    size_t packed_size;
+    char *notes, *decisions; /* or NULL */
+    uint32_t effort;         /* that its request had */
+    bool is_recalled;
+    bool unsaved;  /* under the history's lock, once the code is installed */
+    bool was_left; /* atomic: by an exit other than its counter's */
 
     /* Under the history's lock: the variants that frames of this code may leave for. */
     wj_job *variants;
@@ -56,6 +66,7 @@ struct wj_history {
     uint64_t promoted_ns;    /* atomic: when the function reached Tier1 */
     uint64_t rests_until_ns; /* atomic: after a shortage, nothing is asked for before this */
     uint32_t shortages;      /* atomic */
+    bool has_news;           /* atomic: an exit or a window has added to the profile since it was last cached */
     /* Held while code is installed: with a saved profile, Tier1 can finish during the function's first compilation. */
     pthread_mutex_t install_lock;
 
@@ -63,6 +74,7 @@ struct wj_history {
      * it, and no thread holds two. */
     pthread_mutex_t lock;
     wj_tier earned;             /* the highest tier that one of its loops has asked for */
+    bool has_asked;             /* for Tier1, in this run */
     bool skips_middle;          /* the middle tier has declined it */
     uint32_t variants;          /* how many have been asked for */
     wj_job optimization;        /* the function's own move to Tier1, and its later compilations there */
@@ -72,6 +84,9 @@ struct wj_history {
     uint32_t windows;           /* times that it has been profiled again */
     bool in_window;             /* atomic: it is being, now */
     bool is_hot;                /* its code from Tier1 has run long enough to repay more effort */
+    wj_record kept;             /* its latest record in the cache, or zeros */
+    bool is_recalled, has_recalled_loops;
+    bool can_get_lower; /* it has no `lower` yet, since it has not been interpreted in this run, but could have */
 };
 
 static inline wj_core_code *wj_core_code_of(const wj_code *code) { return (wj_core_code *)code; }
@@ -90,7 +105,7 @@ wj_error *wj_history_keep_ir(const wj_function *function, const wj_ir **ir);
 /* NULL if its IR cannot be built. */
 const wj_outline *wj_history_outline(const wj_function *function);
 
-/* Made at first need, from its prior if it has one; NULL without memory. */
+/* Made at first need, from the cache's counts or its prior if it has any; NULL without memory. */
 wj_profile *wj_history_open_profile(const wj_function *function);
 
 /* What a saved profile says of the function. NULL if nothing, or once its outline shows that the counts do not fit. */

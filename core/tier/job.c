@@ -2,6 +2,7 @@
 #include "core/tier/job.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/base/clock.h"
 #include "core/base/error.h"
@@ -87,6 +88,7 @@ static wj_core_code *new_code(const compilation *work) {
     code->first_call = job->call;
     code->generation = job->generation;
     code->is_whole = job->is_whole;
+    code->is_recalled = job->recalled != NULL;
     code->is_quick = work->request.abi.flags & WJ_REQUEST_QUICK;
     return code;
 }
@@ -96,7 +98,8 @@ static void report(const compilation *work, const char *declined) {
     if (!work->config->on_compile || is_cancelled(job)) return;
     const wj_core_request *request = &work->request;
     const wj_ir *ir = request->abi.ir;
-    const wj_outline *outline = declined ? NULL : wj_history_outline(job->function);
+    const wj_recalled *recalled = job->recalled;
+    const wj_outline *outline = declined || recalled ? NULL : wj_history_outline(job->function);
     const wj_core_code *code = declined || job->ready ? NULL : wj_core_code_of(job->exit.code);
     wj_compile_event event = {
         .backend = work->backend_name,
@@ -109,7 +112,13 @@ static void report(const compilation *work, const char *declined) {
                                      : 0,
         .code_bytes = code ? code->code_bytes : 0,
         .machine_code = code ? code->native.entry : NULL,
+        .from_cache = recalled != NULL,
     };
+    if (recalled) {
+        event.notes = recalled->notes;
+        event.decisions = recalled->decisions;
+        event.ir_instructions = recalled->ir_instructions;
+    }
     wj_tell_compilation(&request->controller->listeners, job, event);
 }
 
@@ -136,6 +145,8 @@ static void install(compilation *work, wj_core_code *code) {
         code->variant = work->own_ir;
         work->own_ir = NULL;
     }
+    if (code->unsaved && work->request.notes.text) code->notes = strdup(work->request.notes.text);
+    if (code->unsaved && work->request.decisions.text) code->decisions = strdup(work->request.decisions.text);
     wj_renewal_wind_up(code);
     wj_history_add_code(history, code);
     job->exit.code = &code->abi;
@@ -167,6 +178,10 @@ static bool try_adopting(compilation *work) {
 /* Returns an error only if the backend could not be asked. */
 static wj_error *compile(compilation *work, bool *compiled) {
     wj_request *request = &work->request.abi;
+    if (work->job->recalled) {
+        *compiled = wj_services.publish(request, &work->job->recalled->code);
+        return NULL;
+    }
     wj_error *error = request->ir ? NULL : get_ir(work);
     if (error) return error;
     if (!wj_check_abilities(work->backend, request)) return NULL;
@@ -201,6 +216,7 @@ static wj_error *ask_backend(compilation *work) {
     if (compiled && request->flags & WJ_REQUEST_FOR_LOOP && !wj_has_header(&code->loops, job->header))
         compiled = wj_services.decline(request, "it gave the loop no entry");
     if (!compiled) {
+        free(code->packed);
         free(code);
         return error ? error : declined(work);
     }

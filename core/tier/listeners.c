@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "core/base/clock.h"
+#include "core/base/file.h"
 #include "core/base/shortage.h"
 #include "core/execute/switch.h"
 #include "core/loader/loader.h"
@@ -21,6 +22,7 @@ typedef struct news {
     const wj_config *config;
     const wj_compile_event *event;
     const char *dump, *warning;
+    const char *of_cache, *module;
 } news;
 
 static wj_error *call_listener(void *data, wj_instance *instance, wj_slot *slots) {
@@ -31,6 +33,7 @@ static wj_error *call_listener(void *data, wj_instance *instance, wj_slot *slots
     if (item->event && config->on_compile) config->on_compile(config->callback_data, item->event);
     if (item->dump && config->on_dump) config->on_dump(config->callback_data, item->dump);
     if (item->warning && config->on_warning) config->on_warning(config->callback_data, item->warning);
+    if (item->of_cache) config->on_cache(config->callback_data, item->module, item->of_cache);
     return NULL;
 }
 
@@ -46,6 +49,11 @@ static void describe_cause(const wj_job *job, char *cause, size_t capacity) {
         [WJ_LEFT_OFTEN] = "new paths", [WJ_STAYED_HOT] = "stayed hot", [WJ_SURPRISED] = "change of phase"};
     if (job->renewal)
         snprintf(cause, capacity, "%s", RENEWALS[job->renewal]);
+    else if (job->recalled || job->is_chore || job->for_exit)
+        snprintf(cause, capacity, "%s",
+                 job->recalled   ? "an earlier run"
+                 : job->is_chore ? "for the cache"
+                                 : "exit from cached code");
     else if (job->loop_offset)
         snprintf(cause, capacity, "hot loop at offset %#x", job->loop_offset);
     else if (job->saved)
@@ -115,6 +123,17 @@ void wj_tell_warning(wj_listeners *listeners, const char *cause) {
     char text[LONGEST_WARNING];
     snprintf(text, sizeof text, "hot code is running slowly: %s", cause);
     tell(listeners, (news){.warning = text});
+}
+
+void wj_tell_cache(wj_listeners *listeners, const char *module, const char *message) {
+    if (listeners->config->on_cache) tell(listeners, (news){.of_cache = message, .module = module});
+}
+
+void wj_tell_unsafe_cache(wj_listeners *listeners, const char *cause) {
+    if (__atomic_exchange_n(&listeners->has_warned_of_cache, true, __ATOMIC_RELAXED)) return;
+    wj_error *error = wj_file_error(WJ_ERROR_FILE, listeners->config->cache_folder, cause);
+    tell(listeners, (news){.warning = wj_error_message(error)});
+    wj_error_free(error);
 }
 
 void wj_tell_perf(const wj_job *job, const void *start, uint32_t size) {

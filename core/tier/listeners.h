@@ -11,7 +11,7 @@ typedef struct wj_listeners {
     uint64_t origin_ns;   /* that events count their time from */
     pthread_mutex_t lock; /* held during a callback */
     bool silenced;
-    bool has_warned; /* atomic */
+    bool has_warned, has_warned_of_cache; /* atomic */
 } wj_listeners;
 
 /* Passes an event to on_compile, with what the job says of it filled in. The event comes
@@ -26,6 +26,9 @@ void wj_tell_dump(wj_listeners *listeners, const wj_function *function, const ch
 
 /* Tells on_warning why hot code stays in a lower tier, unless it has been told already. */
 void wj_tell_warning(wj_listeners *listeners, const char *cause);
+void wj_tell_unsafe_cache(wj_listeners *listeners, const char *cause);
+
+void wj_tell_cache(wj_listeners *listeners, const char *module, const char *message);
 
 /* Adds machine code to /tmp/perf-PID.map. */
 void wj_tell_perf(const wj_job *job, const void *start, uint32_t size);

@@ -6,6 +6,7 @@
 #include "core/base/error.h"
 #include "core/base/thread.h"
 #include "core/tier/controller.h"
+#include "core/tier/keeper.h"
 #include "core/tier/renewal.h"
 
 enum {
@@ -41,6 +42,7 @@ static bool is_better_in_place(const wj_job *job, const wj_history *history) {
 
 void wj_policy_start(wj_job *job, wj_history *history) {
     if (job->tier == WJ_TIER1 && !job->ready) {
+        history->has_asked = true;
         wj_renewal_plan(job, history);
         __atomic_add_fetch(&wj_controller_of(job->function)->job_count, 1, __ATOMIC_RELAXED);
     }
@@ -101,6 +103,11 @@ static wj_verdict judge_counts(const wj_profile *profile, const wj_config *confi
     return (wj_verdict){by_calls || by_loop, by_loop};
 }
 
+bool wj_policy_has_asked(const wj_history *history) {
+    return history->has_asked || history->earned == WJ_TIER1 || history->optimization.saved ||
+           history->kept.flags & WJ_KEPT_ASKED;
+}
+
 wj_verdict wj_policy_verdict(const wj_function *function) {
     const wj_config *config = wj_controller_of(function)->config;
     wj_history *history = wj_history_of(function);
@@ -109,15 +116,26 @@ wj_verdict wj_policy_verdict(const wj_function *function) {
     if (config->only && profile) return judge_counts(profile, config);
     pthread_mutex_lock(&history->lock);
     bool by_loop = history->earned == WJ_TIER1 && history->optimization.call == 0;
-    bool hot = by_loop || history->generation > 0 || wj_job_get_state(&history->optimization) != WJ_JOB_IDLE;
+    bool hot = wj_policy_has_asked(history);
     pthread_mutex_unlock(&history->lock);
     return (wj_verdict){hot, by_loop};
 }
 
 /* ---- Calls. */
 
-static wj_error *compile_first(wj_function *function) {
+/* A function that ran before, and has no code yet, is profiled from its first call, for the code that it will get. */
+static bool starts_from_cache(wj_function *function, wj_history *history) {
     const wj_config *config = wj_controller_of(function)->config;
+    if (wj_recall_code(function, history)) return true;
+    if (!history->is_recalled || config->only || config->no_pgo) return false;
+    wj_job job = {.function = function, .tier = WJ_TIER_INSTRUMENTED, .call = 1};
+    wj_error_free(wj_job_compile(&job, WJ_TIER_INSTRUMENTED));
+    return job.exit.code != NULL;
+}
+
+static wj_error *compile_first(wj_function *function, wj_history *history) {
+    const wj_config *config = wj_controller_of(function)->config;
+    if (starts_from_cache(function, history)) return NULL;
     wj_job job = {.function = function, .tier = config->only ? config->only_tier : WJ_TIER0, .call = 1};
     wj_error *error = wj_job_compile(&job, (int)job.tier);
     if (!error || wj_error_get_kind(error) != WJ_ERROR_PLUGIN || config->only || !config->backends[WJ_TIER0])
@@ -131,10 +149,32 @@ static wj_error *compile_at_first_call(wj_function *function) {
     if (!history) return wj_error_out_of_memory();
     pthread_mutex_lock(&history->lock);
     const wj_prior *prior = wj_history_prior(history);
-    if (prior && history->optimization.saved) hurry_saved_job(&history->optimization, prior);
-    wj_error *error = __atomic_load_n(&function->code, __ATOMIC_ACQUIRE) ? NULL : compile_first(function);
+    if (prior && history->optimization.saved && !(wj_record_of(function) && wj_record_of(function)->code))
+        hurry_saved_job(&history->optimization, prior);
+    wj_error *error = __atomic_load_n(&function->code, __ATOMIC_ACQUIRE) ? NULL : compile_first(function, history);
     pthread_mutex_unlock(&history->lock);
     return error;
+}
+
+static void compile_for_exits(wj_function *function, const wj_history *history, wj_tier tier, int role) {
+    wj_job job = {.function = function, .tier = tier, .for_exit = true};
+    if (!__atomic_load_n(&history->lower, __ATOMIC_RELAXED)) wj_error_free(wj_job_compile(&job, role));
+}
+
+/* The function gets its cached code first, or it would stay in the lower tier. */
+wj_core_code *wj_policy_find_lower(wj_function *function) {
+    wj_history *history = wj_history_if_any(function);
+    wj_core_code *lower = history ? __atomic_load_n(&history->lower, __ATOMIC_ACQUIRE) : NULL;
+    if (lower || !wj_module_of(function->module)->keeper) return lower;
+    wj_error_free(compile_at_first_call(function));
+    history = wj_history_if_any(function);
+    if (!history) return NULL;
+    pthread_mutex_lock(&history->lock);
+    if (!wj_controller_of(function)->config->no_pgo)
+        compile_for_exits(function, history, WJ_TIER_INSTRUMENTED, WJ_TIER_INSTRUMENTED);
+    compile_for_exits(function, history, WJ_TIER0, WJ_ROLE_FALLBACK);
+    pthread_mutex_unlock(&history->lock);
+    return __atomic_load_n(&history->lower, __ATOMIC_ACQUIRE);
 }
 
 static void promote_function(wj_core_code *code, wj_history *history) {

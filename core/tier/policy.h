@@ -22,6 +22,13 @@ typedef struct wj_verdict {
 } wj_verdict;
 wj_verdict wj_policy_verdict(const wj_function *function);
 
+/* Whether a function has asked for Tier1, in this run or a cached one. The caller holds the history's lock. */
+bool wj_policy_has_asked(const wj_history *history);
+
+/* Where a function's frames go on when they leave Tier1, or NULL. For code from the cache that is compiled only now.
+ * The caller holds no history's lock. */
+wj_core_code *wj_policy_find_lower(wj_function *function);
+
 /* Whether a job that has reached the head of the queue is worth doing. */
 bool wj_policy_still_wanted(const wj_job *job);
 

@@ -1,9 +1,10 @@
 /* Compiles the hottest job first, and among equals the oldest. A thread starts with the first job, and
- * another whenever jobs pile up, until there is one for each core but the guest's. */
+ * another whenever jobs pile up, until there is one for each core but the guest's. Chores fill the time between. */
 #include "core/tier/queue.h"
 
 #include <utlist.h>
 
+#include "core/base/clock.h"
 #include "core/base/thread.h"
 #include "core/tier/policy.h"
 
@@ -33,6 +34,17 @@ static wj_job *take_hottest(wj_queue *queue) {
     return NULL;
 }
 
+static void add_thread_if_due(wj_queue *queue, uint32_t waiting);
+
+static wj_job *take_any_chore(wj_queue *queue) {
+    for (wj_agenda *agenda = queue->agendas; agenda; agenda = agenda->next) {
+        wj_job *job = wj_agenda_take(agenda);
+        if (job) add_thread_if_due(queue, agenda->count - agenda->taken);
+        if (job) return job;
+    }
+    return NULL;
+}
+
 static void *serve(void *data) {
     wj_compiler_thread *self = data;
     wj_queue *queue = self->queue;
@@ -40,6 +52,7 @@ static void *serve(void *data) {
     pthread_mutex_lock(&queue->lock);
     while (!queue->stopping) {
         wj_job *job = take_hottest(queue);
+        if (!job) job = take_any_chore(queue);
         if (!job) {
             queue->idle_count++;
             pthread_cond_wait(&queue->has_work, &queue->lock);
@@ -48,6 +61,8 @@ static void *serve(void *data) {
             __atomic_store_n(&job->state, WJ_JOB_IDLE, __ATOMIC_RELEASE);
         } else {
             self->running = job;
+            self->since_ns = wj_now_ns();
+            __atomic_store_n(&job->started_ns, self->since_ns, __ATOMIC_RELAXED);
             self->running_module = job->function->module;
             pthread_mutex_unlock(&queue->lock);
             wj_job_promote(job);
@@ -60,10 +75,10 @@ static void *serve(void *data) {
     return NULL;
 }
 
-static void add_thread_if_due(wj_queue *queue) {
+static void add_thread_if_due(wj_queue *queue, uint32_t waiting) {
     uint32_t count = queue->thread_count;
-    if (count > 0 && (queue->idle_count > 0 || queue->job_count < BACKLOG * count || count == WJ_MOST_COMPILERS ||
-                      count >= wj_spare_cores()))
+    if (count > 0 &&
+        (queue->idle_count > 0 || waiting < BACKLOG * count || count == WJ_MOST_COMPILERS || count >= wj_spare_cores()))
         return;
     wj_compiler_thread *added = &queue->threads[count];
     added->queue = queue;
@@ -72,7 +87,7 @@ static void add_thread_if_due(wj_queue *queue) {
 
 bool wj_queue_add(wj_queue *queue, wj_job *job) {
     pthread_mutex_lock(&queue->lock);
-    add_thread_if_due(queue);
+    add_thread_if_due(queue, queue->job_count);
     bool added = queue->thread_count > 0;
     if (added) {
         __atomic_store_n(&job->state, WJ_JOB_PENDING, __ATOMIC_RELAXED);
@@ -111,6 +126,60 @@ bool wj_queue_take(wj_queue *queue, wj_job *job) {
         while (queue->threads[i].running == job) pthread_cond_wait(&queue->finished, &queue->lock);
     pthread_mutex_unlock(&queue->lock);
     return false;
+}
+
+void wj_queue_add_agenda(wj_queue *queue, wj_agenda *agenda) {
+    pthread_mutex_lock(&queue->lock);
+    agenda->is_queued = true;
+    LL_APPEND(queue->agendas, agenda);
+    add_thread_if_due(queue, agenda->count);
+    pthread_mutex_unlock(&queue->lock);
+    pthread_cond_broadcast(&queue->has_work);
+}
+
+void wj_queue_remove_agenda(wj_queue *queue, wj_agenda *agenda) {
+    pthread_mutex_lock(&queue->lock);
+    if (agenda->is_queued) LL_DELETE(queue->agendas, agenda);
+    agenda->is_queued = false;
+    pthread_mutex_unlock(&queue->lock);
+}
+
+wj_job *wj_queue_take_chore(wj_queue *queue, wj_agenda *agenda, uint32_t *taken) {
+    pthread_mutex_lock(&queue->lock);
+    wj_job *job = wj_agenda_take(agenda);
+    *taken = agenda->taken;
+    pthread_mutex_unlock(&queue->lock);
+    return job;
+}
+
+static bool is_running(const wj_queue *queue, const wj_module_info *module, uint64_t since_ns) {
+    for (const wj_compiler_thread *each = queue->threads; each < queue->threads + queue->thread_count; each++)
+        if (each->running && each->running_module == module && each->since_ns <= since_ns) return true;
+    return false;
+}
+
+void wj_queue_await(wj_queue *queue, const wj_module_info *module, uint64_t since_ns, uint64_t deadline_ns) {
+    struct timespec deadline = wj_timespec_of(deadline_ns);
+    pthread_mutex_lock(&queue->lock);
+    while (is_running(queue, module, since_ns) &&
+           pthread_cond_clockwait(&queue->finished, &queue->lock, CLOCK_MONOTONIC, &deadline) == 0)
+        continue;
+    pthread_mutex_unlock(&queue->lock);
+}
+
+static wj_job *take_first_of(wj_queue *queue, const wj_module_info *module) {
+    pthread_mutex_lock(&queue->lock);
+    wj_job *job = NULL;
+    for (int level = 0; !job && level < WJ_HEAT_LEVELS; level++)
+        for (job = queue->levels[level]; job && job->function->module != module;) job = job->next;
+    if (job) dequeue(queue, job);
+    pthread_mutex_unlock(&queue->lock);
+    return job;
+}
+
+void wj_queue_finish(wj_queue *queue, const wj_module_info *module) {
+    for (wj_job *job; (job = take_first_of(queue, module));) wj_job_promote(job);
+    wj_queue_await(queue, module, UINT64_MAX, UINT64_MAX);
 }
 
 /* Those of one module, or with NULL of all. Returns whether there were any. */

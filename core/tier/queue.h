@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "core/tier/job.h"
+#include "core/tier/agenda.h"
 
 enum { WJ_HEAT_LEVELS = 32, WJ_MOST_COMPILERS = 8 };
 
@@ -13,6 +13,7 @@ typedef struct wj_compiler_thread {
     struct wj_queue *queue;
     wj_job *running;
     const wj_module_info *running_module; /* a job that has just ended may be rewritten */
+    uint64_t since_ns;
 } wj_compiler_thread;
 
 /* Empty when zeroed. A job waits at the level that is the logarithm of its heat, so no step needs a search. */
@@ -22,6 +23,7 @@ typedef struct wj_queue {
     bool stopping;
     uint32_t thread_count, idle_count, job_count;
     wj_job *levels[WJ_HEAT_LEVELS];
+    wj_agenda *agendas;
     wj_compiler_thread threads[WJ_MOST_COMPILERS];
 } wj_queue;
 
@@ -36,6 +38,18 @@ void wj_queue_heat(wj_queue *queue, wj_job *job);
  */
 bool wj_queue_withdraw(wj_queue *queue, wj_job *job);
 bool wj_queue_take(wj_queue *queue, wj_job *job);
+
+void wj_queue_add_agenda(wj_queue *queue, wj_agenda *agenda);
+void wj_queue_remove_agenda(wj_queue *queue, wj_agenda *agenda);
+
+/* For the caller to do; or NULL. `taken` gets how far the agenda has come. */
+wj_job *wj_queue_take_chore(wj_queue *queue, wj_agenda *agenda, uint32_t *taken);
+
+/* Waits until the deadline for those of a module's jobs that have been running since `since_ns`. */
+void wj_queue_await(wj_queue *queue, const wj_module_info *module, uint64_t since_ns, uint64_t deadline_ns);
+
+/* Does a module's jobs, and waits for those that are running. */
+void wj_queue_finish(wj_queue *queue, const wj_module_info *module);
 
 /* Removes a module's jobs, and waits for one that is running to notice. */
 void wj_queue_cancel(wj_queue *queue, const wj_module_info *module);

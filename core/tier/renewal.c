@@ -7,6 +7,7 @@
 #include "core/tier/renewal.h"
 
 #include "core/tier/controller.h"
+#include "core/tier/keeper.h"
 #include "core/tier/policy.h"
 #include "core/tier/resume.h"
 
@@ -60,30 +61,36 @@ void wj_renewal_wind_up(wj_core_code *code) {
 /* The profile of a function that is still in the middle tier may have seen too little to go by. */
 bool wj_renewal_may_prune(const wj_core_code *code, const wj_function *function) {
     const wj_profile *profile = profile_of(wj_history_if_any(function));
-    if (!profile || code->is_whole) return false;
+    if (code->is_whole) return false;
+    if (wj_has_cached_counts(function)) return wj_record_of(function)->flags & WJ_KEPT_CAN_LEAVE;
+    if (!profile) return false;
     return function == code->abi.function || __atomic_load_n(&wj_history_of(function)->best, __ATOMIC_RELAXED) ||
            wj_read_count(&profile->calls) >= wj_controller_of(function)->config->call_threshold / 2;
 }
 
-static void add_headers(wj_headers *to, const wj_headers *from) {
-    for (uint32_t i = 0; i < from->count && to->count < WJ_MOST_ENTRIES; i++)
-        if (!wj_has_header(to, from->blocks[i])) to->blocks[to->count++] = from->blocks[i];
+/* A frame that leaves a long loop waits in an interpreter for the whole of the next compilation. Once is enough, but
+ * nothing waits for a quick chore. A chore may come while its function's first calls are still being counted. */
+static bool must_be_whole(const wj_job *job, const wj_history *history) {
+    if (job->is_chore && !wj_has_cached_counts(job->function)) return true;
+    bool is_awaited = (history->entered.count > 0 || job->from) && (!job->is_chore || history->is_hot);
+    return history->generation >= (is_awaited ? 1 : MOST_PRUNED_GENERATIONS);
 }
 
 void wj_renewal_plan(wj_job *job, wj_history *history) {
     const wj_core_code *lower = __atomic_load_n(&history->lower, __ATOMIC_ACQUIRE);
-    bool is_profiled = __atomic_load_n(&history->profile, __ATOMIC_RELAXED) != NULL;
-    bool may_leave = lower && !wj_controller_of(job->function)->config->no_recompile &&
+    bool is_profiled = __atomic_load_n(&history->profile, __ATOMIC_RELAXED) || wj_has_cached_counts(job->function);
+    bool has_lower = lower ? !is_profiled || lower->abi.profile : history->can_get_lower;
+    bool may_leave = has_lower && !wj_controller_of(job->function)->config->no_recompile &&
                      history->generation < MOST_GENERATIONS && !wj_is_known_hot(history) &&
-                     (is_profiled ? lower->abi.profile != NULL : !history->is_hot);
+                     (is_profiled || !history->is_hot);
     job->effort = !may_leave ? 0 : history->is_hot ? WJ_REQUEST_MAY_LEAVE : WJ_REQUEST_MAY_LEAVE | WJ_REQUEST_QUICK;
     job->generation = history->generation;
-    /* A frame that leaves a long loop waits in an interpreter for the whole of the next compilation. Once is enough. */
-    job->is_whole = history->generation >= (history->entered.count > 0 || job->from ? 1 : MOST_PRUNED_GENERATIONS);
+    wj_recall_loops(job->function, history);
+    job->is_whole = must_be_whole(job, history);
     history->generation += may_leave;
     job->loops = (wj_headers){job->from != NULL, {job->header}};
-    add_headers(&job->loops, &history->entered);
-    if (job->effort & WJ_REQUEST_QUICK) add_headers(&job->loops, &history->polled);
+    wj_add_headers(&job->loops, &history->entered);
+    if (job->effort & WJ_REQUEST_QUICK) wj_add_headers(&job->loops, &history->polled);
 }
 
 /* ---- Windows. */
@@ -107,6 +114,7 @@ static uint32_t window_of(const wj_core_code *code, uint32_t instructions_each) 
 static void open_window(wj_history *history) {
     wj_core_code *lower = __atomic_load_n(&history->lower, __ATOMIC_ACQUIRE);
     history->windows++;
+    __atomic_store_n(&history->has_news, true, __ATOMIC_RELAXED);
     __atomic_store_n(&history->in_window, true, __ATOMIC_RELAXED);
     wj_profile_fade(lower->abi.profile);
     set_only_marks(history, false);
@@ -139,7 +147,8 @@ static void borrow_window(wj_history *callee) {
 /* What a code has inlined has not counted its work. Its calls in the window then come mostly from this caller. */
 static void open_inlined_windows(const wj_core_code *code) {
     for (uint32_t i = 0; i < code->inlined_count; i++) {
-        wj_history *callee = wj_history_if_any(code->abi.function->module->functions[code->inlined[i].function]);
+        wj_function *function = code->abi.function->module->functions[code->inlined[i].function];
+        wj_history *callee = wj_policy_find_lower(function) ? wj_history_of(function) : NULL;
         if (!profile_of(callee)) continue;
         pthread_mutex_lock(&callee->lock);
         borrow_window(callee);
@@ -167,6 +176,7 @@ static bool renew(wj_core_code *code, wj_history *history, wj_renewal cause) {
 
 static void count_exit(wj_core_code *code, const wj_exit *exit) {
     bool is_counted = exit->flags & WJ_EXIT_COUNTED;
+    if (!is_counted) __atomic_store_n(&code->was_left, true, __ATOMIC_RELAXED);
     if (!is_counted && !wj_count_down(&code->exits_left)) return;
     if (is_counted)
         refill_counter(code);
@@ -183,9 +193,11 @@ static void count_exit(wj_core_code *code, const wj_exit *exit) {
 }
 
 const wj_code *wj_renewal_take_exit(wj_thread *thread, const wj_routine *routine, const wj_exit *exit) {
-    wj_history *history = wj_history_if_any(routine->function->module->functions[exit->function]);
-    wj_core_code *lower = history ? __atomic_load_n(&history->lower, __ATOMIC_ACQUIRE) : NULL;
+    wj_function *function = routine->function->module->functions[exit->function];
+    wj_core_code *lower = wj_policy_find_lower(function);
+    wj_history *history = wj_history_if_any(function);
     if (!lower || exit->block >= history->outline.block_count) return NULL;
+    __atomic_store_n(&history->has_news, true, __ATOMIC_RELAXED);
     wj_profile *profile = lower->abi.profile;
     if (profile && !__atomic_load_n(&history->in_window, __ATOMIC_RELAXED)) set_only_marks(history, true);
     if (profile && exit->site < profile->edge_count) wj_profile_count_edge(profile, exit->site);

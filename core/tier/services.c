@@ -8,8 +8,10 @@
 #include "core/base/hash.h"
 #include "core/execute/call.h"
 #include "core/execute/code_space.h"
+#include "core/execute/packed_code.h"
 #include "core/execute/raise.h"
 #include "core/ir/ir.h"
+#include "core/tier/keeper.h"
 #include "core/tier/policy.h"
 #include "core/tier/renewal.h"
 
@@ -72,11 +74,13 @@ static const wj_ir *function_ir(wj_request *request, uint32_t index) {
 
 static wj_profile *take_snapshot(wj_request *request, uint32_t index) {
     const wj_function *function = defined_function(request->module, index);
-    const wj_history *history = function ? wj_history_if_any(function) : NULL;
-    const wj_profile *profile = history ? __atomic_load_n(&history->profile, __ATOMIC_ACQUIRE) : NULL;
-    if (!profile && history && wj_history_prior(history)) profile = wj_history_open_profile(function);
-    const wj_ir *ir = profile ? function_ir(request, index) : NULL;
-    return ir ? wj_profile_snapshot(profile, ir) : NULL;
+    if (!function) return NULL;
+    const wj_history *history = wj_history_if_any(function);
+    bool has_counts = wj_has_cached_counts(function) ||
+                      (history && (__atomic_load_n(&history->profile, __ATOMIC_RELAXED) || wj_history_prior(history)));
+    const wj_ir *ir = has_counts ? function_ir(request, index) : NULL;
+    const wj_profile *profile = ir ? wj_history_open_profile(function) : NULL;
+    return profile ? wj_profile_snapshot(profile, ir) : NULL;
 }
 
 static const wj_profile *function_profile(wj_request *request, uint32_t index) {
@@ -126,6 +130,21 @@ static bool cannot_publish(wj_request *request, wj_error *error) {
     return false;
 }
 
+/* The cache wants a function's own code from Tier1, as it is before relocation. `machine_code` then describes the copy.
+ */
+static bool keep_copy(wj_request *request, wj_machine_code *machine_code) {
+    wj_core_code *code = wj_core_code_of(request->code);
+    code->unsaved = false;
+    if (!wj_module_of(request->module)->keeper || !(code->backend->abilities & WJ_CAN_BE_CACHED) ||
+        code->abi.tier != WJ_TIER1 || code->packed || machine_code->only_loops ||
+        request->flags & WJ_REQUEST_LOOP_VARIANT)
+        return false;
+    code->packed = wj_pack_code(machine_code, &code->packed_size);
+    code->unsaved = code->packed && wj_unpack_code(code->packed, code->packed_size, machine_code);
+    code->effort = request->flags & (WJ_REQUEST_QUICK | WJ_REQUEST_MAY_LEAVE);
+    return code->unsaved;
+}
+
 static bool publish(wj_request *request, const wj_machine_code *given) {
     wj_core_code *code = wj_core_code_of(request->code);
     wj_machine_code machine_code = wj_routine_complete(given);
@@ -135,7 +154,8 @@ static bool publish(wj_request *request, const wj_machine_code *given) {
         (machine_code.only_loops && !(request->flags & WJ_REQUEST_FOR_LOOP)))
         return decline(request, "the code's entries are not those that were asked for");
     const wj_routine *routine = NULL;
-    wj_error *error = wj_code_space_publish(&code->abi, &machine_code, &routine);
+    bool tables_last = code->is_recalled || keep_copy(request, &machine_code);
+    wj_error *error = wj_code_space_publish(&code->abi, &machine_code, tables_last, &routine);
     if (error) return cannot_publish(request, error);
     wj_native_bind(&code->abi, &code->native, (const void *)routine->start);
     code->code_bytes = routine->size;

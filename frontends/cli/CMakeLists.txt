@@ -1,6 +1,7 @@
 # Linked statically with the core, since loading one more library would add to every start.
 add_executable(wjit
     backends.c
+    cache.c
     commands.c
     component.c
     environment.c

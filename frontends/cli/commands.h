@@ -35,6 +35,8 @@ int cli_run(cli_session *session);
 int cli_run_scripts(cli_session *session);
 int cli_inspect(cli_session *session);
 int cli_validate(cli_session *session);
+int cli_compile(cli_session *session);
+int cli_cache(cli_session *session);
 int cli_list_backends(cli_session *session);
 int cli_print_profile(cli_session *session);
 

@@ -70,7 +70,10 @@ static void print_compilation(const wj_compile_event *event) {
     fprintf(stderr, "%s:%s(", event->module, event->function);
     for (uint32_t position = 0; position < event->type->param_count; position++)
         fprintf(stderr, "%s%s", position ? "," : "", wj_type_name(event->type->params[position]));
-    fprintf(stderr, ") [%s%s]", tiers[event->tier], event->tier == WJ_TIER1 && event->at_loop ? "-OSR" : "");
+    fprintf(stderr, ") [%s%s]", tiers[event->tier],
+            event->from_cache                           ? " from cache"
+            : event->tier == WJ_TIER1 && event->at_loop ? "-OSR"
+                                                        : "");
 }
 
 void cli_print_summary(void *data, const wj_compile_event *event) {
@@ -97,6 +100,11 @@ void cli_print_verbose_summary(void *data, const wj_compile_event *event) {
                 event->notes);
     }
     funlockfile(stderr);
+}
+
+void cli_print_cache_news(void *data, const char *module, const char *message) {
+    (void)data;
+    fprintf(stderr, "%s: cache: %s\n", module, message);
 }
 
 static bool has_dumped; /* the engine makes one callback at a time, and none once it is silenced */

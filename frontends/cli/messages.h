@@ -22,6 +22,7 @@ void cli_print_trap(FILE *stream, const wj_error *error);
 /* Callbacks for wj_config. */
 void cli_print_summary(void *data, const wj_compile_event *event);
 void cli_print_verbose_summary(void *data, const wj_compile_event *event);
+void cli_print_cache_news(void *data, const char *module, const char *message);
 void cli_print_dump(void *data, const char *text);
 void cli_print_warning(void *data, const char *message);
 /* After a run: says why, if a dump was asked for and none came. */

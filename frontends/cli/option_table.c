@@ -116,6 +116,16 @@ static const char *set_max_stack(cli_options *options, const char *value) {
     return set_limit(&options->config.max_stack, value);
 }
 
+static const char *set_cache(cli_options *options, const char *value) {
+    if (!*value || cli_is_named_like_module(value)) return "on, off or a folder";
+    options->cache = value;
+    return NULL;
+}
+
+static const char *set_cache_limit(cli_options *options, const char *value) {
+    return set_limit(&options->config.cache_limit, value);
+}
+
 #define WASMTIME_GROUP(name, letter)                                                                                   \
     static const char *name(cli_options *options, const char *value) {                                                 \
         return cli_apply_wasmtime_group(options, letter, value);                                                       \
@@ -192,6 +202,7 @@ static const char *add_backend_option(cli_options *options, const char *value) {
 static const char *set_summary(cli_options *options, const char *value) {
     if (value && !equal(value, "verbose")) return "verbose, or no value";
     options->config.on_compile = value ? cli_print_verbose_summary : cli_print_summary;
+    options->config.on_cache = value ? cli_print_cache_news : NULL;
     return NULL;
 }
 
@@ -234,7 +245,8 @@ static const char *set_report(cli_options *options, const char *value) {
     return set_output(&options->report_path, value);
 }
 
-enum { RUN = CLI_RUN, ANY = CLI_RUN | CLI_WAST | CLI_BACKENDS, READING = CLI_INSPECT | CLI_VALIDATE };
+enum { RUN = CLI_RUN, ANY = CLI_RUN | CLI_WAST | CLI_BACKENDS | CLI_COMPILE, READING = CLI_INSPECT | CLI_VALIDATE };
+enum { CACHING = CLI_RUN | CLI_WAST | CLI_COMPILE | CLI_CACHE };
 
 const cli_option cli_option_table[] = {
     {.help = "Running"},
@@ -252,18 +264,23 @@ const cli_option cli_option_table[] = {
 
     {.help = "Limits"},
     {"--timeout", "TIME", set_timeout, RUN | CLI_WAST, .help = "Stop the guest after, say, 2s or 500ms"},
-    {"--fuel", "N", set_fuel, RUN, .help = "Stop it after about N instructions"},
+    {"--fuel", "N", set_fuel, RUN | CLI_COMPILE, .help = "Stop it after about N instructions"},
     {"--memory-limit", "SIZE", set_memory_limit, RUN, .help = "Cap all that the guest holds at, say, 256M"},
     {"--max-memory", "SIZE", set_max_memory, ANY, .is_rare = true, .help = "Make memory.grow fail past, say, 256M"},
     {"--max-stack", "SIZE", set_max_stack, ANY, .is_rare = true, .help = "The size of the call stack"},
     {"--features", "2.0|all", set_features, ANY | READING, .is_rare = true,
      .help = "Refuse what came after WebAssembly 2.0, or not"},
-    {"--lazy-validation", NULL, set_lazy_validation, RUN, .is_rare = true,
+    {"--lazy-validation", NULL, set_lazy_validation, RUN | CLI_COMPILE, .is_rare = true,
      .help = "Validate each function at its first call"},
     {"--bounds", "guarded|explicit", set_bounds, ANY, .is_rare = true,
      .help = "Check memory accesses by guard pages, or in code"},
 
-    {.help = "Tiers"},
+    {.help = "Cache"},
+    {"--cache", "on|off|DIR", set_cache, CACHING, .help = "Keep optimized code for later runs; on"},
+    {"--cache-limit", "SIZE", set_cache_limit, CACHING, .variable = "WJIT_CACHE_LIMIT", .is_rare = true,
+     .help = "Drop the least recently used past this (1G)"},
+
+    {.help = CLI_TIERS_HEADING},
     {"--call-threshold", "N", set_call_threshold, ANY, .variable = "WJIT_TC_CallCountThreshold", .is_rare = true,
      .help = "Calls spent in each of the two lower tiers (30)"},
     {"--osr-threshold", "N", set_osr_threshold, ANY, .variable = "WJIT_OSR_Threshold", .is_rare = true,
@@ -280,7 +297,8 @@ const cli_option cli_option_table[] = {
     {"--sync-compile", NULL, set_sync_compile, ANY, .is_rare = true,
      .help = "Use no background thread; promote at exact counts"},
     {"--profile-out", "FILE", set_profile_out, RUN, .help = "Save the run's profile as JSON"},
-    {"--profile-in", "FILE", set_profile_in, RUN, .help = "Optimize at once what a saved profile calls hot"},
+    {"--profile-in", "FILE", set_profile_in, RUN | CLI_COMPILE,
+     .help = "Optimize at once what a saved profile calls hot"},
     {"--tier0", "BACKEND", set_tier0, ANY, .is_rare = true, .help = "Tier0's backend: a name, or a path to a .so"},
     {"--instrumented", "BACKEND", set_instrumented, ANY, .is_rare = true, .help = "Instrumented Tier0's backend"},
     {"--tier1", "BACKEND", set_tier1, ANY, .is_rare = true, .help = "Tier1's backend"},
@@ -289,7 +307,7 @@ const cli_option cli_option_table[] = {
     {"--backend-option", "NAME=VALUE", add_backend_option, ANY, .is_rare = true,
      .help = "Pass a setting to the backends"},
 
-    {.help = "Looking inside"},
+    {.help = CLI_INSIDE_HEADING},
     {"--jit-summary", "[=verbose]", set_summary, ANY, .help = "Print a line for each compilation"},
     {"--report", "FILE.html", set_report, RUN, .help = "Write the run as a page"},
     {"--dump-ir", "[=FUNC]", set_dump_ir, ANY, .help = "Print Tier1's IR before and after optimization"},

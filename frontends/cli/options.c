@@ -6,6 +6,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "frontends/cli/cache.h"
 #include "frontends/cli/commands.h"
 #include "frontends/cli/environment.h"
 #include "frontends/cli/messages.h"
@@ -168,7 +169,8 @@ static int read_variable(cli_options *options, const cli_option *option) {
 }
 
 static int refuse_for_command(const cli_option *option, cli_command command) {
-    if (option->commands == CLI_RUN) return cli_fail(CLI_USAGE, "%s applies only to running a module", option->name);
+    if ((option->commands & ~CLI_COMPILE) == CLI_RUN)
+        return cli_fail(CLI_USAGE, "%s applies only to running a module", option->name);
     return cli_fail(CLI_USAGE, "%s does not apply to `wjit %s`", option->name, cli_command_info_of(command)->name);
 }
 
@@ -183,6 +185,7 @@ static int settle_options(const parser *state) {
             status = read_variable(options, option);
     }
     if (options->inherit_env) cli_inherit_variables(&options->variables);
+    cli_choose_cache(options);
     /* WJIT_FLAGS reaches every command, and these two would mislead any other. */
     if (options->command != CLI_RUN) options->report_path = NULL;
     if (options->command & (CLI_INSPECT | CLI_VALIDATE)) options->config.lazy_validation = false;
@@ -229,7 +232,7 @@ static int read_inherited_flags(cli_options *options) {
 static bool is_settled(const cli_options *options) { return options->command & (CLI_HELP | CLI_VERSION); }
 
 int cli_options_parse(cli_options *options, char **words) {
-    *options = (cli_options){.command = CLI_RUN, .config = WJ_CONFIG_INIT, .repeat = 1};
+    *options = (cli_options){.command = CLI_RUN, .config = WJ_CONFIG_INIT, .repeat = 1, .wants_cache = true};
     if (read_inherited_flags(options) != CLI_SUCCESS) return CLI_USAGE;
     parser state = {.options = options, .next = words};
     while (*state.next && !is_settled(options)) {
@@ -253,6 +256,7 @@ void cli_options_free(cli_options *options) {
     }
     free(options->directories);
     free(options->backend_path);
+    free(options->cache_folder);
     cli_list_free(&options->words);
     cli_list_free(&options->backend_options);
     cli_list_free(&options->variables);

@@ -16,6 +16,8 @@ typedef enum cli_command {
     CLI_PROFILE = 32,
     CLI_INSPECT = 64,
     CLI_VALIDATE = 128,
+    CLI_COMPILE = 256,
+    CLI_CACHE = 512,
 } cli_command;
 
 /* Strings that the list owns, followed by NULL. `items` is NULL until one is added. */
@@ -36,7 +38,9 @@ typedef struct cli_options {
     uint32_t repeat;
     uint64_t timeout_ns, fuel, memory_limit; /* the last is 0 for none */
     bool trap_unknown_imports, inherit_env, inherit_network, json, helps_with_all;
-    char *backend_path; /* owned */
+    const char *cache; /* as --cache gave it, or NULL */
+    bool wants_cache, lacks_home;
+    char *backend_path, *cache_folder; /* owned */
     cli_list backend_options, variables, preloads, plugins;
     wj_directory *directories; /* owned, with their paths */
     uint32_t directory_count;
@@ -57,6 +61,10 @@ typedef struct cli_option {
     /* For a variable that is a switch, where 1 changes nothing: the flag's value that 0 stands for. */
     const char *variable_off;
 } cli_option;
+
+/* The options under these headings leave the cache alone. */
+#define CLI_TIERS_HEADING "Tiers"
+#define CLI_INSIDE_HEADING "Looking inside"
 
 /* Ends in an entry with no help. */
 extern const cli_option cli_option_table[];

@@ -254,6 +254,7 @@ static int execute_and_save(const run *state) {
     if (state->report) wj_report_mark_loaded(state->report);
     int status = execute(state);
     if (state->report) wj_report_stop(state->report, state->engine);
+    wj_engine_save_cache(state->engine);
     int saved = state->may_save_profile ? cli_save_profile(state->options, main_module(state)) : CLI_SUCCESS;
     int reported = state->report ? write_report(state, status) : CLI_SUCCESS;
     return status != CLI_SUCCESS ? status : saved != CLI_SUCCESS ? saved : reported;

@@ -53,9 +53,9 @@ static const key KEYS[] = {
     {'S', LACKED, .pattern = "@(threads|http*|nn*|config*|keyvalue*|tls|p3|listenfd|tcplisten)"},
     {'S', LACKED, .pattern = "@(max-*|hostcall-fuel)"},
 
+    {'C', SWITCH, .pattern = "cache", FIELD(wants_cache)},
     {'C', TUNING,
-     .pattern =
-         "@(cache|cache-config|compiler|collector|parallel-compilation|native-unwind-info|inlining|pcc|cranelift-*)"},
+     .pattern = "@(cache-config|compiler|collector|parallel-compilation|native-unwind-info|inlining|pcc|cranelift-*)"},
 
     {'O', LACKED, .pattern = "pooling-@(max-memory-size|table-elements)"},
     {'O', TUNING,

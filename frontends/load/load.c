@@ -99,9 +99,10 @@ static wj_error *load_file(wj_engine *engine, const char *path, wj_module **modu
     *module = NULL;
     if (!path) return wj_error_new(WJ_ERROR_USAGE, "loading a file needs a path");
     wj_source source;
-    wj_error *error = wj_source_read(path, &source);
+    wj_error *error = wj_source_find(wj_engine_cache(engine), path, &source);
     if (strcmp(path, "-") == 0) path = "stdin";
     if (error) return wj_error_in_file(error, path);
+    if (source.entry) return wj_wasm_load(engine, source, path, module);
     size_t skipped = measure_interpreter_line((const char *)source.bytes, source.size);
     source.size -= skipped;
     if (skipped) memmove(source.bytes, source.bytes + skipped, source.size);

@@ -3,6 +3,7 @@
 #include "frontends/wasm/decoder.h"
 #include "frontends/wasm/instruction.h"
 #include "frontends/wasm/sections.h"
+#include "frontends/wasm/summary.h"
 
 enum { MODULE_VERSION = 1, COMPONENT_LAYER = 1, TABLE_WITH_VALUE = 0x40 };
 enum { CUSTOM_SECTION = 0, TAG_SECTION = 13 };
@@ -283,10 +284,25 @@ static void read_code_section(wj_decoder *d) {
 
 static bool name_is(wj_name name, const char *text) { return compare_text(&name, &(wj_name){text, strlen(text)}) == 0; }
 
+/* Before reading so many more bytes. */
+static void prepare(wj_decoder *d, size_t size) {
+    if (wj_source_prepare(&d->module->source, (size_t)(d->reader.at - d->reader.start), size)) return;
+    wj_reader_fail(&d->reader, WJ_ERROR_FILE, "%s", WJ_SOURCE_LOST);
+}
+
+static wj_name read_section_name(wj_decoder *d) {
+    const uint8_t *start = d->reader.at;
+    prepare(d, WJ_LONGEST_HEADER);
+    uint32_t size = wj_read_u32(&d->reader);
+    prepare(d, size);
+    d->reader.at = start;
+    return wj_read_name(&d->reader);
+}
+
 static void read_custom_section(wj_decoder *d, uint32_t size) {
     wj_reader *reader = &d->reader;
     const uint8_t *start = reader->at;
-    wj_name name = wj_read_name(reader);
+    wj_name name = read_section_name(d);
     if ((size_t)(reader->at - start) > size)
         wj_malformed(reader, "unexpected end of section or function: a custom section ends within its name");
     const uint8_t *contents = wj_read_bytes(reader, size - (reader->at - start));
@@ -321,6 +337,7 @@ const char *wj_section_name(uint8_t id) { return sections[id].name; }
 static void read_section(wj_decoder *d, uint32_t *last_rank) {
     wj_reader *reader = &d->reader;
     const uint8_t *header = reader->item = reader->at;
+    prepare(d, WJ_LONGEST_HEADER);
     uint8_t id = wj_read_byte(reader);
     if (id >= sizeof sections / sizeof sections[0] || (id == TAG_SECTION && reader->only_2_0))
         wj_malformed(reader, "malformed section id %u", id);
@@ -335,6 +352,12 @@ static void read_section(wj_decoder *d, uint32_t *last_rank) {
     }
     const uint8_t *start = reader->at;
     *last_rank = section->rank;
+    if (id == WJ_SECTION_CODE && wj_apply_summary(d)) {
+        d->module->is_summarized = true;
+        wj_read_bytes(reader, size);
+        return;
+    }
+    prepare(d, size);
     section->read(d);
     reader->item = header;
     if ((size_t)(reader->at - start) != size)
@@ -380,6 +403,7 @@ static void publish(const wj_decoder *d) {
 static void read_module(void *data) {
     wj_decoder *d = data;
     wj_reader *reader = &d->reader;
+    prepare(d, 1);
     read_header(reader);
     for (uint32_t last_rank = 0; reader->at < reader->end;) read_section(d, &last_rank);
     reader->item = reader->at;

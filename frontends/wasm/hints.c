@@ -33,6 +33,7 @@ static void read_hints(void *data) {
 void wj_read_hint_section(wj_wasm_module *module, const uint8_t *start, const uint8_t *end) {
     module->hints = WJ_NEW(&module->arena, wj_branch_hint, (size_t)(end - start) / LEAST_HINT_BYTES);
     module->hint_count = 0;
+    if (!wj_source_prepare(&module->source, (size_t)(start - module->source.bytes), (size_t)(end - start))) return;
     wj_arena arena = {0};
     hint_reader work = {wj_module_reader(module, &arena, start - module->source.bytes), module};
     work.reader.end = end;

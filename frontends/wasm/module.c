@@ -4,6 +4,7 @@
 #include "core/base/error.h"
 #include "core/base/name.h"
 #include "frontends/dwarf/dwarf.h"
+#include "frontends/wasm/summary.h"
 
 enum { PATH_CAPACITY = 4096, NAME_CAPACITY = 200 };
 
@@ -36,6 +37,9 @@ static wj_error *with_place(const wj_wasm_module *module, wj_error *error) {
 
 static wj_error *build_ir(const wj_definition *definition, uint32_t function, wj_ir **ir) {
     const wj_wasm_module *module = (const wj_wasm_module *)definition;
+    const wj_function_def *body = &definition->functions[function];
+    if (!wj_source_prepare(&module->source, body->body_offset, body->body_size))
+        return wj_error_in_file(wj_error_new(WJ_ERROR_FILE, WJ_SOURCE_LOST), module->path);
     wj_error *error = module->is_lazy ? wj_check_bodies(module, function, function + 1, NULL) : NULL;
     return error ? with_place(module, error) : wj_translate(module, function, ir);
 }
@@ -58,6 +62,7 @@ static wj_error *decode(wj_wasm_module *module) {
     wj_error *error = wj_source_check_size(module->source.size);
     if (!error) error = wj_decode_sections(module, &invalid);
     if (error) return wj_error_get_kind(error) == WJ_ERROR_MALFORMED ? wj_prefer_malformed_body(module, error) : error;
+    if (module->is_summarized && !invalid) return NULL;
     if (invalid || !module->is_lazy)
         return wj_check_bodies(module, definition->imported_function_count, definition->function_count, invalid);
     for (uint32_t i = 0; i < definition->table_count; i++) module->tables[i].may_change = true;
@@ -85,7 +90,12 @@ static wj_error *load(wj_engine *engine, wj_source source, const char *path, wj_
                              .places_lock = PTHREAD_MUTEX_INITIALIZER,
                              .only_2_0 = config->features == WJ_FEATURES_2_0,
                              .is_lazy = config->lazy_validation && (!origin || origin->may_validate_lazily)};
+    if (!source.entry)
+        wasm->source.entry =
+            wj_entry_by_bytes(wj_engine_cache(engine), (wj_bytes){source.bytes, source.size}, source.stamp);
+    wj_entry *entry = wasm->definition.entry = wasm->source.entry;
     wj_error *error = path && !wasm->path ? wj_error_out_of_memory() : decode(wasm);
+    if (!error && entry && !entry->map) wj_summarize(wasm);
     if (!error) return wj_module_new(engine, &wasm->definition, path, module);
     if (!origin) error = with_place(wasm, error);
     destroy(&wasm->definition);

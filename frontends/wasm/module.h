@@ -9,6 +9,9 @@
 #include "frontends/wasm/source.h"
 #include "frontends/wasm/wasm.h"
 
+/* Bytes that hold an id and a size, or a size alone. */
+enum { WJ_LONGEST_HEADER = 6 };
+
 typedef struct wj_branch_hint {
     uint32_t function;
     uint32_t offset; /* in the body */
@@ -23,7 +26,8 @@ typedef struct wj_wasm_module {
     wj_origin *origin; /* likewise */
     wj_arena arena;    /* holds the definition's arrays */
     bool only_2_0;
-    bool is_lazy; /* each body is validated when its IR is built */
+    bool is_lazy;       /* each body is validated when its IR is built */
+    bool is_summarized; /* by the cache, so its bodies need no validation: see summary.c for what that must tell */
     bool has_data_count;
     const wj_functype **signatures;    /* by function */
     bool *is_declared;                 /* by function: whether a body may take a reference to it */

@@ -22,14 +22,16 @@ static void read_leniently(name_reader *names, const uint8_t *start, const uint8
 static void read_subsections(void *data) {
     name_reader *names = data;
     wj_reader *reader = &names->reader;
-    while (reader->at < reader->end) {
+    const wj_source *source = &names->module->source;
+    while (reader->at < reader->end &&
+           wj_source_prepare(source, (size_t)(reader->at - reader->start), WJ_LONGEST_HEADER)) {
         uint8_t id = wj_read_byte(reader);
         uint32_t size = wj_read_u32(reader);
         const uint8_t *contents = wj_read_bytes(reader, size);
         if (id == FUNCTION_NAMES) {
             names->module->names_offset = contents - reader->start;
             names->module->names_size = size;
-        } else if (id == MODULE_NAME) {
+        } else if (id == MODULE_NAME && wj_source_prepare(source, (size_t)(contents - reader->start), size)) {
             reader->at = contents;
             wj_name name = wj_read_name(reader);
             if (reader->at != contents + size) return;
@@ -55,7 +57,7 @@ static void index_names(void *data) {
 /* NULL without memory. Of threads that race here, the first to finish wins. */
 static const uint32_t *name_offsets(wj_wasm_module *module) {
     uint32_t *known = __atomic_load_n(&module->name_offsets, __ATOMIC_ACQUIRE);
-    if (known) return known;
+    if (known || !wj_source_prepare(&module->source, module->names_offset, module->names_size)) return known;
     name_reader names = {.module = module, .offsets = calloc(module->definition.function_count, sizeof(uint32_t))};
     if (!names.offsets) return NULL;
     const uint8_t *start = module->source.bytes + module->names_offset;

@@ -8,7 +8,8 @@ static void open_dwarf(wj_wasm_module *module) {
     for (wj_section section = {0}; wj_next_section(module, &section);) {
         if (section.id == WJ_SECTION_CODE) module->code_offset = section.offset;
         for (int i = 0; i < WJ_DEBUG_SECTION_COUNT; i++)
-            if (wj_is_custom_section(&section, wj_dwarf_section_names[i]))
+            if (wj_is_custom_section(&section, wj_dwarf_section_names[i]) &&
+                wj_source_prepare(&module->source, section.offset, section.size))
                 sections[i] = (wj_name){(const char *)module->source.bytes + section.offset, section.size};
     }
     module->dwarf = wj_dwarf_open(sections);

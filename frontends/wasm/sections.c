@@ -25,6 +25,7 @@ bool wj_is_custom_section(const wj_section *section, const char *name) {
 
 wj_section wj_find_custom_section(const wj_wasm_module *module, const char *name) {
     for (wj_section section = {0}; wj_next_section(module, &section);)
-        if (wj_is_custom_section(&section, name)) return section;
+        if (wj_is_custom_section(&section, name) && wj_source_prepare(&module->source, section.offset, section.size))
+            return section;
     return (wj_section){0};
 }

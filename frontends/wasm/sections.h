@@ -20,7 +20,7 @@ bool wj_next_section(const wj_wasm_module *module, wj_section *section);
 
 bool wj_is_custom_section(const wj_section *section, const char *name);
 
-/* The first custom section of this name. Its size is 0 if there is none. */
+/* The first custom section of this name, prepared for reading. Its size is 0 if there is none. */
 wj_section wj_find_custom_section(const wj_wasm_module *module, const char *name);
 
 #endif

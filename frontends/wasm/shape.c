@@ -34,6 +34,7 @@ static void hash_body(void *data) {
 
 uint64_t wj_wasm_function_shape(const wj_definition *definition, uint32_t function) {
     const wj_function_def *body = &definition->functions[function];
+    if (!wj_source_prepare(&((const wj_wasm_module *)definition)->source, body->body_offset, body->body_size)) return 0;
     wj_arena arena = {0};
     hasher work = {.reader = wj_module_reader((const wj_wasm_module *)definition, &arena, body->body_offset)};
     work.reader.end = work.reader.at + body->body_size;

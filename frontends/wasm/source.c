@@ -1,5 +1,5 @@
-/* Gets a module's bytes into memory. A file is always copied: functions are translated long after they were validated,
- * and a mapping would show whatever had been written to the file in between. */
+/* Gets a module's bytes into memory. A file is always copied, now or by the cache: functions are translated long after
+ * they were validated, and a mapping would show whatever had been written to the file in between. */
 #include "frontends/wasm/source.h"
 
 #include <errno.h>
@@ -65,12 +65,28 @@ static wj_error *read_file(int file, wj_source *source) {
     return error ? error : read_to_end(file, status.st_size + 1, source);
 }
 
-wj_error *wj_source_read(const char *path, wj_source *source) {
+static wj_error *read_unless_cached(wj_cache *cache, int file, wj_source *source) {
+    wj_stamp before = wj_stamp_of(file);
+    wj_entry *entry = wj_entry_by_stamp(cache, file, before);
+    if (entry) {
+        *source = (wj_source){(uint8_t *)entry->module.start, entry->module.size, before, entry};
+        return NULL;
+    }
+    wj_error *error = read_file(file, source);
+    wj_stamp after = wj_stamp_of(file);
+    if (memcmp(&before, &after, sizeof before) == 0 && source->size == before.size) source->stamp = before;
+    return error;
+}
+
+wj_error *wj_source_read(const char *path, wj_source *source) { return wj_source_find(NULL, path, source); }
+
+wj_error *wj_source_find(wj_cache *cache, const char *path, wj_source *source) {
     *source = (wj_source){0};
     bool is_stdin = strcmp(path, "-") == 0;
     int file = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (file < 0) return system_error("open");
-    wj_error *error = read_file(file, source);
+    bool has_cache = cache && cache->config->cache_folder && !is_stdin;
+    wj_error *error = has_cache ? read_unless_cached(cache, file, source) : read_file(file, source);
     if (!is_stdin) close(file);
     if (error) wj_source_free(*source);
     return error;
@@ -79,10 +95,13 @@ wj_error *wj_source_read(const char *path, wj_source *source) {
 wj_error *wj_source_copy(const void *bytes, size_t size, wj_source *source) {
     wj_error *error = wj_source_check_size(size);
     if (error) return error;
-    *source = (wj_source){allocate(size), size};
+    *source = (wj_source){.bytes = allocate(size), .size = size};
     if (!source->bytes) return wj_error_out_of_memory();
     if (size) memcpy(source->bytes, bytes, size);
     return NULL;
 }
 
-void wj_source_free(wj_source source) { free(source.bytes); }
+void wj_source_free(wj_source source) {
+    if (!source.entry || !source.entry->is_checked) free(source.bytes);
+    wj_entry_free(source.entry);
+}

@@ -11,7 +11,7 @@ from pathlib import Path
 from cases import BUILD, GROUPS, LENGTHS, Case, build_workloads, read_cases
 from charts import draw_charts
 from compile_rate import WORKLOADS as COMPILED_WORKLOADS, print_compile_rates
-from engines import PEER_ADVICE, RELEASE, VARIANTS, Engine, Kind, pin_to_one_core, usual_engines, wjit
+from engines import PEER_ADVICE, RELEASE, VARIANTS, Engine, Kind, cached_engines, pin_to_one_core, usual_engines, wjit
 from publish import METHOD, SECTIONS, publish
 from release import LAST_RELEASE, build_release
 from report import Report, load_report
@@ -221,7 +221,7 @@ def rewrite_docs(name: str, known: list[Engine], options: argparse.Namespace) ->
 
 def main() -> int:
     variants = [wjit(name, flags) for name, flags in VARIANTS.items()]
-    known = [*usual_engines(), *variants, Engine(RELEASE, Kind.WJIT, None)]
+    known = [*usual_engines(), *variants, *cached_engines(), Engine(RELEASE, Kind.WJIT, None)]
     options = read_options(read_cases(), known)
     if options.docs:
         return int(not all([rewrite_docs(name, known, options) for name in options.docs]))

@@ -4,11 +4,11 @@ import os
 import re
 import shutil
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from pathlib import Path
 
-from cases import BUILT, FOLDERS_READ, SOURCES, WJIT, Case
+from cases import BUILT, FOLDERS_READ, SOURCES, WJIT, Case, read_cases
 
 # Among an engine's flags, this stands for a profile that one earlier run of the same case saved.
 PROFILE = "{profile}"
@@ -17,7 +17,7 @@ VOLUMES = "{volumes}"
 
 # Each switches off one use of the profile.
 PROFILE_USES = {f"wjit-no-{use}": ["--backend-option", f"x64.ignore-profile={use}"]
-                for use in ("spills", "layout", "inlining", "devirtualization")}
+                for use in ("spills", "layout", "inlining", "devirtualization", "pruning", "lengths")}
 
 VARIANTS: dict[str, list[str]] = {
     "wjit-no-pgo": ["--no-pgo"],
@@ -33,6 +33,9 @@ VARIANTS: dict[str, list[str]] = {
 
 RELEASE = "release"
 
+# Runs with one cache before the one that is timed.
+EARLIER_RUNS = {"short": 9, "medium": 9, "long": 3}
+
 PEER_ADVICE = """\
 Peers are looked for in the folders of WJIT_PEERS, then on PATH. For node, wasmer and bun:
   micromamba create -y -p ~/wjit-peers -c conda-forge nodejs=26 wasmer
@@ -45,6 +48,14 @@ class Kind(Enum):
     WJIT = auto()
     COLD = auto()  # a peer that starts from the .wasm file, with no cache
     PRECOMPILED = auto()
+
+
+class Cache(Enum):
+    """What wjit's cache holds when the timed run starts. Each value is an engine's name."""
+    OFF = ""
+    EMPTY = "wjit-first"
+    WARM = "wjit-warm"
+    WARM_FROM_SHORT = "wjit-warm-from-short"  # by the module's short case
 
 
 class Failure(Exception):
@@ -61,10 +72,18 @@ class Engine:
     compiler: str = ""  # wasmer's name for it, when precompiled
     environment: tuple[tuple[str, str], ...] = ()
     commit: str = ""  # of the release
+    cache: Cache = Cache.OFF
 
     def takes(self, case: Case) -> bool:
         """Precompiling is a yardstick for code speed, like the native build, and is done for the same programs."""
+        if self.cache is Cache.WARM_FROM_SHORT:
+            return case.length == "long" and short_twin(case) is not None
         return case.native is not None or self.kind in (Kind.WJIT, Kind.COLD)
+
+    def earlier_runs(self, case: Case) -> list[Case]:
+        if self.cache is Cache.WARM_FROM_SHORT and (short := short_twin(case)):
+            return [short] * EARLIER_RUNS["short"]
+        return [case] * EARLIER_RUNS[case.length] if self.cache is Cache.WARM else []
 
     def command(self, case: Case) -> list[str]:
         """What to time, in the folder of built workloads. This first precompiles or profiles, if need be."""
@@ -74,6 +93,10 @@ class Engine:
         module = precompile(self.program, self.compiler, case) if self.kind is Kind.PRECOMPILED else case.module
         flags = [word for flag in self.flags for word in expand(flag, self.program, case)]
         return [self.program, *flags, module, *self.separator, *case.arguments]
+
+
+def short_twin(case: Case) -> Case | None:
+    return next((other for other in read_cases() if (other.workload, other.length) == (case.workload, "short")), None)
 
 
 def expand(flag: str, program: str, case: Case) -> list[str]:
@@ -122,6 +145,10 @@ def wjit(name: str, words: list[str]) -> Engine:
     other_build = bool(words) and not words[0].startswith("-")
     program = os.path.abspath(words[0]) if other_build else str(WJIT)
     return Engine(name, Kind.WJIT, program, ("--dir", ".::/", *words[other_build:]))
+
+
+def cached_engines() -> list[Engine]:
+    return [replace(wjit(cache.value, []), cache=cache) for cache in Cache if cache is not Cache.OFF]
 
 
 def usual_engines() -> list[Engine]:

@@ -22,7 +22,7 @@ METHOD = {"runs": 3, "stop_slow": 2, "skip_slow": 1.5}
 COLD_PEERS = ["v8", "jsc", "v8-turbofan", "cranelift", "singlepass", "wasm3"]
 APPLICATION_TITLES = {"ruby": "Ruby 3.4", "pandoc": "pandoc", "llvm": "clang 22"}
 
-# A column's title, and the two engines whose ratio it holds.
+# A column's title, and the two engines whose ratio it holds; or one engine, for its time.
 Columns = dict[str, tuple[str, str]]
 OVER_NATIVE = {"Over native": ("wjit", "native")}
 OVER_BEST = {"Over the best cold peer": ("wjit", BEST_COLD)}
@@ -31,6 +31,8 @@ OVER_PRECOMPILED = {"Over precompiled LLVM": ("wjit", "llvm-pre")}
 OVER_RELEASE = {"Over the release": ("wjit", "release")}
 WITHOUT_PROFILE = {"`--no-pgo` over wjit": ("wjit-no-pgo", "wjit")}
 NOISE = {"wjit again, over wjit": ("wjit-again", "wjit")}
+WARM = "wjit-warm"
+WARM_COLUMNS = {"Warm, ms": (WARM, ""), "Warm over cold": (WARM, "wjit"), "First run over cold": ("wjit-first", "wjit")}
 
 
 def two_places(ratio: float | None) -> str:
@@ -46,13 +48,15 @@ def without_virtual(report: Report) -> Report:
 
 
 def case_row(report: Report, case: Case, columns: Columns) -> list[str]:
-    ratios = [report.ratio_cell(case, *pair) for pair in columns.values()]
+    ratios = [report.ratio_cell(case, name, other) if other else milliseconds(report.time(case, name))
+              for name, other in columns.values()]
     return [case.name, milliseconds(report.time(case, "wjit")), *ratios]
 
 
 def mean_row(title: str, report: Report, length: str, columns: Columns) -> list[str]:
     return [f"**{title}**", milliseconds(report.mean_time(length, "wjit")),
-            *(two_places(report.whole_mean(length, *pair)) for pair in columns.values())]
+            *(two_places(report.whole_mean(length, name, other)) if other
+              else milliseconds(report.mean_time(length, name)) for name, other in columns.values())]
 
 
 def ratio_table(report: Report, lengths: list[str], columns: Columns) -> str:
@@ -124,7 +128,7 @@ def programs_headline(report: Report) -> list[str]:
 
 def program_tables(report: Report) -> dict[str, list[str]]:
     programs, held_out = report.part("programs"), report.part("held-out")
-    columns = OVER_NATIVE | OVER_BEST | OVER_JSC | OVER_PRECOMPILED
+    columns = OVER_NATIVE | OVER_BEST | OVER_JSC | OVER_PRECOMPILED | OVER_RELEASE
     return {"programs-headline": programs_headline(without_virtual(programs)),
             "long-programs": [ratio_table(programs, ["long"], columns | WITHOUT_PROFILE), method_note(report)],
             "held-out": [ratio_table(held_out, ["long"], columns | WITHOUT_PROFILE)],
@@ -135,6 +139,24 @@ def profile_tables(report: Report) -> dict[str, list[str]]:
     columns = {name.removeprefix("wjit-no-").capitalize(): (name, "wjit") for name in PROFILE_USES}
     table = ratio_table(replace(report, group="applications"), ["long"], columns | {"All": ("wjit-no-pgo", "wjit")})
     return {"profile-uses": [table, method_note(report)]}
+
+
+def warm_headline(applications: Report, programs: Report) -> list[str]:
+    rows = [["Runs", "Cold", "Warm", "Warm over native code"]]
+    for title, part in ("Applications", applications), ("Programs", without_virtual(programs)):
+        rows += [[f"{title}, {length}", *(f"{milliseconds(part.mean_time(length, name))} ms" for name in ("wjit", WARM)),
+                  two_places(part.whole_mean(length, WARM, "native"))] for length in LENGTHS if part.averaged_cases(length)]
+    return [format_table(rows)]
+
+
+def cache_tables(report: Report) -> dict[str, list[str]]:
+    applications, programs = report.part("applications"), report.part("programs")
+    columns = WARM_COLUMNS | {"Warm from short, over cold": ("wjit-warm-from-short", "wjit")}
+    yardsticks = {"Warm over native": (WARM, "native"), "Warm over precompiled Cranelift": (WARM, "cranelift-pre")}
+    over_release = {"Warm over the release": (WARM, "release")}
+    return {"warm-headline": warm_headline(applications, programs),
+            "warm-applications": [ratio_table(applications, LENGTHS, columns | over_release), method_note(report)],
+            "warm-programs": [ratio_table(programs, LENGTHS, columns | yardsticks | over_release)]}
 
 
 @dataclass(frozen=True)
@@ -152,10 +174,13 @@ SECTIONS = {
                             ["wjit", "wjit-no-pgo", "wjit-again", "release", *COLD_PEERS],
                             application_tables, (APPLICATIONS_CHART,)),
     "programs": Section([*PROGRAMS, "image-simd", *HELD_OUT], LENGTHS,
-                        ["native", "wjit", "wjit-no-pgo", *COLD_PEERS, "llvm-pre"],
+                        ["native", "wjit", "wjit-no-pgo", "release", *COLD_PEERS, "llvm-pre"],
                         program_tables, (LONG_CASES_CHART, RUN_LENGTHS_CHART)),
     "profile-uses": Section([*APPLICATIONS, "virtual"], ["long"], ["wjit", "wjit-no-pgo", *PROFILE_USES],
                             profile_tables),
+    "cache": Section([*APPLICATIONS, *PROGRAMS, "esbuild", "yosys"], LENGTHS,
+                     ["native", "wjit", "wjit-first", WARM, "wjit-warm-from-short", "release", "cranelift-pre"],
+                     cache_tables),
 }
 
 

@@ -3,6 +3,7 @@ import datetime
 import os
 import platform
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cases import BUILD, BUILT, Case
-from engines import Engine, Failure, Kind, version
+from engines import Cache, Engine, Failure, Kind, version
 from release import full_name
 from report import BEST_COLD, Report, Result, Results
 
@@ -38,10 +39,12 @@ def run_once(engine: Engine, case: Case, limit: float, scratch: Path) -> tuple[f
     """Returns seconds and peak KiB. Output goes to a file, since Node cuts it short on a pipe."""
     output, errors, report = scratch / "output", scratch / "errors", scratch / "report"
     command = engine.command(case)
+    cache = "off" if engine.cache is Cache.OFF else str(scratch / "cache")
+    environment = {**os.environ, "WJIT_CACHE": cache, **dict(engine.environment)}
     stdin_path = BUILT / case.stdin if case.stdin else Path(os.devnull)
     with stdin_path.open("rb") as stdin, output.open("wb") as stdout, errors.open("wb") as stderr:
         subprocess.run([BUILD / "bin" / "measure", str(limit), report, *command], cwd=BUILT, stdin=stdin,
-                       stdout=stdout, stderr=stderr, env={**os.environ, **dict(engine.environment)}, check=True)
+                       stdout=stdout, stderr=stderr, env=environment, check=True)
     wait_status, nanoseconds, kibibytes = map(int, report.read_text().split())
     status = os.waitstatus_to_exitcode(wait_status)
     if status == -signal.SIGKILL and nanoseconds / 1e9 >= limit:
@@ -65,6 +68,8 @@ def take_turn(so_far: Report, case: Case, engine: Engine, method: Method, scratc
     if best and not result.seconds:
         limit = min(limit, max(CHEAP_RUN, method.stop_slow * best))
     try:
+        for earlier in engine.earlier_runs(case):
+            run_once(engine, earlier, limit, scratch)
         seconds, kibibytes = run_once(engine, case, limit, scratch)
         result.seconds.append(seconds)
         result.kibibytes.append(kibibytes)
@@ -73,6 +78,7 @@ def take_turn(so_far: Report, case: Case, engine: Engine, method: Method, scratc
             result.stopped_at = limit
         else:
             result.failure = str(failure)
+    shutil.rmtree(scratch / "cache", ignore_errors=True)
     print("x" if result.failure else ">" if result.stopped_at else ".", end="", file=sys.stderr, flush=True)
 
 

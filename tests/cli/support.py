@@ -43,10 +43,14 @@ def needs_library(name):
     return unittest.skipUnless(cached(f"WJIT_HAS_{name.upper()}") == "1", f"wjit was built without {name}")
 
 
+# The cache is on, as it is for users, but is never the user's own.
+CACHE = tempfile.TemporaryDirectory(prefix="wjit-test-cache-")
+
+
 def environment(extra=None):
     """The caller's environment without the variables that steer wjit, and with `extra`."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith("WJIT_")}
-    return {**kept, **(extra or {})}
+    return {**kept, "WJIT_CACHE": CACHE.name, **(extra or {})}
 
 
 class WjitTest(unittest.TestCase):

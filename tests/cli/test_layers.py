@@ -7,7 +7,7 @@ from pathlib import Path
 from support import BUILD, ROOT, WjitTest
 
 CHECKER = "tests/lint/layers.py"
-CORE = "base types collector ir profile loader objects heap execute tier engine".split()
+CORE = "base types collector ir profile loader cache objects heap execute tier engine".split()
 
 
 class LayersTest(WjitTest):

@@ -40,6 +40,8 @@ static void note_compilation(void *data, const wj_compile_event *event) {
     findings *found = data;
     if (event->declined)
         conclude(found, FAILED, "%s declined %s: %s", event->backend, event->function, event->declined);
+    else if (event->from_cache)
+        found->from_cache++;
     else if (event->tier == WJ_TIER1)
         (event->at_loop ? found->tier1_loops : found->tier1_functions)[found->way]++;
 }
@@ -160,14 +162,8 @@ static bool instantiate_peer(findings *found, wj_store *store, wj_module *peer, 
            succeeded(found, FAILED, wj_define_instance(store, (wj_name){"peer", strlen("peer")}, *instance));
 }
 
-static bool run_way(comparison *compared, const program *tested, binary peer_binary, binary main_binary) {
-    findings *found = compared->findings;
-    found->call = WJ_NONE;
-    if (compared->ways[found->way].judge)
-        return compared->ways[found->way].judge(tested, found) ||
-               conclude(found, DIFFERED, "the outside judge does not agree");
-    if (!make_engine(compared, found->way)) return false;
-    wj_engine *engine = compared->engines[found->way];
+static bool run_once(findings *found, wj_engine *engine, const program *tested, binary peer_binary, binary main_binary,
+                     bool fills_cache) {
     wj_module *peer = NULL, *module = NULL;
     wj_store *store = NULL;
     wj_instance *instances[ROLE_COUNT] = {0};
@@ -176,10 +172,40 @@ static bool run_way(comparison *compared, const program *tested, binary peer_bin
                   (!peer || instantiate_peer(found, store, peer, &instances[PEER])) &&
                   (!tested->has_twin || instantiate(found, store, module, &instances[TWIN])) &&
                   instantiate(found, store, module, &instances[MAIN]) && run_calls(found, instances, tested);
+    if (agreed && fills_cache)
+        agreed = succeeded(found, FAILED, wj_module_compile(module, NULL, NULL)) &&
+                 (!peer || succeeded(found, FAILED, wj_module_compile(peer, NULL, NULL)));
     wj_store_free(store);
     wj_module_free(module);
     wj_module_free(peer);
     return agreed;
+}
+
+/* The first run makes only some of the calls, or none, so the second leaves cached code by its exits and its counters.
+ */
+static bool run_through_cache(findings *found, wj_engine *engine, const program *tested, binary peer, binary module) {
+    program start = *tested;
+    start.call_count = tested->call_count * (uint32_t)(tested->seed % 4) / 4;
+    bool agreed = succeeded(found, UNUSABLE, wj_engine_clear_cache(engine)) &&
+                  run_once(found, engine, &start, peer, module, true) &&
+                  run_once(found, engine, tested, peer, module, true);
+    uint64_t earlier = found->from_cache;
+    agreed = agreed && run_once(found, engine, tested, peer, module, false) &&
+             (found->from_cache > earlier || tested->call_count == 0 ||
+              conclude(found, UNUSABLE, "no code came from the cache"));
+    return succeeded(found, UNUSABLE, wj_engine_clear_cache(engine)) && agreed;
+}
+
+static bool run_way(comparison *compared, const program *tested, binary peer, binary module) {
+    findings *found = compared->findings;
+    const way *chosen = &compared->ways[found->way];
+    found->call = WJ_NONE;
+    if (chosen->judge)
+        return chosen->judge(tested, found) || conclude(found, DIFFERED, "the outside judge does not agree");
+    if (!make_engine(compared, found->way)) return false;
+    wj_engine *engine = compared->engines[found->way];
+    return chosen->config.cache_folder ? run_through_cache(found, engine, tested, peer, module)
+                                       : run_once(found, engine, tested, peer, module, false);
 }
 
 static bool translate(findings *found, const node *fields, binary *made) {

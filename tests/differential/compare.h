@@ -4,7 +4,7 @@
 
 #include "program.h"
 
-enum { MOST_WAYS = 16, LONGEST_CAUSE = 400, LONGEST_TRAP = 80 };
+enum { MOST_WAYS = 24, LONGEST_CAUSE = 400, LONGEST_TRAP = 80 };
 
 /* No host function traps, so this cause is free. */
 #define UNCAUGHT_EXCEPTION WJ_TRAP_HOST
@@ -38,7 +38,7 @@ typedef struct findings {
     char cause[LONGEST_CAUSE];
     observation expected[MOST_CALLS];        /* from the first way */
     bool has_checksum[ROLE_COUNT], has_fuel; /* an instance exports "checksum", and the main one "refuel" */
-    uint64_t programs, calls, traps, fuel_traps;
+    uint64_t programs, calls, traps, fuel_traps, from_cache;
     bool is_metered; /* each call gets a budget of the engine's fuel */
     uint64_t tier1_functions[MOST_WAYS], tier1_loops[MOST_WAYS];
 } findings;

@@ -1,9 +1,11 @@
 /* The differential tester's command line. docs/testing.md describes it. */
 #include <getopt.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <malloc.h>
 #include <sys/mman.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "compare.h"
 
@@ -29,6 +31,8 @@ static const char USAGE[] =
 
 #define ONLY(tier) .only = true, .only_tier = (tier)
 
+static char cache_folder[PATH_MAX];
+
 static const way WAYS[] = {
     {"reference", {ONLY(WJ_TIER0), .backends = {WJIT_REFERENCE_BACKEND}}, NULL, NULL},
     {"tier0", {ONLY(WJ_TIER0)}, NULL, NULL},
@@ -46,6 +50,10 @@ static const way WAYS[] = {
      NULL},
     {"wrong-profile",
      {.call_threshold = 1, .osr_threshold = 5, .backends = {[WJ_TIER_INSTRUMENTED] = WJIT_SCRAMBLER_BACKEND}},
+     NULL,
+     NULL},
+    {"cached",
+     {.call_threshold = 2, .osr_threshold = 9, .recompile_threshold = 1500, .cache_folder = cache_folder},
      NULL,
      NULL},
     {"instrumented", {ONLY(WJ_TIER_INSTRUMENTED)}, NULL, NULL},
@@ -195,6 +203,7 @@ static void print_flags(FILE *file, const way *failed) {
         (void)fprintf(file, " --sync-compile --call-threshold %u --osr-threshold %u", config->call_threshold,
                       config->osr_threshold);
     if (config->recompile_threshold) (void)fprintf(file, " --recompile-threshold %u", config->recompile_threshold);
+    if (config->cache_folder) (void)fputs(" --cache cache", file);
     if (config->bounds == WJ_BOUNDS_EXPLICIT) (void)fputs(" --bounds explicit", file);
     if (failed->option) (void)fprintf(file, " --backend-option %s", failed->option);
     for (int tier = 0; tier < WJ_TIER_COUNT; tier++)
@@ -229,6 +238,7 @@ static void print_summary(const campaign *run, uint64_t failures) {
         if (found->tier1_functions[i] + found->tier1_loops[i] > 0)
             printf("%s: Tier1 compiled %" PRIu64 " functions and %" PRIu64 " loop entries\n",
                    run->compared.ways[i].name, found->tier1_functions[i], found->tier1_loops[i]);
+    if (found->from_cache) printf("%" PRIu64 " functions came from the cache\n", found->from_cache);
     if (found->is_metered) printf("%" PRIu64 " calls ran out of fuel\n", found->fuel_traps);
     printf("%" PRIu64 " modules, %" PRIu64 " calls of which %" PRIu64 " trapped, %" PRIu64 " failed\n", found->programs,
            found->calls, found->traps, failures);
@@ -244,16 +254,21 @@ int main(int count, char **words) {
     if (found == MAP_FAILED) return 1;
     run.compared.findings = found;
     found->is_metered = run.is_metered;
+    (void)snprintf(cache_folder, sizeof cache_folder, "%s/wjit-differential-XXXXXX",
+                   getenv("TMPDIR") ? getenv("TMPDIR") : P_tmpdir);
+    if (!mkdtemp(cache_folder)) return 1;
     uint64_t failures = 0;
     while (failures < run.most_failures && in_child(&run.compared, run_seeds, &run) != AGREED) {
         if (found->verdict == UNUSABLE) {
             (void)fprintf(stderr, "%s: %s\n", run.compared.ways[found->way].name, found->cause);
+            rmdir(cache_folder);
             return 1;
         }
         run.seed = found->seed + 1;
         report_failure(&run);
         failures++;
     }
+    rmdir(cache_folder);
     if (!run.only_prints) print_summary(&run, failures);
     return failures > 0;
 }

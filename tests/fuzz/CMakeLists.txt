@@ -6,7 +6,7 @@ add_library(idle MODULE idle.c)
 target_link_libraries(idle PRIVATE wjit_headers)
 set_target_properties(idle PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-foreach(name binary component text script dwarf)
+foreach(name binary component text script dwarf cache)
     add_executable(fuzz-${name} ${name}.c)
     target_link_libraries(fuzz-${name} PRIVATE wjit_wast ir_parser)
     target_compile_definitions(fuzz-${name} PRIVATE WJIT_IDLE_BACKEND="$<TARGET_FILE:idle>")
@@ -21,6 +21,7 @@ foreach(name binary component text script dwarf)
 endforeach()
 add_dependencies(fuzz-script idle spectest)
 add_dependencies(fuzz-component interp wasip2)
+add_dependencies(fuzz-cache product)
 
 add_subdirectory(wasi)
 

@@ -85,6 +85,9 @@ def seeds(target: str) -> list[bytes]:
     kept = [path.read_text() for path in sorted(TESTS.glob(f"fuzz/inputs/{target}-*"))]
     if target in ("text", "script"):
         return [text.encode() for text in kept + [s[0] if target == "text" else "\n".join(s) for s in scripts()]]
+    if target == "cache":  # a mode, and one edit: a region, a value and an offset
+        return [bytes([mode, region, 255, 37 * n % 256, n % 8])
+                for mode in (0, 1) for region in range(5) for n in range(20)]
     if target == "binary":
         made = [binary for script in scripts() for binary in binaries(script[0])]
     elif target == "component":
@@ -112,7 +115,7 @@ def write_dictionary(path: Path) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev fuzz", description=__doc__)
-    parser.add_argument("target", choices=["binary", "component", "text", "script", "dwarf"])
+    parser.add_argument("target", choices=["binary", "component", "text", "script", "dwarf", "cache"])
     parser.add_argument("--seconds", type=int, default=60, metavar="N", help="how long to run; 60")
     parser.add_argument("--replay", action="store_true", help="only run the seeds and the past findings")
     parser.add_argument("--build", type=Path, default=TESTS.parent / "build/fuzz", metavar="FOLDER",

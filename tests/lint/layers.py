@@ -13,7 +13,8 @@ from typing import NamedTuple
 PUBLIC = "core/include/wjit"
 
 # From the bottom up. Each may include those before it.
-CORE = [f"core/{name}" for name in "base types collector ir profile loader objects heap execute tier engine".split()]
+CORE = [f"core/{name}"
+        for name in "base types collector ir profile loader cache objects heap execute tier engine".split()]
 
 # These may include each other, in any order that has no cycle.
 FRONTENDS = [f"frontends/{name}" for name in "dwarf wasm wat component load trace wast inspect report cli".split()]

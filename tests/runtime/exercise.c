@@ -46,7 +46,10 @@ static wj_error *call_back(void *data, wj_instance *caller, wj_slot *slots) {
 
 static void show_tier1(void *data, const wj_compile_event *event) {
     (void)data;
-    if (event->tier == WJ_TIER1 && !event->declined) printf("%s is in Tier1\n", event->function);
+    static uint32_t shown; /* a bit for each function, since one may be compiled again */
+    if (event->tier != WJ_TIER1 || event->declined || shown & 1U << event->function_index) return;
+    shown |= 1U << event->function_index;
+    printf("%s is in Tier1\n", event->function);
 }
 
 static void show_trap(const char *name, int argument) {

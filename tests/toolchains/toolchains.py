@@ -47,7 +47,8 @@ TOUR = [
 ]
 SHORT_TOUR = TOUR[:3] + TOUR[-1:]
 
-os.environ.update(GOOS="wasip1", GOARCH="wasm", GOTOOLCHAIN="local", GOCACHE=str(TOOLS / "go-cache"),
+os.environ.update(WJIT_CACHE=str(TOOLS / "wjit-cache"),
+                  GOOS="wasip1", GOARCH="wasm", GOTOOLCHAIN="local", GOCACHE=str(TOOLS / "go-cache"),
                   ZIG_GLOBAL_CACHE_DIR=str(TOOLS / "zig-cache"), ZIG_LOCAL_CACHE_DIR=str(TOOLS / "zig-cache"))
 
 

@@ -24,6 +24,9 @@ enum {
     WJ_CAN_RESUME = 1 << 5,
     WJ_CAN_ADD_ENTRIES = 1 << 6, /* its machine code can be entered at wj_request.loops, as native.h describes */
     WJ_CAN_COLLECT = 1 << 7,     /* it keeps the rules of objects.h. No other gets code with collected types */
+    /* Its machine code may run in a later process. So that holds no address but by a relocation, and depends on nothing
+     * but the request, the options, the processor's features and the library's own build, which needs a build id. */
+    WJ_CAN_BE_CACHED = 1 << 8,
 };
 
 /* Frames move between such backends, with no variant, if the function has no frame slots and at most so many homes. */

@@ -107,6 +107,7 @@ typedef struct wj_compile_event {
     const wj_functype *type; /* the function's own, even at a loop */
     wj_tier tier;
     bool at_loop;
+    bool from_cache; /* an earlier run compiled it, and gave the notes and decisions if it was asked for those */
     const char *backend;
     const char *cause;              /* such as "call 31" */
     const char *declined;           /* the reason, or NULL if it was compiled */
@@ -122,6 +123,8 @@ typedef enum wj_features { WJ_FEATURES_ALL = 0, WJ_FEATURES_2_0 = 1 } wj_feature
 
 /* AUTO takes guard pages, unless the address space is limited. */
 typedef enum wj_bounds { WJ_BOUNDS_AUTO = 0, WJ_BOUNDS_GUARDED = 1, WJ_BOUNDS_EXPLICIT = 2 } wj_bounds;
+
+enum { WJ_DEFAULT_CACHE_LIMIT = 1 << 30 };
 
 /* Start from `wj_config config = WJ_CONFIG_INIT`. A field left at zero takes its default. An older libwjit refuses a
  * config that sets a field which it lacks. */
@@ -150,7 +153,8 @@ typedef struct wj_config {
     void (*on_compile)(void *data, const wj_compile_event *event);
     void (*on_dump)(void *data, const char *text);
     void *callback_data;
-    /* Called like those two, and at most once, when the system keeps hot code from being optimized. */
+    /* Called like those two: once if the system keeps hot code from being optimized, and once if the cache is unsafe.
+     */
     void (*on_warning)(void *data, const char *message);
     /* The host's callbacks run on their thread's own stack if it has this many bytes free, or else on the guest's. */
     uint32_t host_stack;
@@ -164,6 +168,11 @@ typedef struct wj_config {
     /* About how many instructions a small function runs in its first code from Tier1, before it is profiled and
      * compiled again. The other limits of recompiling are in proportion. */
     uint32_t recompile_threshold;
+    /* Where optimized code is kept from one run to the next; NULL for nowhere. It is made when first needed. */
+    const char *cache_folder;
+    uint64_t cache_limit; /* bytes; WJ_DEFAULT_CACHE_LIMIT */
+    /* Called like on_compile, with what was found in the cache for a module, or saved; or why not. */
+    void (*on_cache)(void *data, const char *module, const char *message);
 } wj_config;
 
 #ifdef __cplusplus
@@ -233,6 +242,31 @@ WJ_EXPORT void wj_module_free(wj_module *module);
 /* NULL past the last. */
 WJ_EXPORT const wj_extern_info *wj_module_import(const wj_module *module, size_t position);
 WJ_EXPORT const wj_extern_info *wj_module_export(const wj_module *module, size_t position);
+
+/* ---- The cache, for an engine whose config has a cache_folder. It changes no result, and no run fails for its sake.
+ */
+
+/* Adds what each module has learnt and compiled, in a few percent of the time since it was loaded. Freeing a module
+ * does the same, so this is for a host that runs for long, or exits without freeing. */
+WJ_EXPORT void wj_engine_save_cache(wj_engine *engine);
+
+/* Finishes a module's entry, however long that takes: each function that has run, or if none has, every one. `progress`
+ * may be NULL. */
+WJ_EXPORT wj_error *wj_module_compile(wj_module *module, void (*progress)(void *data, uint32_t done, uint32_t total),
+                                      void *data);
+
+typedef struct wj_cache_entry {
+    const char *module; /* its name */
+    uint64_t bytes;
+    int64_t last_use; /* in seconds since 1970 */
+    bool is_draft;    /* no run has yet been long enough to copy all of the module */
+} wj_cache_entry;
+
+/* Visits the entries of every build, the latest used first. */
+WJ_EXPORT wj_error *wj_engine_list_cache(wj_engine *engine, void (*visit)(void *data, const wj_cache_entry *entry),
+                                         void *data);
+/* Removes them, and no other file. Modules that are using one go on. */
+WJ_EXPORT wj_error *wj_engine_clear_cache(wj_engine *engine);
 
 /* ---- Saved profiles: JSON files, from which a later run knows at once what is hot. They change no result. */
 

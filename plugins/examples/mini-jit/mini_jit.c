@@ -294,6 +294,6 @@ const wj_backend wjit_backend = {
     .name = "mini-jit",
     .version = "1.0",
     .tiers = 1 << WJ_TIER0 | 1 << WJ_TIER1,
-    .abilities = WJ_CAN_ENTER_LOOPS | WJ_CAN_DROP_IR,
+    .abilities = WJ_CAN_ENTER_LOOPS | WJ_CAN_DROP_IR | WJ_CAN_BE_CACHED,
     .compile = compile,
 };

@@ -67,17 +67,19 @@ static void name_calls(void *data) {
     size_t count = raw->depth < KEPT ? raw->depth : KEPT, omitted = raw->depth - count;
     wj_trace_frame *frames = WJ_NEW(&work->arena, wj_trace_frame, count);
     wj_trace_source *sources = WJ_NEW(&work->arena, wj_trace_source, count);
+    wj_trace_body *bodies = WJ_NEW(&work->arena, wj_trace_body, count);
     for (size_t i = 0; i < count; i++) {
         wj_raw_frame call =
             i < WJ_TRACE_INNERMOST ? raw->innermost[i] : raw->outermost[(i + omitted) % WJ_TRACE_OUTERMOST];
+        const wj_module *module = wj_module_of(call.function->module);
         char name[WJ_NAME_CAPACITY];
-        frames[i] = (wj_trace_frame){.module = keep(work, wj_module_of(call.function->module)->name),
-                                     .function_index = call.function->index,
-                                     .offset = call.offset};
+        frames[i] = (wj_trace_frame){
+            .module = keep(work, module->name), .function_index = call.function->index, .offset = call.offset};
         frames[i].function = keep(work, wj_function_plain_name(call.function, name, sizeof name));
         sources[i] = find_source(work, call);
+        bodies[i] = (wj_trace_body){module, module->definition->functions[call.function->index].body_offset};
     }
-    work->trace = (wj_trace){frames, count, omitted ? WJ_TRACE_INNERMOST : count, omitted, sources};
+    work->trace = (wj_trace){frames, count, omitted ? WJ_TRACE_INNERMOST : count, omitted, sources, bodies};
 }
 
 void wj_trace_attach(const wj_raw_trace *trace, wj_error *error) {

@@ -71,11 +71,18 @@ typedef struct wj_trace_source {
     size_t count; /* 0 where the module does not say */
 } wj_trace_source;
 
+/* The body of a frame's function. Frozen. */
+typedef struct wj_trace_body {
+    const wj_module *module; /* which may have been freed since */
+    uint32_t offset;         /* of its start in that */
+} wj_trace_body;
+
 /* Calls, innermost first. A deep trace keeps both of its ends: `omitted` calls are missing before frames[gap]. */
 typedef struct wj_trace {
     const wj_trace_frame *frames;
     size_t count, gap, omitted;
     const wj_trace_source *sources; /* one for each frame */
+    const wj_trace_body *bodies;    /* likewise */
 } wj_trace;
 
 WJ_EXPORT wj_error_kind wj_error_get_kind(const wj_error *error);

@@ -50,7 +50,7 @@ target_link_libraries(wjit_objects PUBLIC wjit_headers ${CMAKE_DL_LIBS} pthread)
 enable_testing()
 foreach(folder third_party core core/demangle core/ir frontends/dwarf frontends/wasm frontends/wat frontends/component
                frontends/load frontends/trace frontends/wast frontends/inspect frontends/report frontends/cli backends
-               plugins/wasi plugins/spectest plugins/examples tests)
+               frontends/standard plugins/wasi plugins/spectest plugins/examples tests)
     add_subdirectory(${folder})
 endforeach()
 

@@ -26,6 +26,7 @@ MAY_INCLUDE: dict[str, list[str]] = {
     "core/demangle": ["core/base", "core/loader"],
     **{frontend: CORE + FRONTENDS for frontend in FRONTENDS},
     "frontends/cli": FRONTENDS,
+    "frontends/standard": [],
     "backends/common": [],
     "backends/interp": ["backends/common"],
     "backends/optimizer": ["backends/common"],

@@ -22,6 +22,14 @@ add_executable(embed ${PROJECT_SOURCE_DIR}/plugins/examples/embed/embed.c)
 target_link_libraries(embed PRIVATE wjit_shared)
 add_dependencies(embed product)
 
+# Likewise the two other hosts.
+add_executable(server ${PROJECT_SOURCE_DIR}/plugins/examples/server/server.c)
+target_link_libraries(server PRIVATE wjit_shared pthread)
+add_dependencies(server product)
+add_executable(standard ${PROJECT_SOURCE_DIR}/plugins/examples/standard/standard.c)
+target_link_libraries(standard PRIVATE wjit_wasm)
+add_dependencies(standard product)
+
 # What cli/test_languages.py loads into other languages' runtimes.
 add_library(exercise SHARED exercise.c)
 target_link_libraries(exercise PRIVATE wjit_shared)

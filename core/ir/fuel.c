@@ -16,8 +16,8 @@
 
 enum {
     MOST_UNUSED = 100, /* units. Less makes charges commoner, and more makes them rougher */
-    SMALL_LEAF = 24,  /* units */
-    ITEM_SHIFT = 4,   /* a bulk operation costs a unit for each 16 bytes or elements */
+    SMALL_LEAF = 24,   /* units */
+    ITEM_SHIFT = 4,    /* a bulk operation costs a unit for each 16 bytes or elements */
     SHORT_BULK = 1 << 10,
 };
 
@@ -30,14 +30,22 @@ typedef struct meter {
 } meter;
 
 /* The operand that says how many bytes or elements an instruction writes, or WJ_NONE. */
-static wj_value length_of(const wj_inst *inst) {
+static wj_value length_of(const wj_ir *ir, const wj_inst *inst) {
     switch (inst->op) {
     case WJ_OP_MEMORY_COPY:
     case WJ_OP_MEMORY_FILL:
     case WJ_OP_MEMORY_INIT:
     case WJ_OP_TABLE_COPY:
     case WJ_OP_TABLE_FILL:
-    case WJ_OP_TABLE_INIT: return inst->args[2];
+    case WJ_OP_TABLE_INIT:
+    case WJ_OP_ARRAY_NEW:
+    case WJ_OP_ARRAY_NEW_DEFAULT:
+    case WJ_OP_ARRAY_NEW_DATA:
+    case WJ_OP_ARRAY_NEW_ELEM:
+    case WJ_OP_ARRAY_FILL:
+    case WJ_OP_ARRAY_COPY:
+    case WJ_OP_ARRAY_INIT_DATA:
+    case WJ_OP_ARRAY_INIT_ELEM: return wj_inst_operands(ir, inst)[wj_inst_operand_count(inst) - 1];
     default: return WJ_NONE;
     }
 }
@@ -50,7 +58,7 @@ static bool is_short(const wj_ir *ir, wj_value length) {
 static uint64_t cost_of(const wj_ir *ir, const wj_inst *inst) {
     wj_family family = wj_op_family(inst->op);
     if (family == WJ_FAMILY_PARAMETER || family == WJ_FAMILY_CONSTANT || family == WJ_FAMILY_COPY) return 0;
-    wj_value length = length_of(inst);
+    wj_value length = length_of(ir, inst);
     return length != WJ_NONE && is_short(ir, length) ? 1 + (ir->insts[length].imm >> ITEM_SHIFT) : 1;
 }
 
@@ -70,8 +78,7 @@ static uint64_t settle_successors(const meter *m, const wj_block *block) {
     uint64_t least = least_owed_after(m, block), most = 0;
     for (uint32_t i = 0; i < block->edge_count; i++) {
         uint32_t target = m->ir->edges[block->first_edge + i].target;
-        if (m->owed[target] > least &&
-            m->owed[target] - least > MOST_UNUSED) {
+        if (m->owed[target] > least && m->owed[target] - least > MOST_UNUSED) {
             m->charges[target] += m->owed[target] - least;
             m->owed[target] = least;
         }
@@ -119,7 +126,7 @@ static void visit(wj_editor *editor, void *data) {
     const meter *m = data;
     if (editor->starts_block && m->charges[editor->block] > 0)
         charge(m, editor, wj_edit_constant(editor, WJ_I64, m->charges[editor->block]));
-    wj_value length = length_of(&m->ir->insts[editor->next]);
+    wj_value length = length_of(m->ir, &m->ir->insts[editor->next]);
     if (length != WJ_NONE && !is_short(m->ir, length)) charge_for_length(m, editor, length);
 }
 

@@ -94,6 +94,20 @@ static void a_bulk_operation_pays_for_its_length_before_it_writes(void **state) 
     close_world(&here);
 }
 
+static void arrays_cost_by_their_length(void **state) {
+    (void)state;
+    world here;
+    open_metered(&here, CONFIG());
+    add_instance(&here, "(type $a (array (mut i8)))" EXPORT(
+                            "f") "(local $x (ref $a))"
+                                 "  (local.set $x (array.new_default $a (local.get 0)))"
+                                 "  (array.fill $a (local.get $x) (i32.const 0) (i32.const 1) (local.get 0))"
+                                 "  (array.copy $a $a (array.new $a (i32.const 1) (local.get 0)) (i32.const 0)"
+                                 "    (local.get $x) (i32.const 0) (local.get 0)) (local.get 0))");
+    assert_int_equal(cost_of(&here, "f", 16000) - cost_of(&here, "f", 0), 4 * 1000);
+    close_world(&here);
+}
+
 /* A function of ten `if`s, each of which takes `length` steps if its bit is set. */
 static void add_branches(world *here, int length) {
     char *text = NULL;
@@ -130,7 +144,7 @@ static void a_small_leaf_costs_only_its_call_unless_the_host_can_call_it(void **
     world here;
     open_metered(&here, CONFIG());
     add_instance(&here, "(global $steps (mut i32) (i32.const 0)) (func $empty) (func $small" BUMP BUMP ")"
-                        "(func $large" BUMP BUMP BUMP BUMP BUMP BUMP BUMP BUMP ")" //
+                        "(func $large" BUMP BUMP BUMP BUMP BUMP BUMP BUMP BUMP ")"                     //
                  EXPORT("e") "(call $empty) (local.get 0))" EXPORT("s") "(call $small) (local.get 0))" //
                  EXPORT("l") "(call $large) (local.get 0))" EXPORT("leaf") "(local.get 0))");
     assert_int_equal(cost_of(&here, "e", 0), 2);
@@ -186,6 +200,7 @@ int main(void) {
         cmocka_unit_test(every_tier_stops_an_endless_call_at_the_same_step),
         cmocka_unit_test(a_call_needs_exactly_its_cost_and_a_refill_lets_it_run_again),
         cmocka_unit_test(a_bulk_operation_pays_for_its_length_before_it_writes),
+        cmocka_unit_test(arrays_cost_by_their_length),
         cmocka_unit_test(every_path_is_paid_for_and_a_long_one_not_taken_is_not),
         cmocka_unit_test(a_small_leaf_costs_only_its_call_unless_the_host_can_call_it),
         cmocka_unit_test(instances_share_their_stores_fuel_and_a_host_function_can_add_to_it),

@@ -12,12 +12,13 @@ from cases import BUILD, GROUPS, LENGTHS, Case, build_workloads, read_cases
 from charts import draw_charts
 from compile_rate import WORKLOADS as COMPILED_WORKLOADS, print_compile_rates
 from engines import PEER_ADVICE, RELEASE, VARIANTS, Engine, Kind, cached_engines, pin_to_one_core, usual_engines, wjit
+from instance_cost import WORKLOAD as INSTANTIATED_WORKLOAD, print_instance_costs
 from publish import METHOD, SECTIONS, publish
 from release import LAST_RELEASE, build_release
 from report import Report, load_report
 from runs import Method, run_cases
 
-CALL_COST, COMPILE_RATE = "call-cost", "compile-rate"
+CALL_COST, COMPILE_RATE, INSTANCE_COST = "call-cost", "compile-rate", "instance-cost"
 ROUNDS, STOP_SLOW = 5, 3
 FIGURES = BUILD / "figures"
 
@@ -97,7 +98,7 @@ def new_parser(workloads: list[str], engines: list[str]) -> argparse.ArgumentPar
 
 
 def read_options(cases: list[Case], engines: list[Engine]) -> argparse.Namespace:
-    workloads = [*dict.fromkeys(case.workload for case in cases), CALL_COST, COMPILE_RATE]
+    workloads = [*dict.fromkeys(case.workload for case in cases), CALL_COST, COMPILE_RATE, INSTANCE_COST]
     names = [engine.name for engine in engines]
     parser = new_parser(workloads, names)
     options = parser.parse_args()
@@ -162,7 +163,7 @@ def read_saved(known: list[Engine], options: argparse.Namespace) -> Report:
 
 def measure(known: list[Engine], options: argparse.Namespace) -> Report:
     cases = choose_cases(options)
-    if not cases and {CALL_COST, COMPILE_RATE}.isdisjoint(options.workloads):
+    if not cases and {CALL_COST, COMPILE_RATE, INSTANCE_COST}.isdisjoint(options.workloads):
         sys.exit("bench: these workloads have no case of these lengths")
     wanted = choose_engines(known, options)
     skipped = build_workloads(cases)
@@ -187,6 +188,9 @@ def measure_rates(report: Report, options: argparse.Namespace) -> bool:
         build_workloads([case for case in read_cases() if case.workload in COMPILED_WORKLOADS])
         wasmer = next((engine.program for engine in report.engines if engine.name == "cranelift"), None)
         passed &= print_compile_rates(wasmer, options.runs or ROUNDS)
+    if INSTANCE_COST in options.workloads:
+        build_workloads([case for case in read_cases() if case.workload == INSTANTIATED_WORKLOAD])
+        passed &= print_instance_costs(next((each.program for each in report.engines if each.name == RELEASE), None))
     if CALL_COST in options.workloads:
         print(flush=True)
         passed &= subprocess.run([BUILD / "bin" / "call_cost"]).returncode == 0

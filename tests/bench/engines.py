@@ -27,6 +27,7 @@ VARIANTS: dict[str, list[str]] = {
     "wjit-tier1": ["--only", "tier1"],
     "wjit-lazy": ["--lazy-validation"],
     "wjit-explicit": ["--bounds", "explicit"],
+    "wjit-fuel": ["--fuel", str(2**63 - 1)],
     "wjit-profiled": ["--profile-in", PROFILE],
     "wjit-again": [],  # its ratio to wjit is the noise
 }

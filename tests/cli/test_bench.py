@@ -58,6 +58,14 @@ class StandIns(WjitTest):
 
 
 class BenchTest(StandIns):
+    def test_the_module_for_instance_cost_has_ten_times_the_data(self):
+        self.wasm("small.wasm", f'(memory 1) (data (i32.const 0) "{"x" * 30000}") (func (data.drop 0))')
+        grow = "import sys, instance_cost as i; sys.stdout.buffer.write(i.with_more_data(sys.stdin.buffer.read()))"
+        with open(self.folder / "small.wasm", "rb") as small, open(self.folder / "large.wasm", "wb") as large:
+            self.command(sys.executable, "-B", "-c", grow, stdin=small, stdout=large, cwd=ROOT / "tests/bench")
+        self.assertEqual((self.folder / "large.wasm").read_bytes().count(b"x"), 300000)
+        self.wjit("large.wasm")
+
     def test_a_wrong_output_from_wjit_fails_the_run(self):
         self.assertIn("FAILED: hello short on wjit: wrong output", self.bench("hello, wOrld", status=1))
 

@@ -68,6 +68,14 @@ INLINE const wj_code *own_code(const wj_function *function) {
     return code && code->generic == interp_enter ? code : NULL;
 }
 
+/* A sampler finds the running call in the activation. No frame is there before its header, nor after. */
+INLINE void change_frame(registers *r, wj_slot *frame) {
+    r->frame = frame;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    r->state->frame = frame;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
 typedef enum call_kind { PLAIN, TAIL } call_kind;
 
 INLINE outcome call_foreign(registers *r, const wj_func *callee, call_kind kind) {
@@ -90,7 +98,7 @@ INLINE outcome call_own(registers *r, const wj_code *code, call_kind kind) {
     } else {
         *header_of(frame) = (frame_header){r->pc, r->frame, callee};
     }
-    r->frame = frame;
+    change_frame(r, frame);
     r->pc = callee->routine->words;
     if (callee->call_counter && UNLIKELY(wj_count_down(callee->call_counter))) return stop(r, STOP_CALLS_RAN_OUT);
     if (PROBES && callee->profile) wj_profile_count(&callee->profile->calls);
@@ -132,7 +140,7 @@ INLINE outcome call_reference(registers *r, form where, call_kind kind) {
 INLINE outcome return_in_place(registers *r) {
     const frame_header *header = header_of(r->frame);
     r->pc = header->return_pc;
-    r->frame = header->caller;
+    change_frame(r, header->caller);
     return JUMPED;
 }
 

@@ -160,6 +160,7 @@ static inline wj_status start(wj_thread *thread, wj_instance *instance, const bi
                         .first_frame = frame,
                         .frame = frame,
                         .pc = callee->routine->words + position};
+    __atomic_signal_fence(__ATOMIC_RELEASE); /* for a sampler */
     thread->frame = &state.record;
     wj_status status = run(&state, callee->host);
     if (status == WJ_RETURNED) copy_slots(slots, frame, callee->code->type->result_slots);

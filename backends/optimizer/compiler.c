@@ -37,14 +37,16 @@ void compiler_note(compiler *c, const char *format, ...) {
     c->request->host->note(c->request, note);
 }
 
-void compiler_explain(compiler *c, uint32_t offset, const char *verdict, uint32_t callee, const char *format, ...) {
+void compiler_explain(compiler *c, uint32_t offset, uint32_t within, const char *verdict, uint32_t callee,
+                      const char *format, ...) {
     if (!(c->request->flags & WJ_REQUEST_EXPLAIN)) return;
     const wj_host *host = c->request->host;
-    char line[2 * MESSAGE_SIZE];
+    char line[3 * MESSAGE_SIZE];
     int used = snprintf(line, MESSAGE_SIZE, "%s %.300s: ", verdict, host->function_name(c->request, callee));
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(line + used, MESSAGE_SIZE, format, arguments);
     va_end(arguments);
+    if (within != WJ_NONE) snprintf(line + strlen(line), MESSAGE_SIZE, ", in copy %u", within + 1);
     host->explain(c->request, offset, line);
 }

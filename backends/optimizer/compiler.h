@@ -39,8 +39,10 @@ bool compiler_may_prune(const compiler *c, uint32_t function);
 /* Adds a phrase to the verbose summary. */
 __attribute__((format(printf, 2, 3))) void compiler_note(compiler *c, const char *format, ...);
 
-/* Tells of a decision about a call: "VERDICT CALLEE: REASON". */
-__attribute__((format(printf, 5, 6))) void compiler_explain(compiler *c, uint32_t offset, const char *verdict,
-                                                            uint32_t callee, const char *format, ...);
+/* Tells of a decision about a call: "VERDICT CALLEE: REASON", and then ", in copy N" if the call is in the inlined
+ * copy `within`. */
+__attribute__((format(printf, 6, 7))) void compiler_explain(compiler *c, uint32_t offset, uint32_t within,
+                                                            const char *verdict, uint32_t callee, const char *format,
+                                                            ...);
 
 #endif

@@ -83,7 +83,7 @@ const wj_backend wjit_backend = {
     .name = "x64",
     .version = WJIT_VERSION,
     .tiers = 1 << WJ_TIER0 | 1 << WJ_TIER1,
-    .abilities = WJ_CAN_ENTER_LOOPS | WJ_CAN_DROP_IR | WJ_CAN_ADD_ENTRIES | WJ_CAN_COLLECT | WJ_CAN_BE_CACHED,
+    .abilities = WJ_CAN_ENTER_LOOPS | WJ_CAN_DROP_IR | WJ_CAN_ADD_ENTRIES | WJ_CAN_COLLECT | WJ_CAN_BE_CACHED | WJ_CAN_BE_SAMPLED,
     .compile = compile,
     .options = options,
 };

@@ -17,14 +17,16 @@ void wj_trace_add(void *data, const wj_function *function, uint32_t offset) {
         trace->outermost[depth % WJ_TRACE_OUTERMOST] = frame;
 }
 
-void wj_trace_add_frames(wj_raw_trace *trace, const wj_frame *frame) {
+void wj_walk_records(const wj_frame *frame, wj_frame_visitor visit, void *data) {
     for (; frame; frame = frame->caller) {
         if (frame->walk)
-            frame->walk(frame, wj_trace_add, trace);
+            frame->walk(frame, visit, data);
         else
-            wj_trace_add(trace, frame->code->function, frame->offset);
+            visit(data, frame->code->function, frame->offset);
     }
 }
+
+void wj_trace_add_frames(wj_raw_trace *trace, const wj_frame *frame) { wj_walk_records(frame, wj_trace_add, trace); }
 
 /* A raw trace on its way to an error. */
 typedef struct naming {

@@ -23,7 +23,9 @@ static inline void wj_trace_clear(wj_raw_trace *trace) { trace->depth = 0; }
 /* A wj_frame_visitor that adds one call to the wj_raw_trace `data`. */
 void wj_trace_add(void *data, const wj_function *function, uint32_t offset);
 
-/* Adds the calls under `frame` and all its callers. */
+/* Visits the calls under `frame` and all its callers. */
+void wj_walk_records(const wj_frame *frame, wj_frame_visitor visit, void *data);
+/* Adds those. */
 void wj_trace_add_frames(wj_raw_trace *trace, const wj_frame *frame);
 
 /* Gives an error the trace. Without memory, the error goes without. */

@@ -17,6 +17,7 @@ add_executable(wjit
     quantities.c
     run.c
     scripts.c
+    stopping.c
     values.c
     wasmtime.c)
 target_include_directories(wjit PRIVATE ${PROJECT_SOURCE_DIR})

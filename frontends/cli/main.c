@@ -40,7 +40,7 @@ static int run_command(cli_session *session) {
     if (cli_check_folders(options) != CLI_SUCCESS) return CLI_FAILURE;
     wj_config config = options->config;
     config.on_warning = cli_print_warning;
-    wj_error *error = options->report_path ? wj_report_start(&config, &session->report) : NULL;
+    wj_error *error = options->report_path ? wj_report_start(&config, options->report_format, &session->report) : NULL;
     if (!error) error = wj_engine_new(&config, &session->engine);
     return error ? cli_report(error) : cli_command_info_of(options->command)->run(session);
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "frontends/cli/stopping.h"
 #include "frontends/trace/trace.h"
 
 enum { EXIT_STATUS_MASK = 255 };
@@ -31,7 +32,7 @@ void cli_explain_missing_demangler(void) {
         cli_fail(CLI_SUCCESS, "the names of C++ and Rust stay mangled: this wjit was built without libiberty");
 }
 
-void cli_print_trap(FILE *stream, const wj_error *error) {
+static void print_trap(FILE *stream, const wj_error *error) {
     fprintf(stream, "%s%s", wj_error_get_kind(error) == WJ_ERROR_TRAP ? "trap: " : "", wj_error_message(error));
     wj_print_trace(stream, error);
 }
@@ -39,7 +40,7 @@ void cli_print_trap(FILE *stream, const wj_error *error) {
 static void explain_trap(const wj_error *error) {
     flockfile(stderr);
     fputs("wjit: ", stderr);
-    cli_print_trap(stderr, error);
+    print_trap(stderr, error);
     const wj_trace *trace = wj_error_trace(error);
     bool has_mangled = false;
     for (size_t position = 0; position < trace->count; position++)
@@ -49,6 +50,7 @@ static void explain_trap(const wj_error *error) {
 }
 
 static int explain(const wj_error *error) {
+    if (wj_error_trap(error) == WJ_TRAP_INTERRUPTED && cli_stopping_signal()) return CLI_TRAP;
     switch (wj_error_get_kind(error)) {
     case WJ_ERROR_EXIT: return (int)(wj_error_exit_status(error) & EXIT_STATUS_MASK);
     case WJ_ERROR_USAGE: return cli_fail(CLI_USAGE, "%s", wj_error_message(error));
@@ -58,11 +60,25 @@ static int explain(const wj_error *error) {
     }
 }
 
+static wj_error *last_error;
+
 int cli_report(wj_error *error) {
     if (!error) return CLI_SUCCESS;
-    int status = explain(error);
-    wj_error_free(error);
-    return status;
+    wj_error_free(last_error);
+    last_error = error;
+    return explain(error);
+}
+
+char *cli_take_last_failure(bool *was_exit) {
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = cli_allocated(open_memstream(&text, &size));
+    *was_exit = last_error && wj_error_get_kind(last_error) == WJ_ERROR_EXIT;
+    if (last_error && !*was_exit) print_trap(stream, last_error);
+    fclose(stream);
+    wj_error_free(last_error);
+    last_error = NULL;
+    return cli_allocated(text);
 }
 
 static void print_compilation(const wj_compile_event *event) {

@@ -13,11 +13,12 @@ enum { CLI_NAME_CAPACITY = 256 }; /* for a name from a module, once escaped */
 /* Prints "wjit: " and a line, and returns `status`. */
 __attribute__((format(printf, 2, 3))) int cli_fail(int status, const char *format, ...);
 
-/* Explains and frees an error, and returns its exit status. NULL is success. */
+/* Explains and takes an error, and returns its exit status. NULL is success. */
 int cli_report(wj_error *error);
 
-/* The cause and the backtrace of a trap or an uncaught exception. */
-void cli_print_trap(FILE *stream, const wj_error *error);
+/* The last error that was explained, as lines for the caller to free. They are empty if there was none, or it was the
+ * guest's own exit. */
+char *cli_take_last_failure(bool *was_exit);
 
 /* Callbacks for wj_config. */
 void cli_print_summary(void *data, const wj_compile_event *event);

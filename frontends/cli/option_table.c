@@ -242,7 +242,20 @@ static const char *set_profile_out(cli_options *options, const char *value) {
 }
 
 static const char *set_report(cli_options *options, const char *value) {
+    if (!options->has_report_format) options->report_format = equal(value, "-") ? WJ_REPORT_TEXT : WJ_REPORT_HTML;
     return set_output(&options->report_path, value);
+}
+
+static const char *set_report_format(cli_options *options, const char *value) {
+    static const char *const names[] = {
+        [WJ_REPORT_HTML] = "html", [WJ_REPORT_TEXT] = "text", [WJ_REPORT_FOLDED] = "folded"};
+    for (size_t format = 0; format < sizeof names / sizeof names[0]; format++) {
+        if (!equal(value, names[format])) continue;
+        options->report_format = (wj_report_format)format;
+        options->has_report_format = true;
+        return NULL;
+    }
+    return "html, text or folded";
 }
 
 enum { RUN = CLI_RUN, ANY = CLI_RUN | CLI_WAST | CLI_BACKENDS | CLI_COMPILE, READING = CLI_INSPECT | CLI_VALIDATE };
@@ -309,7 +322,9 @@ const cli_option cli_option_table[] = {
 
     {.help = CLI_INSIDE_HEADING},
     {"--jit-summary", "[=verbose]", set_summary, ANY, .help = "Print a line for each compilation"},
-    {"--report", "FILE.html", set_report, RUN, .help = "Write the run as a page"},
+    {"--report", "FILE.html|-", set_report, RUN, .help = "Show where the time went, as a page or as text"},
+    {"--report-format", "FORM", set_report_format, RUN, .is_rare = true,
+     .help = "html, text, or folded for flame graphs"},
     {"--dump-ir", "[=FUNC]", set_dump_ir, ANY, .help = "Print Tier1's IR before and after optimization"},
     {"--dump-asm", "[=FUNC]", set_dump_asm, ANY, .help = "Print the machine code"},
     {"--profile", "perfmap", set_profile, ANY, .help = "Name the machine code for perf"},

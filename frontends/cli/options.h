@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include <wjit/wjit.h>
+#include "frontends/report/report.h"
 
 /* Bits, so that an option can list the commands that take it. */
 typedef enum cli_command {
@@ -35,9 +35,10 @@ typedef struct cli_options {
     wj_config config;
     const char *invoke, *argv0;
     const char *profile_in, *profile_out, *report_path;
+    wj_report_format report_format;
     uint32_t repeat;
     uint64_t timeout_ns, fuel, memory_limit; /* the last is 0 for none */
-    bool trap_unknown_imports, inherit_env, inherit_network, json, helps_with_all;
+    bool trap_unknown_imports, inherit_env, inherit_network, json, has_report_format, helps_with_all;
     const char *cache; /* as --cache gave it, or NULL */
     bool wants_cache, lacks_home;
     char *backend_path, *cache_folder; /* owned */

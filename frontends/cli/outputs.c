@@ -27,7 +27,7 @@ bool cli_is_same_file(const char *first, const char *second) {
 }
 
 int cli_check_outputs(const cli_options *options) {
-    const char *report = options->report_path;
+    const char *report = options->report_path && strcmp(options->report_path, "-") != 0 ? options->report_path : NULL;
     if (cli_is_same_file(report, options->profile_out) || cli_is_same_file(report, options->profile_in))
         return cli_fail(CLI_USAGE, "--report would overwrite the profile %s", report);
     const char *paths[] = {options->profile_out, report};

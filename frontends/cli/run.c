@@ -1,4 +1,5 @@
 /* `wjit run`: loads a module, links it with what the options provide, and calls `_start` or the export asked for. */
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,6 +8,7 @@
 #include "frontends/cli/messages.h"
 #include "frontends/cli/outputs.h"
 #include "frontends/cli/profiles.h"
+#include "frontends/cli/stopping.h"
 #include "frontends/cli/values.h"
 
 enum { MOST_EXPORTS_LISTED = 100, REPORT_TITLE_CAPACITY = 256 };
@@ -235,6 +237,12 @@ static int execute(const run *state) {
     return count_callable(main_module(state)) ? refuse_missing_export(state) : CLI_SUCCESS;
 }
 
+static char *describe_outcome(int status, bool was_exit) {
+    int number = cli_stopping_signal();
+    if (number) return cli_format("Stopped by %s", number == SIGINT ? "Ctrl-C" : "SIGTERM");
+    return cli_format("Exit status %d%s", status, was_exit ? ", as the guest asked," : "");
+}
+
 static int write_report(const run *state, int status) {
     const cli_options *options = state->options;
     char command[REPORT_TITLE_CAPACITY];
@@ -242,21 +250,25 @@ static int write_report(const run *state, int status) {
                                    options->invoke ? " --invoke " : "", options->invoke ? options->invoke : "");
     for (size_t position = 0; position < options->words.count && used < sizeof command; position++)
         used += (size_t)snprintf(command + used, sizeof command - used, " %s", options->words.items[position]);
-    char *outcome = cli_format("Exit status %d%s", status,
-                               status == CLI_TRAP ? " (a trap, an uncaught exception or a timeout)" : "");
-    wj_error *error = wj_report_write(state->report, command, outcome, options->report_path);
+    bool was_exit;
+    char *failure = cli_take_last_failure(&was_exit), *outcome = describe_outcome(status, was_exit);
+    wj_error *error =
+        wj_report_write(state->report, (wj_report_title){command, outcome, failure}, options->report_path);
     free(outcome);
+    free(failure);
     return cli_report(error);
 }
 
 /* What was learnt is worth saving however the guest ended. Its failure outranks one to save. */
 static int execute_and_save(const run *state) {
-    if (state->report) wj_report_mark_loaded(state->report);
+    if (state->report || state->options->profile_out) cli_defer_stopping(state->store);
+    if (state->report) wj_report_mark_loaded(state->report, state->engine);
     int status = execute(state);
     if (state->report) wj_report_stop(state->report, state->engine);
     wj_engine_save_cache(state->engine);
-    int saved = state->may_save_profile ? cli_save_profile(state->options, main_module(state)) : CLI_SUCCESS;
     int reported = state->report ? write_report(state, status) : CLI_SUCCESS;
+    int saved = state->may_save_profile ? cli_save_profile(state->options, main_module(state)) : CLI_SUCCESS;
+    cli_resume_stopping();
     return status != CLI_SUCCESS ? status : saved != CLI_SUCCESS ? saved : reported;
 }
 

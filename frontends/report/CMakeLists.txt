@@ -1,12 +1,13 @@
+add_library(wjit_report STATIC activities.c analyze.c lines.c names.c record.c sampler.c text.c)
 if(WJIT_HAS_JANSSON)
-    add_library(wjit_report STATIC analyze.c describe.c page.c record.c sampler.c)
+    target_sources(wjit_report PRIVATE describe.c page.c)
 else()
-    add_library(wjit_report STATIC without_jansson.c)
+    target_sources(wjit_report PRIVATE without_jansson.c)
 endif()
-target_link_libraries(wjit_report PUBLIC wjit_static)
+target_link_libraries(wjit_report PUBLIC wjit_trace wjit_static)
 
 # page.c embeds these files.
-set(page_files page.html page.css page.js)
-list(TRANSFORM page_files PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+set(page_files page.html page.css parts.js overview.js flame.js panel.js table.js)
+list(TRANSFORM page_files PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/page/)
 set_source_files_properties(page.c PROPERTIES OBJECT_DEPENDS "${page_files}"
-                            COMPILE_DEFINITIONS WJIT_REPORT_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+                            COMPILE_DEFINITIONS WJIT_PAGE_DIR="${CMAKE_CURRENT_SOURCE_DIR}/page")

@@ -1,113 +1,131 @@
-/* Works out what each sample means. Its time tells whether the thread was loading or compiling; otherwise its address
- * lies in published machine code, in the shared object of some tier's backend, or in the runtime and the host. */
-#include <dlfcn.h>
-
+/* Gathers the compilations and the samples by function, and adds up the tree. */
 #include "frontends/report/record.h"
 
-static int compare(uint64_t left, uint64_t right) { return (left > right) - (left < right); }
-
-static int by_code(const void *left, const void *right) {
-    const wj_compile_event *a = left, *b = right;
-    return compare((uintptr_t)a->machine_code, (uintptr_t)b->machine_code);
+static const wj_function *function_of(const wj_compilation *compilation) {
+    return compilation->event.owner->info.functions[compilation->event.function_index];
 }
 
+static bool is_guest_code(const wj_node *node) {
+    return node->function && node->function->index >= node->function->module->imported_function_count;
+}
+
+static int by_function_and_time(const void *left, const void *right) {
+    const wj_compilation *a = left, *b = right;
+    int order = wj_compare((uintptr_t)function_of(a), (uintptr_t)function_of(b));
+    return order ? order : wj_compare(a->event.start_ns, b->event.start_ns);
+}
+
+/* For an array of anything that starts with a pointer to a function. */
 static int by_function(const void *left, const void *right) {
-    const wj_compile_event *a = left, *b = right;
-    if (a->owner != b->owner) return compare((uintptr_t)a->owner, (uintptr_t)b->owner);
-    if (a->function_index != b->function_index) return compare(a->function_index, b->function_index);
-    return compare(a->start_ns, b->start_ns);
-}
-
-static int by_address(const void *left, const void *right) {
-    return compare(*(const uintptr_t *)left, *(const uintptr_t *)right);
+    return wj_compare((uintptr_t) * (const wj_function *const *)left, (uintptr_t) * (const wj_function *const *)right);
 }
 
 static int by_samples(const void *left, const void *right) {
     const wj_subject *a = left, *b = right;
-    if (a->sample_count != b->sample_count) return compare(b->sample_count, a->sample_count);
-    if (a->compilation_count != b->compilation_count) return compare(b->compilation_count, a->compilation_count);
-    return compare(a->compilations->event.start_ns, b->compilations->event.start_ns);
+    if (a->own != b->own) return wj_compare(b->own, a->own);
+    if (a->total != b->total) return wj_compare(b->total, a->total);
+    if (a->compilation_count != b->compilation_count) return wj_compare(b->compilation_count, a->compilation_count);
+    return wj_compare(a->function->index, b->function->index);
 }
 
-static int against_code(const void *address, const void *compilation) {
-    const wj_compile_event *event = compilation;
-    uintptr_t start = (uintptr_t)event->machine_code, wanted = *(const uintptr_t *)address;
-    return wanted < start ? -1 : !start || wanted >= start + event->code_bytes;
+/* While the subjects are sorted by function. */
+static wj_subject *find_subject(const wj_report *report, const wj_function *function) {
+    return bsearch(&function, report->subjects.items, report->subjects.count, sizeof(wj_subject), by_function);
 }
 
-/* The compilations must be sorted by their code. */
-static wj_compilation *find_code(const wj_report *report, uintptr_t address) {
-    return bsearch(&address, report->compilations.items, report->compilations.count, sizeof(wj_compilation),
-                   against_code);
-}
-
-static const void *library_of(const void *address) {
-    Dl_info info;
-    return address && dladdr(address, &info) ? info.dli_fbase : NULL;
-}
-
-/* A thread's compilations end in the order that they began, so one pass over both lists will do. */
-static void place_by_time(wj_report *report) {
-    const wj_compilation *next = report->compilations.items, *end = next + report->compilations.count;
-    for (uint32_t i = 0; i < report->sampler.count; i++) {
-        uint64_t ns = report->sampler.samples[i].ns, origin = report->origin_ns;
-        while (next < end && (!next->in_place || origin + next->event.start_ns + next->event.duration_ns < ns)) next++;
-        bool compiling = next < end && origin + next->event.start_ns <= ns;
-        report->places[i] = compiling ? WJ_PLACE_COMPILER : ns < report->loaded_ns ? WJ_PLACE_LOADING : WJ_PLACE_HOST;
+static void add_up_tree(wj_report *report) {
+    wj_node *nodes = report->sampler.tree.nodes;
+    for (uint32_t i = 0; i < report->sampler.count; i++) nodes[report->sampler.samples[i].node].own++;
+    for (uint32_t i = report->sampler.tree.count; i-- > 0;) {
+        nodes[i].total += nodes[i].own;
+        if (i != WJ_ROOT) nodes[nodes[i].parent].total += nodes[i].total;
     }
 }
 
-/* The shared object in which a role's backend runs guest code. NULL for a compiler, whose own code is no tier's. */
-static const void *interpreter_of(const wj_report *report, int role) {
-    const wj_backend *backend = __atomic_load_n(&report->loader->roles[role].backend, __ATOMIC_ACQUIRE);
-    for (uint32_t i = 0; backend && i < report->compilations.count; i++) {
-        const wj_compile_event *event = &report->compilations.items[i].event;
-        if (!event->declined && !event->machine_code && strcmp(event->backend, backend->name) == 0)
-            return library_of(backend);
-    }
-    return NULL;
-}
-
-static void place_by_address(wj_report *report) {
-    const void *libraries[WJ_ROLE_COUNT];
-    for (int role = 0; role < WJ_ROLE_COUNT; role++) libraries[role] = interpreter_of(report, role);
-    for (uint32_t i = 0; i < report->sampler.count; i++) {
-        if (report->places[i] != WJ_PLACE_HOST) continue;
-        uintptr_t address = report->sampler.samples[i].address;
-        const wj_compilation *code = find_code(report, address);
-        if (code) {
-            report->places[i] = (uint8_t)code->event.tier;
-            WJ_PUSH(&report->arena, report->code_samples, address);
-            continue;
-        }
-        const void *library = library_of((const void *)address);
-        for (int role = WJ_ROLE_COUNT - 1; library && role >= 0; role--)
-            if (library == libraries[role]) report->places[i] = role == WJ_ROLE_FALLBACK ? WJ_TIER0 : role;
+static void list_subjects(wj_report *report) {
+    const wj_sampler *sampler = &report->sampler;
+    const wj_function **seen =
+        WJ_NEW(&report->arena, const wj_function *, report->compilations.count + sampler->count + sampler->tree.count);
+    size_t count = 0;
+    for (uint32_t i = 0; i < report->compilations.count; i++)
+        seen[count++] = function_of(&report->compilations.items[i]);
+    for (uint32_t i = 0; i < sampler->count; i++)
+        if (sampler->samples[i].function) seen[count++] = sampler->samples[i].function;
+    for (const wj_node *node = sampler->tree.nodes; node < sampler->tree.nodes + sampler->tree.count; node++)
+        if (node->total && is_guest_code(node)) seen[count++] = node->function;
+    qsort(seen, count, sizeof(const wj_function *), by_function);
+    bool has_several_modules = false;
+    for (size_t i = 1; i < count; i++) has_several_modules |= seen[i]->module != seen[0]->module;
+    for (size_t i = 0; i < count; i++) {
+        if (i && seen[i] == seen[i - 1]) continue;
+        const char *name = wj_report_name_subject(report, seen[i], has_several_modules);
+        WJ_PUSH(&report->arena, report->subjects, (wj_subject){.function = seen[i], .name = name});
     }
 }
 
-static void share_out_code_samples(wj_report *report) {
-    qsort(report->code_samples.items, report->code_samples.count, sizeof(uintptr_t), by_address);
-    for (uint32_t i = 0; i < report->code_samples.count; i++) {
-        wj_compilation *code = find_code(report, report->code_samples.items[i]);
-        if (code->sample_count++ == 0) code->first_sample = i;
-    }
-}
-
-static void find_subjects(wj_report *report) {
-    qsort(report->compilations.items, report->compilations.count, sizeof(wj_compilation), by_function);
-    wj_subject *subject = NULL;
+static void share_out_compilations_and_lines(wj_report *report) {
+    qsort(report->compilations.items, report->compilations.count, sizeof(wj_compilation), by_function_and_time);
     for (uint32_t i = 0; i < report->compilations.count; i++) {
-        const wj_compilation *compilation = &report->compilations.items[i];
-        const wj_function *function = compilation->event.owner->info.functions[compilation->event.function_index];
-        if (!subject || subject->function != function) {
-            WJ_PUSH(&report->arena, report->subjects, (wj_subject){function, compilation, 0, 0});
-            subject = &report->subjects.items[report->subjects.count - 1];
-        }
-        subject->compilation_count++;
-        subject->sample_count += compilation->sample_count;
+        wj_compilation *compilation = &report->compilations.items[i];
+        wj_subject *subject = find_subject(report, function_of(compilation));
+        if (subject->compilation_count++ == 0) subject->compilations = compilation;
+        subject->code_samples += compilation->sample_count;
     }
-    qsort(report->subjects.items, report->subjects.count, sizeof(wj_subject), by_samples);
+    for (uint32_t i = 0; i < report->lines.count; i++) {
+        wj_subject *subject = find_subject(report, report->lines.items[i].function);
+        if (subject->line_count++ == 0) subject->lines = &report->lines.items[i];
+    }
+}
+
+/* A function that is on the stack twice counts once. */
+static void count_in_total(wj_subject *subject, uint32_t sample) {
+    subject->total += subject->last_counted != sample + 1;
+    subject->last_counted = sample + 1;
+}
+
+static void charge_samples(wj_report *report) {
+    const wj_node *nodes = report->sampler.tree.nodes;
+    for (uint32_t i = 0; i < report->sampler.count; i++) {
+        const wj_sample *sample = &report->sampler.samples[i];
+        if (!sample->function) continue;
+        wj_subject *subject = find_subject(report, sample->function);
+        subject->own++;
+        subject->own_in[report->activities[i]]++;
+        count_in_total(subject, i);
+        for (uint32_t at = sample->node; at != WJ_ROOT; at = nodes[at].parent)
+            if (is_guest_code(&nodes[at])) count_in_total(find_subject(report, nodes[at].function), i);
+    }
+}
+
+static void add_chore(wj_report *report, wj_node *node, uint8_t activity) {
+    char label[WJ_NAME_CAPACITY];
+    if (node->label) snprintf(label, sizeof label, "[%s]", node->label);
+    const char *name = node->label ? wj_report_keep(report, label) : wj_report_name_import(report, node->function);
+    node->frame = report->subjects.count + report->chores.count;
+    WJ_PUSH(&report->arena, report->chores, (wj_chore){name, activity});
+}
+
+/* Puts the subjects in their last order, and gives each node its frame. */
+static void number_frames(wj_report *report) {
+    wj_tree *tree = &report->sampler.tree;
+    uint32_t count = report->subjects.count;
+    wj_subject *sorted =
+        memcpy(WJ_NEW(&report->arena, wj_subject, count), report->subjects.items, count * sizeof *sorted);
+    qsort(sorted, count, sizeof *sorted, by_samples);
+    uint32_t *positions = WJ_NEW(&report->arena, uint32_t, count);
+    for (uint32_t i = 0; i < count; i++)
+        positions[find_subject(report, sorted[i].function) - report->subjects.items] = i;
+    uint8_t *activities = wj_arena_filled(&report->arena, tree->count, 1, WJ_IN_RUNTIME);
+    for (uint32_t i = 0; i < report->sampler.count; i++)
+        activities[report->sampler.samples[i].node] = report->activities[i];
+    for (uint32_t i = WJ_ROOT + 1; i < tree->count; i++) {
+        wj_node *node = &tree->nodes[i];
+        if (node->total && is_guest_code(node))
+            node->frame = positions[find_subject(report, node->function) - report->subjects.items];
+        else if (node->total)
+            add_chore(report, node, activities[i]);
+    }
+    memcpy(report->subjects.items, sorted, count * sizeof *sorted);
 }
 
 void wj_report_analyze(void *report) {
@@ -116,10 +134,12 @@ void wj_report_analyze(void *report) {
     WJ_RESERVE(&r->arena, r->compilations, 1);
     WJ_RESERVE(&r->arena, r->code_samples, 1);
     WJ_RESERVE(&r->arena, r->subjects, 1);
-    r->places = WJ_NEW(&r->arena, uint8_t, r->sampler.count);
-    place_by_time(r);
-    qsort(r->compilations.items, r->compilations.count, sizeof(wj_compilation), by_code);
-    place_by_address(r);
-    share_out_code_samples(r);
-    find_subjects(r);
+    WJ_RESERVE(&r->arena, r->lines, 1);
+    wj_report_classify_samples(r);
+    wj_report_find_lines(r);
+    add_up_tree(r);
+    list_subjects(r);
+    share_out_compilations_and_lines(r);
+    charge_samples(r);
+    number_frames(r);
 }

@@ -1,8 +1,9 @@
 /* The page's data: an overview, which it reads as it opens, and each function's details, which it reads on request.
  * Times are microseconds since the engine was made. */
+#include "frontends/report/describe.h"
+
 #include "core/ir/ir.h"
 #include "core/tier/history.h"
-#include "frontends/report/record.h"
 
 enum { TIME_SLICES = 200, LONGEST_LISTING = 1 << 20 };
 
@@ -20,22 +21,23 @@ static json_t *name_of(const wj_json *json, const wj_function *function) {
 
 /* ---- The overview. */
 
-/* For each slice of the run, its samples in each place. */
-static json_t *describe_slices(const wj_report *report) {
-    const wj_json *json = &report->json;
+static json_t *describe_activities(const wj_json *json, const uint32_t *samples) {
+    json_t *counts = json->array();
+    for (int i = 0; i < WJ_ACTIVITY_COUNT; i++) counts = wj_json_append(json, counts, json->integer(samples[i]));
+    return counts;
+}
+
+/* For each slice of the run, its samples in each activity. */
+static json_t *describe_slices(const wj_json *json, const wj_report *report) {
     uint64_t origin = report->origin_ns, length = report->stopped_ns - origin + 1;
-    uint32_t counts[TIME_SLICES][WJ_PLACE_COUNT] = {0};
+    uint32_t counts[TIME_SLICES][WJ_ACTIVITY_COUNT] = {0};
     for (uint32_t i = 0; i < report->sampler.count; i++) {
         uint64_t ns = report->sampler.samples[i].ns;
-        if (ns >= origin) counts[(ns - origin) * TIME_SLICES / length][report->places[i]]++;
+        if (ns >= origin) counts[(ns - origin) * TIME_SLICES / length][report->activities[i]]++;
     }
     json_t *slices = json->array();
-    for (int slice = 0; slice < TIME_SLICES; slice++) {
-        json_t *places = json->array();
-        for (int place = 0; place < WJ_PLACE_COUNT; place++)
-            places = wj_json_append(json, places, json->integer(counts[slice][place]));
-        slices = wj_json_append(json, slices, places);
-    }
+    for (int slice = 0; slice < TIME_SLICES; slice++)
+        slices = wj_json_append(json, slices, describe_activities(json, counts[slice]));
     return slices;
 }
 
@@ -52,20 +54,60 @@ static json_t *describe_subject(const wj_json *json, const wj_subject *subject) 
                                       "codeBytes", (int)event->code_bytes));
     }
     const wj_function *function = subject->function;
-    return json->pack("{ss so si si si so}", "module", wj_module_of(function->module)->name, "name",
-                      name_of(json, function), "index", (int)function->index, "wasmBytes", (int)function->body_size,
-                      "samples", (int)subject->sample_count, "compilations", compilations);
+    return json->pack("{ss so ss si si si so si so}", "module", wj_module_of(function->module)->name, "name",
+                      name_of(json, function), "title", subject->name, "index", (int)function->index, "wasmBytes",
+                      (int)function->body_size, "samples", (int)subject->code_samples, "ownIn",
+                      describe_activities(json, subject->own_in), "total", (int)subject->total, "compilations",
+                      compilations);
 }
 
-json_t *wj_report_overview(const wj_report *report, const char *command, const char *outcome) {
-    const wj_json *json = &report->json;
-    json_t *functions = json->array();
+/* Three numbers for each node that has samples, the root aside: its parent's position among these, counting from 1; its
+ * frame; and its own samples. */
+static json_t *describe_tree(const wj_json *json, const wj_tree *tree) {
+    uint32_t *positions = calloc(tree->count, sizeof *positions), count = 0;
+    if (!positions) return NULL;
+    json_t *numbers = json->array();
+    for (uint32_t i = WJ_ROOT + 1; i < tree->count; i++) {
+        const wj_node *node = &tree->nodes[i];
+        if (node->total == 0) continue;
+        positions[i] = ++count;
+        numbers = wj_json_append(json, numbers, json->integer(positions[node->parent]));
+        numbers = wj_json_append(json, numbers, json->integer(node->frame));
+        numbers = wj_json_append(json, numbers, json->integer(node->own));
+    }
+    free(positions);
+    return numbers;
+}
+
+static json_t *describe_failure(const wj_json *json, const char *text) {
+    json_t *lines = json->array();
+    for (size_t length; *text; text += length + (text[length] == '\n')) {
+        char shown[2 * WJ_REPORT_NAME_CAPACITY];
+        length = strcspn(text, "\n");
+        lines =
+            wj_json_append(json, lines, json->pack("s", wj_name_escape((wj_name){text, length}, shown, sizeof shown)));
+    }
+    return lines;
+}
+
+json_t *wj_report_overview(const wj_json *json, const wj_report *report) {
+    json_t *activities = json->array(), *functions = json->array(), *chores = json->array();
+    for (int i = 0; i < WJ_ACTIVITY_COUNT; i++)
+        activities = wj_json_append(json, activities, json->pack("s", wj_activity_titles[i]));
     for (uint32_t i = 0; i < report->subjects.count; i++)
         functions = wj_json_append(json, functions, describe_subject(json, &report->subjects.items[i]));
-    return json->pack("{ss so so sf sf so so}", "version", wj_version(), "command", safe_text(json, command), "outcome",
-                      safe_text(json, outcome), "length", microseconds(report->stopped_ns - report->origin_ns),
-                      "interval", microseconds(report->sampler.interval_ns), "slices", describe_slices(report),
-                      "functions", functions);
+    for (uint32_t i = 0; i < report->chores.count; i++) {
+        wj_chore chore = report->chores.items[i];
+        chores =
+            wj_json_append(json, chores, json->pack("{ss si}", "title", chore.name, "activity", (int)chore.activity));
+    }
+    return json->pack("{ss so so so sf sf so so so so so}", "version", wj_version(), "command",
+                      safe_text(json, report->title.command), "outcome", safe_text(json, report->title.outcome),
+                      "failure", describe_failure(json, report->title.failure), "length",
+                      microseconds(report->stopped_ns - report->origin_ns), "interval",
+                      microseconds(report->sampler.interval_ns), "activities", activities, "slices",
+                      describe_slices(json, report), "functions", functions, "chores", chores, "tree",
+                      describe_tree(json, &report->sampler.tree));
 }
 
 /* ---- Details. */
@@ -83,8 +125,8 @@ static json_t *describe_listing(const wj_json *json, const char *text, size_t *b
     return listing;
 }
 
-static json_t *describe_compilation(const wj_report *report, const wj_compilation *compilation, size_t *budget) {
-    const wj_json *json = &report->json;
+static json_t *describe_compilation(const wj_json *json, const wj_report *report, const wj_compilation *compilation,
+                                    size_t *budget) {
     const wj_compile_event *event = &compilation->event;
     json_t *heat = json->array(); /* pairs of an offset in the code and its samples */
     const uintptr_t *samples = report->code_samples.items + compilation->first_sample;
@@ -156,11 +198,23 @@ static json_t *describe_profile(const wj_json *json, const wj_function *function
     return described;
 }
 
-json_t *wj_report_details(const wj_report *report, const wj_subject *subject, size_t *budget) {
-    const wj_json *json = &report->json;
-    const wj_ir *ir = __atomic_load_n(&wj_history_of(subject->function)->ir, __ATOMIC_ACQUIRE);
+static json_t *describe_lines(const wj_json *json, const wj_subject *subject) {
+    json_t *lines = json->array();
+    for (uint32_t i = 0; i < subject->line_count; i++) {
+        const wj_source_place *place = &subject->lines[i].place;
+        lines = wj_json_append(json, lines,
+                               json->pack("{ss sI ss si}", "file", place->file, "line", (json_int_t)place->line,
+                                          "inlined", place->inlined, "samples", (int)subject->lines[i].samples));
+    }
+    return lines;
+}
+
+json_t *wj_report_details(const wj_json *json, const wj_report *report, const wj_subject *subject, size_t *budget) {
+    const wj_history *history = wj_history_of(subject->function);
+    if (!history) return NULL;
+    const wj_ir *ir = __atomic_load_n(&history->ir, __ATOMIC_ACQUIRE);
     bool has_room = *budget > LONGEST_LISTING;
-    if (!ir && (has_room || __atomic_load_n(&wj_history_of(subject->function)->profile, __ATOMIC_RELAXED)))
+    if (!ir && (has_room || __atomic_load_n(&history->profile, __ATOMIC_RELAXED)))
         wj_error_free(wj_history_keep_ir(subject->function, &ir));
     char *text = ir && has_room ? wj_ir_print(ir) : NULL;
     json_t *listing = describe_listing(json, text, budget);
@@ -168,7 +222,7 @@ json_t *wj_report_details(const wj_report *report, const wj_subject *subject, si
     json_t *compilations = json->array();
     for (uint32_t i = 0; i < subject->compilation_count; i++)
         compilations =
-            wj_json_append(json, compilations, describe_compilation(report, &subject->compilations[i], budget));
-    return json->pack("{so so so}", "ir", listing, "compilations", compilations, "profile",
-                      describe_profile(json, subject->function, ir));
+            wj_json_append(json, compilations, describe_compilation(json, report, &subject->compilations[i], budget));
+    return json->pack("{so so so so}", "ir", listing, "compilations", compilations, "lines",
+                      describe_lines(json, subject), "profile", describe_profile(json, subject->function, ir));
 }

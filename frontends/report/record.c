@@ -3,6 +3,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/error.h"
+#include "core/base/file.h"
 #include "core/engine/engine.h"
 
 enum { MOST_LISTING_BYTES = 256 << 20 };
@@ -13,7 +14,7 @@ typedef struct message {
     const char *text;
 } message;
 
-static const char *keep(wj_report *report, const char *text) {
+const char *wj_report_keep(wj_report *report, const char *text) {
     return text ? memcpy(WJ_NEW(&report->arena, char, strlen(text) + 1), text, strlen(text) + 1) : NULL;
 }
 
@@ -23,7 +24,8 @@ static void keep_listing(void *data) {
     const message *said = data;
     wj_report *report = said->report;
     report->listing_bytes += strlen(said->text);
-    report->listings[is_guest(report)] = report->listing_bytes <= MOST_LISTING_BYTES ? keep(report, said->text) : NULL;
+    report->listings[is_guest(report)] =
+        report->listing_bytes <= MOST_LISTING_BYTES ? wj_report_keep(report, said->text) : NULL;
 }
 
 static void keep_compilation(void *data) {
@@ -31,11 +33,11 @@ static void keep_compilation(void *data) {
     wj_report *report = said->report;
     wj_compile_event event = *said->event;
     event.module = event.function = NULL;
-    event.backend = keep(report, event.backend);
-    event.cause = keep(report, event.cause);
-    event.declined = keep(report, event.declined);
-    event.notes = keep(report, event.notes);
-    event.decisions = keep(report, event.decisions);
+    event.backend = wj_report_keep(report, event.backend);
+    event.cause = wj_report_keep(report, event.cause);
+    event.declined = wj_report_keep(report, event.declined);
+    event.notes = wj_report_keep(report, event.notes);
+    event.decisions = wj_report_keep(report, event.decisions);
     bool in_place = is_guest(report);
     WJ_PUSH(&report->arena, report->compilations,
             (wj_compilation){.event = event, .listing = report->listings[in_place], .in_place = in_place});
@@ -58,13 +60,14 @@ static void on_warning(void *data, const char *text) {
     if (listener->on_warning) listener->on_warning(listener->callback_data, text);
 }
 
-wj_error *wj_report_start(wj_config *config, wj_report **report) {
+wj_error *wj_report_start(wj_config *config, wj_report_format format, wj_report **report) {
     wj_report *made = calloc(1, sizeof *made);
     *report = NULL;
     if (!made) return wj_error_out_of_memory();
+    made->format = format;
     made->listener = *config;
     made->guest = pthread_self();
-    wj_error *error = wj_json_open(&made->json);
+    wj_error *error = format == WJ_REPORT_HTML ? wj_report_check_page() : NULL;
     if (!error) error = wj_sampler_start(&made->sampler);
     if (error) {
         wj_report_free(made);
@@ -74,27 +77,43 @@ wj_error *wj_report_start(wj_config *config, wj_report **report) {
     config->on_dump = on_dump;
     config->on_warning = on_warning;
     config->callback_data = made;
-    config->explain = config->dump_asm = true;
+    config->explain = true;
+    config->dump_asm = format == WJ_REPORT_HTML;
     config->dump_ir = false;
     config->dump_function = NULL;
     *report = made;
     return NULL;
 }
 
-void wj_report_mark_loaded(wj_report *report) { report->loaded_ns = wj_now_ns(); }
+void wj_report_mark_loaded(wj_report *report, wj_engine *engine) {
+    report->loaded_ns = wj_now_ns();
+    __atomic_store_n(&report->sampler.loader, &engine->loader, __ATOMIC_RELAXED);
+}
 
 void wj_report_stop(wj_report *report, wj_engine *engine) {
     wj_sampler_stop(&report->sampler);
     wj_engine_silence(engine);
     report->stopped_ns = wj_now_ns();
     report->origin_ns = engine->controller.listeners.origin_ns;
-    report->loader = &engine->loader;
+}
+
+static bool write_form(void *data, FILE *stream) {
+    const wj_report *report = data;
+    if (report->format == WJ_REPORT_HTML) return wj_report_write_page(report, stream);
+    return (report->format == WJ_REPORT_TEXT ? wj_report_write_text : wj_report_write_folded)(report, stream);
+}
+
+wj_error *wj_report_write(wj_report *report, wj_report_title title, const char *path) {
+    report->title = title;
+    if (report->out_of_memory || !wj_arena_run(&report->arena, wj_report_analyze, report))
+        return wj_error_out_of_memory();
+    if (strcmp(path, "-") != 0) return wj_replace_file(path, write_form, report);
+    return write_form(report, stderr) || ferror(stderr) ? NULL : wj_error_out_of_memory();
 }
 
 void wj_report_free(wj_report *report) {
     if (!report) return;
-    wj_sampler_stop(&report->sampler);
-    free(report->sampler.samples);
+    wj_sampler_free(&report->sampler);
     wj_arena_free(&report->arena);
     free(report);
 }

@@ -1,19 +1,28 @@
-/* What a report has gathered, and the steps that turn it into the page's data. */
+/* What a report has gathered, and the steps that turn it into each of its forms. */
 #ifndef WJIT_REPORT_RECORD_H
 #define WJIT_REPORT_RECORD_H
 
 #include <pthread.h>
+#include <stdio.h>
 
 #include <wjit/arena.h>
 
-#include "core/loader/loader.h"
 #include "core/objects/module.h"
-#include "core/profile/json.h"
 #include "frontends/report/report.h"
 #include "frontends/report/sampler.h"
 
-/* Where a sample found the guest's thread. The tiers come first, under their own numbers. page.js lists these too. */
-enum { WJ_PLACE_COMPILER = WJ_TIER_COUNT, WJ_PLACE_HOST, WJ_PLACE_LOADING, WJ_PLACE_COUNT };
+/* What a sample found the thread doing. The tiers come first, under their own numbers. page.css lists these too. */
+typedef enum wj_activity {
+    WJ_IN_COMPILER = WJ_TIER_COUNT,
+    WJ_IN_HOST,
+    WJ_IN_LOADING,
+    WJ_IN_BULK,
+    WJ_IN_HEAP,
+    WJ_IN_RUNTIME,
+    WJ_ACTIVITY_COUNT
+} wj_activity;
+
+extern const char *const wj_activity_titles[WJ_ACTIVITY_COUNT];
 
 enum { WJ_REPORT_NAME_CAPACITY = 1024 };
 
@@ -24,21 +33,40 @@ typedef struct wj_compilation {
     uint32_t first_sample, sample_count; /* in wj_report.code_samples */
 } wj_compilation;
 
-/* A function that was compiled. */
+/* The samples that one function was charged at one line of the source. */
+typedef struct wj_hot_line {
+    const wj_function *function;
+    wj_source_place place; /* with no column */
+    uint32_t samples;
+} wj_hot_line;
+
+/* A function that was compiled or sampled. */
 typedef struct wj_subject {
     const wj_function *function;
-    const wj_compilation *compilations; /* in order of time */
-    uint32_t compilation_count, sample_count;
+    const char *name;             /* with its templates folded, and its module's if there are several */
+    wj_compilation *compilations; /* in order of time */
+    const wj_hot_line *lines;
+    uint32_t compilation_count, line_count;
+    uint32_t code_samples;              /* in its machine code, with all that was inlined there */
+    uint32_t own, total;                /* samples that it is charged, and those with it anywhere on the stack */
+    uint32_t own_in[WJ_ACTIVITY_COUNT]; /* the parts of `own` */
+    uint32_t last_counted;              /* one more than the last sample in `total` */
 } wj_subject;
+
+/* Work that is no guest function's, as a leaf of the tree. */
+typedef struct wj_chore {
+    const char *name;
+    uint8_t activity;
+} wj_chore;
 
 enum { WJ_REPORT_THREADS = 2 }; /* that compile: the guest's, and the engine's */
 
 struct wj_report {
-    wj_json json;
+    wj_report_format format;
+    wj_report_title title;
     wj_sampler sampler;
     wj_config listener; /* the config as it came */
     pthread_t guest;
-    const wj_loader *loader;
     uint64_t origin_ns, loaded_ns, stopped_ns; /* events count their time from the first */
 
     /* Written by the engine's callbacks, one at a time. */
@@ -48,17 +76,38 @@ struct wj_report {
     const char *listings[WJ_REPORT_THREADS]; /* each awaits the end of its compilation */
     size_t listing_bytes;
 
-    /* From wj_report_analyze. */
-    uint8_t *places;                  /* by sample */
+    /* From wj_report_analyze. A node's `frame` counts through the subjects, and then the chores. */
+    uint8_t *activities;              /* by sample */
     WJ_ARRAY(uintptr_t) code_samples; /* the addresses in machine code, sorted */
-    WJ_ARRAY(wj_subject) subjects;    /* most samples first */
+    WJ_ARRAY(wj_subject) subjects;    /* most samples of their own first */
+    WJ_ARRAY(wj_chore) chores;
+    WJ_ARRAY(wj_hot_line) lines; /* those of each function together */
 };
 
-/* Places each sample, and groups the compilations by function. For wj_arena_run, on the report's arena. */
-void wj_report_analyze(void *report);
+static inline int wj_compare(uint64_t left, uint64_t right) { return (left > right) - (left < right); }
 
-/* The two kinds of data in the page; NULL without memory. Listings are left out once `*budget` bytes are spent. */
-json_t *wj_report_overview(const wj_report *report, const char *command, const char *outcome);
-json_t *wj_report_details(const wj_report *report, const wj_subject *subject, size_t *budget);
+/* A copy in the report's arena, or NULL for NULL. */
+const char *wj_report_keep(wj_report *report, const char *text);
+
+/* ---- The analysis, which runs in the report's arena. */
+
+/* analyze.c: all of it, for wj_arena_run. */
+void wj_report_analyze(void *report);
+/* activities.c: says what each sample found, and moves it to a chore's node if that is no guest code. */
+void wj_report_classify_samples(wj_report *report);
+/* lines.c: fills `lines`. */
+void wj_report_find_lines(wj_report *report);
+/* names.c */
+const char *wj_report_name_subject(wj_report *report, const wj_function *function, bool with_module);
+const char *wj_report_name_import(wj_report *report, const wj_function *import);
+
+/* ---- The forms. Each returns false without memory. */
+
+bool wj_report_write_page(const wj_report *report, FILE *stream);
+bool wj_report_write_text(const wj_report *report, FILE *stream);
+bool wj_report_write_folded(const wj_report *report, FILE *stream);
+
+/* Why there could be no page, or NULL. */
+wj_error *wj_report_check_page(void);
 
 #endif

@@ -13,7 +13,7 @@ static const char *shorten(const char *file) {
     return length && strncmp(file, folder, length) == 0 && file[length] == '/' ? file + length + 1 : file;
 }
 
-static void print_place(FILE *stream, const wj_source_place *place) {
+void wj_print_place(FILE *stream, const wj_source_place *place) {
     if (!*place->file) return;
     fprintf(stream, " %s", shorten(place->file));
     if (place->line) fprintf(stream, ":%" PRIu32, place->line);
@@ -23,11 +23,11 @@ static void print_place(FILE *stream, const wj_source_place *place) {
 static void print_call(FILE *stream, const wj_trace_frame *frame, wj_trace_source source) {
     for (size_t i = 0; i + 1 < source.count; i++) {
         fprintf(stream, "  at %s:%s (inlined)", frame->module, source.places[i].inlined);
-        print_place(stream, &source.places[i]);
+        wj_print_place(stream, &source.places[i]);
         fputc('\n', stream);
     }
     fprintf(stream, "  at %s:%s (offset 0x%" PRIx32 ")", frame->module, frame->function, frame->offset);
-    if (source.count) print_place(stream, &source.places[source.count - 1]);
+    if (source.count) wj_print_place(stream, &source.places[source.count - 1]);
     fputc('\n', stream);
 }
 

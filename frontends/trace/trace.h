@@ -9,4 +9,7 @@
 /* Ends the line on which the caller has put the error's message, with any address. Then prints a line for each call. */
 void wj_print_trace(FILE *stream, const wj_error *error);
 
+/* A space and FILE:LINE:COLUMN, or as much of that as is known. */
+void wj_print_place(FILE *stream, const wj_source_place *place);
+
 #endif

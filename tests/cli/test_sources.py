@@ -84,6 +84,13 @@ class DwarfTest(WjitTest):
                     backtrace, = {self.backtrace(*flags) for flags in TIERS.values()}
                     self.assertEqual((places(backtrace), backtrace.count("(inlined)")), (PARTY_PLACES, inlined))
 
+    def test_a_module_from_the_cache(self):
+        self.build("-g", "-O2", "party.c", "main.c")
+        self.wjit("compile", "--cache", "./cache", "m.wasm")
+        backtrace = self.backtrace("--cache", "./cache", "--jit-summary")
+        self.assertEqual(places(backtrace), PARTY_PLACES)
+        self.assertIn("from cache", backtrace)
+
     def test_calls_inlined_from_another_unit(self):
         self.build("-g", "-O2", "-flto", "-D__attribute__(x)=", "party.c", "main.c")
         self.command("wasm-ld", "--no-entry", "--export=run", "party.o", "main.o", "-o", "m.wasm")

@@ -89,7 +89,7 @@ struct instr {
     vreg vreg[ROLE_COUNT];
     uint32_t moves_end; /* its moves come before it, and start where the previous instruction's end */
     fixed_operands *fixed;
-    const node *origin; /* set if it can trap or call */
+    const node *origin; /* set at least if it can trap or call */
 };
 
 typedef struct machine_block machine_block;

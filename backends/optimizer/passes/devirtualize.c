@@ -98,8 +98,9 @@ void devirtualize(inliner *in, weighed_call rest) {
         double count = (double)site.counts[best];
         if (count == 0) break;
         bool is_common = count >= LEAST_GUARD_SHARE * total;
-        compiler_explain(in->compiler, rest.call->offset, is_common ? "devirtualized" : "did not devirtualize",
-                         site.targets[best], "it took %.0f%% of %.0f calls", 100 * count / total, total);
+        compiler_explain(in->compiler, rest.call->offset, rest.call->inlined,
+                         is_common ? "devirtualized" : "did not devirtualize", site.targets[best],
+                         "it took %.0f%% of %.0f calls", 100 * count / total, total);
         if (!is_common) break;
         site.counts[best] = 0;
         node *guard = make_guard(in, rest.call, site.targets[best]);

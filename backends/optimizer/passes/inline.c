@@ -37,10 +37,10 @@ static bool is_too_deep(const graph *g, weighed_call candidate) {
     return candidate.depth >= MOST_DEPTH;
 }
 
-static void explain(inliner *in, weighed_call candidate, const char *verdict, const char *reason) {
-    compiler_explain(in->compiler, candidate.call->offset, verdict, candidate.call->index,
-                     "%s (%u bytes, %.3g calls in each run)", reason, size_of(in, candidate.call->index),
-                     candidate.weight);
+static void explain_refusal(inliner *in, weighed_call candidate, const char *reason) {
+    compiler_explain(in->compiler, candidate.call->offset, candidate.call->inlined, "did not inline",
+                     candidate.call->index, "%s (%u bytes, %.3g calls in each run)", reason,
+                     size_of(in, candidate.call->index), candidate.weight);
 }
 
 void note_once(inliner *in, function_list *noted, const char *verb, uint32_t function) {
@@ -71,7 +71,7 @@ void consider_inlining(inliner *in, weighed_call candidate) {
     if (candidate.call->index < in->compiler->module->imported_function_count) return;
     const char *objection = first_objection(in, candidate);
     if (objection) {
-        explain(in, candidate, "did not inline", objection);
+        explain_refusal(in, candidate, objection);
         return;
     }
     float calls_per_byte = candidate.weight / (float)(size_of(in, candidate.call->index) + 1);
@@ -138,14 +138,15 @@ static void try_inlining(inliner *in, weighed_call candidate) {
     node *call = candidate.call;
     const char *objection = last_objection(in, candidate);
     if (objection) {
-        explain(in, candidate, "did not inline", objection);
+        explain_refusal(in, candidate, objection);
         return;
     }
     graph *g = in->graph;
     estimate *callee = find_estimate(g, call->index);
-    explain(in, candidate, "inlined",
-            callee->fates ? "the part that ran is small for how often it is called"
-                          : "it is small for how often it is called");
+    compiler_explain(in->compiler, call->offset, call->inlined, "inlined", call->index,
+                     "%s is small for how often it is called (%u bytes, %.3g calls in each run), as copy %u",
+                     callee->fates ? "the part that ran" : "it", size_of(in, call->index), candidate.weight,
+                     g->inlined.count + 1);
     if (callee->fates) WJ_PUSH(g->arena, in->left_offsets, candidate.own_offset);
     in->budget -= kept_size_of(in, callee) + 1;
     block *before = call->block;

@@ -208,6 +208,7 @@ machine *lower(graph *g, const target_info *registers, cpu_features cpu) {
         .graph = g,
         .module = g->compiler->module,
         .cpu = cpu,
+        .wants_all_sites = g->compiler->request->flags & WJ_REQUEST_ALL_SITES,
         .vregs = WJ_NEW_ZEROED(g->arena, vreg, g->node_count),
         .epoch = WJ_NEW(g->arena, uint32_t, g->node_count),
         .is_fused = WJ_NEW_ZEROED(g->arena, bool, g->node_count),

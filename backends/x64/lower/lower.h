@@ -20,6 +20,7 @@ typedef struct lowerer {
     graph *graph;
     const wj_module_info *module;
     cpu_features cpu;
+    bool wants_all_sites;
     const node *current;
     vreg *vregs;               /* by node: set once its value is asked for */
     uint32_t *epoch;           /* by node: the writes and traps before it in its block */

@@ -142,6 +142,7 @@ static wj_thread *link_exit(exit_frame *left, const wj_instance *instance, const
                             size_t argument_bytes) {
     wj_thread *thread = wj_core_instance_of(instance)->thread;
     *left = (exit_frame){{.caller = thread->frame, .walk = walk_exit}, thread, return_address, argument_bytes};
+    __atomic_signal_fence(__ATOMIC_RELEASE); /* for a sampler */
     thread->frame = &left->frame;
     return thread;
 }

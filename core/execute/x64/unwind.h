@@ -17,6 +17,10 @@ void wj_walk_machine_code(wj_core_thread *thread, uintptr_t address, const uintp
 void wj_walk_callers(wj_core_thread *thread, const uintptr_t *return_address, size_t argument_bytes,
                      wj_frame_visitor visit, void *data);
 
+/* Visits all the guest's calls, wherever a signal has stopped the thread. That must not be in a backend that lacks
+ * WJ_CAN_BE_SAMPLED, and no thread may be freeing a module. */
+void wj_walk_stopped(wj_core_thread *thread, const ucontext_t *context, wj_frame_visitor visit, void *data);
+
 /* For a call that has thrown. `registers`, by the machine's numbering, has rsp and the preserved ones as its return
  * would leave them. Gives the nearest landing pad, with `registers` set for it; or 0 if an entry from C comes first. */
 uintptr_t wj_unwind_to_landing(wj_core_thread *thread, uintptr_t return_address, uintptr_t *registers);

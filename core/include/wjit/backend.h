@@ -27,6 +27,8 @@ enum {
     /* Its machine code may run in a later process. So that holds no address but by a relocation, and depends on nothing
      * but the request, the options, the processor's features and the library's own build, which needs a build id. */
     WJ_CAN_BE_CACHED = 1 << 8,
+    /* A signal handler may walk its wj_frame at any instruction, and gets the right functions if not their offsets. */
+    WJ_CAN_BE_SAMPLED = 1 << 9,
 };
 
 /* Frames move between such backends, with no variant, if the function has no frame slots and at most so many homes. */
@@ -46,6 +48,7 @@ enum {
     WJ_REQUEST_QUICK = 1 << 9,
     WJ_REQUEST_MAY_LEAVE = 1 << 10, /* machine code may have exits and a counter: see native.h */
     WJ_REQUEST_FOR_LOOP = 1 << 11,  /* loops[0] must get an entry, and the code need not take calls */
+    WJ_REQUEST_ALL_SITES = 1 << 12, /* a profiler or a debugger would like a wj_site for every instruction */
 };
 
 /* One compilation. The core owns it, and it is gone when compile returns. The services also take a copy of it. */

@@ -15,7 +15,7 @@
 #define WJ_PROCESSOR_HAS(name, text) __builtin_cpu_supports(text)
 #endif
 
-/* A bit for each feature that a compiler might use. */
+/* A bit for each feature that a compiler might use. AVX512VL comes with AVX512BW, and glibc's test for it overflows. */
 static inline uint64_t wj_processor_features(void) {
     const bool features[] = {WJ_PROCESSOR_HAS(AVX, "avx"),
                              WJ_PROCESSOR_HAS(AVX2, "avx2"),
@@ -30,7 +30,6 @@ static inline uint64_t wj_processor_features(void) {
                              WJ_PROCESSOR_HAS(GFNI, "gfni"),
                              WJ_PROCESSOR_HAS(AVX_VNNI, "avxvnni"),
                              WJ_PROCESSOR_HAS(AVX512F, "avx512f"),
-                             WJ_PROCESSOR_HAS(AVX512VL, "avx512vl"),
                              WJ_PROCESSOR_HAS(AVX512BW, "avx512bw"),
                              WJ_PROCESSOR_HAS(AVX512DQ, "avx512dq"),
                              WJ_PROCESSOR_HAS(AVX512CD, "avx512cd"),

@@ -18,8 +18,9 @@ enum {
     LEAST_STRESSED_MINORS = 8,
 };
 
-static const wj_core_type BOX_TYPE = {.is_mapped = true};
-static const wj_deftype *const ONLY_BOXES[] = {&BOX_TYPE.abi};
+static const wj_deftype *const ONLY_BOXES[1];
+static const wj_core_type BOX_TYPE = {.abi.supertypes = ONLY_BOXES, .is_mapped = true};
+static const wj_deftype *const ONLY_BOXES[1] = {&BOX_TYPE.abi};
 
 static uint64_t larger(uint64_t left, uint64_t right) { return left > right ? left : right; }
 static uint64_t smaller(uint64_t left, uint64_t right) { return left < right ? left : right; }

@@ -11,14 +11,15 @@ SABOTEUR = BUILD / "tests" / "differential" / "saboteur.so"
 WITH_NODE = {"PATH": f"{ROOT / 'build' / 'tools' / 'node' / 'bin'}{os.pathsep}{os.environ['PATH']}"}
 FIRST_V8_WITH_3_0 = 14
 LATER = """return_call return_call_indirect return_call_ref call_ref ref.as_non_null br_on_null br_on_non_null try_table
-    catch catch_ref catch_all catch_all_ref throw throw_ref try delegate rethrow"""
+    catch catch_ref catch_all catch_all_ref throw throw_ref try delegate rethrow br_on_cast br_on_cast_fail"""
+IR_ONLY = "ref.require type.probe object.const"
 
 
 class Differential(WjitTest):
     def test_every_operation_is_generated(self):
         definitions = (ROOT / "core" / "include" / "wjit" / "ops.def").read_text()
         numbered = re.findall(r'^OP\(\w+, +(\w+), "(.+?)"', definitions, re.MULTILINE)
-        names = {name for number, name in numbered if 0x25 <= int(number, 16) < 0x300}
+        names = {name for number, name in numbered if int(number, 16) >= 0x25} - set(IR_ONLY.split())
         self.assertGreater(len(names), 400)
         relaxed = re.findall(r'^RELAXED\("(.+?)"', (ROOT / "frontends/wasm/relaxed.def").read_text(), re.MULTILINE)
         self.assertEqual(len(relaxed), 20)
@@ -69,6 +70,12 @@ class Differential(WjitTest):
 
     def test_a_crash_is_found_and_shrunk(self):
         self.find_planted_bug("crashed: Aborted", {"SABOTEUR_CRASHES": "1"})
+
+    def test_a_dropped_barrier_and_a_hidden_root_are_found(self):
+        flags = ("--gc", "--ways", "reference,stressed", "--no-shrink", "--tier1", SABOTEUR)
+        for bug in ("SABOTEUR_FORGETS", "SABOTEUR_HIDES"):
+            with self.subTest(bug):
+                self.assertRegex(self.command(TESTER, *flags, env={bug: "1"}, status=1).stdout, r"^seed \d+, stressed: ")
 
     def test_v8_sides_with_the_right_backend_and_against_the_wrong_one(self):
         version = self.command("sh", "-c", "node -p process.versions.v8", env=WITH_NODE, status=None).stdout

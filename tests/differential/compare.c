@@ -202,6 +202,7 @@ static bool run_way(comparison *compared, const program *tested, binary peer, bi
     found->call = WJ_NONE;
     if (chosen->judge)
         return chosen->judge(tested, found) || conclude(found, DIFFERED, "the outside judge does not agree");
+    if (compared->ways[found->way].config.gc_stress && found->way > 0 && !tested->has_objects) return true;
     if (!make_engine(compared, found->way)) return false;
     wj_engine *engine = compared->engines[found->way];
     return chosen->config.cache_folder ? run_through_cache(found, engine, tested, peer, module)

@@ -31,7 +31,33 @@ enum {
     MOST_PAGES = 4,
     REMEMBERED = 4,
     TAGS = 3,
+    MOST_CLASSES = 12,
+    MOST_FIELDS = 10,
+    OBJECT_LOCALS = 3, /* $o0 and so on, which are null only if a risk was taken */
+    OBJECT_SLOTS = 6,  /* in the table $objects */
+    LEAST_ELEMENTS = 8,
 };
+
+/* What a field or an element holds. The kind 'E' is an externref, for which there is no hole. */
+typedef struct storage {
+    const char *type;
+    char kind;
+    bool is_packed;
+} storage;
+
+enum { I32_STORAGE = 2, LINK_STORAGE = 5, STORAGE_COUNT = 10 };
+extern const storage STORAGES[STORAGE_COUNT];
+
+/* The struct type $c and its number. Its method table comes before these fields. */
+typedef struct object_class {
+    uint32_t field_count;
+    struct {
+        uint32_t storage;
+        bool is_mutable;
+    } fields[MOST_FIELDS];
+    uint32_t parent;
+    bool is_final;
+} object_class;
 
 /* Lists of kinds are strings. Results are exact, so that callers outside can compare them. */
 typedef struct signature {
@@ -92,6 +118,10 @@ typedef struct generator {
     uint32_t later_rate;        /* in a hundred; 0 keeps to WebAssembly 2.0 */
     bool has_legacy_exceptions; /* instead of try_table, since V8 refuses a mix */
     char tags[TAGS][MOST_RESULTS + 1];
+    uint32_t object_rate; /* in a hundred; 0 keeps garbage collection out */
+    object_class classes[MOST_CLASSES];
+    uint32_t class_count, grouped_count; /* the first classes are in one recursion group */
+    bool has_loose_table[MOST_CLASSES];  /* in a mutable global */
 
     signature signatures[MOST_SIGNATURES];
     uint32_t signature_of[MOST_FUNCTIONS];
@@ -278,6 +308,26 @@ const char *flag_test(generator *g);
 const char *later_phase(generator *g, const loop_plan *plan);
 const char *seldom(generator *g);
 node *interpreter_loop(generator *g, const loop_plan *plan);
+
+/* ---- classes.c */
+
+/* A position in STORAGES. */
+uint32_t any_storage(generator *g);
+void choose_classes(generator *g);
+void declare_classes(generator *g);
+
+/* ---- objects.c */
+
+uint32_t any_class(generator *g);
+/* Templates: makes an object of a class; reads or writes one of its fields. */
+const char *new_object(generator *g, uint32_t index);
+const char *touch_field(generator *g, uint32_t index, const char *object);
+node *object_expression(generator *g);
+node *anyref_expression(generator *g);
+node *object_statement(generator *g);
+/* Give a function's object locals their first values, and see their last. */
+void start_objects(generator *g, node *body);
+void finish_objects(generator *g, node *body);
 
 /* ---- handlers.c */
 

@@ -22,9 +22,11 @@ static const char USAGE[] =
     "  --v8              add node's V8 as an outside judge\n"
     "  --no-simd         generate no vector instructions\n"
     "  --no-3.0          keep to WebAssembly 2.0\n"
+    "  --gc              use garbage collection in every module\n"
     "  --fuel            give each call a random budget of fuel; not with an outside judge\n"
     "  --tier1 BACKEND   test another backend in Tier1\n"
     "  --failures N      go on until this many seeds have failed; 1\n"
+    "  --no-shrink       write a failing program as it is\n"
     "  --out FOLDER      where scripts go; the working directory\n"
     "  --print           write each seed's modules, and run nothing\n"
     "ways:";
@@ -57,6 +59,8 @@ static const way WAYS[] = {
      NULL,
      NULL},
     {"instrumented", {ONLY(WJ_TIER_INSTRUMENTED)}, NULL, NULL},
+    {"stressed", {ONLY(WJ_TIER1), .gc_stress = true}, NULL, NULL},
+    {"stressed-tiers", {.call_threshold = 3, .osr_threshold = 20, .gc_stress = true}, NULL, NULL},
     {"wabt", {0}, NULL, wabt_agrees},
     {"v8", {0}, NULL, v8_agrees},
 };
@@ -69,7 +73,8 @@ typedef struct campaign {
     time_t deadline;    /* or 0 */
     uint64_t most_failures;
     const char *folder;
-    bool with_vectors, with_3_0, only_prints, is_metered;
+    dialect allowed;
+    bool only_prints, is_metered, keeps_size;
 } campaign;
 
 /* ---- Options. */
@@ -133,6 +138,8 @@ static void read_options(campaign *run, int count, char **words) {
         {"print", 0, 0, 'p'},
         {"help", 0, 0, 'h'},
         {"no-3.0", 0, 0, '2'},
+        {"no-shrink", 0, 0, 'k'},
+        {"gc", 0, 0, 'G'},
         {"fuel", 0, 0, 'F'},
         {0},
     };
@@ -149,8 +156,10 @@ static void read_options(campaign *run, int count, char **words) {
         case 'V': run->compared.skips_self_checks = true; break;
         case 'W': judge = "wabt"; break;
         case '8': judge = "v8"; break;
-        case 'n': run->with_vectors = false; break;
-        case '2': run->with_3_0 = false; break;
+        case 'n': run->allowed.with_vectors = false; break;
+        case '2': run->allowed.with_3_0 = false; break;
+        case 'k': run->keeps_size = true; break;
+        case 'G': run->allowed.needs_objects = true; break;
         case 'F': run->is_metered = true; break;
         case '1': tier1 = optarg; break;
         case 'f': run->most_failures = number_option(); break;
@@ -164,7 +173,7 @@ static void read_options(campaign *run, int count, char **words) {
     run->end = seeds ? run->seed + seeds : run->deadline ? UINT64_MAX : run->seed + 100;
     choose_ways(&run->compared, names, judge, tier1);
     for (uint32_t i = 0; i < run->compared.way_count; i++) {
-        if (run->compared.ways[i].judge == wabt_agrees) run->with_3_0 = false;
+        if (run->compared.ways[i].judge == wabt_agrees) run->allowed.with_3_0 = false;
         if (run->compared.ways[i].judge && run->is_metered) exit_with_usage(stderr, USAGE_STATUS);
     }
 }
@@ -172,7 +181,7 @@ static void read_options(campaign *run, int count, char **words) {
 /* ---- Running. */
 
 static void generate_or_exit(const campaign *run, program *made, uint64_t seed) {
-    if (generate_program(made, seed, run->with_vectors, run->with_3_0)) return;
+    if (generate_program(made, seed, run->allowed)) return;
     (void)fputs("out of memory\n", stderr);
     exit(1);
 }
@@ -205,6 +214,7 @@ static void print_flags(FILE *file, const way *failed) {
     if (config->recompile_threshold) (void)fprintf(file, " --recompile-threshold %u", config->recompile_threshold);
     if (config->cache_folder) (void)fputs(" --cache cache", file);
     if (config->bounds == WJ_BOUNDS_EXPLICIT) (void)fputs(" --bounds explicit", file);
+    if (config->gc_stress) (void)fputs(" --gc-stress", file);
     if (failed->option) (void)fprintf(file, " --backend-option %s", failed->option);
     for (int tier = 0; tier < WJ_TIER_COUNT; tier++)
         if (config->backends[tier]) (void)fprintf(file, " --%s %s", tiers[tier], config->backends[tier]);
@@ -216,7 +226,7 @@ static void report_failure(campaign *run) {
     printf("seed %" PRIu64 ", %s: %s\n", found->seed, failed->name, found->cause);
     program failing;
     generate_or_exit(run, &failing, found->seed);
-    if (found->verdict != REJECTED) shrink(&run->compared, &failing);
+    if (found->verdict != REJECTED && !run->keeps_size) shrink(&run->compared, &failing);
     char path[LONGEST_PATH];
     (void)snprintf(path, sizeof path, "%s/seed-%" PRIu64 ".wast", run->folder, failing.seed);
     FILE *file = fopen(path, "we");
@@ -245,7 +255,7 @@ static void print_summary(const campaign *run, uint64_t failures) {
 }
 
 int main(int count, char **words) {
-    campaign run = {.seed = 1, .most_failures = 1, .folder = ".", .with_vectors = true, .with_3_0 = true};
+    campaign run = {.seed = 1, .most_failures = 1, .folder = ".", .allowed = {.with_vectors = true, .with_3_0 = true}};
     read_options(&run, count, words);
     /* Otherwise each compilation gives its memory back to the system, and the next one faults it in again. */
     mallopt(M_TRIM_THRESHOLD, KEPT_HEAP);

@@ -9,12 +9,12 @@ enum {
     KINDS = 10,           /* each may need one more local, after those that a function starts with */
 };
 
-static void choose_taste(generator *g, bool with_vectors, bool with_3_0) {
+static void choose_taste(generator *g, dialect allowed) {
     static const char *const scalar[] = {"i", "iiil", "ill", "iiilfd", "iilffdd", "ifddd"};
     static const char *const vector[] = {"iilvvv", "iilfdvvxy", "ivxxyy"};
     static const uint32_t risks[] = {0, 0, 0, 2, 10, 40}, call_rates[] = {0, 3, 8, 16},
                           pattern_rates[] = {0, 20, 50, 80};
-    g->has_vectors = chance(g, 35) && with_vectors;
+    g->has_vectors = chance(g, 35) && allowed.with_vectors;
     g->kinds = g->has_vectors ? ONE_OF(g, vector) : ONE_OF(g, scalar);
     g->has_floats = strpbrk(g->kinds, "fdxy") != NULL;
     g->risk = ONE_OF(g, risks);
@@ -22,10 +22,13 @@ static void choose_taste(generator *g, bool with_vectors, bool with_3_0) {
     g->pattern_rate = ONE_OF(g, pattern_rates);
     g->has_flag = chance(g, 30);
     g->has_host = chance(g, 40);
-    if (with_3_0 && chance(g, 60)) {
+    if (allowed.with_3_0 && (chance(g, 60) || allowed.needs_objects)) {
         g->later_rate = chance(g, 50) ? 8 : 25;
         g->has_legacy_exceptions = chance(g, 50);
+        if (chance(g, 40) || allowed.needs_objects) g->object_rate = chance(g, 50) ? 25 : 70;
     }
+    g->program->has_objects = g->object_rate > 0;
+    if (g->object_rate) choose_classes(g);
     classify_operations(g);
 }
 
@@ -215,6 +218,7 @@ static node *make_body(generator *g, bool is_small) {
     scope *here = &g->scope;
     node *body = plain(g, 's', "");
     uint32_t room = MOST_LOCALS - MOST_PARAMS - KINDS;
+    if (g->object_rate) start_objects(g, body);
     start_locals(g, body, is_small ? below(g, 2) : chance(g, 50) ? 2 + below(g, 6) : below(g, room));
     here->depth = is_small ? 3 : 4 + below(g, MOST_DEPTH - 4);
     here->budget = (int32_t)(is_small        ? below(g, 8)
@@ -225,6 +229,7 @@ static node *make_body(generator *g, bool is_small) {
     if (!is_small && chance(g, 15)) append(g, body, expand(g, 's', 'i', format(g, "%s" KEEP_SEEN, growth(g))));
     while (here->budget > 0) append(g, body, !is_small && chance(g, 20) ? loop(g) : statement(g));
     if (!is_small) finish_locals(g, body);
+    if (!is_small && g->object_rate) finish_objects(g, body);
     const char *last = !is_small && g->later_rate && chance(g, 40) ? tail_call(g) : NULL;
     if (last) append(g, body, expand(g, 's', 'i', last));
     here->budget = 4;
@@ -293,6 +298,7 @@ static node *make_module(generator *g) {
     declare_globals(g);
     declare_tables(g);
     if (g->later_rate) declare_later_features(g);
+    if (g->object_rate) declare_classes(g);
     if (g->has_host) import_host_effects(g);
     for (uint32_t function = 0; function < g->own_count; function++) define_function(g, function);
     declare_checksum(g);
@@ -313,24 +319,23 @@ static void make_peer(generator *g, generator *peer) {
 
 typedef struct generation {
     generator generator, peer;
-    bool with_vectors, with_3_0;
+    dialect allowed;
 } generation;
 
 static void generate(void *data) {
     generation *job = data;
     generator *g = &job->generator;
-    choose_taste(g, job->with_vectors, job->with_3_0);
+    choose_taste(g, job->allowed);
     if (chance(g, 30)) make_peer(g, &job->peer);
-    g->program->has_twin = g->peer && job->with_3_0 && chance(g, 40);
+    g->program->has_twin = g->peer && job->allowed.with_3_0 && chance(g, 40);
     g->has_handlers = chance(g, 15);
     g->program->module = make_module(g);
     choose_calls(g);
 }
 
-bool generate_program(program *made, uint64_t seed, bool with_vectors, bool with_3_0) {
+bool generate_program(program *made, uint64_t seed, dialect allowed) {
     *made = (program){.seed = seed};
     generation job = {.generator = {.program = made, .arena = &made->arena, .random = next_random(&seed)},
-                      .with_vectors = with_vectors,
-                      .with_3_0 = with_3_0};
+                      .allowed = allowed};
     return wj_arena_run(&made->arena, generate, &job);
 }

@@ -7,6 +7,7 @@
  *   F D       an f32 or f64 whose bits every engine must agree on
  *   f d       an f32 or f64 that may be any NaN, and so is made canonical before its bits are seen
  *   x y       an f32x4 or f64x2 whose lanes may be any NaN
+ *   o A       a reference to the first class or a subclass, and an anyref
  *   s         statements, which leave the stack as it was
  *   m         a declaration, which may go if nothing refers to it
  *   k         anything else, which is kept */
@@ -42,13 +43,18 @@ typedef struct program {
     wj_arena arena;
     uint64_t seed;
     node *module, *peer; /* their fields; the peer may be NULL */
-    bool has_twin;
+    bool has_twin, has_objects;
     call calls[MOST_CALLS];
     uint32_t call_count;
 } program;
 
+/* What a program may use, and whether it must use garbage collection. */
+typedef struct dialect {
+    bool with_vectors, with_3_0, needs_objects;
+} dialect;
+
 /* The same seed gives the same program. Returns false without memory. The caller frees the arena either way. */
-bool generate_program(program *made, uint64_t seed, bool with_vectors, bool with_3_0);
+bool generate_program(program *made, uint64_t seed, dialect allowed);
 
 static inline bool has_role(const program *tested, role wanted) {
     return wanted == PEER ? tested->peer != NULL : wanted == MAIN || tested->has_twin;

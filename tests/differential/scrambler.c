@@ -9,7 +9,17 @@ static uint64_t random_count(uint64_t *random, uint32_t most_bits) {
     return bits % 3 == 0 ? 0 : next_random(random) >> (63 - bits / 3 % most_bits);
 }
 
-static void scramble(wj_profile *profile, uint64_t random, uint32_t function_count) {
+/* A type or a table may be of any sort, or one past the module's last. */
+static void scramble_types(wj_type_site *site, uint64_t *random, uint32_t most_bits, const wj_module_info *module) {
+    site->others = random_count(random, most_bits) / 16;
+    for (int i = 0; i < WJ_TYPE_SITE_CLASSES; i++) {
+        site->types[i] = (uint32_t)(next_random(random) % (module->type_count + 2));
+        site->tables[i] = (uint32_t)(next_random(random) % (module->constant_count + 2));
+        site->counts[i] = random_count(random, most_bits);
+    }
+}
+
+static void scramble(wj_profile *profile, uint64_t random, const wj_module_info *module) {
     uint32_t most_bits = next_random(&random) % 4 == 0 ? 64 : 20;
     profile->calls = random_count(&random, most_bits);
     for (uint32_t i = 0; i < profile->edge_count; i++) profile->edges[i] = random_count(&random, most_bits);
@@ -17,15 +27,17 @@ static void scramble(wj_profile *profile, uint64_t random, uint32_t function_cou
         wj_call_site *site = &profile->call_sites[i];
         site->others = random_count(&random, most_bits) / 16;
         for (int target = 0; target < WJ_CALL_SITE_TARGETS; target++) {
-            site->targets[target] = (uint32_t)(next_random(&random) % (function_count + 1));
+            site->targets[target] = (uint32_t)(next_random(&random) % (module->function_count + 1));
             site->counts[target] = random_count(&random, most_bits);
         }
     }
+    for (uint32_t i = 0; i < profile->type_site_count; i++)
+        scramble_types(&profile->type_sites[i], &random, most_bits, module);
 }
 
 static bool compile(wj_request *request) {
     wj_profile *profile = request->code->profile;
-    if (profile) scramble(profile, request->ir->function, request->module->function_count);
+    if (profile) scramble(profile, request->ir->function, request->module);
     return compile_wrapped(request);
 }
 
@@ -35,7 +47,7 @@ const wj_backend wjit_backend = {
     .name = "scrambler",
     .version = WJIT_VERSION,
     .tiers = 1U << WJ_TIER_INSTRUMENTED,
-    .abilities = WJ_CAN_COUNT_CALLS | WJ_CAN_COUNT_LOOPS | WJ_CAN_PROFILE | WJ_CAN_ENTER_LOOPS,
+    .abilities = WJ_CAN_COUNT_CALLS | WJ_CAN_COUNT_LOOPS | WJ_CAN_PROFILE | WJ_CAN_ENTER_LOOPS | WJ_CAN_COLLECT,
     .compile = compile,
     .release = release_wrapped,
 };

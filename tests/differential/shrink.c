@@ -76,6 +76,8 @@ static const char *simplest(char kind, bool is_second) {
     case 'x':
     case 'y': return is_second ? "(v128.const i32x4 1 2 3 4)" : "(v128.const i64x2 0 0)";
     case 'r': return is_second ? NULL : "(ref.null func)";
+    case 'o':
+    case 'A': return is_second ? NULL : "(global.get $first)";
     case 'k': return NULL;
     default: return is_second ? NULL : "";
     }

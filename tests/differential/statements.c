@@ -224,6 +224,7 @@ static node *compound(generator *g) {
 
 node *statement(generator *g) {
     if (g->scope.depth > 1 && g->scope.budget > 0 && chance(g, 25)) return compound(g);
+    if (g->object_rate && chance(g, g->object_rate)) return object_statement(g);
     if (g->later_rate && chance(g, g->later_rate)) return later_statement(g);
     if (chance(g, g->pattern_rate / 3)) return pattern(g);
     if (chance(g, g->call_rate)) return call_statement(g);

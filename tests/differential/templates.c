@@ -96,6 +96,8 @@ static node *fill_hole(generator *g, char letter, char subject) {
     case 's': return statements(g);
     case 'c': return condition(g);
     case 'a': return address(g);
+    case 'o': return object_expression(g);
+    case 'A': return anyref_expression(g);
     case 'I': return leaf(g, 'i');
     case 'L': return leaf(g, 'l');
     case 't': return expression(g, subject);

@@ -34,7 +34,8 @@ struct node {
     uint32_t index;
     uint32_t uses; /* as of the last clean pass */
     uint32_t arg_count;
-    uint8_t proofs; /* of an access */
+    uint8_t proofs;       /* of an access */
+    uint16_t likely_type; /* of a cast or a test: one more than the type that its profile saw nearly always, or 0 */
     uint64_t imm;
     block *block;
     node *replacement;
@@ -179,6 +180,16 @@ static inline bool may_throw(const node *n) { return effects_of(n) & WJ_RUNS_COD
 
 static inline const wj_functype *callee_type(const wj_module_info *module, const node *call) {
     return is_indirect(call->op) ? module->types[call->index] : module->functions[call->index]->type;
+}
+
+/* Of an access to a struct, or to an array's element. */
+static inline const wj_field *field_of(const wj_module_info *module, const node *access) {
+    return &module->types[access->index]->fields[access->imm];
+}
+
+/* Whether a node is a struct.new that has the field of this access. */
+static inline bool is_made_with_field(const wj_module_info *module, const node *n, const node *access) {
+    return n->op == WJ_OP_STRUCT_NEW && wj_type_extends(module->types[n->index], module->types[access->index]);
 }
 
 static inline bool dominates(const block *above, const block *below) {

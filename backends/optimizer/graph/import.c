@@ -42,7 +42,7 @@ static void record_call(importer *im, const wj_inst *inst, node *call) {
     WJ_PUSH(im->graph->arena, im->job->found,
             (weighed_call){call, call->block->weight, depth,
                            im->job->inlined == WJ_NONE ? inst->offset : im->job->own_offset, targets,
-                           find_length(profile, inst)});
+                           find_length(profile, inst), type_site_before(im, inst)});
     if (is_indirect(inst->op)) WJ_PUSH(im->graph->arena, im->graph->indirect_calls, call);
 }
 
@@ -52,6 +52,7 @@ static node *import_inst(importer *im, block *b, const wj_inst *inst) {
     node *n = import_node(im, inst);
     graph_append(im->graph, b, n);
     if (may_throw(n)) n->handler = im->job->handler;
+    if (n->op == WJ_OP_REF_CAST || n->op == WJ_OP_REF_TEST) note_likely_type(im, inst, n);
     if (effects_of(n) & WJ_RUNS_CODE || wj_has_varying_length(im->ir, inst)) record_call(im, inst, n);
     return n;
 }
@@ -209,5 +210,6 @@ void graph_import(graph *g, import_job *job) {
     for (uint32_t i = 0; im.fates && i < ir->block_count; i++)
         if (im.fates[i] == LEFT) import_exit(&im, im.blocks[i], i, false);
     if (has_entries) close_entries(&im, root);
+    count_load_uses(&im);
     job->entry = im.blocks[0];
 }

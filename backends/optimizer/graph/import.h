@@ -12,7 +12,14 @@ typedef struct weighed_call {
     uint32_t own_offset;          /* of the call in the requested function that it is, or that it came by */
     const wj_call_site *targets;  /* of an indirect call, if it was profiled */
     const wj_length_site *length; /* likewise, of a memory.copy or memory.fill */
+    const wj_type_site *classes;  /* likewise, of a method call's receiver */
 } weighed_call;
+
+static inline double type_site_total(const wj_type_site *site) {
+    double total = (double)site->others;
+    for (int i = 0; i < WJ_TYPE_SITE_CLASSES; i++) total += (double)site->counts[i];
+    return total;
+}
 
 /* A test of the counter in thorough code, which is kept only if a call between these offsets counts its misses; or,
  * in a loop, has exits. */

@@ -26,6 +26,10 @@ static inline bool is_comparison(uint32_t op) {
            family == WJ_FAMILY_FLOAT_COMPARISON;
 }
 
+static inline bool is_struct_get(uint32_t op) {
+    return op == WJ_OP_STRUCT_GET || op == WJ_OP_STRUCT_GET_S || op == WJ_OP_STRUCT_GET_U;
+}
+
 /* array.get and array.set. */
 static inline bool is_element_access(uint32_t op) {
     return op == WJ_OP_ARRAY_GET || op == WJ_OP_ARRAY_GET_S || op == WJ_OP_ARRAY_GET_U || op == WJ_OP_ARRAY_SET;

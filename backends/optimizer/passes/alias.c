@@ -44,9 +44,38 @@ wj_alias_class class_written(const node *n) {
     return is_bulk ? WJ_ALIAS_MEMORY : wj_op_alias_class(n->op);
 }
 
+bool is_fixed_read(const graph *g, const node *read) {
+    return read->op == WJ_OP_ARRAY_LEN || !field_of(g->compiler->module, read)->is_mutable;
+}
+
+/* An object's types form one chain, so two accesses can meet only if one's type extends the other's. */
+static bool may_change_field(const graph *g, const node *write, const node *read) {
+    if (family_of(write) == WJ_FAMILY_ALLOCATION) return read->args[0] == write;
+    if (family_of(write) != WJ_FAMILY_FIELD) return is_element_access(read->op);
+    const wj_deftype *written = g->compiler->module->types[write->index],
+                     *wanted = g->compiler->module->types[read->index];
+    if (write->imm != read->imm || !(wj_type_extends(written, wanted) || wj_type_extends(wanted, written)))
+        return false;
+    return write->args[0] == read->args[0] || family_of(write->args[0]) != WJ_FAMILY_ALLOCATION ||
+           family_of(read->args[0]) != WJ_FAMILY_ALLOCATION;
+}
+
+node *field_written(const graph *g, const node *read, const node *write) {
+    if (write == read->args[0])
+        return is_struct_get(read->op) && is_made_with_field(g->compiler->module, write, read) ? write->args[read->imm]
+                                                                                               : NULL;
+    bool is_same = write->op == (is_element_access(read->op) ? WJ_OP_ARRAY_SET : WJ_OP_STRUCT_SET) &&
+                   write->imm == read->imm && read->op != WJ_OP_ARRAY_LEN && may_change_field(g, write, read);
+    for (uint32_t i = 0; is_same && i < read->arg_count; i++) is_same = read->args[i] == write->args[i];
+    return is_same ? write->args[read->arg_count] : NULL;
+}
+
 bool may_change(const graph *g, const node *write, const node *read) {
     wj_alias_class written = class_written(write);
+    bool is_field = family_of(read) == WJ_FAMILY_FIELD;
+    if (is_field && is_fixed_read(g, read)) return false;
     if (written != wj_op_alias_class(read->op)) return written == WJ_ALIAS_ANY;
+    if (is_field) return may_change_field(g, write, read);
     if (family_of(read) == WJ_FAMILY_SIZE) return false; /* growing writes every class */
     if (read->op == WJ_OP_GLOBAL_GET && write->op == WJ_OP_GLOBAL_SET) {
         const wj_global_info *globals = g->compiler->module->globals;

@@ -10,6 +10,13 @@ wj_alias_class class_written(const node *n);
 /* Whether `read`, which writes nothing, might give another value once `write`, which is any node, has run. */
 bool may_change(const graph *g, const node *write, const node *read);
 
+/* For a read of an object: whether it always gives the same; and what a write has just stored there, or NULL. */
+bool is_fixed_read(const graph *g, const node *read);
+node *field_written(const graph *g, const node *read, const node *write);
+
+/* What `index` says of which reads are equal. A struct.get may name any of the types that have its field. */
+static inline uint32_t identifying_index(const node *n) { return is_struct_get(n->op) ? n->type : n->index; }
+
 /* Where a load's bytes start among those of an earlier access, if the load does not trap; WJ_NONE unless all of them
  * are known to be there. */
 uint32_t position_within(const node *load, const node *access);

@@ -24,11 +24,17 @@ static node *end_with_call(graph *g, block *b, const node *model, uint32_t op, u
     return call;
 }
 
+bool may_guard(const inliner *in) { return in->guard_count < MOST_GUARDS && in->splitting < MOST_SPLITTING; }
+
+bool may_reach(const wj_module_info *module, const node *call, uint32_t target) {
+    return target >= module->imported_function_count && target < module->function_count &&
+           wj_type_extends(module->functions[target]->type, module->types[call->index]);
+}
+
 /* A test that an indirect call is about to reach `target`; NULL if it never can. */
 static node *make_guard(inliner *in, const node *call, uint32_t target) {
     const wj_module_info *module = in->compiler->module;
-    if (target < module->imported_function_count || target >= module->function_count) return NULL;
-    if (!wj_type_extends(module->functions[target]->type, module->types[call->index])) return NULL;
+    if (!may_reach(module, call, target)) return NULL;
     graph *g = in->graph;
     node *position = call->args[call->arg_count - 1];
     const wj_table_info *table = plain_call(call->op) == WJ_OP_CALL_REF ? NULL : &module->tables[call->imm];
@@ -46,8 +52,8 @@ static node *make_guard(inliner *in, const node *call, uint32_t target) {
     return NULL;
 }
 
-/* Calls `target` directly where the guard holds. Returns the indirect call that remains for the other cases. */
-static weighed_call guard_call(inliner *in, weighed_call original, node *guard, uint32_t target, float probability) {
+weighed_call guard_call(inliner *in, weighed_call original, node *guard, uint32_t target, double count, double total) {
+    float probability = (float)(count / (total * 1.01 + 1)); /* never certain */
     graph *g = in->graph;
     node *call = original.call;
     block *before = call->block;
@@ -61,21 +67,23 @@ static weighed_call guard_call(inliner *in, weighed_call original, node *guard, 
 
     node *direct = end_with_call(g, hit, call, after ? WJ_OP_CALL : WJ_OP_RETURN_CALL, call->arg_count - 1, after);
     direct->index = target;
-    consider_inlining(
-        in, (weighed_call){direct, original.weight * probability, original.depth, original.own_offset, NULL, NULL});
+    consider_inlining(in, (weighed_call){direct, original.weight * probability, original.depth, original.own_offset,
+                                         NULL, NULL, NULL});
     node *indirect = end_with_call(g, miss, call, call->op, call->arg_count, after);
     indirect->index = call->index;
     indirect->imm = call->imm;
     in->guard_count++;
-    note_once(in, &in->devirtualized, "devirtualized", target);
-    return (weighed_call){indirect, original.weight * (1 - probability), original.depth, original.own_offset, NULL,
-                          NULL};
+    if (original.classes) WJ_PUSH(g->arena, g->indirect_calls, indirect);
+    return (weighed_call){
+        indirect,        original.weight * (1 - probability), original.depth, original.own_offset, NULL, NULL,
+        original.classes};
 }
 
 /* Thorough code counts the calls that its profile did not expect, so that a change of targets has it compiled again. */
-static void count_misses(inliner *in, weighed_call rest) {
+void expect_misses(inliner *in, weighed_call rest, double share) {
     const node *call = rest.call;
     graph *g = in->graph;
+    if (share >= MOST_SURPRISING_SHARE) return;
     if (!in->compiler->is_thorough || !(in->compiler->request->flags & WJ_REQUEST_MAY_LEAVE)) return;
     node *count = graph_node(g, WJ_OP_COUNT, WJ_I32, 0, call);
     count->index = 1;
@@ -87,11 +95,12 @@ static void count_misses(inliner *in, weighed_call rest) {
 }
 
 void devirtualize(inliner *in, weighed_call rest) {
+    if (rest.classes && devirtualize_by_class(in, rest)) return;
     wj_call_site site = *rest.targets;
     double total = (double)site.others;
     for (int i = 0; i < WJ_CALL_SITE_TARGETS; i++) total += (double)site.counts[i];
     double unguarded = total;
-    while (in->guard_count < MOST_GUARDS && in->splitting < MOST_SPLITTING) {
+    while (may_guard(in)) {
         int best = 0;
         for (int i = 1; i < WJ_CALL_SITE_TARGETS; i++)
             if (site.counts[i] > site.counts[best]) best = i;
@@ -105,9 +114,9 @@ void devirtualize(inliner *in, weighed_call rest) {
         site.counts[best] = 0;
         node *guard = make_guard(in, rest.call, site.targets[best]);
         if (!guard) continue;
-        double probability = count / (unguarded * 1.01 + 1); /* never certain */
-        rest = guard_call(in, rest, guard, site.targets[best], (float)probability);
+        note_once(in, &in->devirtualized, "devirtualized", site.targets[best]);
+        rest = guard_call(in, rest, guard, site.targets[best], count, unguarded);
         unguarded -= count;
     }
-    if (unguarded < MOST_SURPRISING_SHARE * total) count_misses(in, rest);
+    if (total > 0) expect_misses(in, rest, unguarded / total);
 }

@@ -22,7 +22,9 @@ struct fact {
 facts start_facts(graph *g) {
     graph_find_dominators(g);
     uint32_t capacity = g->node_count + g->node_count / 2 + 16;
-    return (facts){g, g->blocks.items[0], WJ_NEW_ZEROED(g->arena, const fact *, capacity), capacity};
+    bool has_objects = g->compiler->module->has_collected_types;
+    return (facts){g, g->blocks.items[0], WJ_NEW_ZEROED(g->arena, const fact *, capacity), capacity,
+                   has_objects ? WJ_NEW_ZEROED(g->arena, const struct reference_fact *, capacity) : NULL};
 }
 
 static const fact *find_fact(const facts *f, const node *value) {

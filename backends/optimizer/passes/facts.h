@@ -11,6 +11,7 @@ typedef struct facts {
     const block *block;  /* in hand: what is learnt holds from here on, and in the blocks that it dominates */
     const fact **latest; /* by id */
     uint32_t capacity;   /* of that; nothing is learnt of later nodes */
+    const struct reference_fact **references; /* likewise, for references.c; NULL in a module without objects */
 } facts;
 
 typedef enum truth { IS_FALSE, IS_TRUE, IS_UNKNOWN } truth;

@@ -201,10 +201,13 @@ void inline_calls(graph *g, import_job *own, bool is_enabled) {
 /* For the calls that folding has made direct. */
 bool pass_inline_again(graph *g) {
     inliner in = start_inlining(g, 0);
-    for (uint32_t i = 0; i < g->indirect_calls.count; i++) {
-        node *call = g->indirect_calls.items[i];
+    node_list calls = g->indirect_calls;
+    g->indirect_calls = (node_list){0};
+    for (uint32_t i = 0; i < calls.count; i++) {
+        node *call = calls.items[i];
         const block *b = call->block;
         bool is_reachable = b->order < g->blocks.count && g->blocks.items[b->order] == b;
+        if (is_indirect(call->op)) WJ_PUSH(g->arena, g->indirect_calls, call);
         if (call->op == WJ_OP_CALL && is_reachable)
             consider_inlining(&in, (weighed_call){.call = call, .weight = b->weight});
     }

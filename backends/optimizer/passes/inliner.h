@@ -35,6 +35,17 @@ void note_once(inliner *in, function_list *noted, const char *verb, uint32_t fun
 
 /* devirtualize.c: for an indirect call that was profiled. */
 void devirtualize(inliner *in, weighed_call rest);
+bool may_guard(const inliner *in);
+/* Whether a guard may lead an indirect call to this function. */
+bool may_reach(const wj_module_info *module, const node *call, uint32_t target);
+/* Calls `target` directly where the guard holds, as it did in `count` of `total` samples. Returns the indirect call
+ * that remains for the other cases. */
+weighed_call guard_call(inliner *in, weighed_call original, node *guard, uint32_t target, double count, double total);
+/* For the call that remains after every guard, which had this share of the samples. */
+void expect_misses(inliner *in, weighed_call rest, double share);
+
+/* classes.c: for a method call that was profiled. Returns whether it made any guard. */
+bool devirtualize_by_class(inliner *in, weighed_call rest);
 
 /* lengths.c: for a memory.copy or memory.fill that was profiled. */
 void guard_length(inliner *in, weighed_call found);

@@ -13,13 +13,14 @@
  * - Whoever sees a trap can also see every write before it. So the only write that goes is one to a global that is
  *   written again before anything can trap or read it.
  *
- * Two alias classes are tracked: memory and globals. A state is a chain of writes that ends in an unknown one, and a
- * read looks past a write only if that cannot change it. A chain starts anew after whatever may write anything, and
- * wherever paths with different states meet. A back edge has not been walked when its loop's header is, so every loop
- * starts with nothing known. That needs no fixed point, and suits irreducible graphs too. */
+ * Three alias classes are tracked: memory, globals, objects. A state is a chain of writes that ends in an unknown one,
+ * and a read looks past a write only if that cannot change it. A chain starts anew after whatever may write anything,
+ * and wherever paths with different states meet. A back edge has not been walked when its loop's header is, so every
+ * loop starts with nothing known. That needs no fixed point, and suits irreducible graphs too. */
 #include "optimizer/passes/alias.h"
 #include "optimizer/passes/facts.h"
 #include "optimizer/passes/passes.h"
+#include "optimizer/passes/references.h"
 
 enum {
     WRITE_WINDOW = 24,  /* earlier writes examined for each read, so that huge blocks stay linear */
@@ -29,9 +30,9 @@ enum {
 };
 
 /* The alias classes that are tracked, each as a chain of its writes. */
-enum { MEMORY, GLOBALS, TRACKED_COUNT };
+enum { MEMORY, GLOBALS, OBJECTS, TRACKED_COUNT };
 
-/* A state of memory or of the globals: another state with one write, or, if `write` is NULL, one that is unknown. */
+/* A state of one of those: another state with one write, or, if `write` is NULL, one that is unknown. */
 typedef struct state {
     const node *write;
     const struct state *previous;
@@ -65,7 +66,8 @@ static const state *new_state(numberer *nb, const node *write, const state *prev
 }
 
 static bool is_same_operation(const node *a, const node *b) {
-    if (a->op != b->op || a->type != b->type || a->lane != b->lane || a->index != b->index || a->imm != b->imm)
+    if (a->op != b->op || a->type != b->type || a->lane != b->lane || identifying_index(a) != identifying_index(b) ||
+        a->imm != b->imm)
         return false;
     for (uint32_t i = 0; i < a->arg_count; i++)
         if (a->args[i] != b->args[i]) return false;
@@ -74,7 +76,7 @@ static bool is_same_operation(const node *a, const node *b) {
 
 /* An equal node that dominates this one; or this one, which is then remembered. */
 static node *find_equal(numberer *nb, node *n, const void *scope) {
-    uint64_t hash = n->op + n->imm * 31 + ((uint64_t)n->index << 16) + (uintptr_t)scope;
+    uint64_t hash = n->op + n->imm * 31 + ((uint64_t)identifying_index(n) << 16) + (uintptr_t)scope;
     for (uint32_t i = 0; i < n->arg_count; i++) hash = hash * 0x100000001b3U + n->args[i]->id;
     for (uint32_t at = hash * 0x9e3779b97f4a7c15U >> 32 & nb->mask;; at = (at + 1) & nb->mask) {
         entry *e = &nb->table[at];
@@ -103,6 +105,10 @@ static void keep_trap(numberer *nb, const node *load, const state *at) {
 /* The value that a read gets from the latest write of a state, or NULL. */
 static node *value_written(numberer *nb, const node *read, const state *at) {
     if (read->op == WJ_OP_GLOBAL_GET) return read->index == at->write->index ? at->write->args[0] : NULL;
+    if (family_of(read) == WJ_FAMILY_FIELD) {
+        node *stored = field_written(nb->graph, read, at->write);
+        return stored ? value_from_field(nb->graph, read, stored) : NULL;
+    }
     uint32_t position = position_within(read, at->write);
     node *value = position == WJ_NONE ? NULL : value_loaded(nb->graph, read, at->write, position);
     if (value && !is_covered(read, at->write, position)) keep_trap(nb, read, at);
@@ -124,10 +130,11 @@ static node *number_read(numberer *nb, node *n) {
     switch (wj_op_alias_class(n->op)) {
     case WJ_ALIAS_MEMORY: return is_load(n) ? forward_to_read(nb, n, nb->current.of[MEMORY]) : n;
     case WJ_ALIAS_GLOBAL: return n->op == WJ_OP_GLOBAL_GET ? forward_to_read(nb, n, nb->current.of[GLOBALS]) : n;
+    case WJ_ALIAS_OBJECT:
+        return is_fixed_read(nb->graph, n) ? find_equal(nb, n, NULL) : forward_to_read(nb, n, nb->current.of[OBJECTS]);
     case WJ_ALIAS_NONE:
     case WJ_ALIAS_TABLE:
     case WJ_ALIAS_SLOT:
-    case WJ_ALIAS_OBJECT:
     case WJ_ALIAS_PAYLOAD:
     case WJ_ALIAS_ANY: break;
     }
@@ -140,11 +147,11 @@ static void note_write(numberer *nb, const node *n) {
     switch (class_written(n)) {
     case WJ_ALIAS_MEMORY: of[MEMORY] = new_state(nb, is_store(n) ? n : NULL, of[MEMORY]); break;
     case WJ_ALIAS_GLOBAL: of[GLOBALS] = new_state(nb, n->op == WJ_OP_GLOBAL_SET ? n : NULL, of[GLOBALS]); break;
-    case WJ_ALIAS_ANY: of[MEMORY] = of[GLOBALS] = new_state(nb, NULL, NULL); break;
+    case WJ_ALIAS_OBJECT: of[OBJECTS] = new_state(nb, n, of[OBJECTS]); break;
+    case WJ_ALIAS_ANY: of[MEMORY] = of[GLOBALS] = of[OBJECTS] = new_state(nb, NULL, NULL); break;
     case WJ_ALIAS_NONE:
     case WJ_ALIAS_TABLE:
     case WJ_ALIAS_SLOT:
-    case WJ_ALIAS_OBJECT:
     case WJ_ALIAS_PAYLOAD: break; /* no read of these is reused */
     }
     if (wj_op_alias_class(n->op) == WJ_ALIAS_ANY) nb->stretch = n;
@@ -155,6 +162,7 @@ static bool is_cheap(const node *n) {
     uint32_t op = narrow_op(n->op);
     if (is_comparison(op) || op == WJ_OP_REF_FUNC || op == WJ_OP_I32_WRAP_I64 || op == WJ_OP_I64_EXTEND_I32_U)
         return true;
+    if (family_of(n) == WJ_FAMILY_REFERENCE_TEST || op == WJ_OP_OBJECT_CONST) return true;
     return (op == WJ_OP_I32_ADD || op == WJ_OP_I32_AND || op == WJ_OP_I32_SHL) && is_constant(n->args[1]);
 }
 
@@ -192,10 +200,12 @@ static node *number_node(numberer *nb, node *n, int depth) {
     }
     node *value = depth < MOST_DEPTH ? fold(nb->graph, n) : n;
     if (value == n) value = refine(nb->facts, n);
+    if (value == n && nb->facts->references) value = fold_reference(nb->facts, n);
     if (value == n) value = reuse(nb, n);
     if (value == n) {
         WJ_PUSH(nb->graph->arena, nb->body, n);
         if (accesses_memory(n)) learn_from_access(nb->facts, n);
+        if (nb->facts->references) learn_from_use(nb->facts, n);
         return n;
     }
     if (is_new(value)) value = number_node(nb, value, depth + 1);
@@ -295,6 +305,17 @@ static void replace_params(const numberer *nb, const block *b, const edge *first
     }
 }
 
+static void learn_references(numberer *nb, const block *b) {
+    enum { MOST_ENTRIES = 16 };
+    const edge *entries[MOST_ENTRIES];
+    uint32_t count = 0;
+    if (b->in.count > MOST_ENTRIES) return;
+    for (uint32_t i = 0; i < b->in.count; i++)
+        if (may_enter(nb, b->in.items[i])) entries[count++] = b->in.items[i];
+    if (count == 1) learn_references_from_edge(nb->facts, entries[0]);
+    if (count > 0 && !has_retreating_edge(b)) learn_parameters(nb->facts, entries, count);
+}
+
 /* Returns false if no way into the block is left. */
 static bool enter_block(numberer *nb, block *b) {
     const edge *first = NULL;
@@ -310,6 +331,7 @@ static bool enter_block(numberer *nb, block *b) {
     if (!first || is_retreating(first)) return true;
     if (!has_retreating_edge(b)) replace_params(nb, b, first);
     if (entries == 1) learn_from_edge(nb->facts, first);
+    if (nb->facts->references) learn_references(nb, b);
     return true;
 }
 

@@ -16,6 +16,8 @@ void inline_calls(graph *g, import_job *own, bool is_enabled);
 /* Each takes a clean graph, and returns whether it changed it. */
 bool pass_number_values(graph *g);
 bool pass_inline_again(graph *g);
+bool pass_replace_objects(graph *g);
+bool pass_guard_casts(graph *g);
 bool pass_specialize_global(graph *g);
 bool pass_duplicate_tails(graph *g);
 bool pass_thread_jumps(graph *g);
@@ -29,6 +31,9 @@ bool pass_find_ranges(graph *g);
 bool pass_split_conditions(graph *g);
 bool pass_guard_addresses(graph *g);
 bool pass_sink(graph *g);
+
+/* escape.c: one round of pass_replace_objects, on a clean graph. Returns whether it changed it. */
+bool delay_allocations(graph *g);
 
 /* Leaves the graph ordered, with no replaced, dead or needless node or block, and with its uses counted. */
 void graph_clean(graph *g);

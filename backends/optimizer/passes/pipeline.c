@@ -16,6 +16,8 @@ typedef struct pass {
 static const pass PASSES[] = {
     {"number-values", pass_number_values, REQUIRED},
     {"inline-again", pass_inline_again, CHEAP},
+    {"replace-objects", pass_replace_objects, CHEAP},
+    {"guard-casts", pass_guard_casts, THOROUGH},
     {"specialize-global", pass_specialize_global, THOROUGH},
     {"thread-jumps", pass_thread_jumps, CHEAP},
     {"duplicate-tails", pass_duplicate_tails, THOROUGH},

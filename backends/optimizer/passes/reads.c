@@ -6,7 +6,8 @@
  *
  * A search never passes the definition of the read's address, so the address means the same all along it. A read that
  * is added must not trap, since it runs earlier, and on paths that might not have come to it. So a load is added only
- * within the memory's declared size, or below an access that has covered the same bytes: a memory never shrinks. */
+ * within the memory's declared size, or below an access that has covered the same bytes: a memory never shrinks. A
+ * read of an object is added only below another, since it may rely on a cast. */
 #include "optimizer/passes/alias.h"
 #include "optimizer/passes/passes.h"
 
@@ -51,11 +52,17 @@ typedef struct search {
 
 static bool is_reusable(const node *n) {
     if (is_load(n)) return n->arg_count == 1;
-    return n->op == WJ_OP_GLOBAL_GET || family_of(n) == WJ_FAMILY_SIZE;
+    return n->op == WJ_OP_GLOBAL_GET || family_of(n) == WJ_FAMILY_SIZE || n->op == WJ_OP_STRUCT_GET ||
+           n->op == WJ_OP_ARRAY_LEN;
 }
 
 /* The value of the read just after this node, if the node has it. */
-static node *value_after(const node *read, node *n) {
+static node *value_after(const graph *g, const node *read, node *n) {
+    if (family_of(read) == WJ_FAMILY_FIELD) {
+        bool is_equal =
+            n->op == read->op && n->args[0] == read->args[0] && n->imm == read->imm && n->type == read->type;
+        return is_equal ? n : field_written(g, read, n);
+    }
     if (!is_load(read)) {
         if (n->index != read->index) return NULL;
         return n->op == read->op ? n : n->op == WJ_OP_GLOBAL_SET && read->op == WJ_OP_GLOBAL_GET ? n->args[0] : NULL;
@@ -73,7 +80,7 @@ static finding scan(search *s, const block *b, uint32_t end) {
         node *n = b->body.items[i];
         if (++s->steps > MOST_STEPS || n == s->anchor) return found;
         s->held += b->weight;
-        found.value = value_after(s->read, n);
+        found.value = value_after(s->graph, s->read, n);
         if (found.value) found.at_end = FOUND;
         if (found.value || may_change(s->graph, n, s->read)) return found;
     }
@@ -127,10 +134,10 @@ static void shrink_region(search *s) {
 static bool can_read_on(const search *s, const edge *e) {
     const node *read = s->read;
     if (e->from->end->op == WJ_OP_CATCH) return false;
-    if (!is_load(read) || dominates(read->block, e->from)) return true;
+    if (read->arg_count == 0 || dominates(read->block, e->from)) return true;
     for (uint32_t i = 0; i < s->sources.count; i++)
         if (dominates(s->sources.items[i], e->from)) return true;
-    return is_within_declared_size(s->graph->compiler->module, read, possible_bits(read->args[0]));
+    return is_load(read) && is_within_declared_size(s->graph->compiler->module, read, possible_bits(read->args[0]));
 }
 
 /* Returns whether reading on them is possible, and pays. */

@@ -1,10 +1,6 @@
 /* Structs, arrays and i31, by the layout of wjit/objects.h. An access tests for null by faulting. */
 #include "x64/lower/lower.h"
 
-static const wj_field *field_of(const lowerer *l, const node *access) {
-    return &l->module->types[access->index]->fields[access->imm];
-}
-
 static source at_offset(lowerer *l, const node *access, uint32_t offset) {
     source place = from_memory(use(l, access->args[0]), offset);
     place.origin = access;
@@ -33,7 +29,7 @@ static source element_place(lowerer *l, const node *access, const wj_field *elem
 /* Makes any checks that the access itself does not. */
 static source place_of(lowerer *l, const node *access) {
     if (access->op == WJ_OP_ARRAY_LEN) return at_offset(l, access, offsetof(wj_object, length));
-    const wj_field *field = field_of(l, access);
+    const wj_field *field = field_of(l->module, access);
     if (is_element_access(access->op)) return element_place(l, access, field);
     source place = at_offset(l, access, field->offset);
     if (is_past_null_guard(field)) trap_if_null(l, place.reg, WJ_TRAP_NULL_STRUCT);
@@ -46,7 +42,8 @@ static source constant_cell(const lowerer *l, const node *n) {
 
 bool can_fuse_field(const lowerer *l, const node *n) {
     if (n->op == WJ_OP_OBJECT_CONST) return true;
-    if (n->op == WJ_OP_STRUCT_GET ? n->type == WJ_V128 || is_past_null_guard(field_of(l, n)) : n->op != WJ_OP_ARRAY_LEN)
+    if (n->op == WJ_OP_STRUCT_GET ? n->type == WJ_V128 || is_past_null_guard(field_of(l->module, n))
+                                  : n->op != WJ_OP_ARRAY_LEN)
         return false;
     return can_absorb(l, n) && l->epoch[n->id] + is_needed_unused(n) == l->epoch[l->current->id];
 }
@@ -66,7 +63,7 @@ static void lower_set(lowerer *l, const node *n) {
     const node *value = n->args[n->arg_count - 1];
     source place = place_of(l, n);
     if (needs_barrier(value)) put(l, X_BARRIER, 4, NO_VREG, at_offset(l, n, offsetof(wj_object, header)));
-    store_bytes(l, value, field_of(l, n)->bytes, place);
+    store_bytes(l, value, field_of(l->module, n)->bytes, place);
 }
 
 vreg lower_field(lowerer *l, const node *n) {
@@ -75,10 +72,10 @@ vreg lower_field(lowerer *l, const node *n) {
     case WJ_OP_ARRAY_SET: lower_set(l, n); return NO_VREG;
     case WJ_OP_STRUCT_GET_S:
     case WJ_OP_ARRAY_GET_S:
-        return integer_load(l, field_of(l, n)->bytes == 1 ? X_MOVSX8 : X_MOVSX16, 4, place_of(l, n));
+        return integer_load(l, field_of(l->module, n)->bytes == 1 ? X_MOVSX8 : X_MOVSX16, 4, place_of(l, n));
     case WJ_OP_STRUCT_GET_U:
     case WJ_OP_ARRAY_GET_U:
-        return integer_load(l, field_of(l, n)->bytes == 1 ? X_MOVZX8 : X_MOVZX16, 4, place_of(l, n));
+        return integer_load(l, field_of(l->module, n)->bytes == 1 ? X_MOVZX8 : X_MOVZX16, 4, place_of(l, n));
     default: return load_whole(l, n->type, place_of(l, n));
     }
 }

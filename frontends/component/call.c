@@ -137,9 +137,7 @@ static wj_wit_value invoke_host(cm_call *call, const cm_func *func, const wj_wit
     if (!func->host.item) refuse_missing(call, func);
     run_host_function(call, func->host, args->items);
     const cm_type *result_type = cm_part(func->type, CM_RESULT);
-    if (!result_type) return (wj_wit_value){0};
-    cm_check_host_value(call, func, result_type, &call->host.result);
-    return call->host.result;
+    return result_type ? cm_check_host_value(call, func, result_type, call->host.result) : (wj_wit_value){0};
 }
 
 /* `args` is a record. */
@@ -209,8 +207,7 @@ wj_error *cm_call_lowered(void *import, wj_instance *importer, wj_slot *slots) {
 
 static void call_from_host(void *data) {
     job *work = data;
-    wj_wit_value args = work->value;
-    cm_check_host_value(&work->call, work->func, cm_part(work->func->type, CM_PARAMS), &args);
+    wj_wit_value args = cm_check_host_value(&work->call, work->func, cm_part(work->func->type, CM_PARAMS), work->value);
     work->value = invoke(&work->call, work->func, &args);
 }
 

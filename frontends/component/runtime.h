@@ -191,8 +191,9 @@ cm_place cm_allocate(cm_call *call, const cm_side *side, uint32_t alignment, uin
 /* The value must be of the type, and flat slots must start as 0. */
 void cm_lower(cm_call *call, const cm_side *side, const cm_type *type, const wj_wit_value *value, cm_place place);
 
-/* Fails unless the host's value is of a type of the function's. Notes its own handles as moved. */
-void cm_check_host_value(cm_call *call, const cm_func *func, const cm_type *type, const wj_wit_value *value);
+/* Fails unless the host's value is of a type of the function's. Returns it with its handles numbered, and
+ * notes the own ones as moved. */
+wj_wit_value cm_check_host_value(cm_call *call, const cm_func *func, const cm_type *type, wj_wit_value value);
 
 /* ---- link.c and signature.c */
 

@@ -13,6 +13,21 @@
   (import "wasi:clocks/monotonic-clock@0.2.0" (instance $clock
     (export "pollable" (type $p (eq $pollable)))
     (export "subscribe-duration" (func (param "when" u64) (result (own $p))))))
+  (import "wasi:io/error@0.2.0" (instance $errors (export "error" (type (sub resource)))))
+  (alias export $errors "error" (type $error))
+  (import "wasi:io/streams@0.2.0" (instance $streams
+    (export "error" (type $e (eq $error)))
+    (export "output-stream" (type $out (sub resource)))
+    (type $v (variant (case "last-operation-failed" (own $e)) (case "closed")))
+    (export "stream-error" (type $problem (eq $v)))
+    (export "[method]output-stream.blocking-write-and-flush"
+      (func (param "self" (borrow $out)) (param "contents" (list u8)) (result (result (error $problem)))))))
+  (alias export $streams "output-stream" (type $output))
+  (import "wasi:cli/stdout@0.2.0" (instance $stdout
+    (export "output-stream" (type $out (eq $output)))
+    (export "get-stdout" (func (result (own $out))))))
+  (export "get-stdout" (func $stdout "get-stdout"))
+  (export "write" (func $streams "[method]output-stream.blocking-write-and-flush"))
   (import "notify" (func $notify))
 
   (core module $Memory

@@ -104,3 +104,52 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     wj_component_free(component);
     return 0;
 }
+
+/* ---- Mutation. Left to itself libFuzzer spends most changes on core modules, and breaks a section's size with the
+ * rest. So three times in four it is given one section, and the sizes around that are mended. */
+
+enum { HEADER_SIZE = 8, CORE_MODULE = 1, COMPONENT = 4, SIZE_BYTES = 2, LARGEST_SECTION = (1 << 7 * SIZE_BYTES) - 1 };
+
+/* NOLINTBEGIN(misc-no-recursion): a level takes ten bytes of an input whose length is bounded. */
+__attribute__((weak)) size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed);
+
+typedef struct section {
+    size_t id_at, start, end;
+} section;
+
+/* Its end is 0 if there is none. A core module counts one time in eight. */
+static section choose_section(const uint8_t *data, size_t size, unsigned *seed) {
+    section chosen = {0}, next = {.end = HEADER_SIZE};
+    for (int seen = 0; next.end + 1 + SIZE_BYTES <= size;) {
+        const uint8_t *length = data + next.end + 1;
+        next = (section){next.end, next.end + 2 + (length[0] >> 7), 0};
+        next.end = next.start + (length[0] < 0x80 ? length[0] : (length[0] & 0x7f) | length[1] << 7);
+        if (next.end > size) break;
+        if (data[next.id_at] <= CORE_MODULE && rand_r(seed) % 8) continue;
+        if (rand_r(seed) % ++seen == 0) chosen = next;
+    }
+    return chosen;
+}
+
+static size_t mutate_section(uint8_t *data, size_t size, size_t capacity, unsigned *seed) {
+    section part = choose_section(data, size, seed);
+    if (part.end == 0 || size + SIZE_BYTES >= capacity || capacity > LARGEST_SECTION)
+        return LLVMFuzzerMutate(data, size, capacity);
+    /* What follows waits at the end of the buffer. */
+    size_t after = size - part.end, length = part.end - part.start, start = part.id_at + 1 + SIZE_BYTES;
+    memmove(data + capacity - after, data + part.end, after);
+    memmove(data + start, data + part.start, length);
+    size_t room = capacity - after - start;
+    length = data[part.id_at] == COMPONENT ? mutate_section(data + start, length, room, seed)
+                                           : LLVMFuzzerMutate(data + start, length, room);
+    data[part.id_at + 1] = (uint8_t)(length | 0x80);
+    data[part.id_at + 2] = (uint8_t)(length >> 7);
+    memmove(data + start + length, data + capacity - after, after);
+    return start + length + after;
+}
+/* NOLINTEND(misc-no-recursion) */
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed) {
+    return seed % 4 ? mutate_section(data, size, capacity, &seed) : LLVMFuzzerMutate(data, size, capacity);
+}

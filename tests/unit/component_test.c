@@ -20,6 +20,7 @@ typedef struct host {
     wj_component_instance *instance;
     long live_counters;
     const char *status_name;
+    wj_environment environment;
 } host;
 
 static void *make_counter(host *self, uint64_t start) {
@@ -72,7 +73,7 @@ static const wj_wit_interface INTERFACES[] = {
 };
 
 static void prepare(host *self) {
-    *self = (host){.status_name = "cöunter"};
+    *self = (host){.status_name = "cöunter", .environment.size = sizeof(wj_environment)};
     open_world(&self->world, CONFIG());
     wj_module *module = NULL;
     expect_success(wj_load_file(self->world.engine, guest_path, &module, &self->component));
@@ -82,7 +83,7 @@ static void prepare(host *self) {
 
 /* The instance keeps the component alive. */
 static void start(host *self) {
-    expect_success(wj_define_plugin(self->world.store, "wasip2", NULL));
+    expect_success(wj_define_plugin(self->world.store, "wasip2", &self->environment));
     expect_success(wj_component_instantiate(self->world.store, self->component, &self->instance));
     wj_component_free(self->component);
 }
@@ -229,6 +230,28 @@ static void each_difference_from_the_hosts_wit_is_a_link_error(void **state) {
     }
 }
 
+/* The component passes WASI's functions on as its exports. */
+static void standard_output_can_be_the_hosts_buffer(void **state) {
+    (void)state;
+    char bytes[6] = "";
+    wj_buffer buffer = {bytes, sizeof bytes - 1, 0};
+    host self;
+    prepare(&self);
+    self.environment.streams[WJ_STDOUT] = (wj_stream){WJ_STREAM_BUFFER, .buffer = &buffer};
+    start(&self);
+    wj_wit_value output, result;
+    expect_success(try(&self, "get-stdout", NULL, 0, &output));
+    wj_wit_value args[] = {output, {WJ_WIT_BYTES, .count = 3, .text = "abc"}};
+    args[0].kind = WJ_WIT_BORROW;
+    for (uint32_t is_full = 0; is_full < 2; is_full++) {
+        expect_success(try(&self, "write", args, 2, &result));
+        assert_int_equal(result.index, is_full);
+    }
+    assert_string_equal(bytes, "abcab");
+    expect_success(wj_component_drop(self.world.store, output));
+    finish(&self);
+}
+
 static size_t heap_in_use(void) { return mallinfo2().uordblks + mallinfo2().hblkhd; }
 
 /* Each round makes and drops one resource of the guest's, one of the host's and one of WASI's. */
@@ -268,6 +291,7 @@ int main(void) {
         cmocka_unit_test(a_handle_on_its_way_at_a_trap_goes_back_to_the_host),
         cmocka_unit_test(the_host_cannot_call_back_in),
         cmocka_unit_test(each_difference_from_the_hosts_wit_is_a_link_error),
+        cmocka_unit_test(standard_output_can_be_the_hosts_buffer),
         cmocka_unit_test(a_million_resources_leave_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

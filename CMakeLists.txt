@@ -48,9 +48,9 @@ target_include_directories(wjit_objects PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(wjit_objects PUBLIC wjit_headers ${CMAKE_DL_LIBS} pthread)
 
 enable_testing()
-foreach(folder third_party core core/demangle core/ir frontends/dwarf frontends/wasm frontends/wat frontends/component
-               frontends/load frontends/trace frontends/wast frontends/inspect frontends/report frontends/cli backends
-               frontends/standard plugins/wasi plugins/spectest plugins/examples tests)
+foreach(folder third_party core core/announce core/demangle core/ir frontends/dwarf frontends/wasm frontends/wat
+               frontends/component frontends/load frontends/trace frontends/wast frontends/inspect frontends/report
+               frontends/cli backends frontends/standard plugins/wasi plugins/spectest plugins/examples tests)
     add_subdirectory(${folder})
 endforeach()
 

@@ -80,6 +80,7 @@ target_sources(wjit_objects PRIVATE
     profile/prior.c
     profile/saved.c
     tier/agenda.c
+    tier/announcer.c
     tier/controller.c
     tier/delegate.c
     tier/history.c

@@ -27,6 +27,9 @@ typedef struct compiler {
     bool has_declined;
 } compiler;
 
+/* Then every function has a frame from its start, for a profiler to follow. */
+static inline bool keeps_frame_pointer(const compiler *c) { return c->request->flags & WJ_REQUEST_FRAME_POINTER; }
+
 /* Abandons the compilation. */
 __attribute__((noreturn, format(printf, 2, 3))) void compiler_decline(compiler *c, const char *format, ...);
 

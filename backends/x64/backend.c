@@ -54,7 +54,7 @@ static void run(void *data) {
     compiler *c = data;
     if (!is_v2) compiler_decline(c, "this processor is older than x86-64-v2");
     cpu_features cpu = read_option(c, "x64.cpu", "v2") ? (cpu_features){0} : processor;
-    const target_info *registers = describe_target(read_option(c, "x64.registers", "few"));
+    const target_info *registers = describe_target(read_option(c, "x64.registers", "few"), keeps_frame_pointer(c));
     c->ignored = read_option(c, "x64.ignore-profile", PROFILE_USES);
     c->skipped = c->request->host->option(c->request, "x64.skip");
     c->is_thorough = !(c->request->flags & WJ_REQUEST_QUICK);
@@ -83,7 +83,8 @@ const wj_backend wjit_backend = {
     .name = "x64",
     .version = WJIT_VERSION,
     .tiers = 1 << WJ_TIER0 | 1 << WJ_TIER1,
-    .abilities = WJ_CAN_ENTER_LOOPS | WJ_CAN_DROP_IR | WJ_CAN_ADD_ENTRIES | WJ_CAN_COLLECT | WJ_CAN_BE_CACHED | WJ_CAN_BE_SAMPLED,
+    .abilities = WJ_CAN_ENTER_LOOPS | WJ_CAN_DROP_IR | WJ_CAN_ADD_ENTRIES | WJ_CAN_COLLECT | WJ_CAN_BE_CACHED |
+                 WJ_CAN_BE_SAMPLED,
     .compile = compile,
     .options = options,
 };

@@ -8,10 +8,12 @@ static void note_swap(instr *in) {
     if (in->op == X_CMOV) in->condition = negated(in->condition);
 }
 
-const target_info *describe_target(bool few_registers) {
+const target_info *describe_target(bool few_registers, bool reserves_rbp) {
     static const target_info ALL = {INTEGER_REGISTERS, VECTOR_REGISTERS, CALLEE_SAVED, SCRATCH, note_swap};
     static const target_info FEW = {FEW_INTEGER_REGISTERS, FEW_VECTOR_REGISTERS, CALLEE_SAVED, SCRATCH, note_swap};
-    return few_registers ? &FEW : &ALL;
+    static const target_info BUT_RBP = {INTEGER_REGISTERS & ~BIT(RBP), VECTOR_REGISTERS, CALLEE_SAVED, SCRATCH,
+                                        note_swap};
+    return few_registers ? &FEW : reserves_rbp ? &BUT_RBP : &ALL;
 }
 
 uint8_t traits_of(opcode op, cpu_features cpu) {

@@ -48,7 +48,7 @@ typedef enum source_kind {
 /* machine.c */
 
 /* With `few_registers` nearly everything spills, which tests want. */
-const target_info *describe_target(bool few_registers);
+const target_info *describe_target(bool few_registers, bool reserves_rbp);
 uint8_t traits_of(opcode op, cpu_features cpu);
 
 /* lower/lower.c */

@@ -53,6 +53,7 @@ static void fill_defaults(wj_engine *engine) {
     config->call_threshold = threshold(config->call_threshold, WJ_DEFAULT_CALL_THRESHOLD);
     config->osr_threshold = threshold(config->osr_threshold, WJ_DEFAULT_OSR_THRESHOLD);
     config->recompile_threshold = threshold(config->recompile_threshold, WJ_DEFAULT_RECOMPILE_THRESHOLD);
+    config->sync_compile |= config->gdb; /* see wj_views_refresh */
     if (config->max_stack == 0) config->max_stack = DEFAULT_MAX_STACK;
     if (config->host_stack == 0) config->host_stack = DEFAULT_HOST_STACK;
     if (config->cache_limit == 0) config->cache_limit = WJ_DEFAULT_CACHE_LIMIT;
@@ -116,6 +117,7 @@ wj_error *wj_engine_new(const wj_config *config, wj_engine **engine) {
     wj_controller_init(&made->controller, &made->config, &made->loader);
     fill_defaults(made);
     error = own_strings(&made->config) ? wj_loader_start(&made->loader, &made->config) : wj_error_out_of_memory();
+    if (!error) error = wj_announcer_open(&made->controller.announcer, &made->config);
     if (error) {
         made->loader.states.are_finished = true; /* there was no run */
         wj_engine_free(made);
@@ -137,6 +139,7 @@ void wj_engine_free(wj_engine *engine) {
     wj_close_plugins(engine);
     wj_loader_free(&engine->loader);
     wj_library_close(&engine->demangler.library);
+    wj_library_close(&engine->controller.announcer.library);
     wj_signatures_free(&engine->signatures);
     free_strings(&engine->config);
     free(engine);

@@ -16,6 +16,10 @@ static bool may_load_other_backends(const wj_config *config) {
     return names_one || config->backend_path;
 }
 
+static wj_onlooker onlooker_of(const wj_config *config) {
+    return config->gdb ? WJ_FOR_DEBUGGER : config->perf_map ? WJ_FOR_PERF_MAP : WJ_FOR_NOBODY;
+}
+
 wj_error *wj_module_new(wj_engine *engine, wj_definition *definition, const char *path, wj_module **module) {
     *module = NULL;
     wj_module *made = calloc(1, sizeof *made);
@@ -28,7 +32,7 @@ wj_error *wj_module_new(wj_engine *engine, wj_definition *definition, const char
     made->demangler = &engine->demangler;
     made->controller = &engine->controller;
     made->code_space =
-        wj_code_space_new(&made->info, &engine->code_map, engine->small_address_space, engine->config.perf_map);
+        wj_code_space_new(&made->info, &engine->code_map, engine->small_address_space, onlooker_of(&engine->config));
     bool described = wj_module_describe(made, path, engine->config.bounds == WJ_BOUNDS_GUARDED, wj_native_adapter);
     if (!described || !made->code_space) {
         wj_module_free(made);
@@ -46,6 +50,7 @@ void wj_module_free(wj_module *module) {
     wj_keeper_stop(module);
     wj_controller_forget(module);
     if (module->image.has_file) wj_memory_forget_image(&wj_engine_of_module(module)->spare_memories, &module->image);
+    wj_announce_end(&module->controller->announcer, &module->info);
     wj_code_space_free(module->code_space);
     wj_module_dispose(module);
     free(module);

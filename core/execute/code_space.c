@@ -14,7 +14,6 @@
 #include "core/base/error.h"
 #include "core/base/shortage.h"
 #include "core/execute/signals.h"
-#include "core/execute/views.h"
 #include "core/execute/x64/native.h"
 
 /* The size of a space: a base, and so much for each byte of Wasm. Pages that are never written cost nothing. */
@@ -42,7 +41,8 @@ typedef struct routine_list {
 struct wj_code_space {
     const wj_module_info *module;
     wj_code_map *map;
-    bool small, for_perf;
+    bool small;
+    wj_onlooker onlooker;
     pthread_mutex_t lock;
     wj_views views;
     uint32_t size; /* 0 until the views are mapped */
@@ -53,11 +53,11 @@ struct wj_code_space {
     callers *callers;                /* by function */
 };
 
-wj_code_space *wj_code_space_new(const wj_module_info *module, wj_code_map *map, bool small, bool for_perf) {
+wj_code_space *wj_code_space_new(const wj_module_info *module, wj_code_map *map, bool small, wj_onlooker onlooker) {
     wj_code_space *space = malloc(sizeof *space);
     if (space)
         *space = (wj_code_space){
-            .module = module, .map = map, .small = small, .for_perf = for_perf, .lock = PTHREAD_MUTEX_INITIALIZER};
+            .module = module, .map = map, .small = small, .onlooker = onlooker, .lock = PTHREAD_MUTEX_INITIALIZER};
     return space;
 }
 
@@ -77,7 +77,7 @@ static wj_error *cannot_map(int number, uint32_t size) {
 }
 
 static int map_views(wj_code_space *space, uint32_t size) {
-    int number = wj_views_map(&space->views, size, space->for_perf);
+    int number = wj_views_map(&space->views, size, space->onlooker);
     if (number) return number;
     space->counters = space->free_counter = (size - size / COUNTER_SHARE) & ~(uint32_t)(HOST_PAGE - 1);
     if (mmap((void *)(space->views.executable + space->counters), size - space->counters, PROT_READ | PROT_WRITE,
@@ -137,7 +137,9 @@ static uint32_t call_target(wj_code_space *space, const wj_function *callee) {
     callers *calls = &space->callers[callee->index];
     if (calls->stub) return calls->stub;
     calls->stub = take_room(space, WJ_ENTRY_STUB_SIZE, WJ_ENTRY_STUB_SIZE);
-    if (calls->stub) wj_native_write_entry_stub(space->views.writable + calls->stub, callee);
+    if (!calls->stub) return 0;
+    wj_native_write_entry_stub(space->views.writable + calls->stub, callee);
+    wj_views_refresh(&space->views, calls->stub, WJ_ENTRY_STUB_SIZE);
     return calls->stub;
 }
 
@@ -146,6 +148,7 @@ static void point_at(wj_code_space *space, uint32_t field, uint32_t target) {
         __atomic_store_n(&((wj_link *)(space->views.writable + (field & ~IS_LINK)))->offset, target, __ATOMIC_RELEASE);
     else
         wj_native_patch_call(space->views.writable, field, target);
+    wj_views_refresh(&space->views, field & ~IS_LINK, sizeof field);
 }
 
 static bool link_call(wj_code_space *space, uint32_t field, const wj_function *callee) {
@@ -235,6 +238,7 @@ static wj_error *place(wj_code_space *space, wj_routine *routine, const wj_machi
     if (!wj_code_map_add(space->map, space->views.executable + start, code->byte_count, space))
         return wj_error_out_of_memory();
     for (uint32_t i = 0; !error && i < code->reloc_count; i++) error = relocate(space, routine, &code->relocs[i]);
+    wj_views_refresh(&space->views, start, code->byte_count);
     return error || list_routine(space, routine) ? error : wj_error_out_of_memory();
 }
 

@@ -4,11 +4,12 @@
 
 #include "core/execute/code_map.h"
 #include "core/execute/routine.h"
+#include "core/execute/views.h"
 #include "core/objects/module.h"
 
-/* Nothing is mapped until there is code. A `small` space takes less address space, and one `for_perf` can be named in
- * perf's map. It keeps `map` told of where its code is. NULL without memory. */
-wj_code_space *wj_code_space_new(const wj_module_info *module, wj_code_map *map, bool small, bool for_perf);
+/* Nothing is mapped until there is code. A `small` space takes less address space. It keeps `map` told of where its
+ * code is. NULL without memory. */
+wj_code_space *wj_code_space_new(const wj_module_info *module, wj_code_map *map, bool small, wj_onlooker onlooker);
 
 /* Copies code to executable memory and links its calls. An error is WJ_ERROR_PLUGIN for a wrong description,
  * WJ_ERROR_RESOURCE for a shortage that may pass, and WJ_ERROR_UNSUPPORTED where there will never be room. */

@@ -4,6 +4,7 @@
 
 #include "core/loader/loader.h"
 #include "core/objects/module.h"
+#include "core/tier/announcer.h"
 #include "core/tier/listeners.h"
 #include "core/tier/queue.h"
 
@@ -12,6 +13,7 @@ struct wj_controller {
     wj_loader *loader;
     wj_queue queue;
     wj_listeners listeners;
+    wj_announcer announcer;
     uint64_t job_count;           /* atomic: for Tier1 */
     pthread_mutex_t keepers_lock; /* held while one saves */
     wj_keeper *keepers;

@@ -44,7 +44,9 @@ static uint32_t request_flags(const compilation *work) {
     if (config->verify) flags |= WJ_REQUEST_VERIFY;
     if (config->on_compile) flags |= WJ_REQUEST_NOTES;
     if (config->on_compile && config->explain) flags |= WJ_REQUEST_EXPLAIN;
-    if (config->explain) flags |= WJ_REQUEST_ALL_SITES;
+    if (config->explain || config->gdb || config->jitdump) flags |= WJ_REQUEST_ALL_SITES;
+    if (config->gdb) flags |= WJ_REQUEST_PAD_TRAPS;
+    if (config->jitdump) flags |= WJ_REQUEST_FRAME_POINTER;
     if (config->dump_ir && wj_wants_dump(listeners, work->job->function)) flags |= WJ_REQUEST_DUMP_IR;
     if (config->dump_asm && wj_wants_dump(listeners, work->job->function)) flags |= WJ_REQUEST_DUMP_ASM;
     return flags;

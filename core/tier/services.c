@@ -157,6 +157,8 @@ static bool publish(wj_request *request, const wj_machine_code *given) {
     bool tables_last = code->is_recalled || keep_copy(request, &machine_code);
     wj_error *error = wj_code_space_publish(&code->abi, &machine_code, tables_last, &routine);
     if (error) return cannot_publish(request, error);
+    wj_announce(&core_of(request)->controller->announcer, routine,
+                request->flags & (WJ_REQUEST_LOOP_VARIANT | WJ_REQUEST_FOR_LOOP));
     wj_native_bind(&code->abi, &code->native, (const void *)routine->start);
     code->code_bytes = routine->size;
     code->counter = routine->counter;

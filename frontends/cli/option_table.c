@@ -32,6 +32,7 @@ SETTER(set_tier0, options->config.backends[WJ_TIER0] = value)
 SETTER(set_instrumented, options->config.backends[WJ_TIER_INSTRUMENTED] = value)
 SETTER(set_tier1, options->config.backends[WJ_TIER1] = value)
 SETTER(set_profile_in, options->profile_in = value)
+SETTER(set_gdb, options->config.gdb = true)
 SETTER(set_verify, options->config.verify = true)
 SETTER(set_inherit_env, options->inherit_env = true)
 SETTER(set_inherit_network, options->inherit_network = true)
@@ -225,8 +226,8 @@ static const char *set_dump_asm(cli_options *options, const char *value) {
 }
 
 static const char *set_profile(cli_options *options, const char *value) {
-    if (!equal(value, "perfmap")) return "perfmap";
-    options->config.perf_map = true;
+    if (!equal(value, "perfmap") && !equal(value, "jitdump")) return "perfmap or jitdump";
+    *(equal(value, "perfmap") ? &options->config.perf_map : &options->config.jitdump) = true;
     return NULL;
 }
 
@@ -327,7 +328,8 @@ const cli_option cli_option_table[] = {
      .help = "html, text, or folded for flame graphs"},
     {"--dump-ir", "[=FUNC]", set_dump_ir, ANY, .help = "Print Tier1's IR before and after optimization"},
     {"--dump-asm", "[=FUNC]", set_dump_asm, ANY, .help = "Print the machine code"},
-    {"--profile", "perfmap", set_profile, ANY, .help = "Name the machine code for perf"},
+    {"--profile", "perfmap|jitdump", set_profile, ANY, .help = "Describe the machine code to perf"},
+    {"--gdb", NULL, set_gdb, ANY, .help = "Describe it to gdb"},
     {"--verify", NULL, set_verify, ANY, .is_rare = true, .help = "Have the compilers check their own work"},
     {"--json", NULL, set_json, CLI_INSPECT, .is_rare = true, .help = "Have `wjit inspect` print JSON"},
 

@@ -63,7 +63,8 @@ static const key KEYS[] = {
     {'O', TUNING, .pattern = "@(memory|static-memory|dynamic-memory|gc-heap|pooling)-*"},
 
     {'D', TUNING, .pattern = "@(address-map|logging|log-to-files)"},
-    {'D', LACKED, .pattern = "@(debug-info|guest-debug|coredump)"},
+    {'D', SWITCH, .pattern = "debug-info", FIELD(config.gdb)},
+    {'D', LACKED, .pattern = "@(guest-debug|coredump)"},
 };
 
 static const key *find_key(char group, const char *name) {

@@ -23,6 +23,7 @@ FRONTENDS = [f"frontends/{name}" for name in "dwarf wasm wat component load trac
 MAY_INCLUDE: dict[str, list[str]] = {
     PUBLIC: [],
     **{layer: CORE[:height] for height, layer in enumerate(CORE)},
+    "core/announce": ["core/base", "core/ir", "core/loader", "core/execute"],
     "core/demangle": ["core/base", "core/loader"],
     **{frontend: CORE + FRONTENDS for frontend in FRONTENDS},
     "frontends/cli": FRONTENDS,

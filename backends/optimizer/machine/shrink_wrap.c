@@ -88,7 +88,7 @@ static bool is_worth_wrapping(const machine *m, const bool *framed) {
 
 bool *place_frame(const machine *m) {
     bool *framed = WJ_NEW(m->arena, bool, m->block_count);
-    if (!block_needs_frame(m, &m->blocks[0])) {
+    if (!block_needs_frame(m, &m->blocks[0]) && !keeps_frame_pointer(m->compiler)) {
         wrap_needs(m, framed);
         if (is_worth_wrapping(m, framed)) return framed;
     }

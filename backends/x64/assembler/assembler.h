@@ -85,6 +85,7 @@ void asm_pop(assembler *as, uint32_t reg);
 void asm_extend_rax_to_rdx(assembler *as, uint32_t size);
 void asm_return(assembler *as, uint16_t popped);
 void asm_undefined(assembler *as);
+void asm_nop(assembler *as);
 void asm_data(assembler *as, const void *bytes, uint32_t size);
 
 /* link.c */

@@ -180,6 +180,8 @@ void asm_return(assembler *as, uint16_t popped) {
 
 void asm_undefined(assembler *as) { asm_data(as, "\x0f\x0b", 2); }
 
+void asm_nop(assembler *as) { asm_data(as, "\x90", 1); }
+
 void asm_data(assembler *as, const void *bytes, uint32_t size) {
     WJ_RESERVE(as->arena, as->bytes, size);
     memcpy(as->bytes.items + as->bytes.count, bytes, size);

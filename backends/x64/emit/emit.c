@@ -16,6 +16,10 @@ static void plan_frame(emitter *e) {
     bool is_aligned = e->makes_calls || m->spill_size > 0; /* for spilled vectors */
     e->saved = (m->used_registers & CALLEE_SAVED) | (m->changes_instance ? BIT(INSTANCE) : 0);
     e->local_size = area_offset(m) + m->area_size;
+    if (keeps_frame_pointer(m->compiler)) {
+        e->saved |= BIT(RBP);
+        e->local_size += FRAME_LINK_SIZE;
+    }
     if (is_aligned && whole_frame_size(e) % 16 == 0) e->local_size += 8;
 }
 

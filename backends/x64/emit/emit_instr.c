@@ -11,16 +11,22 @@ static operand source_of(emitter *e, const instr *in) {
     return (operand){OPERAND_MEMORY, in->reg[BASE], in->reg[INDEX], in->scale, in->displacement, 0};
 }
 
+static void pad_trap(emitter *e) {
+    if (e->machine->compiler->request->flags & WJ_REQUEST_PAD_TRAPS) asm_nop(&e->as);
+}
+
 static void note_origin(emitter *e, const node *origin) {
     if (!origin || origin == e->origin) return;
     asm_origin(&e->as, origin->offset, origin->inlined, null_trap_of(origin));
     e->origin = origin;
+    if (accesses_memory(origin)) pad_trap(e);
 }
 
 /* `trap` is as in a wj_site. */
 static void emit_ud2(emitter *e, const instr *in, uint32_t trap) {
     asm_origin(&e->as, in->origin->offset, in->origin->inlined, trap);
     e->origin = NULL;
+    pad_trap(e);
     asm_undefined(&e->as);
 }
 

@@ -84,6 +84,15 @@ void grow_stack(emitter *e, int32_t bytes) {
 
 static void probe_stack(emitter *e) { asm_op(&e->as, X_TEST, 4, RAX, in_memory(RSP, -WJ_STACK_HEADROOM)); }
 
+/* The convention has rbx pushed between the return address and rbp, so the pair that a profiler follows is a copy. */
+static void link_frame(emitter *e) {
+    int32_t link = (int32_t)e->local_size - FRAME_LINK_SIZE;
+    asm_op(&e->as, X_MOVSD, 4, SCRATCH, in_memory(RSP, (int32_t)e->frame_size));
+    asm_op(&e->as, X_MOVSD_TO, 4, SCRATCH, in_memory(RSP, link + 8));
+    asm_op(&e->as, X_MOV_TO, 8, RBP, in_memory(RSP, link));
+    asm_op(&e->as, X_LEA, 8, RBP, in_memory(RSP, link));
+}
+
 static void emit_prologue(emitter *e) {
     enum { PROBE_INTERVAL = WJ_STACK_GUARD / 4 };
     for (uint32_t set = e->saved; set;) {
@@ -97,6 +106,7 @@ static void emit_prologue(emitter *e) {
     }
     grow_stack(e, (int32_t)left);
     if (e->makes_calls || e->local_size > WJ_SMALL_FRAME) probe_stack(e);
+    if (keeps_frame_pointer(e->machine->compiler)) link_frame(e);
 }
 
 static void emit_epilogue(emitter *e) {

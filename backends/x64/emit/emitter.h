@@ -3,7 +3,8 @@
  *     stack arguments            machine.incoming_size
  *     return address             at rsp + frame_size
  *     callee-saved registers     emitter.saved
- *     padding                    with the three below it, emitter.local_size
+ *     link, for a profiler       FRAME_LINK_SIZE, if there is a frame pointer, which points at it
+ *     padding                    with the link and the three below, emitter.local_size
  *     frame slots                machine.area_size
  *     spill slots                machine.spill_size
  *     outgoing area              machine.outgoing_size, at rsp */
@@ -13,6 +14,8 @@
 #include "optimizer/machine/layout.h"
 #include "x64/assembler/assembler.h"
 #include "x64/machine.h"
+
+enum { FRAME_LINK_SIZE = 16 }; /* the caller's rbp, and a copy of the return address */
 
 /* A slow path: code that follows the function, to which an instruction jumps in a rare case. */
 typedef struct detour {

@@ -8,8 +8,11 @@ routine wj_native_switch_stack
     .cfi_def_cfa_register rbp
     mov [r9], rsp
     mov rsp, [r8]
+__morestack: /* by this name gdb knows that the stack may jump here, and goes on with a backtrace */
     call rcx
     leave
+    .type __morestack, @function
+    .size __morestack, . - __morestack
     .cfi_def_cfa rsp, 8
     ret
 end_routine wj_native_switch_stack

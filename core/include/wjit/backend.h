@@ -49,6 +49,11 @@ enum {
     WJ_REQUEST_MAY_LEAVE = 1 << 10, /* machine code may have exits and a counter: see native.h */
     WJ_REQUEST_FOR_LOOP = 1 << 11,  /* loops[0] must get an entry, and the code need not take calls */
     WJ_REQUEST_ALL_SITES = 1 << 12, /* a profiler or a debugger would like a wj_site for every instruction */
+    /* A profiler would like rbp to point at the caller's rbp, with a return address above that. */
+    WJ_REQUEST_FRAME_POINTER = 1 << 13,
+    /* gdb would like no instruction that can trap to be the first of its site, where it would hide the inlined calls.
+     */
+    WJ_REQUEST_PAD_TRAPS = 1 << 14,
 };
 
 /* One compilation. The core owns it, and it is gone when compile returns. The services also take a copy of it. */

@@ -171,7 +171,9 @@ typedef struct wj_config {
     bool no_recompile; /* a function's first code in Tier1 is whole, thorough, and its last */
     bool fuel;         /* code pays for its work: see wj_store_set_fuel */
     bool gc_stress;    /* collect at every allocation, and overwrite what is freed: for tests */
-    uint8_t reserved[4];
+    bool gdb;          /* describes machine code to gdb, and lets that set breakpoints in it; implies sync_compile */
+    bool jitdump;      /* describes it to perf, in ./jit-PID.dump, and has it keep a frame pointer */
+    uint8_t reserved[2];
     /* About how many instructions a small function runs in its first code from Tier1, before it is profiled and
      * compiled again. The other limits of recompiling are in proportion. */
     uint32_t recompile_threshold;

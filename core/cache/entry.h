@@ -87,7 +87,7 @@ void wj_entry_link(const wj_entry *entry);
 typedef struct wj_entry_plan {
     const char *title;
     uint64_t image_size; /* or 0 */
-    void (*fill_image)(void *data, uint8_t *zeros);
+    void (*fill_image)(void *data, uint64_t from, uint64_t size, uint8_t *zeros);
     void *data;
     const uint64_t *deadline_ns; /* atomic */
 } wj_entry_plan;

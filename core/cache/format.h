@@ -20,6 +20,7 @@
 enum {
     WJ_ENTRY_PAGE = 4096,      /* the module and the image each start at a multiple, so that they can be mapped */
     WJ_ENTRY_BLOCK = 16 << 10, /* of the module, checked when it is first read */
+    WJ_ENTRY_STEP = 512 << 10, /* of the module or the image, that is written at once */
     WJ_ENTRY_UNIT = 8,         /* all else starts at a multiple. A *place* is an offset in these */
     WJ_ENTRY_TITLE = 128,
 };
@@ -88,6 +89,16 @@ static inline wj_entry_layout wj_lay_out_entry(const wj_entry_header *header) {
 
 /* It finds damage and finds entries. It proves nothing against a module that was made to collide. */
 uint64_t wj_checksum(const void *bytes, size_t size);
+
+/* For what is not all at hand at once, such as an image, which goes by steps. */
+static inline uint64_t wj_extend_checksum(uint64_t so_far, const void *bytes, size_t size) {
+    uint64_t pair[] = {so_far, wj_checksum(bytes, size)};
+    return wj_checksum(pair, sizeof pair);
+}
+
+static inline size_t wj_step_size(uint64_t from, uint64_t end) {
+    return end - from < WJ_ENTRY_STEP ? end - from : WJ_ENTRY_STEP;
+}
 
 static inline uint64_t wj_header_checksum(const wj_entry_header *header) {
     return wj_checksum(&header->maker, sizeof *header - offsetof(wj_entry_header, maker));

@@ -44,10 +44,7 @@ static uint64_t build_of(uintptr_t address) {
     return wanted.build;
 }
 
-static uint64_t add_text(uint64_t hash, const char *text) {
-    uint64_t pair[] = {hash, wj_checksum(text, strlen(text))};
-    return wj_checksum(pair, sizeof pair);
-}
+static uint64_t add_text(uint64_t hash, const char *text) { return wj_extend_checksum(hash, text, strlen(text)); }
 
 _Static_assert(sizeof(wj_config) == offsetof(wj_config, on_cache) + sizeof(void *) &&
                    sizeof((wj_config *)0)->reserved == 2,

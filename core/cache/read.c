@@ -93,7 +93,10 @@ int wj_entry_take_image(wj_entry *entry, uint64_t size, uint64_t *offset) {
     if (file < 0) return -1;
     *offset = wj_lay_out_entry(&entry->header).image;
     if (size > 0 && size == entry->header.image_size) {
-        if (wj_checksum(entry->map + *offset, size) == entry->header.image_checksum) return file;
+        uint64_t checksum = 0;
+        for (uint64_t at = 0; at < size; at += WJ_ENTRY_STEP)
+            checksum = wj_extend_checksum(checksum, entry->map + *offset + at, wj_step_size(at, size));
+        if (checksum == entry->header.image_checksum) return file;
         wj_entry_discard(entry, "its image of the data is damaged");
     }
     close(file);

@@ -15,10 +15,8 @@
 #include "core/base/shortage.h"
 #include "core/cache/entry.h"
 
-enum {
-    STEP = 1 << 20,     /* of the module, between two looks at the clock */
-    BUFFER = 128 << 10, /* of a batch, between two writes */
-};
+enum { LEAST_STEPS = 3 };
+enum { BUFFER = 128 << 10 }; /* of a batch, between two writes */
 
 /* These return 0 or an errno. */
 
@@ -52,48 +50,53 @@ void wj_entry_set_summary(wj_entry *entry, void *summary, size_t size) {
     entry->is_barred |= !summary;
 }
 
+typedef struct draft {
+    const wj_entry_plan *plan;
+    int file;
+    uint64_t inherited; /* bytes that an earlier run has written */
+    uint32_t steps;     /* that this one has */
+} draft;
+
 /* Only a stamp shows that a draft has the bytes of this very module. */
-static uint64_t bytes_in_draft(int file, const struct stat *status, const wj_entry_header *ours) {
+static bool can_go_on(int file, const wj_entry_header *ours) {
     wj_entry_header theirs;
-    if (status->st_size <= WJ_ENTRY_PAGE || !ours->stamp.size ||
-        pread(file, &theirs, sizeof theirs, 0) != sizeof theirs ||
-        memcmp(&theirs.stamp, &ours->stamp, sizeof theirs.stamp) != 0)
-        return 0;
-    uint64_t size = (uint64_t)status->st_size - WJ_ENTRY_PAGE;
-    return size < ours->module_size ? size : ours->module_size;
+    return ours->stamp.size && pread(file, &theirs, sizeof theirs, 0) == sizeof theirs &&
+           memcmp(&theirs.stamp, &ours->stamp, sizeof theirs.stamp) == 0;
 }
 
-static int copy_module(const wj_entry *entry, const wj_entry_plan *plan, int file, uint64_t copied) {
-    int number = 0;
-    while (number == 0 && copied < entry->module.size) {
-        size_t size = entry->module.size - copied < STEP ? entry->module.size - copied : STEP;
-        number = write_at(file, WJ_ENTRY_PAGE + copied, (const char *)entry->module.start + copied, size);
-        copied += size;
-        bool has_more = entry->module.size - copied > STEP / 2 || plan->image_size > STEP;
-        if (number == 0 && has_more && wj_now_ns() > __atomic_load_n(plan->deadline_ns, __ATOMIC_RELAXED))
-            return ETIMEDOUT;
+/* However short the runs are, each makes some headway. */
+static int write_step(draft *work, uint64_t offset, const void *bytes, size_t size) {
+    if (offset + size <= work->inherited) return 0;
+    if (work->steps++ >= LEAST_STEPS && wj_now_ns() > __atomic_load_n(work->plan->deadline_ns, __ATOMIC_RELAXED))
+        return ETIMEDOUT;
+    return write_at(work->file, offset, bytes, size);
+}
+
+static int write_image(draft *work, wj_entry_header *header) {
+    uint8_t *step = malloc(WJ_ENTRY_STEP);
+    int number = step ? 0 : ENOMEM;
+    for (uint64_t at = 0; number == 0 && at < header->image_size; at += WJ_ENTRY_STEP) {
+        size_t size = wj_step_size(at, header->image_size);
+        work->plan->fill_image(work->plan->data, at, size, memset(step, 0, size));
+        header->image_checksum = wj_extend_checksum(header->image_checksum, step, size);
+        number = write_step(work, wj_lay_out_entry(header).image + at, step, size);
     }
+    free(step);
     return number;
 }
 
-static int write_image(const wj_entry_plan *plan, int file, wj_entry_header *header) {
-    uint8_t *image = calloc(plan->image_size, 1);
-    if (!image) return ENOMEM;
-    plan->fill_image(plan->data, image);
-    header->image_checksum = wj_checksum(image, plan->image_size);
-    int number = write_at(file, wj_lay_out_entry(header).image, image, plan->image_size);
-    free(image);
-    return number;
-}
-
-static int fill_draft(const wj_entry *entry, const wj_entry_plan *plan, int file, const struct stat *status,
-                      wj_entry_header *header) {
+static int fill_draft(const wj_entry *entry, draft *work, wj_entry_header *header) {
     wj_entry_layout at = wj_lay_out_entry(header);
-    uint64_t copied = bytes_in_draft(file, status, header);
-    int number = copied == 0 && status->st_size > 0 && ftruncate(file, 0) != 0 ? errno : 0;
-    if (number == 0 && copied == 0) number = write_at(file, 0, header, sizeof *header);
-    if (number == 0) number = copy_module(entry, plan, file, copied);
-    if (number == 0 && plan->image_size) number = write_image(plan, file, header);
+    int file = work->file, number = 0;
+    if (work->inherited > 0 && !can_go_on(file, header)) {
+        work->inherited = 0;
+        if (ftruncate(file, 0) != 0) return errno;
+    }
+    if (work->inherited == 0) number = write_at(file, 0, header, sizeof *header);
+    for (uint64_t from = 0; number == 0 && from < entry->module.size; from += WJ_ENTRY_STEP)
+        number = write_step(work, at.module + from, (const char *)entry->module.start + from,
+                            wj_step_size(from, entry->module.size));
+    if (number == 0 && header->image_size) number = write_image(work, header);
     if (number == 0) number = write_at(file, at.sums, entry->sums, at.summary - at.sums);
     if (number == 0) number = write_at(file, at.summary, entry->summary.start, entry->summary.size);
     uint64_t zeros = 0, padding = at.batches - at.summary - entry->summary.size;
@@ -104,18 +107,18 @@ static int fill_draft(const wj_entry *entry, const wj_entry_plan *plan, int file
 }
 
 static int write_file(const wj_entry *entry, const wj_entry_plan *plan, wj_entry_header *header) {
-    char draft[WJ_CACHE_NAME], name[WJ_CACHE_NAME];
-    wj_cache_name(entry->cache, entry->contents, WJ_DRAFT_SUFFIX, draft);
+    char draft_name[WJ_CACHE_NAME], name[WJ_CACHE_NAME];
+    wj_cache_name(entry->cache, entry->contents, WJ_DRAFT_SUFFIX, draft_name);
     wj_cache_name(entry->cache, entry->contents, WJ_ENTRY_SUFFIX, name);
     struct stat status = {0};
-    int file = -1, number = open_locked(entry, draft, O_CREAT, &file, &status);
+    int file = -1, number = open_locked(entry, draft_name, O_CREAT, &file, &status);
     if (number) return number;
     int folder = wj_cache_open(entry->cache, false);
     sigset_t mask = wj_hold_file_size_signal();
-    number = fill_draft(entry, plan, file, &status, header);
+    number = fill_draft(entry, &(draft){plan, file, (uint64_t)status.st_size, 0}, header);
     wj_drop_file_size_signal(&mask);
-    if (number == 0 && renameat(folder, draft, folder, name) != 0) number = errno;
-    if (number != 0 && (number != ETIMEDOUT || !entry->stamp.size)) unlinkat(folder, draft, 0);
+    if (number == 0 && renameat(folder, draft_name, folder, name) != 0) number = errno;
+    if (number != 0 && (number != ETIMEDOUT || !entry->stamp.size)) unlinkat(folder, draft_name, 0);
     close(file);
     return number;
 }

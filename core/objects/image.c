@@ -70,12 +70,15 @@ uint64_t wj_image_size(wj_module *module) {
     return module->image.size;
 }
 
-void wj_image_fill(const wj_module *module, uint8_t *bytes) {
+void wj_image_fill(const wj_module *module, uint64_t from, uint64_t size, uint8_t *bytes) {
+    uint64_t first = module->image.start + from, last = first + size;
     for (uint32_t i = 0; i < module->definition->data_count; i++) {
         const wj_data_def *segment = &module->definition->datas[i];
         uint64_t offset = 0;
-        if (segment->mode == WJ_SEGMENT_ACTIVE && segment->size > 0 && find_place(module, segment, &offset))
-            memcpy(bytes + (offset - module->image.start), segment->bytes, segment->size);
+        if (segment->mode != WJ_SEGMENT_ACTIVE || !find_place(module, segment, &offset)) continue;
+        uint64_t start = offset > first ? offset : first,
+                 end = offset + segment->size < last ? offset + segment->size : last;
+        if (start < end) memcpy(bytes + (start - first), segment->bytes + (start - offset), end - start);
     }
 }
 
@@ -107,7 +110,7 @@ static bool write_file(const wj_module *module, int file) {
     if (!is_within_limit(RLIMIT_FSIZE, size) || fallocate(file, 0, 0, (off_t)size) != 0) return false;
     uint8_t *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (bytes == MAP_FAILED) return false;
-    wj_image_fill(module, bytes);
+    wj_image_fill(module, 0, size, bytes);
     munmap(bytes, size);
     return fcntl(file, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW) == 0;
 }

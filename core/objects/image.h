@@ -29,8 +29,8 @@ const wj_image *wj_image_for_instance(wj_module *module);
 
 /* Its bytes, or 0 if the module can have none. */
 uint64_t wj_image_size(wj_module *module);
-/* Writes them over zeros. */
-void wj_image_fill(const wj_module *module, uint8_t *bytes);
+/* Writes some of them over zeros. */
+void wj_image_fill(const wj_module *module, uint64_t from, uint64_t size, uint8_t *bytes);
 /* Takes a descriptor of a file that has them at a multiple of WJ_IMAGE_ALIGNMENT. They must never change or be cut off.
  */
 void wj_image_adopt(wj_module *module, int file, uint64_t offset);

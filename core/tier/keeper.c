@@ -22,6 +22,7 @@ enum {
     LEAST_COPIED_AHEAD = 512 << 10, /* bytes of a module whose copy is made by a thread, while it runs */
     LEAST_IMAGE = 256 << 10,        /* less is copied to a memory as fast as it is checked and mapped */
     COPIER_STACK = 256 << 10,
+    COPIER_NICENESS = 10,
     MESSAGE_CAPACITY = 512,
 };
 
@@ -46,7 +47,9 @@ static bool is_worth_an_entry(const wj_keeper *keeper) {
     return spared_ns > OPENING_NS + COPYING_NS * keeper->entry->module.size;
 }
 
-static void fill_image(void *module, uint8_t *zeros) { wj_image_fill(module, zeros); }
+static void fill_image(void *module, uint64_t from, uint64_t size, uint8_t *zeros) {
+    wj_image_fill(module, from, size, zeros);
+}
 
 static uint64_t image_size(wj_module *module) {
     uint64_t data_bytes = 0;
@@ -54,11 +57,16 @@ static uint64_t image_size(wj_module *module) {
     return data_bytes >= LEAST_IMAGE ? wj_image_size(module) : 0;
 }
 
-static void *create_file(void *data) {
-    wj_keeper *keeper = data;
+static void create_file(wj_keeper *keeper) {
     wj_module *module = keeper->module;
     wj_entry_plan plan = {module->name, image_size(module), fill_image, module, &keeper->deadline_ns};
     keeper->copy_result = wj_entry_create(keeper->entry, &plan);
+}
+
+/* On Linux this changes the one thread. It then gets a tenth of a core that the guest or a compiler wants. */
+static void *create_file_meekly(void *keeper) {
+    (void)!nice(COPIER_NICENESS);
+    create_file(keeper);
     return NULL;
 }
 
@@ -87,7 +95,7 @@ static void plan_entry(wj_keeper *keeper) {
     if (!entry->is_barred) entry->objection = NULL;
     if (entry->is_barred || entry->module.size < LEAST_COPIED_AHEAD || controller->config->sync_compile) return;
     keeper->is_copying = wj_spare_cores() > 0 && is_worth_an_entry(keeper) &&
-                         wj_start_thread(&keeper->copier, COPIER_STACK, create_file, keeper);
+                         wj_start_thread(&keeper->copier, COPIER_STACK, create_file_meekly, keeper);
 }
 
 void wj_keeper_start(wj_module *module) {

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "frontends/cli/commands.h"
+#include "frontends/cli/component.h"
 #include "frontends/cli/messages.h"
 #include "frontends/cli/profiles.h"
 
@@ -63,17 +64,30 @@ static void show_progress(void *data, uint32_t done, uint32_t total) {
     *shown = percent;
 }
 
+static int compile(const cli_options *options, wj_module *module) {
+    int shown = -1;
+    bool shows_progress = isatty(STDERR_FILENO) && !options->config.on_compile;
+    wj_error *error = wj_module_compile(module, shows_progress ? show_progress : NULL, &shown);
+    if (shown >= 0) fputc('\n', stderr);
+    return cli_report(error);
+}
+
 int cli_compile(cli_session *session) {
     const cli_options *options = session->options;
     if (!options->cache_folder) return refuse_without_cache(options);
     wj_module *module;
-    int status = cli_report(wj_module_load_file(session->engine, options->input, &module)), shown = -1;
-    bool may_save_profile = false, shows_progress = isatty(STDERR_FILENO) && !options->config.on_compile;
-    if (status == CLI_SUCCESS) status = cli_use_profile(options, module, &may_save_profile);
-    wj_error *error = status ? NULL : wj_module_compile(module, shows_progress ? show_progress : NULL, &shown);
-    if (shown >= 0) fputc('\n', stderr);
+    wj_component *component;
+    int status = cli_report(wj_load_file(session->engine, options->input, &module, &component));
+    if (status != CLI_SUCCESS) return status;
+    bool may_save_profile = false;
+    wj_module *main_module = component ? cli_component_main_module(&(cli_component){.loaded = component}) : module;
+    if (main_module) status = cli_use_profile(options, main_module, &may_save_profile);
+    if (module && status == CLI_SUCCESS) status = compile(options, module);
+    for (size_t i = 0; component && status == CLI_SUCCESS && wj_component_module(component, i, NULL); i++)
+        status = compile(options, wj_component_module(component, i, NULL));
     wj_module_free(module);
-    return error ? cli_report(error) : status;
+    wj_component_free(component);
+    return status;
 }
 
 /* ---- wjit cache */

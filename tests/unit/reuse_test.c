@@ -145,7 +145,7 @@ static void an_image_may_lie_in_any_file(void **state) {
     size_t size = wj_image_size(module);
     assert_int_equal(size, DATA_SIZE + HOST_PAGE);
     uint8_t *bytes = calloc(1, size);
-    wj_image_fill(module, bytes);
+    wj_image_fill(module, 0, wj_image_size(module), bytes);
     FILE *file = tmpfile();
     assert_int_equal(pwrite(fileno(file), bytes, size, WJ_IMAGE_ALIGNMENT), size);
     wj_image_adopt(module, dup(fileno(file)), WJ_IMAGE_ALIGNMENT);

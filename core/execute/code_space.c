@@ -21,14 +21,18 @@ enum { AMPLE_BASE = 64 << 20, AMPLE_FACTOR = 32, SMALL_BASE = 256 << 10, SMALL_F
 enum { AMPLE_LIMIT = 1 << 30, SMALL_LIMIT = 64 << 20, HOST_PAGE = 4096 };
 enum { COUNTER_SHARE = 16 }; /* of the space. Code with a counter is at least 16 times its size */
 
-/* The direct calls to one function, and its links. */
 static const uint32_t IS_LINK = 1U << 31;
 
-typedef struct callers {
-    uint32_t *fields; /* the offset of each call's distance; and with IS_LINK, of each link */
-    uint32_t count, capacity;
-    uint32_t stub; /* its offset, or 0 while there is none */
-} callers;
+/* A direct call or a link. Those to one function form a chain, of positions that count from 1. */
+typedef struct caller {
+    uint32_t field; /* the offset of a call's distance; or with IS_LINK, of a link */
+    uint32_t earlier;
+} caller;
+
+typedef struct callee_record {
+    uint32_t latest; /* of its callers, or 0 */
+    uint32_t stub;   /* its offset, or 0 while there is none */
+} callee_record;
 
 /* Routines by address. A full list is copied to a larger one, and stays for any handler that is still reading it. */
 typedef struct routine_list {
@@ -50,7 +54,9 @@ struct wj_code_space {
     uint32_t counters, free_counter; /* the offsets of the first, and of the next */
     uint32_t *links;                 /* by table: the offset of its links, or 0 */
     routine_list *routines;          /* atomic */
-    callers *callers;                /* by function */
+    callee_record *callees;          /* by function */
+    caller *callers;
+    uint32_t caller_count, caller_capacity;
 };
 
 wj_code_space *wj_code_space_new(const wj_module_info *module, wj_code_map *map, bool small, wj_onlooker onlooker) {
@@ -62,9 +68,8 @@ wj_code_space *wj_code_space_new(const wj_module_info *module, wj_code_map *map,
 }
 
 static uint32_t choose_size(const wj_code_space *space, bool small) {
-    uint64_t wasm_bytes = 0;
-    for (uint32_t i = 0; i < space->module->function_count; i++)
-        wasm_bytes += space->module->functions[i]->body_size + WJ_CODE_ALIGNMENT;
+    uint64_t wasm_bytes =
+        wj_module_of(space->module)->code_bytes + (uint64_t)space->module->function_count * WJ_CODE_ALIGNMENT;
     uint64_t size = small ? SMALL_BASE + SMALL_FACTOR * wasm_bytes : AMPLE_BASE + AMPLE_FACTOR * wasm_bytes;
     uint64_t limit = small ? SMALL_LIMIT : AMPLE_LIMIT;
     return (uint32_t)(size < limit ? size : limit) & ~(uint32_t)(HOST_PAGE - 1);
@@ -89,9 +94,9 @@ static int map_views(wj_code_space *space, uint32_t size) {
 }
 
 static wj_error *map_space(wj_code_space *space) {
-    if (!space->callers) space->callers = calloc(space->module->function_count, sizeof *space->callers);
+    if (!space->callees) space->callees = calloc(space->module->function_count, sizeof *space->callees);
     if (!space->links) space->links = calloc(space->module->table_count + 1, sizeof *space->links);
-    if (!space->callers || !space->links) return wj_error_out_of_memory();
+    if (!space->callees || !space->links) return wj_error_out_of_memory();
     uint32_t size = choose_size(space, space->small);
     int number = map_views(space, size);
     if (number && !space->small) {
@@ -115,7 +120,7 @@ void wj_code_space_free(wj_code_space *space) {
         next = list->smaller;
         free(list);
     }
-    for (uint32_t i = 0; space->callers && i < space->module->function_count; i++) free(space->callers[i].fields);
+    free(space->callees);
     free(space->callers);
     free(space->links);
     free(space);
@@ -134,7 +139,7 @@ static uint32_t take_room(wj_code_space *space, uint32_t size, uint32_t alignmen
 static uint32_t call_target(wj_code_space *space, const wj_function *callee) {
     const uint8_t *entry = __atomic_load_n(&callee->entry, __ATOMIC_RELAXED);
     if (entry != (const void *)wj_native_adapter) return (uint32_t)(entry - space->views.executable);
-    callers *calls = &space->callers[callee->index];
+    callee_record *calls = &space->callees[callee->index];
     if (calls->stub) return calls->stub;
     calls->stub = take_room(space, WJ_ENTRY_STUB_SIZE, WJ_ENTRY_STUB_SIZE);
     if (!calls->stub) return 0;
@@ -152,17 +157,17 @@ static void point_at(wj_code_space *space, uint32_t field, uint32_t target) {
 }
 
 static bool link_call(wj_code_space *space, uint32_t field, const wj_function *callee) {
-    callers *calls = &space->callers[callee->index];
-    if (calls->count == calls->capacity) {
-        uint32_t capacity = calls->capacity ? 2 * calls->capacity : 4;
-        uint32_t *fields = reallocarray(calls->fields, capacity, sizeof *fields);
-        if (!fields) return false;
-        calls->fields = fields;
-        calls->capacity = capacity;
+    if (space->caller_count == space->caller_capacity) {
+        uint32_t capacity = space->caller_capacity ? 2 * space->caller_capacity : 16;
+        caller *callers = reallocarray(space->callers, capacity, sizeof *callers);
+        if (!callers) return false;
+        space->callers = callers;
+        space->caller_capacity = capacity;
     }
-    uint32_t target = call_target(space, callee);
+    uint32_t target = call_target(space, callee), *latest = &space->callees[callee->index].latest;
     if (!target) return false;
-    calls->fields[calls->count++] = field;
+    space->callers[space->caller_count++] = (caller){field, *latest};
+    *latest = space->caller_count;
     point_at(space, field, target);
     return true;
 }
@@ -279,10 +284,11 @@ void wj_code_space_set_entry(wj_function *function, const void *entry) {
     wj_code_space *space = wj_module_of(function->module)->code_space;
     pthread_mutex_lock(&space->lock);
     __atomic_store_n(&function->entry, entry, __ATOMIC_RELEASE);
-    const callers *calls = &space->callers[function->index];
+    uint32_t latest = space->callees[function->index].latest;
     /* Without room for a stub the calls keep their old code, which is still right. */
-    uint32_t target = calls->count ? call_target(space, function) : 0;
-    for (uint32_t i = 0; target && i < calls->count; i++) point_at(space, calls->fields[i], target);
+    uint32_t target = latest ? call_target(space, function) : 0;
+    for (uint32_t at = latest; target && at; at = space->callers[at - 1].earlier)
+        point_at(space, space->callers[at - 1].field, target);
     pthread_mutex_unlock(&space->lock);
 }
 

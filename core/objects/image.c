@@ -9,6 +9,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <wjit/order.h>
+
 #include "core/objects/constant.h"
 #include "core/objects/instance.h"
 
@@ -44,11 +46,15 @@ static void plan(const wj_module *module, wj_image *image) {
     if (image->is_planned) return;
     image->is_planned = true;
     if (!owns_fixed_memory(module) || may_escape(definition) || definition->data_count == 0) return;
-    uint64_t start = UINT64_MAX, end = 0, offset = 0;
+    uint64_t start = UINT64_MAX, end = 0, offset = 0, earlier_end = 0;
+    image->is_ordered = true;
     for (uint32_t i = 0; i < definition->data_count; i++) {
         const wj_data_def *segment = &definition->datas[i];
+        image->is_ordered &= segment->mode == WJ_SEGMENT_ACTIVE;
         if (segment->mode != WJ_SEGMENT_ACTIVE) continue;
         if (!find_place(module, segment, &offset)) return;
+        image->is_ordered &= offset >= earlier_end;
+        earlier_end = offset + segment->size;
         if (segment->size == 0) continue;
         if (offset < start) start = offset;
         if (offset + segment->size > end) end = offset + segment->size;
@@ -70,12 +76,21 @@ uint64_t wj_image_size(wj_module *module) {
     return module->image.size;
 }
 
+static bool ends_past(const wj_module *module, uint32_t index, uint64_t address) {
+    const wj_data_def *segment = &module->definition->datas[index];
+    uint64_t offset = 0;
+    return find_place(module, segment, &offset) && offset + segment->size > address;
+}
+
 void wj_image_fill(const wj_module *module, uint64_t from, uint64_t size, uint8_t *bytes) {
     uint64_t first = module->image.start + from, last = first + size;
-    for (uint32_t i = 0; i < module->definition->data_count; i++) {
+    uint32_t count = module->definition->data_count;
+    bool is_ordered = module->image.is_ordered;
+    for (uint32_t i = is_ordered ? WJ_FIRST_WHERE(at, count, ends_past(module, at, first)) : 0; i < count; i++) {
         const wj_data_def *segment = &module->definition->datas[i];
         uint64_t offset = 0;
         if (segment->mode != WJ_SEGMENT_ACTIVE || !find_place(module, segment, &offset)) continue;
+        if (is_ordered && offset >= last) break;
         uint64_t start = offset > first ? offset : first,
                  end = offset + segment->size < last ? offset + segment->size : last;
         if (start < end) memcpy(bytes + (start - first), segment->bytes + (start - offset), end - start);

@@ -13,7 +13,8 @@ enum { WJ_IMAGE_ALIGNMENT = 4096 };
 typedef struct wj_image {
     pthread_mutex_t lock;
     bool is_planned, is_wanted;
-    bool has_file; /* atomic. Once it is set, nothing here changes */
+    bool is_ordered; /* all segments are active, and each lies after the one before, as linkers write them */
+    bool has_file;   /* atomic. Once it is set, nothing here changes */
     int file;
     uint64_t file_offset;
     uint64_t start, size; /* in memory 0; whole pages */

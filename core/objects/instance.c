@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <wjit/arena.h>
+
 #include "core/base/error.h"
 #include "core/objects/constant.h"
 #include "core/objects/constant_objects.h"
@@ -35,6 +37,7 @@ static wj_core_instance *allocate(wj_store *store, wj_module *module) {
     *instance = store->no_instance;
     instance->abi.module = &module->info;
     char *next = (char *)instance + module->info.funcs_offset;
+    wj_arena_ask_for_huge_pages(next, funcs);
     instance->abi.funcs = carve(&next, funcs);
     instance->abi.globals = carve(&next, cells);
     instance->abi.memories = carve(&next, memories);
@@ -119,6 +122,7 @@ bool wj_instance_init_table(wj_instance *instance, uint32_t segment, uint32_t ta
     uint64_t available = wj_core_instance_of(instance)->dropped_elements[segment] ? 0 : source->count;
     wj_table *target = instance->tables[table];
     if (!wj_range_fits(from, count, available) || !wj_range_fits(to, count, target->size)) return false;
+    wj_arena_ask_for_huge_pages((char *)(target->elements + to), count * sizeof(void *));
     /* The items read only immutable globals, so they can wait until now. */
     for (uint64_t i = 0; i < count; i++)
         target->elements[to + i] = wj_constant_reference(instance, source->items[from + i]);

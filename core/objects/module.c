@@ -1,6 +1,8 @@
 /* Makes a module from a frontend's definition. Nothing here looks at a function's body. */
 #include "core/objects/module.h"
 
+#include <wjit/arena.h>
+
 #include "core/base/hash.h"
 #include "core/objects/constant.h"
 #include "core/objects/constant_objects.h"
@@ -33,6 +35,8 @@ static bool describe_functions(wj_module *module, const void *entry) {
     module->info.functions = pointers;
     module->functions = new_array(definition->function_count, sizeof *module->functions);
     if (!pointers || !module->functions) return false;
+    wj_arena_ask_for_huge_pages((char *)pointers, definition->function_count * sizeof(wj_function *));
+    wj_arena_ask_for_huge_pages((char *)module->functions, definition->function_count * sizeof *module->functions);
     for (uint32_t i = 0; i < definition->function_count; i++) {
         pointers[i] = &module->functions[i].abi;
         *pointers[i] = (wj_function){.entry = entry,
@@ -40,6 +44,7 @@ static bool describe_functions(wj_module *module, const void *entry) {
                                      .module = &module->info,
                                      .index = i,
                                      .body_size = definition->functions[i].body_size};
+        module->code_bytes += definition->functions[i].body_size;
     }
     return true;
 }

@@ -29,6 +29,7 @@ struct wj_module {
     bool has_fuel;       /* as a global after the definition's last */
     uint32_t root_count; /* its own globals that may hold what is collected, and one for any constant objects */
     wj_known_field *known_fields; /* of those objects */
+    uint32_t code_bytes;          /* of all its bodies */
     wj_core_function *functions;
     wj_export_entry *export_entries, *export_table;
     uint32_t *first_exports; /* by function: one more than the position of its first export, or 0 */
@@ -38,7 +39,8 @@ struct wj_module {
     /* For the layers above. */
     wj_code_space *code_space;
     wj_controller *controller;
-    wj_keeper *keeper; /* NULL unless there is a cache */
+    wj_history *histories; /* atomic: the latest that was made */
+    wj_keeper *keeper;     /* NULL unless there is a cache */
 };
 
 static inline wj_module *wj_module_of(const wj_module_info *info) { return (wj_module *)info; }

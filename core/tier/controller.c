@@ -18,8 +18,10 @@ void wj_controller_dispose(wj_controller *controller) {
 
 void wj_controller_forget(wj_module *module) {
     wj_queue_cancel(&module->controller->queue, &module->info);
-    for (uint32_t i = 0; module->functions && i < module->info.function_count; i++)
-        wj_history_free(module->functions[i].history);
+    for (wj_history *history = module->histories, *earlier = NULL; history; history = earlier) {
+        earlier = history->earlier;
+        wj_history_free(history);
+    }
 }
 
 void wj_controller_put_failure(wj_controller *controller, wj_error *failure) {

@@ -16,10 +16,17 @@ wj_history *wj_history_of(const wj_function *function) {
     wj_history *history = __atomic_load_n(cell, __ATOMIC_ACQUIRE);
     if (history) return history;
     wj_history *made = calloc(1, sizeof *made);
-    if (!made || __atomic_compare_exchange_n(cell, &history, made, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
-        return made;
-    free(made);
-    return history;
+    if (!made) return NULL;
+    made->function = (wj_function *)function;
+    if (!__atomic_compare_exchange_n(cell, &history, made, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
+        free(made);
+        return history;
+    }
+    wj_history **latest = &wj_module_of(function->module)->histories;
+    made->earlier = __atomic_load_n(latest, __ATOMIC_RELAXED);
+    while (!__atomic_compare_exchange_n(latest, &made->earlier, made, true, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED))
+        continue;
+    return made;
 }
 
 static wj_error *verify(const wj_function *function, wj_ir **ir) {

@@ -54,6 +54,8 @@ typedef struct wj_outline {
 } wj_outline;
 
 struct wj_history {
+    wj_function *function;
+    wj_history *earlier; /* of the same module */
     wj_outline outline;
     wj_ir *ir;               /* atomic; NULL until it is worth keeping */
     wj_profile *profile;     /* atomic; NULL until something counts or reads it */
@@ -94,6 +96,10 @@ static inline wj_core_code *wj_core_code_of(const wj_code *code) { return (wj_co
 /* NULL if the function has never been needed. */
 static inline wj_history *wj_history_if_any(const wj_function *function) {
     return __atomic_load_n(&((const wj_core_function *)function)->history, __ATOMIC_ACQUIRE);
+}
+
+static inline wj_history *wj_latest_history(const wj_module *module) {
+    return __atomic_load_n(&module->histories, __ATOMIC_ACQUIRE);
 }
 
 /* Made at first need; NULL without memory. Any thread may call these three. */

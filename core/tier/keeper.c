@@ -36,13 +36,11 @@ static void tell(const wj_keeper *keeper, const char *what, const char *why) {
 
 /* What an entry would have spared this run so far, against what it costs. */
 static bool is_worth_an_entry(const wj_keeper *keeper) {
-    const wj_module_info *info = &keeper->module->info;
-    uint64_t spared_ns = 0;
-    for (uint32_t i = info->imported_function_count; i < info->function_count; i++) {
-        const wj_history *history = wj_history_if_any(info->functions[i]);
-        const wj_core_code *latest = history ? __atomic_load_n(&history->codes, __ATOMIC_ACQUIRE) : NULL;
+    uint64_t spared_ns = (uint64_t)VALIDATING_NS * keeper->module->code_bytes;
+    for (const wj_history *history = wj_latest_history(keeper->module); history; history = history->earlier) {
+        const wj_core_code *latest = __atomic_load_n(&history->codes, __ATOMIC_ACQUIRE);
         uint64_t each_ns = !latest ? 0 : latest->abi.tier == WJ_TIER0 ? TRANSLATING_NS : OPTIMIZING_NS;
-        spared_ns += (VALIDATING_NS + each_ns) * info->functions[i]->body_size;
+        spared_ns += each_ns * history->function->body_size;
     }
     return spared_ns > OPENING_NS + COPYING_NS * keeper->entry->module.size;
 }
@@ -140,16 +138,15 @@ typedef struct saving {
 
 static void find_updates(void *data) {
     saving *work = data;
-    const wj_module_info *info = &work->keeper->module->info;
     wj_update update;
-    for (uint32_t i = info->imported_function_count; i < info->function_count; i++)
-        if (wj_update_find(info->functions[i], work->long_ago_ns, &update))
-            WJ_PUSH(&work->arena, work->updates, update);
+    for (wj_history *history = wj_latest_history(work->keeper->module); history; history = history->earlier)
+        if (wj_update_find(history, work->long_ago_ns, &update)) WJ_PUSH(&work->arena, work->updates, update);
 }
 
+/* In the order of their first calls, which is that of the next run's reading, and of its chores. */
 static void write_updates(void *data, wj_batch *batch) {
     saving *work = data;
-    for (uint32_t i = 0; i < work->updates.count; i++) wj_update_write(&work->updates.items[i], batch);
+    for (uint32_t i = work->updates.count; i-- > 0;) wj_update_write(&work->updates.items[i], batch);
 }
 
 static const char *save_functions(wj_keeper *keeper, uint64_t long_ago_ns) {

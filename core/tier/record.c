@@ -50,9 +50,8 @@ static void describe(wj_history *history, uint64_t long_ago_ns, wj_update *updat
     update->entered = history->entered;
 }
 
-bool wj_update_find(wj_function *function, uint64_t long_ago_ns, wj_update *update) {
-    wj_history *history = wj_history_if_any(function);
-    if (!history) return false;
+bool wj_update_find(wj_history *history, uint64_t long_ago_ns, wj_update *update) {
+    wj_function *function = history->function;
     *update = (wj_update){.function = function};
     pthread_mutex_lock(&history->lock);
     wj_recall_history(function, history);

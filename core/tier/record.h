@@ -13,7 +13,7 @@ typedef struct wj_update {
 } wj_update;
 
 /* False if there is nothing to add. A chore that started before `long_ago_ns` and has not ended counts as a try. */
-bool wj_update_find(wj_function *function, uint64_t long_ago_ns, wj_update *update);
+bool wj_update_find(wj_history *history, uint64_t long_ago_ns, wj_update *update);
 
 void wj_update_write(wj_update *update, wj_batch *batch);
 

@@ -147,6 +147,18 @@ class CacheTest(WjitTest):
         self.assertNotIn("app.wasm", trace)
         self.assertRegex(trace, r"MAP_FIXED.*\.entry")
 
+    def test_an_image_has_every_segment_in_its_place(self):
+        ordered = [(n * 200001, chr(ord("a") + n) * 150000) for n in range(8)]
+        for segments in ordered, [*reversed(ordered), (524000, "z" * 1000)]:
+            datas = "".join(f'(data (i32.const {offset}) "{text}")' for offset, text in segments)
+            self.wasm("data.wasm", f"""(module (memory 30) {datas}
+              (func (export "sum") (result i64) (local $at i32) (local $sum i64)
+                (loop (local.set $sum (i64.add (i64.mul (local.get $sum) (i64.const 31)) (i64.load (local.get $at))))
+                  (br_if 0 (i32.lt_u (local.tee $at (i32.add (local.get $at) (i32.const 8))) (i32.const 1900000))))
+                (local.get $sum)))""")
+            self.wjit("compile", *ON, "data.wasm")
+            self.assertEqual(*(self.wjit("data.wasm", "--invoke", "sum", "--cache", where).stdout for where in ("cache", "off")))
+
     def test_traps_exceptions_timeouts_and_fuel_are_the_same(self):
         self.module()
         runs = [["main", 200, 2], ["catch"], ["throw"], ["spin", "--timeout", "100ms"], ["main", 200, 0, "--fuel", 9000]]

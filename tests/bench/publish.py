@@ -144,8 +144,10 @@ def profile_tables(report: Report) -> dict[str, list[str]]:
 def warm_headline(applications: Report, programs: Report) -> list[str]:
     rows = [["Runs", "Cold", "Warm", "Warm over native code"]]
     for title, part in ("Applications", applications), ("Programs", without_virtual(programs)):
-        rows += [[f"{title}, {length}", *(f"{milliseconds(part.mean_time(length, name))} ms" for name in ("wjit", WARM)),
-                  two_places(part.whole_mean(length, WARM, "native"))] for length in LENGTHS if part.averaged_cases(length)]
+        rows += [[f"{title}, {length}",
+                  *(f"{milliseconds(part.mean_time(length, name))} ms" for name in ("wjit", WARM)),
+                  two_places(part.whole_mean(length, WARM, "native"))]
+                 for length in LENGTHS if part.averaged_cases(length)]
     return [format_table(rows)]
 
 

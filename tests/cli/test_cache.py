@@ -94,7 +94,8 @@ class CacheTest(WjitTest):
         self.wjit("app.wasm", "--invoke", "spin", "--timeout", "2s", *ON, status=134)
         summary = self.run_main()
         self.assertRegex(summary, r"cold59\S* \[Tier1 from cache\]")
-        self.assertIn("unused(i32) [Tier0]", self.wjit("app.wasm", "--invoke", "unused", 1, *ON, "--jit-summary").stderr)
+        self.assertIn("unused(i32) [Tier0]",
+                      self.wjit("app.wasm", "--invoke", "unused", 1, *ON, "--jit-summary").stderr)
 
     def test_cached_code_learns_new_paths(self):
         self.warm()
@@ -131,7 +132,8 @@ class CacheTest(WjitTest):
             self.assertIn("from cache", self.run_main(module="-", stdin=stdin))
         self.write("top.wat", """(module (import "lib" "main" (func $main (param i32 i32) (result i32)))
           (export "main" (func $main)))""")
-        self.assertRegex(self.run_main("--preload", "lib=app.wasm", module="top.wat"), r"app:main\S* \[Tier1 from cache")
+        self.assertRegex(self.run_main("--preload", "lib=app.wasm", module="top.wat"),
+                         r"app:main\S* \[Tier1 from cache")
 
     def test_a_cheap_module_gets_no_entry(self):
         result = self.wjit(FIXTURES / "math.wat", "--invoke", "add", 1, 2, *ON, "--jit-summary=verbose")
@@ -157,11 +159,13 @@ class CacheTest(WjitTest):
                   (br_if 0 (i32.lt_u (local.tee $at (i32.add (local.get $at) (i32.const 8))) (i32.const 1900000))))
                 (local.get $sum)))""")
             self.wjit("compile", *ON, "data.wasm")
-            self.assertEqual(*(self.wjit("data.wasm", "--invoke", "sum", "--cache", where).stdout for where in ("cache", "off")))
+            self.assertEqual(*(self.wjit("data.wasm", "--invoke", "sum", "--cache", where).stdout
+                               for where in ("cache", "off")))
 
     def test_traps_exceptions_timeouts_and_fuel_are_the_same(self):
         self.module()
-        runs = [["main", 200, 2], ["catch"], ["throw"], ["spin", "--timeout", "100ms"], ["main", 200, 0, "--fuel", 9000]]
+        runs = [["main", 200, 2], ["catch"], ["throw"], ["spin", "--timeout", "100ms"],
+                ["main", 200, 0, "--fuel", 9000]]
         for flags in [], ["--fuel", 1]:
             self.wjit("compile", *ON, "app.wasm", *flags)
         for words in runs:
@@ -251,7 +255,8 @@ class CacheTest(WjitTest):
 
     def test_a_backend_must_say_that_its_code_may_be_kept(self):
         self.module()
-        self.assertIn("does not say that its code may be kept", self.run_main("--tier1", BUILD / "examples/reference.so"))
+        self.assertIn("does not say that its code may be kept",
+                      self.run_main("--tier1", BUILD / "examples/reference.so"))
         self.run_main("--tier1", BUILD / "examples/mini-jit.so")
         self.assertRegex(self.run_main("--tier1", BUILD / "examples/mini-jit.so"), r"from cache\].* mini-jit,")
 
@@ -274,7 +279,8 @@ class CacheTest(WjitTest):
         self.entry().parent.chmod(0o555)
         before = self.entry().read_bytes()
         unprivileged = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
-        result = self.command(*unprivileged, WJIT, "app.wasm", "--invoke", "main", 3000000, 0, *ON, "--jit-summary=verbose")
+        result = self.command(*unprivileged, WJIT, "app.wasm", "--invoke", "main", 3000000, 0, *ON,
+                              "--jit-summary=verbose")
         self.assertRegex(result.stderr, r"(?s)from cache.*nothing is saved: Permission denied")
         self.assertEqual(self.entry().read_bytes(), before)
 
@@ -328,7 +334,8 @@ class CacheTest(WjitTest):
             for write in range(1, 10):
                 with self.subTest(fault=fault, write=write):
                     self.wjit("cache", "clear", *ON)
-                    result = self.command("strace", "-f", "-o", "trace", "-e", f"inject=pwrite64:{fault}:when={write}+", WJIT,
+                    result = self.command("strace", "-f", "-o", "trace", "-e",
+                                          f"inject=pwrite64:{fault}:when={write}+", WJIT,
                                           "app.wasm", "--invoke", "main", 200, 0, *ON, "--sync-compile", status=None,
                                           env={"ASAN_OPTIONS": "detect_leaks=0"})
                     if "error" in fault:
@@ -358,8 +365,8 @@ class CacheTest(WjitTest):
     def test_the_least_recently_used_entries_go(self):
         def use(name):
             time.sleep(0.02)  # a tick of the clock that stamps files
-            self.wjit("compile", *ON, "--cache-limit", limit, self.write(f"{name}.wat", program(factor=ord(name)).replace(
-                "$app", f"${name}")))
+            text = program(factor=ord(name)).replace("$app", f"${name}")
+            self.wjit("compile", *ON, "--cache-limit", limit, self.write(f"{name}.wat", text))
 
         limit = "1G"
         use("a")
@@ -374,7 +381,8 @@ class CacheTest(WjitTest):
         self.assertRegex(self.wjit("cache", *ON).stdout, r"^cache\n0 entries, 0.0 KiB of 1.0 GiB\n$")
         self.wjit("compile", *ON, self.write("a.wat", '(module $"x\\1b[31m")'))
         self.write("cache/notes.entry", "mine")
-        self.assertRegex(self.wjit("cache", *ON).stdout, r"\n +[\d.]+ KiB  \d{4}-\d\d-\d\d \d\d:\d\d  x\\x1b\[31m\n1 entry")
+        self.assertRegex(self.wjit("cache", *ON).stdout,
+                         r"\n +[\d.]+ KiB  \d{4}-\d\d-\d\d \d\d:\d\d  x\\x1b\[31m\n1 entry")
         self.wjit("cache", "clear", *ON)
         self.assertEqual(os.listdir(self.folder / "cache"), ["notes.entry"])
         self.wjit("cache", "empty", *ON, status=2)

@@ -1,5 +1,4 @@
-/* Calls a component's wasi:cli/run, or the export that --invoke names, as in 'add(1, 2)' or 'demo:math/ops#add(1, 2)'.
- */
+/* Calls a component's wasi:cli/run, or the export that --invoke names: 'add(1, 2)' or 'demo:math/ops#add(1, 2)'. */
 #include "frontends/cli/component.h"
 
 #include "frontends/cli/messages.h"

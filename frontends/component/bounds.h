@@ -16,6 +16,8 @@ enum {
     CM_MAX_INSTANCES = 10000, /* of components and modules together */
     CM_MAX_INSTANTIATION_STEPS = 1 << 22,
 
+    CM_MAX_NAME_BYTES = 4096, /* of an import or export, since linking reads an interface's for each of its items */
+
     CM_MAX_HANDLES = 1 << 22,    /* in all the tables of a store */
     CM_MAX_CALL_BYTES = 1 << 29, /* of the host's copy of one call's values, since a guest's lists may overlap */
 

@@ -8,7 +8,9 @@ static wj_name read_extern_name(cm_decoder *d) {
     uint8_t form = wj_read_byte(&d->reader);
     if (form == NAME_WITH_ATTRIBUTES) cm_refuse(d, "attributes of names, such as implements");
     if (form > NAME_WITH_ATTRIBUTES) cm_refuse_byte(d, form, "a name");
-    return cm_read_name(d);
+    wj_name name = cm_read_name(d);
+    wj_check_limit(&d->reader, name.size, CM_MAX_NAME_BYTES, "bytes in a name");
+    return name;
 }
 
 static cm_entry read_item(cm_decoder *d) {

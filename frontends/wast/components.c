@@ -117,9 +117,7 @@ static wj_wit_value read_contents(wast_script *script, const cm_type *type) {
 
 /* NOLINTEND(misc-no-recursion) */
 
-/* WAVE has one text for each value, and takes every NaN for the same, as components do. So results are compared as
- * text.
- */
+/* Results are compared as WAVE, which has one text for each value, and the same for every NaN. */
 static const char *show(wast_script *script, const cm_type *type, const wj_wit_value *value) {
     if (!type) return "nothing";
     free(script->shown);

@@ -243,6 +243,12 @@ class RefusalTest(WjitTest):
         self.assertRefused(lists(101), "too many levels of nested types")
         self.assertRefused(entries(7, [b"\x42\1\1" * 10**5]), "too many levels of nested components and types")
 
+    def test_a_name_has_a_limit(self):
+        def importing(size):
+            return entries(10, [b"\0" + number(size) + b"a" * size + b"\3\1"])
+        self.wjit("validate", self.write("long.wasm", HEADER + importing(4096)))
+        self.assertRefused(importing(4097), "too many bytes in a name")
+
     def test_a_few_bytes_cannot_ask_for_endless_work(self):
         """Each type holds the one before it twice, and each component instantiates the one before it twice."""
         types = entries(7, [b"\x79"] + [b"\x6a" + 2 * (b"\1" + number(index)) for index in range(60)])

@@ -1,6 +1,5 @@
 /* Components, as of WASI 0.2: loading one, defining its imports, and calling it with typed values. The rules at the
- * head of wjit.h hold here too. A plugin may use these types, and gets the functions that it needs from wj_plugin_host.
- */
+ * head of wjit.h hold here too. A plugin may use these types, and gets its functions from wj_plugin_host. */
 #ifndef WJIT_COMPONENT_H
 #define WJIT_COMPONENT_H
 

@@ -51,28 +51,20 @@ typedef struct p2_function {
 } p2_function;
 
 /* A type needs only its name and WIT. The arguments of these two after those are the fields of a p2_function. */
-#define P2_FUNC(item, wit, ...)                                                                                        \
-    {                                                                                                                  \
-        item, "func" wit, p2_dispatch, &(const p2_function) { .run = __VA_ARGS__ }                                     \
-    }
-#define P2_RESOURCE(item, drop)                                                                                        \
-    {                                                                                                                  \
-        item, "resource", p2_dispatch, &(const p2_function) { .run = (drop) }                                          \
-    }
-#define P2_TYPE(item, wit)                                                                                             \
-    { .name = (item), .type = (wit) }
+// clang-format off
+#define P2_FUNC(item, wit, ...) {item, "func" wit, p2_dispatch, &(const p2_function){.run = __VA_ARGS__}}
+#define P2_RESOURCE(item, drop) {item, "resource", p2_dispatch, &(const p2_function){.run = (drop)}}
+#define P2_TYPE(item, wit) {.name = (item), .type = (wit)}
 #define P2_USE(item, interface) P2_TYPE(item, "use wasi:" interface "@0.2")
-#define P2_INTERFACE(name, items)                                                                                      \
-    { "wasi:" name "@0.2", items, sizeof(items) / sizeof(items)[0] }
+#define P2_INTERFACE(name, items) {"wasi:" name "@0.2", items, sizeof(items) / sizeof(items)[0]}
+#define P2_PACKAGE(interfaces) {interfaces, sizeof(interfaces) / sizeof(interfaces)[0]}
+// clang-format on
 
 /* The interfaces of one file. */
 typedef struct p2_package {
     const wj_wit_interface *interfaces;
     size_t count;
 } p2_package;
-
-#define P2_PACKAGE(interfaces)                                                                                         \
-    { interfaces, sizeof(interfaces) / sizeof(interfaces)[0] }
 
 extern const p2_package p2_cli, p2_filesystem, p2_lookup, p2_network, p2_poll, p2_streams, p2_tcp, p2_udp;
 

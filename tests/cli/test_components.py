@@ -92,6 +92,12 @@ class RunTest(WjitTest):
         for tier in ["[Tier0]", "[Instrumented Tier0]", "[Tier1]"]:
             self.assertIn(f"app:func[2](i32) {tier}", summary)
 
+    def test_its_modules_are_cached(self):
+        self.wjit("compile", "--cache", "cache", self.command_component())
+        result = self.wjit("--cache", "cache", "--jit-summary", "app.wasm")
+        self.assertEqual(result.stdout, "0123456789" * 10)
+        self.assertIn("app:_start() [Tier1 from cache]", result.stderr)
+
     def test_it_may_come_from_standard_input(self):
         with open(self.folder / self.command_component(), "rb") as file:
             self.assertEqual(self.wjit("-", stdin=file).stdout[:3], "012")

@@ -3,7 +3,7 @@
 
 #include "frontends/report/record.h"
 
-enum { LONGEST_UNFOLDED = 32 << 10 };
+enum { LONGEST_UNFOLDED = 32 << 10, LONGEST_KEPT_LIST = 8 };
 
 static const char FOLDED[] = "<\u2026>";
 
@@ -23,14 +23,13 @@ static const char *skip_arguments(const char *at) {
     return at;
 }
 
-/* Template arguments can fill a line many times over, and the function's own name comes after them. A short list stays,
- * since folding would save nothing. */
+/* Template arguments can fill a line many times over, and the function's own name comes after them. A short list stays. */
 static void fold_templates(char *name) {
     char *to = name;
     for (const char *from = name; *from;) {
         *to = *from;
         const char *end = opens_arguments(name, to) ? skip_arguments(from) : from;
-        if (end - from > (ptrdiff_t)strlen(FOLDED)) {
+        if (end - from > LONGEST_KEPT_LIST) {
             to = mempcpy(to, FOLDED, strlen(FOLDED));
             from = end;
         } else {

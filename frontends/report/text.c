@@ -3,15 +3,20 @@
 #include "frontends/trace/trace.h"
 
 enum { SHOWN_FUNCTIONS = 25, SHOWN_LINES = 15 };
+static const double LEAST_SHOWN_PERCENT = 0.1;
 
 static double percent(const wj_report *report, uint32_t samples) { return 100.0 * samples / report->sampler.count; }
+
+static bool is_worth_showing(const wj_report *report, uint32_t samples) {
+    return percent(report, samples) >= LEAST_SHOWN_PERCENT;
+}
 
 static void print_activities(const wj_report *report, FILE *stream) {
     uint32_t samples[WJ_ACTIVITY_COUNT] = {0};
     for (uint32_t i = 0; i < report->sampler.count; i++) samples[report->activities[i]]++;
     fputs("\n  SHARE  WHERE\n", stream);
     for (int i = 0; i < WJ_ACTIVITY_COUNT; i++)
-        if (samples[i]) fprintf(stream, " %5.1f%%  %s\n", percent(report, samples[i]), wj_activity_titles[i]);
+        if (is_worth_showing(report, samples[i])) fprintf(stream, " %5.1f%%  %s\n", percent(report, samples[i]), wj_activity_titles[i]);
 }
 
 static int chief_activity(const wj_subject *subject) {
@@ -22,8 +27,9 @@ static int chief_activity(const wj_subject *subject) {
 }
 
 static void print_functions(const wj_report *report, FILE *stream) {
-    for (uint32_t i = 0; i < report->subjects.count && i < SHOWN_FUNCTIONS && report->subjects.items[i].own; i++) {
+    for (uint32_t i = 0; i < report->subjects.count && i < SHOWN_FUNCTIONS; i++) {
         const wj_subject *subject = &report->subjects.items[i];
+        if (!is_worth_showing(report, subject->own)) return;
         int chief = chief_activity(subject);
         if (i == 0) fputs("\n    OWN   TOTAL  FUNCTION\n", stream);
         fprintf(stream, " %5.1f%%  %5.1f%%  %s", percent(report, subject->own), percent(report, subject->total),
@@ -49,8 +55,9 @@ static bool print_lines(const wj_report *report, FILE *stream) {
          subject++)
         for (uint32_t i = 0; i < subject->line_count; i++) *end++ = (named_line){&subject->lines[i], subject->name};
     qsort(lines, report->lines.count, sizeof *lines, hottest_first);
-    if (end > lines) fputs("\n    OWN  LINE\n", stream);
     for (const named_line *each = lines; each < end && each < lines + SHOWN_LINES; each++) {
+        if (!is_worth_showing(report, each->line->samples)) break;
+        if (each == lines) fputs("\n    OWN  LINE\n", stream);
         fprintf(stream, " %5.1f%% ", percent(report, each->line->samples));
         wj_print_place(stream, &each->line->place);
         fprintf(stream, " in %s\n", each->function);

@@ -293,10 +293,44 @@ static void the_hosts_rounding_does_not_reach_the_guest(void **state) {
 
 #define WITH_WORLD(test) cmocka_unit_test_setup_teardown(test, open_default, close_default)
 
+static void a_trap_keeps_its_places_and_its_address(void **state) {
+    (void)state;
+    static const char text[] = "(memory 1)\n(func (export \"f\")\n  (drop (i32.load (i32.const 70000))))";
+    wj_engine *engine;
+    wj_module *module;
+    wj_store *store;
+    wj_instance *instance;
+    assert_null(wj_engine_new(NULL, &engine));
+    assert_null(wj_module_load(engine, text, strlen(text), "far.wat", &module));
+    assert_null(wj_store_new(engine, &store));
+    assert_null(wj_instantiate(store, module, &instance));
+    wj_error *error = wj_call(wj_instance_func(instance, "f"), NULL, 0, NULL, 0);
+    wj_store_free(store);
+    wj_module_free(module);
+    wj_engine_free(engine);
+
+    uint64_t address = 0;
+    assert_string_equal(wj_error_message(error), "out of bounds memory access");
+    assert_true(wj_error_address(error, &address));
+    assert_int_equal(address, 70000);
+    wj_trace_source source = wj_error_trace(error)->sources[0];
+    assert_int_equal(source.count, 1);
+    assert_null(source.places->inlined);
+    assert_string_equal(source.places->file, "far.wat");
+    assert_int_equal(source.places->line, 3);
+    assert_int_equal(source.places->column, 10);
+    wj_error_free(error);
+
+    error = wj_error_host("no access");
+    assert_false(wj_error_address(error, &address));
+    wj_error_free(error);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_are_made_safe),
         cmocka_unit_test(a_bad_config_is_refused),
+        cmocka_unit_test(a_trap_keeps_its_places_and_its_address),
         WITH_WORLD(a_call_checks_what_it_is_given),
         WITH_WORLD(a_host_function_sees_its_importer),
         WITH_WORLD(a_host_function_may_call_back_in),

@@ -10,6 +10,12 @@ function lifeline(fn) {
   return bar([segment(end(0) / run.length, "none"), ...fn.moves.map(stay)]);
 }
 
+function showTier(fn) {
+  if (fn.tier < TIER1 && (fn.ownIn[TIER1] > 0 || fn.compilations.length === 0))
+    return [swatch(TIER1), "Inlined in Tier1"];
+  return fn.tier < 0 ? "declined" : [swatch(fn.tier), ACTIVITIES[fn.tier].title];
+}
+
 const shareOfRun = samples => samples ? percent(samples, sampleCount) : "";
 
 // Columns of numbers sort largest first.
@@ -21,9 +27,7 @@ const COLUMNS = [
     hint: "The share of all samples in its own code, in any tier, and in what wjit or the host did for it" },
   { id: "total", title: "Total", width: "70px", className: "number", key: fn => fn.total,
     show: fn => shareOfRun(fn.total), hint: "The same, with all that it called" },
-  { id: "tier", title: "Tier", width: "160px", className: "", key: fn => -fn.tier,
-    show: fn => fn.tier >= 0 ? [swatch(fn.tier), ACTIVITIES[fn.tier].title]
-      : fn.compilations.length ? "declined" : "only inlined" },
+  { id: "tier", title: "Tier", width: "170px", className: "", key: fn => -fn.tier, show: showTier },
   { id: "timeline", title: "Timeline", width: "11%", className: "", key: fn => fn.compilations[0]?.start ?? run.length,
     show: lifeline },
   { id: "compiling", title: "Compiling", width: "98px", className: "number", key: fn => fn.took,

@@ -64,6 +64,7 @@ target_sources(wjit_objects PRIVATE
     objects/constant.c
     objects/constant_objects.c
     objects/constant_tables.c
+    objects/folded_name.c
     objects/huge_pages.c
     objects/image.c
     objects/instance.c

@@ -69,5 +69,7 @@ const wj_extern_info *wj_module_find_export(const wj_module *module, wj_name nam
 char *wj_function_name(const wj_function *function, char buffer[WJ_NAME_CAPACITY]);
 /* The same, demangled. */
 char *wj_function_plain_name(const wj_function *function, char *buffer, size_t capacity);
+/* The same, with each long list of template arguments folded to an ellipsis. */
+char *wj_function_folded_name(const wj_function *function, char *buffer, size_t capacity);
 
 #endif

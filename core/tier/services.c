@@ -197,7 +197,8 @@ static void explain(wj_request *request, uint32_t offset, const char *text) {
 
 static const char *function_name(wj_request *request, uint32_t index) {
     if (index >= request->module->function_count) return "";
-    return wj_function_plain_name(request->module->functions[index], core_of(request)->name, WJ_NAME_CAPACITY);
+    return (request->flags & WJ_REQUEST_EXPLAIN ? wj_function_folded_name : wj_function_plain_name)(
+        request->module->functions[index], core_of(request)->name, WJ_NAME_CAPACITY);
 }
 
 static const char *option(wj_request *request, const char *name) {

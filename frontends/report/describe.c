@@ -164,8 +164,9 @@ static json_t *describe_targets(const wj_json *json, const wj_module_info *modul
     json_t *targets = json->array();
     for (int i = 0; i < WJ_CALL_SITE_TARGETS; i++) {
         if (site->counts[i] == 0 || site->targets[i] >= module->function_count) continue;
-        json_t *name = name_of(json, module->functions[site->targets[i]]);
-        targets = wj_json_append(json, targets, json->pack("[oI]", name, wj_json_count(site->counts[i])));
+        char name[WJ_NAME_CAPACITY];
+        wj_function_folded_name(module->functions[site->targets[i]], name, sizeof name);
+        targets = wj_json_append(json, targets, json->pack("[sI]", name, wj_json_count(site->counts[i])));
     }
     if (site->others == 0) return targets;
     return wj_json_append(json, targets, json->pack("[sI]", "(others)", wj_json_count(site->others)));

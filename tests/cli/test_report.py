@@ -324,6 +324,9 @@ class BrowserTest(ReportTest):
     def test_templates_are_folded(self):
         names = [b"ns::lexer<std::map<int, " + b"long " * 200 + b"> >::scan()", b"bool operator< <std::pair<a, b> >(x)",
                  b"<T as core::Show>::show"]
+        self.report(*self.chain(names), "--only=tier1", status=134)
+        self.visit()
+        self.assertIn("inlined bool operator< <\u2026>(x): ", self.views("lexer")["Decisions"])
         self.report(*self.chain(names), status=134)
         page = self.visit()
         self.assertCountEqual(self.names(), ["ns::lexer<\u2026>::scan()", "bool operator< <\u2026>(x)",

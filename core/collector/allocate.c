@@ -39,6 +39,7 @@ static bool take_run(wj_collector *collector, wj_cell_block *block, wj_run *run)
         end = next_old(block, offset, end);
     *run = (wj_run){start + offset, start + end};
     block->frontier = end;
+    block->run_count++;
     collector->schedule.young_bytes += end - offset;
     return true;
 }

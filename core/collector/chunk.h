@@ -27,6 +27,7 @@ typedef struct wj_cell_block {
     uint32_t old_bytes;         /* as of its last sweep */
     uint8_t span;               /* how many blocks it takes; 0 in a huge object's chunk */
     uint8_t size_class;
+    uint16_t run_count; /* that have been taken from it since its last sweep */
 } wj_cell_block;
 
 /* A bit for each block of a chunk. */

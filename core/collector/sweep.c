@@ -4,6 +4,7 @@
 
 enum {
     LEAST_FREE_SHARE = 4, /* a block is not worth going through for less than this part of it */
+    MOST_RUNS = 12,       /* nor, until the next full collection, if that part lay in more pieces */
     POISON = 0x5a,        /* as a header it is no type, and as a reference no address */
 };
 
@@ -12,7 +13,8 @@ static uint32_t count_marks(const wj_cell_block *block) {
     uint64_t any = 0;
     uint32_t count = 0;
     for (uint32_t i = 0; i < WJ_BLOCK_MARK_WORDS; i++) any |= marks[i];
-    for (uint32_t i = 0; any && i < WJ_BLOCK_MARK_WORDS; i++) count += __builtin_popcountll(marks[i]);
+    for (uint32_t i = 0; any && i < WJ_BLOCK_MARK_WORDS; i++)
+        if (marks[i]) count += __builtin_popcountll(marks[i]);
     return count;
 }
 
@@ -31,10 +33,11 @@ static void sweep_block(wj_collector *collector, wj_cell_block *block) {
     if (collector->schedule.is_stressed && block->span > 0) poison_dead(collector, block);
     uint32_t end = wj_block_end(block), bytes = count_marks(block) * block->cell_size;
     bool has_room = bytes > 0 && end - bytes >= end / LEAST_FREE_SHARE;
+    has_room &= block->run_count <= MOST_RUNS || collector->marker.is_full || collector->schedule.is_stressed;
     if (bytes > 0 && !has_room && end < WJ_BLOCK_SIZE) bytes = WJ_BLOCK_SIZE;
     collector->info.old_bytes += (uint64_t)bytes - block->old_bytes;
     block->old_bytes = bytes;
-    block->frontier = 0;
+    block->frontier = block->run_count = 0;
     if (bytes == 0) wj_free_block(&collector->chunks, block);
     if (!has_room) return;
     block->next = collector->with_room[block->size_class];

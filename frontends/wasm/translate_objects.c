@@ -16,10 +16,10 @@ static void emit_on(wj_translator *t, uint32_t op, wj_value reference, uint32_t 
 
 void wj_require_reference(wj_translator *t, wj_trap cause) { emit_on(t, WJ_OP_REF_REQUIRE, top_value(t), cause, 0); }
 
-/* The load of an immutable field that gave a value, or NULL. */
+/* The load of an immutable field or element that gave a value, or NULL. */
 static const wj_inst *immutable_load(const wj_translator *t, wj_value value) {
     const wj_inst *inst = &t->builder.insts.items[value].inst;
-    if (inst->op != WJ_OP_STRUCT_GET) return NULL;
+    if (inst->op != WJ_OP_STRUCT_GET && inst->op != WJ_OP_ARRAY_GET) return NULL;
     return t->module->definition.types[inst->index]->fields[inst->imm].is_mutable ? NULL : inst;
 }
 
@@ -28,7 +28,7 @@ void wj_probe_receiver(wj_translator *t, uint32_t operand_count) {
     const wj_inst *load = immutable_load(t, top_value(t));
     for (int i = 0; i < LONGEST_METHOD_CHAIN && load; i++, load = immutable_load(t, load->args[0])) {
         for (uint32_t at = t->stack.count - operand_count; load->type == WJ_ANYREF && at < t->stack.count; at++) {
-            if (t->stack.items[at].value != load->args[0]) continue;
+            if (t->stack.items[at].value != load->args[0] || load->op != WJ_OP_STRUCT_GET) continue;
             emit_on(t, WJ_OP_TYPE_PROBE, load->args[0], t->type_site_count++, (uint32_t)load->imm + 1);
             return;
         }

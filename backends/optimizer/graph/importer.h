@@ -25,7 +25,7 @@ void end_in_place_of_inlined(importer *im, block *b, node *call);
 /* The one that profiles an instruction's reference, or NULL. */
 const wj_type_site *type_site_before(const importer *im, const wj_inst *inst);
 void note_likely_type(const importer *im, const wj_inst *inst, node *cast);
-/* Once all blocks are imported: gives each struct.get the uses that it has in the IR, for classes.c. */
+/* Once all blocks are imported: gives each load from an object the uses that it has in the IR, for classes.c. */
 void count_load_uses(const importer *im);
 
 /* transfers.c */

@@ -30,6 +30,9 @@ static inline bool is_struct_get(uint32_t op) {
     return op == WJ_OP_STRUCT_GET || op == WJ_OP_STRUCT_GET_S || op == WJ_OP_STRUCT_GET_U;
 }
 
+/* What a method may be found by. */
+static inline bool is_chain_load(uint32_t op) { return op == WJ_OP_STRUCT_GET || op == WJ_OP_ARRAY_GET; }
+
 /* array.get and array.set. */
 static inline bool is_element_access(uint32_t op) {
     return op == WJ_OP_ARRAY_GET || op == WJ_OP_ARRAY_GET_S || op == WJ_OP_ARRAY_GET_U || op == WJ_OP_ARRAY_SET;

@@ -32,6 +32,6 @@ void count_load_uses(const importer *im) {
     for (uint32_t i = 0; i < ir->block_count; i++) {
         const wj_block *b = &ir->blocks[i];
         for (wj_value v = b->first_inst; fate_of(im->fates, i) == KEPT && v < b->first_inst + b->inst_count; v++)
-            if (ir->insts[v].op == WJ_OP_STRUCT_GET) im->values[v]->uses = uses[v];
+            if (is_chain_load(ir->insts[v].op)) im->values[v]->uses = uses[v];
     }
 }

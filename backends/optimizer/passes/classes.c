@@ -17,10 +17,10 @@ typedef struct chain {
 } chain;
 
 static bool find_loads(chain *c, const node *call, const node *probe) {
-    for (node *n = call->args[call->arg_count - 1]; n->op == WJ_OP_STRUCT_GET && c->length < LONGEST_CHAIN;
-         n = n->args[0]) {
+    for (node *n = call->args[call->arg_count - 1]; is_chain_load(n->op) && c->length < LONGEST_CHAIN; n = n->args[0]) {
         c->loads[c->length++] = n;
-        if (n->args[0] == probe->args[0] && n->imm + 1 == probe->imm) return c->length > 1 && n->type == WJ_ANYREF;
+        if (n->op == WJ_OP_STRUCT_GET && n->args[0] == probe->args[0] && n->imm + 1 == probe->imm)
+            return c->length > 1 && n->type == WJ_ANYREF;
     }
     return false;
 }
@@ -36,7 +36,7 @@ static void find_deferred(chain *c, const node_list *body, uint32_t end) {
     uint32_t uses[LONGEST_CHAIN] = {1};
     while (end-- > 0 && c->deferred_count < MOST_DEFERRED) {
         node *n = body->items[end];
-        uint32_t own = position_in(c, n), operand = n->arg_count == 1 ? position_in(c, n->args[0]) : WJ_NONE;
+        uint32_t own = position_in(c, n), operand = n->arg_count > 0 ? position_in(c, n->args[0]) : WJ_NONE;
         bool is_check = n->op == WJ_OP_REF_CAST || n->op == WJ_OP_TYPE_PROBE;
         if (operand == WJ_NONE || (!is_check && (own == WJ_NONE || n->uses != uses[own]))) return;
         uses[operand]++;

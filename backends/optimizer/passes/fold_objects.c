@@ -23,13 +23,16 @@ node *value_from_field(graph *g, const node *read, node *value) {
 
 wj_known_field constant_field(const wj_module_info *module, const node *read, uint64_t constant) {
     const wj_constant_object *object = constant < module->constant_count ? &module->constants[constant] : NULL;
-    bool is_known = object && object->type != WJ_NONE && read->imm < object->count &&
+    bool is_element = is_element_access(read->op);
+    if (is_element && !is_constant(read->args[1])) return (wj_known_field){WJ_KNOWN_NOT, 0};
+    uint64_t position = is_element ? read->args[1]->imm : read->imm;
+    bool is_known = object && object->type != WJ_NONE && position < object->count &&
                     wj_type_extends(module->types[object->type], module->types[read->index]) &&
                     !field_of(module, read)->is_mutable;
-    return is_known ? object->fields[read->imm] : (wj_known_field){WJ_KNOWN_NOT, 0};
+    return is_known ? object->fields[position] : (wj_known_field){WJ_KNOWN_NOT, 0};
 }
 
-static node *fold_struct_get(graph *g, node *n, knowledge object) {
+static node *fold_read(graph *g, node *n, knowledge object) {
     const wj_module_info *module = g->compiler->module;
     if (!field_of(module, n)->is_mutable && is_made_with_field(module, n->args[0], n))
         return value_from_field(g, n, n->args[0]->args[n->imm]);
@@ -48,8 +51,7 @@ static node *fold_access(facts *f, node *n) {
     const node *object = n->args[0];
     knowledge known = knowledge_of(f, object);
     if (known.is_non_null) n->proofs |= IS_ON_OBJECT;
-    if (is_struct_get(n->op)) return fold_struct_get(f->graph, n, known);
-    if (n->op != WJ_OP_ARRAY_LEN) return n;
+    if (n->op != WJ_OP_ARRAY_LEN) return effects_of(n) & WJ_WRITES ? n : fold_read(f->graph, n, known);
     if (object->op == WJ_OP_ARRAY_NEW_FIXED) return graph_constant(f->graph, WJ_I32, object->imm);
     bool has_length = object->op == WJ_OP_ARRAY_NEW || object->op == WJ_OP_ARRAY_NEW_DEFAULT;
     return has_length ? resolved(object->args[object->arg_count - 1]) : n;

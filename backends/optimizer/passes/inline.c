@@ -23,6 +23,8 @@ typedef struct inlining_limits {
 /* Tuned on the benchmark's workloads: see "Tuning" in docs/optimizer.md. */
 static const inlining_limits QUICK = {1200, 1500, 12000, 400, 1};
 static const inlining_limits THOROUGH = {1200, 1500, 12000, 400, 5};
+/* With objects, inlining also shows their types, and which of them need never be made. */
+static const inlining_limits THOROUGH_WITH_OBJECTS = {1600, 5000, 16000, 4000, 5};
 static const float COLDEST_CALL = 0.002F; /* below this weight not even a tiny callee is inlined */
 static const float MOST_WORK = 250;       /* in a callee that runs more instructions, the call itself hardly counts */
 
@@ -168,6 +170,7 @@ static void try_inlining(inliner *in, weighed_call candidate) {
 
 static inliner start_inlining(graph *g, uint32_t own_size) {
     inliner in = {.graph = g, .compiler = g->compiler, .limits = g->compiler->is_thorough ? &THOROUGH : &QUICK};
+    if (g->compiler->is_thorough && g->compiler->module->has_collected_types) in.limits = &THOROUGH_WITH_OBJECTS;
     in.budget = in.limits->base_budget + own_size / 2;
     if (in.budget > in.limits->most_budget) in.budget = in.limits->most_budget;
     return in;

@@ -27,7 +27,7 @@ void learn_parameters(facts *f, const edge *const *entries, uint32_t count);
 node *fold_reference(facts *f, node *n);
 /* What a struct.get or an array.get gives from a field in which `value` was stored. */
 node *value_from_field(graph *g, const node *read, node *value);
-/* What a struct.get gives from a constant object. */
+/* What either gives from a constant object. */
 wj_known_field constant_field(const wj_module_info *module, const node *read, uint64_t constant);
 
 #endif

@@ -52,6 +52,11 @@ static uint64_t read_count(reader *r, const json_t *object, const char *name) {
     return to_count(r, value);
 }
 
+static uint32_t read_index(reader *r, const json_t *object, const char *name) {
+    uint64_t index = read_count(r, object, name);
+    return index < WJ_NONE ? (uint32_t)index : WJ_NONE - 1;
+}
+
 static bool read_flag(reader *r, const json_t *object, const char *name) {
     const json_t *value = member(r, object, name);
     require(r, !value || json_is_boolean(value), name, "true or false");
@@ -85,9 +90,8 @@ static uint32_t read_key(reader *r, const json_t *object, bool is_target) {
     if (!digits) digits = "";
     require(r, strlen(digits) == HASH_DIGITS && strspn(digits, "0123456789abcdefABCDEF") == HASH_DIGITS, "hash",
             "a string of 16 hexadecimal digits");
-    uint64_t index = read_count(r, object, "index");
-    wj_function_key key = {strtoull(digits, NULL, 16), read_name(r, object), index < WJ_NONE ? index : WJ_NONE - 1,
-                           is_target};
+    uint32_t index = read_index(r, object, "index");
+    wj_function_key key = {strtoull(digits, NULL, 16), read_name(r, object), index, is_target};
     WJ_PUSH(&r->profile->arena, r->profile->keys, key);
     return r->profile->keys.count - 1;
 }
@@ -106,6 +110,29 @@ static void read_call_site(reader *r, const json_t *object, wj_call_site *site) 
             site->others = wj_add_counts(site->others, calls);
         }
     }
+}
+
+static void read_type_site(reader *r, const json_t *object, wj_type_site *site) {
+    uint32_t count = 0;
+    const json_t *classes = read_array(r, object, "classes", &count);
+    site->others = read_count(r, object, "others");
+    for (uint32_t i = 0; i < count; i++) {
+        const json_t *seen = read_object(r, classes, i, "classes");
+        if (i >= WJ_TYPE_SITE_CLASSES) {
+            site->others = wj_add_counts(site->others, read_count(r, seen, "count"));
+            continue;
+        }
+        site->types[i] = read_index(r, seen, "type");
+        site->tables[i] = read_index(r, seen, "table") - 1;
+        site->counts[i] = read_count(r, seen, "count");
+    }
+}
+
+static void read_type_sites(reader *r, const json_t *object, wj_profile *counts) {
+    const json_t *sites = read_array(r, object, "type_sites", &counts->type_site_count);
+    counts->type_sites = WJ_NEW_ZEROED(&r->profile->arena, wj_type_site, counts->type_site_count);
+    for (uint32_t i = 0; i < counts->type_site_count; i++)
+        read_type_site(r, read_object(r, sites, i, "type_sites"), &counts->type_sites[i]);
 }
 
 static void read_counts(reader *r, const json_t *object, wj_saved_function *function) {
@@ -129,6 +156,7 @@ static void read_counts(reader *r, const json_t *object, wj_saved_function *func
 static void read_function(reader *r, const json_t *object, wj_saved_function *function) {
     function->key = read_key(r, object, false);
     read_counts(r, object, function);
+    read_type_sites(r, object, &function->counts);
     const wj_function_key *key = &r->profile->keys.items[function->key];
     wj_saved_function_info *info = &function->info;
     info->name = key->name;

@@ -53,6 +53,27 @@ static json_t *describe_site(const writer *w, const wj_call_site *site) {
     return w->json.pack("{so sI}", "targets", targets, "others", wj_json_count(others));
 }
 
+static json_t *describe_classes(const writer *w, const wj_type_site *site) {
+    json_t *classes = w->json.array();
+    for (int i = 0; i < WJ_TYPE_SITE_CLASSES; i++) {
+        uint64_t count = wj_read_count(&site->counts[i]);
+        if (count == 0) continue;
+        json_int_t type = __atomic_load_n(&site->types[i], __ATOMIC_RELAXED);
+        json_int_t table = (uint32_t)(__atomic_load_n(&site->tables[i], __ATOMIC_RELAXED) + 1);
+        classes = wj_json_append(
+            &w->json, classes, w->json.pack("{sI sI sI}", "type", type, "table", table, "count", wj_json_count(count)));
+    }
+    return w->json.pack("{so sI}", "classes", classes, "others", wj_json_count(wj_read_count(&site->others)));
+}
+
+/* NULL for a function that has none, and then the member is left out. */
+static json_t *describe_type_sites(const writer *w, const wj_profile *counts) {
+    json_t *sites = counts->type_site_count ? w->json.array() : NULL;
+    for (uint32_t i = 0; i < counts->type_site_count; i++)
+        sites = wj_json_append(&w->json, sites, describe_classes(w, &counts->type_sites[i]));
+    return sites;
+}
+
 static json_t *describe_function(const writer *w, uint32_t function, wj_finding found) {
     const wj_profile *counts = found.counts;
     key_text key = spell_key(w, function);
@@ -65,9 +86,10 @@ static json_t *describe_function(const writer *w, uint32_t function, wj_finding 
         edges = wj_json_append(&w->json, edges, w->json.integer(wj_json_count(wj_read_count(&counts->edges[i]))));
     for (uint32_t i = 0; i < counts->call_site_count; i++)
         sites = wj_json_append(&w->json, sites, describe_site(w, &counts->call_sites[i]));
-    return w->json.pack("{ss ss* sI sb sb sI so so}", "hash", key.hash, "name", name, "index", (json_int_t)function,
+    return w->json.pack("{ss ss* sI sb sb sI so so so*}", "hash", key.hash, "name", name, "index", (json_int_t)function,
                         "hot", found.hot, "by_loop", found.by_loop, "calls",
-                        wj_json_count(wj_read_count(&counts->calls)), "edges", edges, "call_sites", sites);
+                        wj_json_count(wj_read_count(&counts->calls)), "edges", edges, "call_sites", sites, "type_sites",
+                        describe_type_sites(w, counts));
 }
 
 static bool write_profile(void *data, FILE *stream) {

@@ -108,6 +108,13 @@ static double take_commonest(wj_type_site *site, uint32_t *table) {
     return count;
 }
 
+/* A saved profile follows functions into a later build of the module, but there a table's number may mean another. */
+static bool was_called(const wj_call_site *site, uint32_t method) {
+    for (int i = 0; i < WJ_CALL_SITE_TARGETS; i++)
+        if (site->counts[i] > 0 && site->targets[i] == method) return true;
+    return false;
+}
+
 bool devirtualize_by_class(inliner *in, weighed_call rest) {
     const wj_module_info *module = in->compiler->module;
     const node_list *body = &rest.call->block->body;
@@ -117,13 +124,14 @@ bool devirtualize_by_class(inliner *in, weighed_call rest) {
     if (end == 0 || body->items[end - 1]->op != WJ_OP_TYPE_PROBE || !find_loads(&c, rest.call, body->items[end - 1]))
         return false;
     find_deferred(&c, body, end - 1);
+    const wj_call_site *targets = rest.targets;
     wj_type_site site = *rest.classes;
     double total = type_site_total(&site), unguarded = total;
     while (may_guard(in)) {
         double count = take_commonest(&site, &table);
         if (count == 0 || count < LEAST_CLASS_SHARE * total) break;
         uint32_t method = method_in(module, &c, table);
-        if (!may_reach(module, rest.call, method)) continue;
+        if (!may_reach(module, rest.call, method) || !was_called(targets, method)) continue;
         compiler_explain(in->compiler, rest.call->offset, rest.call->inlined, "devirtualized", method,
                          "its class was %.0f%% of %.0f receivers", 100 * count / total, total);
         if (in->guard_count == guards) take_deferred(&c, rest.call);

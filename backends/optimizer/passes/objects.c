@@ -132,6 +132,6 @@ bool pass_guard_casts(graph *g) {
             if (b->body.items[k]->likely_type) guard_cast(g, b, k);
     }
     if (g->blocks.count == count) return false;
-    compiler_note(g->compiler, "guarded %u casts by type", (g->blocks.count - count) / 2);
+    compiler_note(g->compiler, "guarded casts by type: %u", (g->blocks.count - count) / 2);
     return true;
 }

@@ -1,4 +1,5 @@
 /* `wjit run`: loads a module, links it with what the options provide, and calls `_start` or the export asked for. */
+#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -243,6 +244,16 @@ static char *describe_outcome(int status, bool was_exit) {
     return cli_format("Exit status %d%s", status, was_exit ? ", as the guest asked," : "");
 }
 
+static char *describe_heap(const wj_heap_info *heap) {
+    static const double MIB = 1 << 20, NS_PER_MS = 1e6;
+    if (heap->collections == 0) return cli_format("%s", "");
+    return cli_format("Collections: %" PRIu64 ", %" PRIu64 " of them full, in %.1f ms; the longest pause %.2f ms; "
+                      "%.0f MiB allocated, in a heap of at most %.0f MiB",
+                      heap->collections, heap->full_collections, (double)heap->pause_ns / NS_PER_MS,
+                      (double)heap->longest_pause_ns / NS_PER_MS, (double)heap->allocated_bytes / MIB,
+                      (double)heap->peak_bytes / MIB);
+}
+
 static int write_report(const run *state, int status) {
     const cli_options *options = state->options;
     char command[REPORT_TITLE_CAPACITY];
@@ -252,9 +263,11 @@ static int write_report(const run *state, int status) {
         used += (size_t)snprintf(command + used, sizeof command - used, " %s", options->words.items[position]);
     bool was_exit;
     char *failure = cli_take_last_failure(&was_exit), *outcome = describe_outcome(status, was_exit);
+    char *heap = describe_heap(wj_store_heap_info(state->store));
     wj_error *error =
-        wj_report_write(state->report, (wj_report_title){command, outcome, failure}, options->report_path);
+        wj_report_write(state->report, (wj_report_title){command, outcome, heap, failure}, options->report_path);
     free(outcome);
+    free(heap);
     free(failure);
     return cli_report(error);
 }

@@ -101,10 +101,10 @@ json_t *wj_report_overview(const wj_json *json, const wj_report *report) {
         chores =
             wj_json_append(json, chores, json->pack("{ss si}", "title", chore.name, "activity", (int)chore.activity));
     }
-    return json->pack("{ss so so so sf sf so so so so so}", "version", wj_version(), "command",
-                      safe_text(json, report->title.command), "outcome", safe_text(json, report->title.outcome),
-                      "failure", describe_failure(json, report->title.failure), "length",
-                      microseconds(report->stopped_ns - report->origin_ns), "interval",
+    return json->pack("{ss so so so so sf sf so so so so so}", "version", wj_version(), "command",
+                      safe_text(json, report->title.command), "outcome", safe_text(json, report->title.outcome), "heap",
+                      safe_text(json, report->title.heap), "failure", describe_failure(json, report->title.failure),
+                      "length", microseconds(report->stopped_ns - report->origin_ns), "interval",
                       microseconds(report->sampler.interval_ns), "activities", activities, "slices",
                       describe_slices(json, report), "functions", functions, "chores", chores, "tree",
                       describe_tree(json, &report->sampler.tree));

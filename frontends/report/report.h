@@ -12,6 +12,7 @@ typedef enum wj_report_format { WJ_REPORT_HTML, WJ_REPORT_TEXT, WJ_REPORT_FOLDED
 typedef struct wj_report_title {
     const char *command;
     const char *outcome; /* a phrase */
+    const char *heap;    /* a phrase about collections; empty if there were none */
     const char *failure; /* lines with its cause and its backtrace; empty if there was none */
 } wj_report_title;
 

@@ -68,10 +68,11 @@ static bool print_lines(const wj_report *report, FILE *stream) {
 
 bool wj_report_write_text(const wj_report *report, FILE *stream) {
     char command[WJ_REPORT_NAME_CAPACITY];
-    fprintf(stream, "%s\n%s after %.3f s; %u samples, one every %.3g ms\n%s",
+    fprintf(stream, "%s\n%s after %.3f s; %u samples, one every %.3g ms\n%s%s%s",
             wj_text_escape(report->title.command, command, sizeof command), report->title.outcome,
             (double)(report->stopped_ns - report->origin_ns) / 1e9, report->sampler.count,
-            (double)report->sampler.interval_ns / 1e6, report->title.failure);
+            (double)report->sampler.interval_ns / 1e6, report->title.heap, *report->title.heap ? "\n" : "",
+            report->title.failure);
     if (report->sampler.count == 0) return true;
     print_activities(report, stream);
     print_functions(report, stream);

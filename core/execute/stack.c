@@ -51,7 +51,7 @@ wj_error *wj_stack_map(wj_stack *stack, wj_thread *thread, uint64_t wanted, wj_s
 
 static bool discard(uint8_t *start, const uint8_t *end) { return madvise(start, end - start, MADV_DONTNEED) == 0; }
 
-static bool wipe(const wj_stack *stack) {
+bool wj_stack_wipe(const wj_stack *stack) {
     uint8_t *end = stack->base + stack->size, *top = end - ((uintptr_t)end - stack->limit) / 2;
     memset(top - KEPT_WARM, 0, (size_t)2 * KEPT_WARM);
     return discard(stack->base + WJ_WHOLE_GUARD, top - KEPT_WARM) && discard(top + KEPT_WARM, end);
@@ -59,7 +59,7 @@ static bool wipe(const wj_stack *stack) {
 
 void wj_stack_retire(wj_stack *stack, wj_spares *spares) {
     void *unwanted =
-        stack->base && spares && wipe(stack) ? wj_spares_put(spares, stack->size, stack->base) : stack->base;
+        stack->base && spares && wj_stack_wipe(stack) ? wj_spares_put(spares, stack->size, stack->base) : stack->base;
     if (unwanted) munmap(unwanted, stack->size);
 }
 

@@ -28,6 +28,8 @@ typedef struct wj_stack {
 /* Gives each of the two stacks `wanted` bytes, and points the thread at its slots. `spares` may be NULL; all that use
  * the same must want the same. */
 wj_error *wj_stack_map(wj_stack *stack, wj_thread *thread, uint64_t wanted, wj_spares *spares);
+/* Zeroes stacks that are not in use. Returns false if the system refuses. */
+bool wj_stack_wipe(const wj_stack *stack);
 /* Frees the stacks, or zeroes them and keeps them as a spare. */
 void wj_stack_retire(wj_stack *stack, wj_spares *spares);
 void wj_stack_free_spares(wj_spares *spares, uint64_t wanted);

@@ -58,6 +58,8 @@ __attribute__((always_inline)) static inline wj_error *switch_and_call(wj_core_t
         wj_run_on_stack(outer_stack, &thread->stack, (wj_work){run_guest, (void *)func, func->instance, slots});
     wj_running_thread = outer;
     if (outermost) wj_watchdog_leave(&thread->watchdog, &thread->abi, error);
+    /* One stale word could keep all that filled the heap, and the next call would find it still full. */
+    if (error && outermost && wj_error_trap(error) == WJ_TRAP_HEAP_EXHAUSTED) wj_stack_wipe(&thread->stack);
     wj_restore_sse_mode(mode);
     return error;
 }

@@ -22,16 +22,20 @@ APPLICATIONS = ["ruby", "pandoc", "llvm"]
 PROGRAMS = ["duktape", "sqlite", "image", "hash", "json", "linalg", "virtual"]
 # wjit is not tuned on these.
 HELD_OUT = ["regex", "gofmt", "font", "voronoi"]
+# These use garbage collection. The first six are one program's kernels; wjit is not tuned on the last.
+KOTLIN = ["kotlin", *(f"kotlin-{kernel}" for kernel in ("trees", "collections", "interpreter", "text", "coroutines")),
+          "tracer"]
 # Each group has its own tables and means. A workload of none is listed with the programs, outside their means.
-GROUPS = {"applications": APPLICATIONS, "programs": PROGRAMS, "held-out": HELD_OUT}
+GROUPS = {"applications": APPLICATIONS, "programs": PROGRAMS, "held-out": HELD_OUT, "kotlin": KOTLIN}
 # These come as Wasm, so they have no native build.
-READY_MADE = {"esbuild", "yosys", *APPLICATIONS}
+READY_MADE = {"esbuild", "yosys", *APPLICATIONS, *KOTLIN}
 FOLDERS_READ = {"llvm": ["usr"]}
 # These are built one by one, and only if wanted. Some need more packages, which these paths prove.
 BUILT_APART: dict[str, dict[str, str]] = {
     "ruby": {"micromamba": glob.escape(shutil.which("micromamba") or "")},
     "pandoc": {},
     "llvm": {},
+    **{program: {"default-jre-headless": "/usr/bin/java"} for program in ("kotlin", "tracer")},
     "regex": {"rustc": "/usr/bin/rustc", "libstd-rust-dev-wasm32": "/usr/lib/rustlib/wasm32-wasi",
               "librust-regex-dev": "/usr/share/cargo/registry/regex-1.*"},
     "gofmt": {"Go (`./dev toolchains go` installs it)": glob.escape(GO)},
@@ -57,8 +61,12 @@ class Case:
         return next((name for name, members in GROUPS.items() if self.workload in members), "programs")
 
     @property
+    def program(self) -> str:
+        return self.workload.partition("-")[0] if self.workload in KOTLIN else self.workload
+
+    @property
     def module(self) -> str:
-        return f"{self.workload}.wasm"
+        return f"{self.program}.wasm"
 
     @property
     def native(self) -> str | None:
@@ -84,12 +92,13 @@ def read_cases() -> list[Case]:
 
 def build_workloads(cases: list[Case]) -> dict[str, str]:
     """Builds what these cases need and is not there. Returns the workloads that it had to skip, with reasons."""
-    unbuilt = dict.fromkeys(case.workload for case in cases if not case.is_built)
+    unbuilt = dict.fromkeys(case.program for case in cases if not case.is_built)
     if any(workload not in BUILT_APART for workload in unbuilt):
         print(f"Building the workloads in {BUILT}; this takes about three minutes, once.", file=sys.stderr)
         if subprocess.run([SOURCES / "build", BUILT]).returncode != 0:
             sys.exit("bench: the workloads could not be built")
-    return {workload: reason for workload in unbuilt if workload in BUILT_APART and (reason := build_apart(workload))}
+    reasons = {program: build_apart(program) for program in unbuilt if program in BUILT_APART}
+    return {case.workload: reason for case in cases if (reason := reasons.get(case.program))}
 
 
 def build_apart(workload: str) -> str | None:

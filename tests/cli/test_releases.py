@@ -81,6 +81,14 @@ class Release:
                               "tier0,tier1,eager", "--tier1", self.loadable("reference")).stdout
         self.assertRegex(report, r"tier1: Tier1 compiled [1-9](.*\n)+[1-9]\d+ calls ran out of fuel")
 
+    def test_a_backend_that_knows_no_collector_is_passed_over(self):
+        if "WJ_CAN_COLLECT" in text_of(self.folder / "core" / "include"):
+            return
+        run = [ROOT / "tests" / "fixtures" / "shapes.wat", "--invoke", "sum", 3, "--jit-summary=verbose"]
+        result = self.wjit(*run, "--tier0", self.loadable("reference"))
+        self.assertEqual(result.stdout, "14\n")
+        self.assertIn("the backend lacks WJ_CAN_COLLECT", result.stderr)
+
     def test_the_mini_jit(self):
         self.check_backend("mini-jit", {"tier0": "Tier0", "tier1": "Tier1"})
 

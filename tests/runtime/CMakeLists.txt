@@ -8,8 +8,8 @@ target_compile_definitions(runtime_support PRIVATE WJIT_BUILD_DIR="${PROJECT_BIN
 target_link_libraries(runtime_support PUBLIC wjit_static wjit_headers wjit_cmocka)
 add_dependencies(runtime_support blank product reference)
 
-foreach(name address_space api cache controller cost embedding exception float_mode host_stack lifetime limits loader
-             native profile reference shortage signal tail_call wasi)
+foreach(name address_space api cache controller cost embedding exception float_mode heap host_stack lifetime limits
+             loader native profile reference shortage signal tail_call wasi)
     target_link_libraries(${name}_test PRIVATE runtime_support)
 endforeach()
 

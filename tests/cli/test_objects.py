@@ -1,0 +1,75 @@
+"""Garbage collection from the command line: type profiles, what Tier1 makes of them, and the bounds of the heap."""
+import json
+import re
+
+from support import ROOT, TIERS, WjitTest, needs_library
+
+SHAPES = ROOT / "tests" / "fixtures" / "shapes.wat"
+GARBAGE = ROOT / "tests" / "fixtures" / "garbage.wat"
+
+# `run` tests many objects of one type, and then one of each.
+CASTS = """(module
+  (type $base (sub (struct))) (type $open (sub $base (struct))) (type $leaf (sub $open (struct)))
+  (table 2 anyref) (elem (i32.const 0) anyref (item (struct.new $leaf)) (item (struct.new $base)))
+  (func $is_open (param i32) (result i32) (ref.test (ref $open) (table.get (local.get 0))))
+  (func (export "run") (result i32 i32) (local $calls i32)
+    (loop $again
+      (drop (call $is_open (i32.const 0)))
+      (br_if $again (i32.lt_u (local.tee $calls (i32.add (local.get $calls) (i32.const 1))) (i32.const 200000))))
+    (call $is_open (i32.const 0)) (call $is_open (i32.const 1))))"""
+
+
+class TypeProfiles(WjitTest):
+    def sum_areas(self, count, *flags):
+        result = self.wjit(SHAPES, "--invoke", "sum", "--sync-compile", "--verify", *flags, count)
+        self.assertEqual(int(result.stdout), sum(side * side for side in range(count + 1)))
+        return result.stderr
+
+    def test_a_method_is_inlined_under_a_guard_and_another_class_still_works(self):
+        summary = self.sum_areas(100, "--jit-summary=verbose")
+        self.assertRegex(summary, r"area\(anyref\) \[Tier1\].*devirtualized by class square_area; inlined square_area")
+        self.assertNotIn("devirtualized", self.sum_areas(100, "--jit-summary=verbose", "--no-pgo"))
+
+    def test_the_manual_shows_what_happens(self):
+        manual = (ROOT / "docs" / "tiers.md").read_text()
+        words, shown = re.search(r"(?s)\$ wjit (tests/fixtures/shapes.wat .*?)\n(.*?)```", manual).groups()
+        result = self.wjit(*words.split(), cwd=ROOT)
+        self.assertEqual(result.stderr + result.stdout, shown)
+
+    def test_a_struct_that_does_not_escape_is_not_made(self):
+        def squares_made(*flags):
+            return self.sum_areas(100, "--only", "tier1", "--dump-ir=sum", *flags).partition("after optimization")[2]
+        self.assertIn("i32.mul", squares_made())
+        self.assertNotIn("struct.new", squares_made())
+        self.assertIn("struct.new", squares_made("--backend-option", "x64.skip=replace-objects"))
+
+    def test_a_cast_is_guarded_by_the_type_that_it_saw(self):
+        flags = ("--invoke", "run", "--sync-compile", "--recompile-threshold", 100, "--jit-summary=verbose")
+        result = self.wjit(self.write("casts.wat", CASTS), *flags)
+        self.assertEqual(result.stdout.split(), ["1", "0"])
+        self.assertIn("guarded casts by type", result.stderr)
+
+    @needs_library("jansson")
+    def test_a_saved_profile_keeps_classes_and_wrong_ones_do_no_harm(self):
+        self.sum_areas(100, "--profile-out", "p.json")
+        self.assertIn("devirtualized by class", self.sum_areas(1, "--profile-in", "p.json", "--jit-summary=verbose"))
+        profile = json.loads((self.folder / "p.json").read_text())
+        [site] = [site for function in profile["functions"] for site in function.get("type_sites", [])]
+        for number in (0, 1, 2, 3, 1 << 40):
+            site["classes"] = [{"type": number, "table": number, "count": 1000}] * 5
+            self.sum_areas(100, "--profile-in", self.write("wrong.json", json.dumps(profile)))
+
+
+class Heap(WjitTest):
+    def test_garbage_needs_no_room_and_the_report_counts_collections(self):
+        flags = ("--memory-limit", "24M", "--report", "-", "--report-format", "text")
+        report = self.wjit(GARBAGE, "--invoke", "churn", *flags, 25000, 10).stderr
+        self.assertGreater(int(re.search(r"Collections: \d+, .* (\d+) MiB allocated", report)[1]), 250)
+
+    def test_a_long_list_is_marked_without_recursion(self):
+        self.assertEqual(self.wjit(GARBAGE, "--invoke", "chain", 10_000_000).stdout, "10000000\n")
+
+    def test_the_limit_of_the_store_is_a_trap(self):
+        for flags in TIERS.values():
+            result = self.wjit(GARBAGE, "--invoke", "chain", *flags, "--memory-limit", "4M", 10**7, status=134)
+            self.assertIn("trap: out of memory", result.stderr)

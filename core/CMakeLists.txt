@@ -37,6 +37,7 @@ target_sources(wjit_objects PRIVATE
     execute/interrupt.c
     execute/packed_code.c
     execute/perform.c
+    execute/perform_atomic.c
     execute/perform_objects.c
     execute/raise.c
     execute/routine.c
@@ -73,6 +74,7 @@ target_sources(wjit_objects PRIVATE
     objects/module.c
     objects/namespace.c
     objects/places.c
+    objects/sharing.c
     objects/store.c
     objects/table.c
     objects/value.c

@@ -48,7 +48,7 @@ const wj_backend wjit_backend = {
     .version = WJIT_VERSION,
     .tiers = 1 << WJ_TIER0 | 1 << WJ_TIER1 | (PROBES ? 1 << WJ_TIER_INSTRUMENTED : 0),
     .abilities = WJ_CAN_COUNT_CALLS | WJ_CAN_COUNT_LOOPS | WJ_CAN_ENTER_LOOPS | WJ_CAN_DROP_IR | WJ_CAN_RESUME |
-                 WJ_CAN_COLLECT | WJ_CAN_BE_SAMPLED | (PROBES ? WJ_CAN_PROFILE : 0),
+                 WJ_CAN_COLLECT | WJ_CAN_SHARE | WJ_CAN_BE_SAMPLED | (PROBES ? WJ_CAN_PROFILE : 0),
     .compile = compile,
     .release = release,
     .resume = interp_take_over,

@@ -35,7 +35,7 @@ typedef enum outcome { WENT_ON, JUMPED, STOPPED } outcome;
 
 INLINE outcome restore_memory(registers *r) {
     r->memory = r->instance->memory->base;
-    r->memory_size = r->instance->memory->size;
+    r->memory_size = wj_memory_size(r->instance->memory);
     return WENT_ON;
 }
 

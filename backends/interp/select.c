@@ -131,12 +131,14 @@ static void select_instruction(translator *t, wj_value value) {
     case WJ_FAMILY_INTEGER_ARITHMETIC:
     case WJ_FAMILY_DIVISION:
     case WJ_FAMILY_SHIFT:
+    case WJ_FAMILY_HIGH_PRODUCT:
     case WJ_FAMILY_FLOAT_ARITHMETIC: select_numeric(t, value); return;
     case WJ_FAMILY_LOAD:
     case WJ_FAMILY_STORE:
     case WJ_FAMILY_VECTOR_LOAD:
     case WJ_FAMILY_VECTOR_STORE: select_access(t, value); return;
     case WJ_FAMILY_LANES:
+    case WJ_FAMILY_NATIVE_VECTOR:
     case WJ_FAMILY_VECTOR_ARITHMETIC: select_vector(t, value); return;
     case WJ_FAMILY_SLOT: select_slot(t, value); return;
     case WJ_FAMILY_GLOBAL: select_global(t, value); return;
@@ -158,6 +160,7 @@ static void select_instruction(translator *t, wj_value value) {
     case WJ_FAMILY_PROBE: select_anyref(t, value); return;
     case WJ_FAMILY_ALLOCATION:
     case WJ_FAMILY_RUNTIME:
+    case WJ_FAMILY_ATOMIC:
     case WJ_FAMILY_CALL: select_call(t, value); return;
     case WJ_FAMILY_NONE:
     case WJ_FAMILY_COUNTER:

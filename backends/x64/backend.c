@@ -25,6 +25,7 @@ __attribute__((constructor)) static void examine_processor(void) {
     __cpuid(1, a, b, c, d);
     is_v2 = has_all(c, bit_SSSE3 | bit_SSE4_1 | bit_SSE4_2 | bit_POPCNT);
     if (!has_all(c, bit_AVX | bit_OSXSAVE) || !system_saves_avx_state()) return;
+    processor.fma = has_all(c, bit_FMA);
     __cpuid_count(7, 0, a, b, c, d);
     processor.avx = has_all(b, bit_AVX2);
     bool has_bmi = has_all(b, bit_BMI | bit_BMI2);
@@ -53,7 +54,7 @@ static int read_option(compiler *c, const char *name, const char *words) {
 static void run(void *data) {
     compiler *c = data;
     if (!is_v2) compiler_decline(c, "this processor is older than x86-64-v2");
-    cpu_features cpu = read_option(c, "x64.cpu", "v2") ? (cpu_features){0} : processor;
+    cpu_features cpu = read_option(c, "x64.cpu", "v2") ? (cpu_features){.fma = processor.fma} : processor;
     const target_info *registers = describe_target(read_option(c, "x64.registers", "few"), keeps_frame_pointer(c));
     c->ignored = read_option(c, "x64.ignore-profile", PROFILE_USES);
     c->skipped = c->request->host->option(c->request, "x64.skip");
@@ -83,8 +84,8 @@ const wj_backend wjit_backend = {
     .name = "x64",
     .version = WJIT_VERSION,
     .tiers = 1 << WJ_TIER0 | 1 << WJ_TIER1,
-    .abilities = WJ_CAN_ENTER_LOOPS | WJ_CAN_DROP_IR | WJ_CAN_ADD_ENTRIES | WJ_CAN_COLLECT | WJ_CAN_BE_CACHED |
-                 WJ_CAN_BE_SAMPLED,
+    .abilities = WJ_CAN_ENTER_LOOPS | WJ_CAN_DROP_IR | WJ_CAN_ADD_ENTRIES | WJ_CAN_COLLECT | WJ_CAN_SHARE |
+                 WJ_CAN_BE_CACHED | WJ_CAN_BE_SAMPLED,
     .compile = compile,
     .options = options,
 };

@@ -22,6 +22,7 @@ uint8_t traits_of(opcode op, cpu_features cpu) {
     uint8_t traits = 0;
     if (info->flags & CALLS) traits |= IS_CALL;
     if ((info->shape == SHAPE_TIED || info->shape == SHAPE_DIGIT_TIED) && !has_avx_form) traits |= IS_TIED;
+    if (info->shape == SHAPE_ACCUMULATE) traits |= IS_TIED;
     if (op == X_SWITCH || op == X_ALLOCATE) traits |= WRITES_EARLY;
     if (info->flags & SWAPS || op == X_CMOV) traits |= MAY_SWAP;
     if (info->flags & NO_MEMORY) return traits;

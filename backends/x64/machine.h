@@ -2,7 +2,11 @@
  *
  * `op` is an opcode of instructions.def, and `size`, `condition` and `immediate` are as in an encoding.
  *
+ * An instruction with three vector operands has the third in the role of INDEX, and so no source in memory.
+ *
  * Pseudo-instructions:
+ *   COMPARE_EXCHANGE  at the address in rcx, puts rdx in the place of rax; rax = what was there
+ *   FETCH_UPDATE      applies the opcode `immediate`, with rdx, at the address in rcx; rax = what was there
  *   ENTRY         defines the function's parameters
  *   CONSTANT      result = its constant source; may change the flags
  *   SET_BIT       result = 1 if the condition holds, else 0
@@ -36,6 +40,7 @@ enum { INSTANCE = R14, MEMORY_BASE = R15, SCRATCH = XMM15 };
 typedef struct cpu_features {
     bool avx;
     bool bmi; /* BMI1, BMI2 and LZCNT */
+    bool fma; /* used only where the IR asks for it, since it changes results */
 } cpu_features;
 
 typedef enum source_kind {

@@ -81,6 +81,8 @@ static const char *trap_text(wj_trap cause) {
     case WJ_TRAP_CAST_FAILURE: return "cast failure";
     case WJ_TRAP_ARRAY_BOUNDS: return "out of bounds array access";
     case WJ_TRAP_HEAP_EXHAUSTED: return "out of memory: the heap has no room for this object";
+    case WJ_TRAP_UNALIGNED_ATOMIC: return "unaligned atomic memory access";
+    case WJ_TRAP_UNSHARED_WAIT: return "expected shared memory: only that can be waited on";
     default: return "trap of an unknown cause";
     }
 }

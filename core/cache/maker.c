@@ -47,14 +47,15 @@ static uint64_t build_of(uintptr_t address) {
 static uint64_t add_text(uint64_t hash, const char *text) { return wj_extend_checksum(hash, text, strlen(text)); }
 
 _Static_assert(sizeof(wj_config) == offsetof(wj_config, on_cache) + sizeof(void *) &&
-                   sizeof((wj_config *)0)->reserved == 2,
+                   sizeof((wj_config *)0)->reserved == 1,
                "wj_config has a new field. If it can change the IR or the machine code, add it below");
 
 static uint64_t hash_settings(const wj_loader *loader) {
     const wj_config *config = loader->config;
-    const uint32_t numbers[] = {config->features,  config->bounds,    config->lazy_validation, config->no_pgo,
-                                config->only,      config->only_tier, config->no_recompile,    config->fuel,
-                                config->gc_stress, config->gdb,       config->jitdump};
+    const uint32_t numbers[] = {config->features,     config->bounds,  config->lazy_validation,
+                                config->no_pgo,       config->only,    config->only_tier,
+                                config->no_recompile, config->fuel,    config->gc_stress,
+                                config->gdb,          config->jitdump, config->native_relaxed_simd};
     uint64_t hash = wj_checksum(numbers, sizeof numbers);
     for (int tier = 0; tier < WJ_TIER_COUNT; tier++) hash = add_text(hash, wj_loader_name(loader, tier));
     for (const char *const *option = config->backend_options; option && *option; option++)

@@ -107,8 +107,9 @@ wj_error *wj_define_typed_global(wj_store *store, const char *module, const char
 }
 
 static wj_error *check_limits(wj_limits limits) {
-    if (memcmp(limits.reserved, (wj_limits){0}.reserved, sizeof limits.reserved) != 0)
+    if (limits.reserved[0] > 1 || memcmp(limits.reserved + 1, (wj_limits){0}.reserved, sizeof limits.reserved - 1) != 0)
         return wj_error_new(WJ_ERROR_USAGE, "the limits' reserved bytes must be zero");
+    if (limits.is_shared && !limits.has_max) return wj_error_new(WJ_ERROR_USAGE, "a shared memory must have a maximum");
     if (!limits.has_max || limits.min <= limits.max) return NULL;
     return wj_error_new(WJ_ERROR_USAGE, "the minimum size is above the maximum");
 }
@@ -116,6 +117,7 @@ static wj_error *check_limits(wj_limits limits) {
 static wj_error *make_table(wj_store *store, const wj_table_def *wanted, wj_val element, wj_table **table) {
     if (!wj_type_is_ref(wanted->type) || wanted->type > WJ_ANYREF)
         return wj_error_new(WJ_ERROR_USAGE, "a table cannot hold %s", wj_type_name(wanted->type));
+    if (wanted->limits.reserved[0]) return wj_error_new(WJ_ERROR_USAGE, "a table cannot be shared");
     wj_error *error = check_limits(wanted->limits);
     if (!error) error = wj_check_value(store, "the element", &element, wanted->type, wanted->refinement);
     return error ? error : wj_table_new(store, wanted->type, wanted->refinement, wanted->limits, element.ref, table);
@@ -170,8 +172,8 @@ wj_error *wj_define_tag(wj_store *store, const char *module, const char *name, c
 }
 
 wj_error *wj_define_extern(wj_store *store, wj_name module, wj_name name, wj_extern value) {
-    if (wj_store_of_extern(value) != store)
-        return wj_error_new(WJ_ERROR_USAGE, "the value to define does not belong to this store");
+    wj_error *error = wj_admit_extern(store, value);
+    if (error) return wj_error_reword(error, "cannot define the value: %s", wj_error_message(error));
     return wj_namespace_bind(&store->imports, module, name, value);
 }
 

@@ -13,9 +13,10 @@ struct wj_loaded_plugin {
     char name[]; /* as it was asked for */
 };
 
-typedef struct attachment {
+typedef struct wj_attachment {
     const wj_plugin *plugin;
     void *state;
+    const struct wj_attachment *earlier;
 } attachment;
 
 static const wj_library_kind plugins = {"plugin", "plugins", "wjit_plugin",
@@ -117,6 +118,26 @@ static wj_error *complete_environment(const wj_environment *given, wj_environmen
     return NULL;
 }
 
+/* The plugin's attachment to a sibling, which may be NULL, if it can be joined; else NULL. */
+static const attachment *find_joinable(const wj_store *sibling, const wj_plugin *plugin) {
+    if (!sibling || plugin->size < offsetof(wj_plugin, join) + sizeof plugin->join || !plugin->join) return NULL;
+    const attachment *found = wj_whole_store_of(sibling)->attachments;
+    while (found && found->plugin != plugin) found = found->earlier;
+    return found;
+}
+
+static wj_error *attach(wj_store *store, attachment *attached, const wj_environment *environment) {
+    const wj_plugin *plugin = attached->plugin;
+    if (!plugin->attach) return wj_error_new(WJ_ERROR_PLUGIN, "the plugin has no attach function");
+    const attachment *joined = find_joinable(environment->sibling, plugin);
+    wj_error *error = joined ? plugin->join(&services, store, joined->state, &attached->state)
+                             : plugin->attach(&services, store, environment, &attached->state);
+    if (error) return as_plugin_error(error);
+    attached->earlier = wj_whole_store_of(store)->attachments;
+    wj_whole_store_of(store)->attachments = attached;
+    return NULL;
+}
+
 wj_error *wj_define_plugin(wj_store *store, const char *plugin, const wj_environment *environment) {
     wj_environment whole = {0};
     wj_error *error = complete_environment(environment, &whole);
@@ -128,9 +149,7 @@ wj_error *wj_define_plugin(wj_store *store, const char *plugin, const wj_environ
     error = find_or_load(engine, plugin, &attached->plugin);
     pthread_mutex_unlock(&engine->plugins_lock);
     if (!error) error = wj_store_on_free(store, detach, attached);
-    if (error) return error;
-    if (!attached->plugin->attach) return wj_error_new(WJ_ERROR_PLUGIN, "the plugin has no attach function");
-    return as_plugin_error(attached->plugin->attach(&services, store, &whole, &attached->state));
+    return error ? error : attach(store, attached, &whole);
 }
 
 void wj_close_plugins(wj_engine *engine) {

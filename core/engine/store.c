@@ -91,13 +91,14 @@ wj_error *wj_instantiate(wj_store *store, wj_module *module, wj_instance **insta
     return error ? error : wj_start_instance(store, module, NULL, instance);
 }
 
-static wj_error *check_imports(const wj_store *store, const wj_module *module, const wj_extern *imports, size_t count) {
+static wj_error *admit_imports(wj_store *store, const wj_module *module, const wj_extern *imports, size_t count) {
     if (count != module->definition->import_count)
         return wj_error_new(WJ_ERROR_UNLINKABLE, "the module has %u imports, not %zu", module->definition->import_count,
                             count);
-    for (uint32_t i = 0; i < count; i++)
-        if (wj_import_is_given(imports, i) && wj_store_of_extern(imports[i]) != store)
-            return wj_error_new(WJ_ERROR_USAGE, "import %u does not belong to this store", i);
+    for (uint32_t i = 0; i < count; i++) {
+        wj_error *error = wj_import_is_given(imports, i) ? wj_admit_extern(store, imports[i]) : NULL;
+        if (error) return wj_error_reword(error, "import %u: %s", i, wj_error_message(error));
+    }
     return NULL;
 }
 
@@ -105,6 +106,6 @@ wj_error *wj_instantiate_with(wj_store *store, wj_module *module, const wj_exter
                               wj_instance **instance) {
     *instance = NULL;
     wj_error *error = wj_check_same_engine(store, module);
-    if (!error) error = check_imports(store, module, imports, count);
+    if (!error) error = admit_imports(store, module, imports, count);
     return error ? error : wj_start_instance(store, module, imports, instance);
 }

@@ -26,7 +26,8 @@ typedef struct wj_whole_store {
     wj_engine *engine;
     void *host_data;
     wj_finalizer *finalizers;
-    wj_function_table *function_tables; /* the latest first */
+    const struct wj_attachment *attachments; /* of plugins, the latest first */
+    wj_function_table *function_tables;      /* the latest first */
     wj_held_type *held_types;
     const wj_interface_set *interfaces; /* the latest first */
     struct cm_store *components;        /* for frontends/component */

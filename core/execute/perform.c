@@ -4,6 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/execute/call.h"
+#include "core/execute/perform_atomic.h"
 #include "core/execute/perform_objects.h"
 #include "core/execute/raise.h"
 #include "core/execute/x64/bridge.h"
@@ -16,10 +17,10 @@ static bool table_is_64(const wj_table *table) { return wj_core_table_of(table)-
 
 static uint64_t next_chunk(uint64_t left) { return left < WJ_BULK_CHUNK ? left : WJ_BULK_CHUNK; }
 
-static wj_trap grow_memory(wj_memory *memory, wj_slot *slots) {
+static wj_trap grow_memory(wj_store *store, wj_memory *memory, wj_slot *slots) {
     bool is_64 = memory_is_64(memory);
-    uint64_t before = memory->size / WJ_PAGE_SIZE;
-    bool grew = wj_memory_try_grow(memory, operand(slots[0], is_64));
+    uint64_t before = 0;
+    bool grew = wj_memory_try_grow(memory, store, operand(slots[0], is_64), &before);
     slots[0].i64 = grew ? before : is_64 ? UINT64_MAX : UINT32_MAX;
     return WJ_TRAP_NONE;
 }
@@ -28,8 +29,8 @@ static wj_status copy_memory(wj_thread *thread, wj_memory *target, const wj_memo
     uint64_t to = operand(slots[0], memory_is_64(target));
     uint64_t from = operand(slots[1], memory_is_64(source));
     uint64_t count = operand(slots[2], memory_is_64(target) && memory_is_64(source));
-    if (!wj_range_fits(from, count, source->size)) return wj_raise_outside(thread, source, from);
-    if (!wj_range_fits(to, count, target->size)) return wj_raise_outside(thread, target, to);
+    if (!wj_range_fits(from, count, wj_memory_size(source))) return wj_raise_outside(thread, source, from);
+    if (!wj_range_fits(to, count, wj_memory_size(target))) return wj_raise_outside(thread, target, to);
     for (uint64_t done = 0, size = 0; done < count; done += size) {
         if (wj_is_interrupted(thread)) return wj_raise_trap(thread, WJ_TRAP_INTERRUPTED);
         size = next_chunk(count - done);
@@ -43,7 +44,7 @@ static wj_status copy_memory(wj_thread *thread, wj_memory *target, const wj_memo
 static wj_status fill_memory(wj_thread *thread, wj_memory *memory, const wj_slot *slots) {
     uint64_t to = operand(slots[0], memory_is_64(memory));
     uint64_t count = operand(slots[2], memory_is_64(memory));
-    if (!wj_range_fits(to, count, memory->size)) return wj_raise_outside(thread, memory, to);
+    if (!wj_range_fits(to, count, wj_memory_size(memory))) return wj_raise_outside(thread, memory, to);
     for (uint64_t done = 0; done < count; done += WJ_BULK_CHUNK) {
         if (wj_is_interrupted(thread)) return wj_raise_trap(thread, WJ_TRAP_INTERRUPTED);
         memset(memory->base + to + done, (uint8_t)slots[1].i32, next_chunk(count - done));
@@ -54,7 +55,7 @@ static wj_status fill_memory(wj_thread *thread, wj_memory *memory, const wj_slot
 static wj_status init_memory(wj_thread *thread, wj_instance *instance, uint32_t segment, uint32_t memory,
                              const wj_slot *slots) {
     uint64_t to = operand(slots[0], memory_is_64(instance->memories[memory]));
-    if (!wj_range_fits(to, slots[2].i32, instance->memories[memory]->size))
+    if (!wj_range_fits(to, slots[2].i32, wj_memory_size(instance->memories[memory])))
         return wj_raise_outside(thread, instance->memories[memory], to);
     bool fits = wj_instance_init_memory(instance, segment, memory, to, slots[1].i32, slots[2].i32);
     return fits ? WJ_RETURNED : wj_raise_trap(thread, WJ_TRAP_MEMORY_BOUNDS);
@@ -103,13 +104,14 @@ static wj_status new_exception(wj_thread *thread, const wj_tag *tag, wj_slot *sl
 wj_status wj_perform(wj_thread *thread, wj_instance *instance, uint32_t op, uint32_t index, uint64_t imm,
                      wj_slot *slots) {
     if (wj_is_interrupted(thread)) return wj_raise_trap(thread, WJ_TRAP_INTERRUPTED);
+    if (wj_op_family(op) == WJ_FAMILY_ATOMIC) return wj_perform_atomic(thread, instance, op, index, imm, slots);
     wj_trap trap = WJ_TRAP_NONE;
     if (wj_performs_on_objects(op)) {
         trap = wj_perform_on_objects(thread, instance, op, index, (uint32_t)imm, slots);
         return trap == WJ_TRAP_NONE ? WJ_RETURNED : wj_raise_trap(thread, trap);
     }
     switch (op) {
-    case WJ_OP_MEMORY_GROW: trap = grow_memory(instance->memories[index], slots); break;
+    case WJ_OP_MEMORY_GROW: trap = grow_memory(wj_store_of_instance(instance), instance->memories[index], slots); break;
     case WJ_OP_MEMORY_COPY: return copy_memory(thread, instance->memories[index], instance->memories[imm], slots);
     case WJ_OP_MEMORY_FILL: return fill_memory(thread, instance->memories[index], slots);
     case WJ_OP_MEMORY_INIT: return init_memory(thread, instance, index, (uint32_t)imm, slots);

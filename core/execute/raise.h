@@ -21,7 +21,8 @@ wj_status wj_raise_outside(wj_thread *thread, const wj_memory *memory, uint64_t 
 
 /* What an access that starts at `address`, and does not fit, is said to have reached. A fault tells no more. */
 static inline uint64_t wj_first_outside(const wj_memory *memory, uint64_t address) {
-    return address > memory->size ? address : memory->size;
+    uint64_t size = wj_memory_size(memory);
+    return address > size ? address : size;
 }
 
 /* Machine code was unwound with `status`. If the signal handler did that, this raises the trap that it noted. */

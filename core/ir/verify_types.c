@@ -82,7 +82,7 @@ static void check_immediates(wj_verifier *v, uint32_t index) {
     if (inst->op == WJ_OP_SLOT_GET || inst->op == WJ_OP_SLOT_SET)
         expect_below(v, index, "slot", inst->index, v->ir->slot_count);
     bool names_trap = inst->op == WJ_OP_TRAP || inst->op == WJ_OP_REF_REQUIRE;
-    if (names_trap && (inst->index == WJ_TRAP_NONE || inst->index > WJ_TRAP_HEAP_EXHAUSTED))
+    if (names_trap && (inst->index == WJ_TRAP_NONE || inst->index > WJ_TRAP_UNSHARED_WAIT))
         wj_verifier_reject(v, index, "there is no trap %u", inst->index);
     if (wj_op_has_call_site(inst->op) && inst->list.site != WJ_NONE)
         expect_below(v, index, "call site", inst->list.site, v->ir->call_site_count);
@@ -301,6 +301,9 @@ static void check_inst(wj_verifier *v, uint32_t index) {
     case WJ_FAMILY_COUNTER:
     case WJ_FAMILY_CHECK:
     case WJ_FAMILY_ANYREF:
+    case WJ_FAMILY_ATOMIC:
+    case WJ_FAMILY_HIGH_PRODUCT:
+    case WJ_FAMILY_NATIVE_VECTOR:
     case WJ_FAMILY_PROBE: check_signature(v, index); break;
     case WJ_FAMILY_FIELD:
     case WJ_FAMILY_ALLOCATION:

@@ -34,11 +34,12 @@ static bool find_place(const wj_module *module, const wj_data_def *segment, uint
            wj_range_fits(*offset, segment->size, module->definition->memories[0].min * WJ_PAGE_SIZE);
 }
 
-/* A memory that can move must stay one mapping, so only a guarded one has an image. */
+/* A memory that can move must stay one mapping, so only a guarded one has an image. A shared one may outlive the
+ * module. */
 static bool owns_fixed_memory(const wj_module *module) {
     const wj_definition *definition = module->definition;
     return module->info.guarded && definition->memory_count > 0 && definition->imported_memory_count == 0 &&
-           !definition->memories[0].is_64;
+           !definition->memories[0].is_64 && !definition->memories[0].is_shared;
 }
 
 static void plan(const wj_module *module, wj_image *image) {

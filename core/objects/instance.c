@@ -134,7 +134,7 @@ bool wj_instance_init_memory(wj_instance *instance, uint32_t segment, uint32_t m
     const wj_data_def *source = &wj_module_of(instance->module)->definition->datas[segment];
     uint64_t available = wj_core_instance_of(instance)->dropped_datas[segment] ? 0 : source->size;
     wj_memory *target = instance->memories[memory];
-    if (!wj_range_fits(from, count, available) || !wj_range_fits(to, count, target->size)) return false;
+    if (!wj_range_fits(from, count, available) || !wj_range_fits(to, count, wj_memory_size(target))) return false;
     if (count) memcpy(target->base + to, source->bytes + from, count);
     return true;
 }
@@ -179,7 +179,7 @@ static wj_error *apply_elements(wj_instance *instance, const wj_module *module) 
 static void announce_datas(const wj_instance *instance, const wj_definition *definition) {
     for (uint32_t i = 0; i < definition->data_count; i++) {
         const wj_data_def *segment = &definition->datas[i];
-        if (segment->mode == WJ_SEGMENT_ACTIVE)
+        if (segment->mode == WJ_SEGMENT_ACTIVE && !definition->memories[segment->memory].is_shared)
             wj_huge_pages_expect_data(wj_core_memory_of(instance->memories[segment->memory]), segment->size);
     }
 }

@@ -43,8 +43,8 @@ wj_error *wj_instance_link(wj_instance *instance, const wj_extern *given);
 /* That list, or NULL if it is empty. Without a store, only what is given is checked. */
 wj_error *wj_list_link_problems(const wj_store *store, const wj_definition *definition, const wj_extern *given);
 
-/* NULL for a value that is null, or of no known kind. */
-wj_store *wj_store_of_extern(wj_extern value);
+/* Checks that the store may use a value of the host's, and holds it if it is a shared memory. */
+wj_error *wj_admit_extern(wj_store *store, wj_extern value);
 
 /* table.init and memory.init. They return false, and write nothing, if a range is out of bounds. */
 bool wj_instance_init_table(wj_instance *instance, uint32_t segment, uint32_t table, uint64_t to, uint64_t from,

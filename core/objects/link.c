@@ -17,7 +17,7 @@ static wj_extern_info type_offered(wj_extern found) {
     case WJ_EXTERN_TAG: offered.functype = found.tag->type; break;
     case WJ_EXTERN_MEMORY:
         offered.limits = wj_core_memory_of(found.memory)->limits;
-        offered.limits.min = found.memory->size / WJ_PAGE_SIZE;
+        offered.limits.min = wj_memory_size(found.memory) / WJ_PAGE_SIZE;
         break;
     case WJ_EXTERN_TABLE:
         offered.limits = wj_core_table_of(found.table)->limits;
@@ -41,7 +41,7 @@ wj_extern_type wj_extern_get_type(wj_extern value) {
     return (wj_extern_type){info.functype, info.limits, info.refinement, info.kind, info.type, info.is_mutable};
 }
 
-wj_store *wj_store_of_extern(wj_extern value) {
+static wj_store *owner_of(wj_extern value) {
     if (!value.func) return NULL;
     switch (value.kind) {
     case WJ_EXTERN_FUNC: return wj_store_of_instance(value.func->instance);
@@ -53,8 +53,19 @@ wj_store *wj_store_of_extern(wj_extern value) {
     return NULL;
 }
 
+wj_error *wj_admit_extern(wj_store *store, wj_extern value) {
+    wj_core_memory *memory = value.kind == WJ_EXTERN_MEMORY ? wj_core_memory_of(value.memory) : NULL;
+    if (memory && memory->sharing) {
+        if (memory->sharing->config != store->config)
+            return wj_error_new(WJ_ERROR_USAGE, "it is a shared memory of another engine");
+        return wj_memory_hold(store, memory);
+    }
+    return owner_of(value) == store ? NULL : wj_error_new(WJ_ERROR_USAGE, "it does not belong to this store");
+}
+
 static bool limits_match(wj_limits offered, wj_limits wanted) {
-    if (offered.is_64 != wanted.is_64 || offered.min < wanted.min) return false;
+    if (offered.is_64 != wanted.is_64 || offered.is_shared != wanted.is_shared || offered.min < wanted.min)
+        return false;
     return !wanted.has_max || (offered.has_max && offered.max <= wanted.max);
 }
 
@@ -75,6 +86,7 @@ static bool types_match(wj_extern_info offered, wj_extern_info wanted) {
 static void print_limits(FILE *out, const char *kind, wj_limits limits) {
     fprintf(out, "%s %s%" PRIu64, kind, limits.is_64 ? "i64 " : "", limits.min);
     if (limits.has_max) fprintf(out, " %" PRIu64, limits.max);
+    if (limits.is_shared) fputs(" shared", out);
 }
 
 static void print_type(FILE *out, wj_extern_info type) {

@@ -1,4 +1,5 @@
-/* A guarded memory opens more of its reservation as it grows. Any other is mapped at its size, and may move.
+/* A guarded memory opens more of its reservation as it grows. So does a shared one, which must never move: without a
+ * guard it reserves its maximum. Any other is mapped at its size, and may move.
  *
  * Making and unmapping a reservation costs more than all else in a short-lived instance. So a guarded memory whose
  * store has gone is put back as it was when new, and waits as a spare for the next that starts the same. */
@@ -16,6 +17,7 @@
 #include "core/objects/huge_pages.h"
 #include "core/objects/store.h"
 
+enum { MOST_HOLDS = 1000 }; /* of one store, which adds up their sizes whenever it takes more memory */
 enum { MAX_PAGES_32 = 1 << 16, MAX_PAGES_64 = 1 << 24 };
 
 /* Any 32-bit address, plus any 32-bit offset, plus the widest access. */
@@ -27,14 +29,17 @@ static uint64_t page_limit(wj_limits limits) {
 }
 
 static void set_size(wj_memory *memory, uint64_t size) {
-    memory->size = size;
-    memory->inner_size = size ? size - WJ_MEMORY_MARGIN : 0;
+    __atomic_store_n(&memory->size, size, __ATOMIC_RELEASE);
+    __atomic_store_n(&memory->inner_size, size ? size - WJ_MEMORY_MARGIN : 0, __ATOMIC_RELEASE);
 }
+
+static bool is_fixed(const wj_core_memory *memory) { return memory->guarded || memory->limits.is_shared; }
 
 static bool resize(wj_core_memory *memory, uint64_t size) {
     wj_memory *abi = &memory->abi;
-    if (memory->guarded && size > abi->size) {
-        if (mprotect(abi->base + abi->size, size - abi->size, PROT_READ | PROT_WRITE) != 0) return false;
+    if (is_fixed(memory) && size > abi->size) {
+        if (size > memory->mapped || mprotect(abi->base + abi->size, size - abi->size, PROT_READ | PROT_WRITE) != 0)
+            return false;
     } else if (size > memory->mapped) {
         void *moved = mremap(abi->base, memory->mapped, size, MREMAP_MAYMOVE);
         if (moved == MAP_FAILED) return false;
@@ -47,14 +52,20 @@ static bool resize(wj_core_memory *memory, uint64_t size) {
     return true;
 }
 
+static bool map_bytes(wj_core_memory *memory, size_t bytes) {
+    int protection = is_fixed(memory) ? PROT_NONE : PROT_READ | PROT_WRITE;
+    memory->mapped = bytes ? bytes : WJ_PAGE_SIZE;
+    void *base = mmap(NULL, memory->mapped, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    memory->abi.base = base == MAP_FAILED ? NULL : base;
+    return base != MAP_FAILED;
+}
+
 static bool map(wj_core_memory *memory, uint64_t size) {
-    size_t mapped = memory->guarded ? reservation_size : size ? size : WJ_PAGE_SIZE;
-    int protection = memory->guarded ? PROT_NONE : PROT_READ | PROT_WRITE;
-    void *base = mmap(NULL, mapped, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (base == MAP_FAILED) return false;
-    memory->abi.base = base;
-    memory->mapped = mapped;
-    return resize(memory, size);
+    if (memory->guarded) return map_bytes(memory, reservation_size) && resize(memory, size);
+    /* Where the address space has no room for a shared memory's maximum, growth will fail sooner. */
+    for (uint64_t pages = page_limit(memory->limits); is_fixed(memory) && pages > memory->limits.min; pages /= 2)
+        if (map_bytes(memory, pages * WJ_PAGE_SIZE)) return resize(memory, size);
+    return map_bytes(memory, size) && resize(memory, size);
 }
 
 static bool map_image(wj_core_memory *memory, const wj_image *image) {
@@ -95,6 +106,7 @@ static bool list_reservation(wj_reservations *list, uintptr_t base) {
 static void destroy(void *thing) {
     wj_core_memory *memory = thing;
     if (memory && memory->abi.base) munmap(memory->abi.base, memory->mapped);
+    if (memory) free(memory->sharing);
     free(memory);
 }
 
@@ -102,6 +114,7 @@ static wj_error *make(wj_limits limits, bool guarded, const wj_image *image, wj_
     wj_core_memory *made = calloc(1, sizeof *made);
     if (!made) return wj_error_out_of_memory();
     made->guarded = guarded;
+    made->limits = limits;
     if (!map(made, limits.min * WJ_PAGE_SIZE) || (image && !map_image(made, image))) {
         bool lacks_guard = guarded && !made->abi.base;
         destroy(made);
@@ -120,13 +133,48 @@ static uint64_t label_of(wj_limits limits, const wj_image *image) {
     return image ? MAX_PAGES_32 + (uintptr_t)image : limits.min;
 }
 
+wj_error *wj_memory_hold(wj_store *store, wj_core_memory *memory) {
+    uint32_t count = 0;
+    for (const wj_hold *hold = store->holds; hold; hold = hold->next, count++)
+        if (hold->memory == memory) return NULL;
+    if (count == MOST_HOLDS)
+        return wj_error_new(WJ_ERROR_RESOURCE, "too many shared memories: wjit's limit is %d in a store", MOST_HOLDS);
+    wj_hold *hold = wj_store_allocate(store, sizeof *hold);
+    if (!hold || (memory->guarded && !list_reservation(&store->reservations, (uintptr_t)memory->abi.base)))
+        return wj_error_out_of_memory();
+    __atomic_add_fetch(&memory->sharing->holders, 1, __ATOMIC_RELAXED);
+    *hold = (wj_hold){memory, store->holds};
+    store->holds = hold;
+    return NULL;
+}
+
+void wj_memory_release(wj_core_memory *memory) {
+    if (__atomic_sub_fetch(&memory->sharing->holders, 1, __ATOMIC_ACQ_REL) == 0) destroy(memory);
+}
+
+static wj_error *make_shared(wj_store *store, wj_limits limits, bool guarded, wj_memory **memory) {
+    wj_core_memory *made = NULL;
+    wj_error *error = make(limits, guarded, NULL, &made);
+    if (!made) return error;
+    made->sharing = malloc(sizeof *made->sharing);
+    if (made->sharing)
+        *made->sharing = (wj_sharing){store->config, 0, PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, NULL};
+    error = made->sharing ? wj_memory_hold(store, made) : wj_error_out_of_memory();
+    if (error)
+        destroy(made);
+    else
+        *memory = &made->abi;
+    return error;
+}
+
 wj_error *wj_memory_new(wj_store *store, wj_limits limits, const wj_image *image, wj_memory **memory) {
     if (limits.min > page_limit(limits))
         return wj_error_new(WJ_ERROR_RESOURCE, "a memory of %" PRIu64 " pages is past the limit of %" PRIu64,
                             limits.min, page_limit(limits));
     uint64_t size = limits.min * WJ_PAGE_SIZE, label = label_of(limits, image);
-    if (!wj_store_charge(store, size)) return wj_store_limit_error(store, "a memory", size);
     bool guarded = store->config->bounds == WJ_BOUNDS_GUARDED && !limits.is_64;
+    if (limits.is_shared && wj_store_has_room(store, size)) return make_shared(store, limits, guarded, memory);
+    if (limits.is_shared || !wj_store_charge(store, size)) return wj_store_limit_error(store, "a memory", size);
     wj_core_memory *made = guarded && store->spare_memories ? wj_spares_take(store->spare_memories, label) : NULL;
     wj_error *error = made ? NULL : make(limits, guarded, image, &made);
     if (!made || (guarded && !list_reservation(&store->reservations, (uintptr_t)made->abi.base))) {
@@ -166,24 +214,34 @@ void wj_memory_forget_image(wj_spares *spares, const wj_image *image) {
 
 void wj_memory_free_spares(wj_spares *spares) { wj_spares_clear(spares, destroy); }
 
-bool wj_memory_try_grow(wj_memory *memory, uint64_t pages) {
-    wj_core_memory *core = wj_core_memory_of(memory);
+static bool grow(wj_core_memory *memory, wj_store *store, uint64_t pages) {
     if (pages == 0) return true;
-    if (pages > page_limit(core->limits) - memory->size / WJ_PAGE_SIZE) return false;
-    uint64_t added = pages * WJ_PAGE_SIZE, size = memory->size + added;
-    if (size > core->store->config->max_memory || !wj_store_charge(core->store, added)) return false;
-    if (resize(core, size)) return true;
-    wj_store_refund(core->store, added);
+    if (pages > page_limit(memory->limits) - memory->abi.size / WJ_PAGE_SIZE) return false;
+    uint64_t added = pages * WJ_PAGE_SIZE, size = memory->abi.size + added;
+    if (size > (memory->sharing ? memory->sharing->config : store->config)->max_memory) return false;
+    if (memory->sharing) return (!store || wj_store_has_room(store, added)) && resize(memory, size);
+    if (!wj_store_charge(store, added)) return false;
+    if (resize(memory, size)) return true;
+    wj_store_refund(store, added);
     return false;
 }
 
+bool wj_memory_try_grow(wj_memory *memory, wj_store *store, uint64_t pages, uint64_t *before) {
+    wj_core_memory *core = wj_core_memory_of(memory);
+    if (core->sharing) pthread_mutex_lock(&core->sharing->growth);
+    *before = memory->size / WJ_PAGE_SIZE;
+    bool grew = grow(core, store, pages);
+    if (core->sharing) pthread_mutex_unlock(&core->sharing->growth);
+    return grew;
+}
+
 wj_error *wj_memory_grow(wj_memory *memory, uint64_t pages) {
-    if (wj_memory_try_grow(memory, pages)) return NULL;
-    return wj_error_new(WJ_ERROR_RESOURCE, "a memory of %" PRIu64 " pages cannot grow by %" PRIu64,
-                        memory->size / WJ_PAGE_SIZE, pages);
+    uint64_t before = 0;
+    if (wj_memory_try_grow(memory, wj_core_memory_of(memory)->store, pages, &before)) return NULL;
+    return wj_error_new(WJ_ERROR_RESOURCE, "a memory of %" PRIu64 " pages cannot grow by %" PRIu64, before, pages);
 }
 
 uint8_t *wj_memory_data(wj_memory *memory, size_t *size) {
-    if (size) *size = memory->size;
+    if (size) *size = wj_memory_size(memory);
     return memory->base;
 }

@@ -7,6 +7,7 @@
 
 #include "core/base/spares.h"
 #include "core/objects/image.h"
+#include "core/objects/sharing.h"
 
 typedef struct wj_core_memory wj_core_memory;
 struct wj_core_memory {
@@ -17,9 +18,16 @@ struct wj_core_memory {
     uint64_t known_use, huge_window;  /* bytes, for huge_pages.c */
     uint64_t first_use, first_window; /* those two when it was new */
     uint64_t label;                   /* among spares */
+    wj_sharing *sharing;              /* NULL unless it is shared. Then the next two are, since no one store owns it */
     wj_store *store;
     wj_core_memory *next;
 };
+
+/* A store's hold on a shared memory. */
+typedef struct wj_hold {
+    wj_core_memory *memory;
+    struct wj_hold *next;
+} wj_hold;
 
 /* Where a store's guarded memories begin. Empty when zeroed. */
 typedef struct wj_reservations {
@@ -40,7 +48,12 @@ void wj_memory_retire(wj_core_memory *memory);
 void wj_memory_forget_image(wj_spares *spares, const wj_image *image);
 void wj_memory_free_spares(wj_spares *spares);
 
-bool wj_memory_try_grow(wj_memory *memory, uint64_t pages);
+/* Keeps a shared memory until the store releases it. */
+wj_error *wj_memory_hold(wj_store *store, wj_core_memory *memory);
+void wj_memory_release(wj_core_memory *memory);
+
+/* `store` is the one whose limit applies; only a shared memory may have none. `before` gets the old size in pages. */
+bool wj_memory_try_grow(wj_memory *memory, wj_store *store, uint64_t pages, uint64_t *before);
 
 /* Whether the address is in a guarded memory or its guard. Safe in a signal handler that has stopped the store's code.
  */

@@ -108,6 +108,8 @@ static bool index_exports(wj_module *module) {
 bool wj_module_describe(wj_module *module, const char *path, bool guarded, const void *entry) {
     const wj_definition *definition = module->definition;
     module->references = 1;
+    for (uint32_t i = 0; i < definition->memory_count; i++)
+        module->has_shared_memory |= definition->memories[i].is_shared;
     module->info = (wj_module_info){.type_count = definition->type_count,
                                     .function_count = definition->function_count,
                                     .global_count = definition->global_count + module->has_fuel,

@@ -27,6 +27,7 @@ struct wj_module {
     wj_demangler *demangler;
     uint32_t references; /* atomic: the user's, and one for each instance */
     bool has_fuel;       /* as a global after the definition's last */
+    bool has_shared_memory;
     uint32_t root_count; /* its own globals that may hold what is collected, and one for any constant objects */
     wj_known_field *known_fields; /* of those objects */
     uint32_t code_bytes;          /* of all its bodies */

@@ -37,6 +37,7 @@ void wj_store_dispose(wj_store *store, void (*release)(wj_module *module)) {
         next = memory->next;
         wj_memory_retire(memory);
     }
+    for (const wj_hold *hold = store->holds; hold; hold = hold->next) wj_memory_release(hold->memory);
     for (wj_core_instance *instance = store->instances, *next = NULL; instance; instance = next) {
         next = instance->next;
         release(wj_module_of(instance->abi.module));
@@ -62,11 +63,15 @@ void *wj_store_allocate(wj_store *store, size_t size) {
 
 void wj_store_set_memory_limit(wj_store *store, uint64_t bytes) { store->memory_limit = bytes; }
 
-uint64_t wj_store_memory_used(const wj_store *store) { return store->memory_used; }
+uint64_t wj_store_memory_used(const wj_store *store) {
+    uint64_t used = store->memory_used;
+    for (const wj_hold *hold = store->holds; hold; hold = hold->next) used += wj_memory_size(&hold->memory->abi);
+    return used;
+}
 
 wj_error *wj_store_limit_error(const wj_store *store, const char *what, uint64_t bytes) {
     return wj_error_new(WJ_ERROR_RESOURCE,
                         "out of memory: %s of %" PRIu64 " bytes is past the memory limit of %" PRIu64
                         " bytes, of which %" PRIu64 " are in use",
-                        what, bytes, store->memory_limit, store->memory_used);
+                        what, bytes, store->memory_limit, wj_store_memory_used(store));
 }

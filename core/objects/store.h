@@ -25,11 +25,12 @@ struct wj_store {
     wj_namespace imports;
     wj_core_instance *instances;
     wj_core_memory *memories;
+    wj_hold *holds;
     wj_core_table *tables;
     wj_owned *owned;
     wj_reservations reservations;
     wj_spares *spare_memories;          /* the engine's, or NULL to keep none */
-    uint64_t memory_used, memory_limit; /* bytes */
+    uint64_t memory_used, memory_limit; /* bytes; the first leaves out shared memories */
     wj_slot fuel;                       /* signed */
 
     /* All that the collector has to read, besides the stacks. */
@@ -58,9 +59,13 @@ static inline void wj_store_add_root(wj_store *store, wj_root *root, const wj_sl
     store->roots = root;
 }
 
+static inline bool wj_store_has_room(const wj_store *store, uint64_t bytes) {
+    return bytes == 0 || wj_range_fits(wj_store_memory_used(store), bytes, store->memory_limit);
+}
+
 /* Counts bytes that the guest is about to hold. Returns false, and counts nothing, if they would pass the limit. */
 static inline bool wj_store_charge(wj_store *store, uint64_t bytes) {
-    if (bytes > 0 && !wj_range_fits(store->memory_used, bytes, store->memory_limit)) return false;
+    if (!wj_store_has_room(store, bytes)) return false;
     store->memory_used += bytes;
     return true;
 }

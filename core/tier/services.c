@@ -113,6 +113,8 @@ static bool needs_collector(const wj_request *request) {
 }
 
 bool wj_check_abilities(const wj_backend *backend, wj_request *request) {
+    if (!(backend->abilities & WJ_CAN_SHARE) && wj_module_of(request->module)->has_shared_memory)
+        return decline(request, "the module has a shared memory, and the backend lacks WJ_CAN_SHARE");
     if (backend->abilities & WJ_CAN_COLLECT || !needs_collector(request)) return true;
     return decline(request, "the module uses garbage collection, and the backend lacks WJ_CAN_COLLECT");
 }

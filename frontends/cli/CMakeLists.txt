@@ -18,6 +18,7 @@ add_executable(wjit
     run.c
     scripts.c
     stopping.c
+    threads.c
     values.c
     wasmtime.c)
 target_include_directories(wjit PRIVATE ${PROJECT_SOURCE_DIR})

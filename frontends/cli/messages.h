@@ -3,6 +3,7 @@
 #define WJIT_CLI_MESSAGES_H
 
 #include <stdio.h>
+#include <string.h>
 
 #include <wjit/wjit.h>
 
@@ -32,6 +33,10 @@ void cli_explain_missing_dump(const wj_config *config);
 /* For after a list of names in which one still looks mangled. It says nothing if this wjit can demangle. */
 bool cli_looks_mangled(const char *name);
 void cli_explain_missing_demangler(void);
+
+static inline bool cli_name_is(wj_name name, const char *text) {
+    return name.size == strlen(text) && memcmp(name.bytes, text, name.size) == 0;
+}
 
 /* Returns what an allocation gave, or exits if that is NULL. */
 void *cli_allocated(void *memory);

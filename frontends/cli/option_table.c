@@ -144,6 +144,16 @@ static const char *set_features(cli_options *options, const char *value) {
     return NULL;
 }
 
+static const char *set_relaxed_simd(cli_options *options, const char *value) {
+    if (!equal(value, "portable") && !equal(value, "native")) return "portable or native";
+    options->config.native_relaxed_simd = equal(value, "native");
+    return NULL;
+}
+
+static const char *set_max_threads(cli_options *options, const char *value) {
+    return cli_parse_count(value, &options->max_threads);
+}
+
 static const char *set_bounds(cli_options *options, const char *value) {
     if (!equal(value, "guarded") && !equal(value, "explicit")) return "guarded or explicit";
     options->config.bounds = equal(value, "guarded") ? WJ_BOUNDS_GUARDED : WJ_BOUNDS_EXPLICIT;
@@ -282,6 +292,10 @@ const cli_option cli_option_table[] = {
     {"--memory-limit", "SIZE", set_memory_limit, RUN, .help = "Cap all that the guest holds at, say, 256M"},
     {"--max-memory", "SIZE", set_max_memory, ANY, .is_rare = true, .help = "Make memory.grow fail past, say, 256M"},
     {"--max-stack", "SIZE", set_max_stack, ANY, .is_rare = true, .help = "The size of the call stack"},
+    {"--max-threads", "N", set_max_threads, RUN, .is_rare = true,
+     .help = "Make thread-spawn fail past N threads (1024)"},
+    {"--relaxed-simd", "portable|native", set_relaxed_simd, ANY, .is_rare = true,
+     .help = "The same results everywhere, or the fastest"},
     {"--features", "2.0|all", set_features, ANY | READING, .is_rare = true,
      .help = "Refuse what came after WebAssembly 2.0, or not"},
     {"--lazy-validation", NULL, set_lazy_validation, RUN | CLI_COMPILE, .is_rare = true,

@@ -232,7 +232,12 @@ static int read_inherited_flags(cli_options *options) {
 static bool is_settled(const cli_options *options) { return options->command & (CLI_HELP | CLI_VERSION); }
 
 int cli_options_parse(cli_options *options, char **words) {
-    *options = (cli_options){.command = CLI_RUN, .config = WJ_CONFIG_INIT, .repeat = 1, .wants_cache = true};
+    *options = (cli_options){.command = CLI_RUN,
+                             .config = WJ_CONFIG_INIT,
+                             .repeat = 1,
+                             .max_threads = CLI_DEFAULT_MAX_THREADS,
+                             .may_spawn = true,
+                             .wants_cache = true};
     if (read_inherited_flags(options) != CLI_SUCCESS) return CLI_USAGE;
     parser state = {.options = options, .next = words};
     while (*state.next && !is_settled(options)) {

@@ -26,6 +26,8 @@ typedef struct cli_list {
     size_t count, capacity;
 } cli_list;
 
+enum { CLI_DEFAULT_MAX_THREADS = 1024 };
+
 enum { CLI_MAX_OPTIONS = 96 }; /* entries in the table */
 
 typedef struct cli_options {
@@ -36,11 +38,11 @@ typedef struct cli_options {
     const char *invoke, *argv0;
     const char *profile_in, *profile_out, *report_path;
     wj_report_format report_format;
-    uint32_t repeat;
+    uint32_t repeat, max_threads;
     uint64_t timeout_ns, fuel, memory_limit; /* the last is 0 for none */
     bool trap_unknown_imports, inherit_env, inherit_network, json, has_report_format, helps_with_all;
     const char *cache; /* as --cache gave it, or NULL */
-    bool wants_cache, lacks_home;
+    bool may_spawn, wants_cache, lacks_home;
     char *backend_path, *cache_folder; /* owned */
     cli_list backend_options, variables, preloads, plugins;
     wj_directory *directories; /* owned, with their paths */

@@ -10,6 +10,7 @@
 #include "frontends/cli/outputs.h"
 #include "frontends/cli/profiles.h"
 #include "frontends/cli/stopping.h"
+#include "frontends/cli/threads.h"
 #include "frontends/cli/values.h"
 
 enum { MOST_EXPORTS_LISTED = 100, REPORT_TITLE_CAPACITY = 256 };
@@ -26,6 +27,7 @@ typedef struct run {
     cli_component component;      /* if one is loaded, it takes the main module's place */
     const wj_extern_info *callee; /* or NULL */
     wj_val *arguments, *results;
+    cli_threads threads;
     bool may_save_profile;
 } run;
 
@@ -35,10 +37,6 @@ static wj_module *main_module(const run *state) {
 }
 
 static const char *callee_name(const run *state) { return state->options->invoke ? state->options->invoke : START; }
-
-static bool name_is(wj_name name, const char *text) {
-    return name.size == strlen(text) && memcmp(name.bytes, text, name.size) == 0;
-}
 
 static int load_modules(run *state) {
     const cli_list *preloads = &state->options->preloads;
@@ -76,7 +74,7 @@ static void print_signature(const wj_extern_info *function) {
 }
 
 static bool is_callable(const wj_extern_info *export) {
-    return export->kind == WJ_EXTERN_FUNC && !name_is(export->name, INITIALIZE);
+    return export->kind == WJ_EXTERN_FUNC && !cli_name_is(export->name, INITIALIZE);
 }
 
 static size_t count_callable(const wj_module *module) {
@@ -134,7 +132,7 @@ static int prepare_call(run *state) {
     if (state->component.loaded) return cli_component_prepare(&state->component, state->options);
     const wj_extern_info *export;
     for (size_t position = 0; (export = wj_module_export(main_module(state), position)); position++) {
-        if (export->kind != WJ_EXTERN_FUNC || !name_is(export->name, callee_name(state))) continue;
+        if (export->kind != WJ_EXTERN_FUNC || !cli_name_is(export->name, callee_name(state))) continue;
         state->callee = export;
         return read_arguments(state);
     }
@@ -148,7 +146,7 @@ static bool imports_wasi(const run *state) {
     for (size_t module = 0; module < state->module_count; module++) {
         const wj_extern_info *import;
         for (size_t position = 0; (import = wj_module_import(state->modules[module], position)); position++)
-            if (name_is(import->module, "wasi_snapshot_preview1") || name_is(import->module, "wasi_unstable"))
+            if (cli_name_is(import->module, "wasi_snapshot_preview1") || cli_name_is(import->module, "wasi_unstable"))
                 return true;
     }
     return false;
@@ -166,7 +164,8 @@ static void warn_of_lost_option(const run *state) {
     }
 }
 
-static int define_plugins(const run *state) {
+static wj_error *define_plugins(const void *data, wj_store *store, wj_store *sibling) {
+    const run *state = data;
     const cli_options *options = state->options;
     const char **arguments = cli_allocated(calloc(options->words.count + 1, sizeof arguments[0]));
     arguments[0] = options->argv0 ? options->argv0 : basename(options->input);
@@ -181,21 +180,37 @@ static int define_plugins(const run *state) {
         .variables = (const char *const *)options->variables.items,
         .directories = options->directories,
         .permissions = options->inherit_network ? WJ_ALLOW_NETWORK : 0,
+        .sibling = sibling,
     };
 
     /* WASI goes first, so that a plugin can replace any of its functions. */
     const char *wasi = state->component.loaded ? "wasip2" : "wasi";
-    wj_error *error = imports_wasi(state) ? wj_define_plugin(state->store, wasi, &environment) : NULL;
+    wj_error *error = imports_wasi(state) ? wj_define_plugin(store, wasi, &environment) : NULL;
     for (size_t position = 0; position < options->plugins.count && !error; position++)
-        error = wj_define_plugin(state->store, options->plugins.items[position], &environment);
+        error = wj_define_plugin(store, options->plugins.items[position], &environment);
     free(arguments);
-    return cli_report(error);
+    return error;
+}
+
+/* A plugin may replace thread-spawn too. */
+static int define_imports(run *state) {
+    state->threads = (cli_threads){state->options,
+                                   state->engine,
+                                   main_module(state),
+                                   state->store,
+                                   define_plugins,
+                                   state,
+                                   .lock = PTHREAD_MUTEX_INITIALIZER,
+                                   .none_left = PTHREAD_COND_INITIALIZER};
+    wj_error *error = state->component.loaded ? NULL : cli_threads_begin(&state->threads);
+    return cli_report(error ? error : define_plugins(state, state->store, NULL));
 }
 
 /* ---- Running. An exit from the guest is an error like any other here, and ends the run with whatever status. */
 
 static wj_error *instantiate(const run *state, wj_module *module, wj_instance **instance) {
     wj_error *error = state->options->trap_unknown_imports ? wj_define_trapping_imports(state->store, module) : NULL;
+    if (!error) error = cli_define_shared_memories(state->store, module);
     if (!error) error = wj_instantiate(state->store, module, instance);
     if (error) return error;
     const wj_func *initialize = wj_instance_func(*instance, INITIALIZE);
@@ -222,7 +237,7 @@ static wj_error *call(const run *state, wj_instance *instance) {
     return NULL;
 }
 
-static int execute(const run *state) {
+static int execute(run *state) {
     const cli_options *options = state->options;
     wj_error *error = options->timeout_ns ? wj_store_set_timeout(state->store, options->timeout_ns) : NULL;
     if (!error && options->config.fuel) error = wj_store_set_fuel(state->store, options->fuel);
@@ -232,8 +247,9 @@ static int execute(const run *state) {
         error = preload(state, position);
     wj_instance *instance = NULL;
     if (!error) error = instantiate(state, main_module(state), &instance);
-    if (error) return cli_report(error);
-    if (state->callee) return cli_report(call(state, instance));
+    if (!error && state->callee) error = call(state, instance);
+    error = cli_threads_end(&state->threads, error);
+    if (error || state->callee) return cli_report(error);
     /* A module with nothing to call has done its work in its start function. */
     return count_callable(main_module(state)) ? refuse_missing_export(state) : CLI_SUCCESS;
 }
@@ -273,7 +289,7 @@ static int write_report(const run *state, int status) {
 }
 
 /* What was learnt is worth saving however the guest ended. Its failure outranks one to save. */
-static int execute_and_save(const run *state) {
+static int execute_and_save(run *state) {
     if (state->report || state->options->profile_out) cli_defer_stopping(state->store);
     if (state->report) wj_report_mark_loaded(state->report, state->engine);
     int status = execute(state);
@@ -294,7 +310,7 @@ int cli_run(cli_session *session) {
     if (status == CLI_SUCCESS) warn_of_lost_option(&state);
     if (status == CLI_SUCCESS) status = cli_use_profile(options, main_module(&state), &state.may_save_profile);
     if (status == CLI_SUCCESS) status = cli_report(wj_store_new(state.engine, &state.store));
-    if (status == CLI_SUCCESS) status = define_plugins(&state);
+    if (status == CLI_SUCCESS) status = define_imports(&state);
     if (status == CLI_SUCCESS) status = execute_and_save(&state);
 
     /* The store keeps each module that it instantiated, so this waits for no compilation. */

@@ -40,6 +40,7 @@ uint32_t cm_read_core_func(cm_decoder *d, const wj_type *params, uint32_t param_
 static uint32_t read_memory(cm_decoder *d) {
     cm_entry memory = cm_read_index(d, CM_SORT_CORE_MEMORY);
     if (memory.type->core->limits.is_64) cm_refuse(d, "values in a 64-bit memory");
+    if (memory.type->core->limits.is_shared) cm_refuse(d, "values in a shared memory");
     return memory.slot;
 }
 

@@ -43,7 +43,7 @@ bool cm_core_types_match(const wj_extern_info *actual, const wj_extern_info *exp
     if (actual->kind != expected->kind) return false;
     if (actual->functype) return signatures_match(actual->functype, expected->functype);
     wj_limits has = actual->limits, wants = expected->limits;
-    return actual->type == expected->type && actual->is_mutable == expected->is_mutable && has.is_64 == wants.is_64 &&
+    return actual->type == expected->type && actual->is_mutable == expected->is_mutable && has.is_64 == wants.is_64 && has.is_shared == wants.is_shared &&
            has.min >= wants.min && (!wants.has_max || (has.has_max && has.max <= wants.max));
 }
 

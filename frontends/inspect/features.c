@@ -21,13 +21,15 @@
     X(MULTI_MEMORY, "multi-memory")                                                                                    \
     X(MEMORY64, "memory64")                                                                                            \
     X(RELAXED_SIMD, "relaxed-simd")                                                                                    \
+    X(THREADS, "threads")                                                                                              \
+    X(WIDE_ARITHMETIC, "wide-arithmetic")                                                                              \
     X(BRANCH_HINTING, "branch-hinting")
 
 #define AS_ENUMERATOR(name, text) name,
 #define AS_TEXT(name, text) text,
 typedef enum feature { FEATURES(AS_ENUMERATOR) FEATURE_COUNT } feature;
 
-enum { GC_PREFIX = 0xfb, MISC_PREFIX = 0xfc, VECTOR_PREFIX = 0xfd };
+enum { GC_PREFIX = 0xfb, MISC_PREFIX = 0xfc, VECTOR_PREFIX = 0xfd, ATOMIC_PREFIX = 0xfe };
 
 /* The binary format gives each proposal runs of codes, alone or after a prefix. */
 static const struct run {
@@ -52,8 +54,10 @@ static const struct run {
     {MISC_PREFIX, 0, 7, SATURATING},
     {MISC_PREFIX, 8, 14, BULK_MEMORY},
     {MISC_PREFIX, 15, 17, REFERENCE_TYPES},
+    {MISC_PREFIX, 19, 22, WIDE_ARITHMETIC},
     {VECTOR_PREFIX, 0, UINT32_MAX, SIMD},
     {VECTOR_PREFIX, 0x100, UINT32_MAX, RELAXED_SIMD},
+    {ATOMIC_PREFIX, 0, UINT32_MAX, THREADS},
 };
 
 static void note_type(bool *uses, wj_type type, wj_refinement refinement) {
@@ -83,7 +87,10 @@ static void note_declarations(bool *uses, const wj_definition *definition) {
     for (uint32_t i = 0; i < definition->type_count; i++) uses[GC] |= wj_type_needs_collector(definition->types[i]);
     uses[MULTI_MEMORY] = definition->memory_count > 1;
     uses[REFERENCE_TYPES] |= definition->table_count > 1;
-    for (uint32_t i = 0; i < definition->memory_count; i++) uses[MEMORY64] |= definition->memories[i].is_64;
+    for (uint32_t i = 0; i < definition->memory_count; i++) {
+        uses[MEMORY64] |= definition->memories[i].is_64;
+        uses[THREADS] |= definition->memories[i].is_shared;
+    }
     for (uint32_t i = 0; i < definition->table_count; i++) {
         const wj_table_def *table = &definition->tables[i];
         uses[MEMORY64] |= table->limits.is_64;

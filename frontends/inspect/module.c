@@ -29,7 +29,8 @@ typedef struct inspection {
 static void print_limits(FILE *out, wj_limits limits, const char *unit) {
     fprintf(out, "%" PRIu64, limits.min);
     if (limits.has_max) fprintf(out, " to %" PRIu64, limits.max);
-    fprintf(out, "%s %s%s", limits.has_max ? "" : " or more", unit, limits.is_64 ? ", 64-bit" : "");
+    fprintf(out, "%s %s%s%s", limits.has_max ? "" : " or more", unit, limits.is_64 ? ", 64-bit" : "",
+            limits.is_shared ? ", shared" : "");
 }
 
 static void print_type(FILE *out, const wj_extern_info *item) {

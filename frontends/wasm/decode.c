@@ -38,9 +38,9 @@ static wj_limits read_limits(wj_decoder *d) {
     wj_reader *reader = &d->reader;
     uint8_t flags = reader->only_2_0 ? wj_read_unsigned(reader, 1) : wj_read_byte(reader);
     if (flags >= LIMITS_KINDS) wj_malformed(reader, "malformed limits flags 0x%02x", flags);
-    if (flags & LIMITS_SHARED) wj_refuse_feature(reader, WJ_FEATURE_THREADS);
     int bits = reader->only_2_0 ? 32 : 64;
-    wj_limits limits = {.has_max = flags & LIMITS_HAS_MAX, .is_64 = flags & LIMITS_64};
+    wj_limits limits = {
+        .has_max = flags & LIMITS_HAS_MAX, .is_64 = flags & LIMITS_64, .is_shared = flags & LIMITS_SHARED};
     limits.min = wj_read_unsigned(reader, bits);
     if (limits.has_max) limits.max = wj_read_unsigned(reader, bits);
     return limits;
@@ -76,6 +76,7 @@ static void add_table(wj_decoder *d, bool is_import) {
     wj_exact type = wj_check_type(d, wj_read_reference_type(reader));
     wj_table_def table = {.type = wj_exact_plain(type), .refinement = wj_exact_refinement(d->definition->types, type)};
     table.limits = read_limits(d);
+    if (table.limits.is_shared) wj_malformed(reader, "malformed limits flags: a table cannot be shared");
     if (!table.limits.is_64 && (table.limits.min > UINT32_MAX || table.limits.max > UINT32_MAX))
         wj_note_invalid(d, "table size must be at most 2^32-1");
     check_limits_order(d, table.limits);
@@ -92,6 +93,7 @@ static void add_memory(wj_decoder *d) {
     if (limits.min > most || limits.max > most)
         wj_note_invalid(d, "memory size must be at most %s", limits.is_64 ? "2^48 pages" : "65536 pages (4GiB)");
     check_limits_order(d, limits);
+    if (limits.is_shared && !limits.has_max) wj_note_invalid(d, "shared memory must have maximum");
     if (d->memories.count > 0 && d->reader.only_2_0)
         wj_note_invalid(d, "multiple memories are not allowed in WebAssembly 2.0");
     WJ_PUSH(d->reader.arena, d->memories, limits);

@@ -34,6 +34,8 @@ static void check_memory_and_lanes(wj_validator *v, const wj_instruction *instru
         check_index(v, instruction->index, definition->memory_count, "memory");
     if (op == WJ_OP_MEMORY_COPY || op == WJ_OP_MEMORY_INIT)
         check_index(v, instruction->imm, definition->memory_count, "memory");
+    if (wj_op_family(op) == WJ_FAMILY_ATOMIC && instruction->alignment != wj_op_types_table[op].alignment)
+        reject(v, "atomic alignment must be natural: %s takes only %u", info->text, info->bytes);
     if (has_address && instruction->alignment > wj_op_types_table[op].alignment)
         reject(v, "alignment must not be larger than natural: %s allows at most %u", info->text, info->bytes);
     if (has_address && instruction->imm > UINT32_MAX && !definition->memories[instruction->index].is_64)
@@ -88,6 +90,8 @@ wj_exact wj_check_immediates(wj_validator *v, const wj_instruction *instruction,
     case WJ_FAMILY_ALLOCATION:
     case WJ_FAMILY_CHECK:
     case WJ_FAMILY_ANYREF:
+    case WJ_FAMILY_HIGH_PRODUCT:
+    case WJ_FAMILY_NATIVE_VECTOR:
     case WJ_FAMILY_PROBE:
     case WJ_FAMILY_TERMINATOR: /* none of these comes here */
     case WJ_FAMILY_ZERO_TEST:
@@ -106,6 +110,7 @@ wj_exact wj_check_immediates(wj_validator *v, const wj_instruction *instruction,
     case WJ_FAMILY_LANES:
     case WJ_FAMILY_VECTOR_ARITHMETIC:
     case WJ_FAMILY_ELEMENT:
+    case WJ_FAMILY_ATOMIC:
     case WJ_FAMILY_SIZE: break; /* checked above */
     }
     return WJ_VOID;

@@ -3,7 +3,7 @@
 
 #include "core/ir/address.h"
 
-enum { OBJECT_PREFIX = 0xfb, MISC_PREFIX = 0xfc, VECTOR_PREFIX = 0xfd };
+enum { OBJECT_PREFIX = 0xfb, MISC_PREFIX = 0xfc, VECTOR_PREFIX = 0xfd, ATOMIC_PREFIX = 0xfe };
 enum { ALIGNMENT_LIMIT = 32 };
 enum { CLAUSE_HAS_REFERENCE = 1, CLAUSE_CATCHES_ALL = 2, CLAUSE_KINDS = 4 };
 
@@ -13,6 +13,7 @@ const wj_encoding wj_encodings[WJ_ENCODING_COUNT] = {
     {MISC_PREFIX, 0, WJ_OP_I32_TRUNC_SAT_F32_S, 0x100},
     {VECTOR_PREFIX, 0, WJ_OP_V128_LOAD, 0x100},
     {VECTOR_PREFIX, 0x100, WJ_WASM_FIRST_RELAXED, WJ_WASM_LAST_RELAXED - WJ_WASM_FIRST_RELAXED + 1},
+    {ATOMIC_PREFIX, 0, WJ_OP_MEMORY_ATOMIC_NOTIFY, WJ_OP_I64_ATOMIC_RMW32_CMPXCHG_U - WJ_OP_MEMORY_ATOMIC_NOTIFY + 1},
 };
 
 #define TYPE_OF(letter)                                                                                                \
@@ -38,7 +39,7 @@ static const struct {
     const char *text;
     uint32_t operand_count;
 } relaxed[] = {
-#define RELAXED(text, count, form, op) {text, count},
+#define RELAXED(text, count, form, op, native) {text, count},
 #include "frontends/wasm/relaxed.def"
 #undef RELAXED
 };
@@ -62,8 +63,9 @@ bool wj_instruction_is_in_2_0(uint32_t op) {
     case WJ_OP_REF_AS_NON_NULL:
     case WJ_WASM_BR_ON_NULL:
     case WJ_WASM_BR_ON_NON_NULL:
+    case WJ_WASM_ADD128 ... WJ_WASM_MUL_WIDE_U:
     case WJ_WASM_FIRST_RELAXED ... WJ_WASM_LAST_RELAXED: return false;
-    default: return !wj_instruction_is_on_objects(op);
+    default: return !wj_instruction_is_on_objects(op) && wj_op_family(op) != WJ_FAMILY_ATOMIC;
     }
 }
 
@@ -103,7 +105,9 @@ const char *wj_instruction_name(uint32_t op) {
         [WJ_WASM_CATCH_ALL] = "catch_all",
         [WJ_WASM_TRY_TABLE] = "try_table",
     };
+    static const char *const wide[] = {"i64.add128", "i64.sub128", "i64.mul_wide_s", "i64.mul_wide_u"};
     if (wj_instruction_is_declared(op)) return wj_op_describe(op)->text;
+    if (op >= WJ_WASM_ADD128 && op <= WJ_WASM_MUL_WIDE_U) return wide[op - WJ_WASM_ADD128];
     if (op == WJ_WASM_BR_ON_NULL) return "br_on_null";
     if (op == WJ_WASM_BR_ON_NON_NULL) return "br_on_non_null";
     if (op == WJ_WASM_REF_TEST_NULL) return wj_op_describe(WJ_OP_REF_TEST)->text;
@@ -126,14 +130,6 @@ static const wj_exact exact_types[] = {ALL_TYPES};
 const wj_functype wj_simple_block_types[WJ_ANYREF + 1] = {GIVING_EACH(plain_types)};
 const wj_exact_signature wj_simple_signatures[WJ_ANYREF + 1] = {GIVING_EACH(exact_types)};
 
-static wj_feature feature_of_opcode(uint8_t opcode, uint32_t suffix) {
-    switch (opcode) {
-    case MISC_PREFIX: return suffix >= 0x13 && suffix <= 0x16 ? WJ_FEATURE_WIDE_ARITHMETIC : WJ_FEATURE_NONE;
-    case 0xfe: return WJ_FEATURE_THREADS;
-    default: return WJ_FEATURE_NONE;
-    }
-}
-
 /* WJ_NONE if no instruction can have this code. */
 static uint32_t find_prefixed(uint8_t prefix, uint32_t code) {
     for (const wj_encoding *e = wj_encodings; e < wj_encodings + WJ_ENCODING_COUNT; e++)
@@ -143,11 +139,11 @@ static uint32_t find_prefixed(uint8_t prefix, uint32_t code) {
 
 static uint32_t read_opcode(wj_reader *reader) {
     uint8_t opcode = wj_read_byte(reader);
-    bool is_prefix = opcode == OBJECT_PREFIX || opcode == MISC_PREFIX || opcode == VECTOR_PREFIX;
+    bool is_prefix = opcode == OBJECT_PREFIX || opcode == MISC_PREFIX || opcode == VECTOR_PREFIX ||
+                     (opcode == ATOMIC_PREFIX && !reader->only_2_0);
     uint32_t suffix = is_prefix ? wj_read_u32(reader) : 0;
     uint32_t op = is_prefix ? find_prefixed(opcode, suffix) : opcode;
     if (op != WJ_NONE && wj_instruction_name(op)[0] && (!reader->only_2_0 || wj_instruction_is_in_2_0(op))) return op;
-    wj_refuse_feature(reader, feature_of_opcode(opcode, suffix));
     if (is_prefix) wj_malformed(reader, "illegal opcode 0x%02x 0x%x", opcode, suffix);
     wj_malformed(reader, "illegal opcode 0x%02x", opcode);
 }
@@ -267,6 +263,7 @@ static void read_immediates(wj_reader *reader, wj_instruction *instruction) {
     default: break;
     }
     if (kind == WJ_IMMEDIATE_LANE || kind == WJ_IMMEDIATE_ADDRESS_LANE) instruction->lane = wj_read_byte(reader);
+    if (instruction->op == WJ_OP_ATOMIC_FENCE && wj_read_byte(reader) != 0) wj_malformed(reader, "zero byte expected");
     if (instruction->op == WJ_OP_REF_NULL) instruction->type = wj_read_heap_type(reader);
 }
 

@@ -43,6 +43,10 @@ enum {
     WJ_WASM_GLOBAL_SET = 0x24,
     WJ_WASM_BR_ON_NULL = 0xd5,
     WJ_WASM_BR_ON_NON_NULL = 0xd6,
+    WJ_WASM_ADD128 = 0x113,
+    WJ_WASM_SUB128 = 0x114,
+    WJ_WASM_MUL_WIDE_S = 0x115,
+    WJ_WASM_MUL_WIDE_U = 0x116,
     WJ_WASM_FIRST_ON_OBJECTS = 0x300, /* those with the prefix 0xfb */
     WJ_WASM_LAST_ON_OBJECTS = 0x31e,
     /* Once read, these two have the numbers of ref.test and ref.cast, and a nullable type. */
@@ -73,7 +77,7 @@ typedef struct wj_encoding {
     uint32_t first_code, first, count;
 } wj_encoding;
 
-enum { WJ_ENCODING_COUNT = 5 };
+enum { WJ_ENCODING_COUNT = 6 };
 extern const wj_encoding wj_encodings[WJ_ENCODING_COUNT];
 
 enum { WJ_WASM_EMPTY_BLOCK_TYPE = 0x40, WJ_WASM_MEMORY_INDEX_FLAG = 0x40 };
@@ -125,6 +129,11 @@ wj_type wj_operand_address_type(const wj_definition *definition, const wj_instru
 bool wj_instruction_is_in_2_0(uint32_t op);
 
 uint32_t wj_relaxed_operand_count(uint32_t op);
+
+/* For wide arithmetic, whose operands and two results are each an i64. */
+static inline uint32_t wj_wide_operand_count(uint32_t op) {
+    return op == WJ_WASM_ADD128 || op == WJ_WASM_SUB128 ? 4 : 2;
+}
 
 /* Whether it came with garbage collection. */
 static inline bool wj_instruction_is_on_objects(uint32_t op) {

@@ -29,15 +29,6 @@ void wj_reader_fail(wj_reader *reader, wj_error_kind kind, const char *format, .
     wj_arena_abandon(reader->arena);
 }
 
-void wj_refuse_feature(wj_reader *reader, wj_feature feature) {
-    static const char *const names[] = {
-        [WJ_FEATURE_THREADS] = "threads (shared memory and atomics)",
-        [WJ_FEATURE_WIDE_ARITHMETIC] = "wide arithmetic",
-    };
-    if (feature == WJ_FEATURE_NONE || reader->only_2_0) return;
-    wj_reader_fail(reader, WJ_ERROR_UNSUPPORTED, "the module needs %s, which wjit does not support", names[feature]);
-}
-
 void wj_check_limit(wj_reader *reader, uint64_t count, uint32_t limit, const char *what) {
     if (count > limit)
         wj_reader_fail(reader, WJ_ERROR_RESOURCE, "too many %s: %llu, and wjit's limit is %u", what,

@@ -26,13 +26,6 @@ typedef struct wj_reader {
     WJ_ARRAY(uint8_t) open_blocks; /* for wj_skip_expression: the opcode that began the current part of each */
 } wj_reader;
 
-/* What wjit lacks. */
-typedef enum wj_feature {
-    WJ_FEATURE_NONE,
-    WJ_FEATURE_THREADS,
-    WJ_FEATURE_WIDE_ARITHMETIC,
-} wj_feature;
-
 /* Runs `work`, and returns the error that ended it, if any. */
 wj_error *wj_reader_run(wj_reader *reader, void (*work)(void *data), void *data);
 
@@ -44,9 +37,6 @@ __attribute__((cold, noreturn, format(printf, 3, 4))) void wj_reader_fail(wj_rea
                                                                           const char *format, ...);
 
 #define wj_malformed(reader, ...) wj_reader_fail(reader, WJ_ERROR_MALFORMED, __VA_ARGS__)
-
-/* Fails as unsupported. It returns for WJ_FEATURE_NONE, or when held to 2.0: the caller then gives 2.0's verdict. */
-void wj_refuse_feature(wj_reader *reader, wj_feature feature);
 
 /* Fails if `count` of `what` is past its limit. */
 void wj_check_limit(wj_reader *reader, uint64_t count, uint32_t limit, const char *what);

@@ -1,51 +1,57 @@
-/* Translates relaxed SIMD to ordinary vector operations. */
+/* Translates relaxed SIMD to operations that have one result each, so that every tier gives the same. */
+#include "core/engine/engine.h"
+#include "core/execute/x64/processor.h"
 #include "frontends/wasm/translator.h"
 
 typedef enum form {
     SAME,    /* the operation itself */
     FLOATS,  /* the operation on the third operand and the rounded product of the others */
     DOUBLES, /* likewise */
-    DOT,     /* signed products, added in pairs with saturation; with a third operand, in pairs again and to that */
+    DOT,     /* products, added in pairs with saturation; with a third operand, in pairs again and to that */
 } form;
 
-static const struct {
+static const struct lowering {
     form form;
-    uint32_t op;
+    uint32_t op, native;
 } LOWERINGS[] = {
-#define RELAXED(text, count, form, op) {form, WJ_OP_##op},
+#define RELAXED(text, count, form, op, native) {form, WJ_OP_##op, WJ_OP_##native},
 #include "frontends/wasm/relaxed.def"
 #undef RELAXED
 };
 
-static void pick(wj_translator *t, uint32_t position) {
-    wj_push_operand(t, t->stack.items[position].value, WJ_V128, WJ_NONE);
-}
-
-static void apply(wj_translator *t, uint32_t op) { wj_emit(t, op, wj_op_types_table[op].operand_count, WJ_V128); }
-
 static void multiply(wj_translator *t, uint32_t first, uint32_t op) {
-    pick(t, first);
-    pick(t, first + 1);
-    apply(t, op);
+    wj_pick(t, first);
+    wj_pick(t, first + 1);
+    wj_apply(t, op);
 }
 
-static void dot_product(wj_translator *t, uint32_t first) {
+static void signed_dot_product(wj_translator *t, uint32_t first) {
     multiply(t, first, WJ_OP_I16X8_EXTMUL_LOW_I8X16_S);
-    apply(t, WJ_OP_I32X4_EXTADD_PAIRWISE_I16X8_S);
+    wj_apply(t, WJ_OP_I32X4_EXTADD_PAIRWISE_I16X8_S);
     multiply(t, first, WJ_OP_I16X8_EXTMUL_HIGH_I8X16_S);
-    apply(t, WJ_OP_I32X4_EXTADD_PAIRWISE_I16X8_S);
-    apply(t, WJ_OP_I16X8_NARROW_I32X4_S);
+    wj_apply(t, WJ_OP_I32X4_EXTADD_PAIRWISE_I16X8_S);
+    wj_apply(t, WJ_OP_I16X8_NARROW_I32X4_S);
+}
+
+static bool goes_native(const wj_translator *t, const struct lowering *how) {
+    bool fuses = how->form == FLOATS || how->form == DOUBLES;
+    return t->module->engine->config.native_relaxed_simd && (!fuses || WJ_PROCESSOR_HAS(FMA, "fma"));
 }
 
 void wj_translate_relaxed(wj_translator *t, uint32_t relaxed) {
-    form kind = LOWERINGS[relaxed - WJ_WASM_FIRST_RELAXED].form;
-    uint32_t op = LOWERINGS[relaxed - WJ_WASM_FIRST_RELAXED].op;
+    const struct lowering *how = &LOWERINGS[relaxed - WJ_WASM_FIRST_RELAXED];
     uint32_t first = t->stack.count - wj_relaxed_operand_count(relaxed);
-    if (kind == FLOATS) multiply(t, first, WJ_OP_F32X4_MUL);
-    if (kind == DOUBLES) multiply(t, first, WJ_OP_F64X2_MUL);
-    if (kind == DOT) dot_product(t, first);
-    if (kind == DOT && op != WJ_OP_INVALID) apply(t, WJ_OP_I32X4_EXTADD_PAIRWISE_I16X8_S);
-    if (op != WJ_OP_INVALID) apply(t, op);
+    bool is_native = goes_native(t, how);
+    if (is_native && how->form != DOT) {
+        wj_apply(t, how->native);
+        return;
+    }
+    if (how->form == FLOATS) multiply(t, first, WJ_OP_F32X4_MUL);
+    if (how->form == DOUBLES) multiply(t, first, WJ_OP_F64X2_MUL);
+    if (how->form == DOT && is_native) multiply(t, first, how->native);
+    if (how->form == DOT && !is_native) signed_dot_product(t, first);
+    if (how->form == DOT && how->op != WJ_OP_INVALID) wj_apply(t, WJ_OP_I32X4_EXTADD_PAIRWISE_I16X8_S);
+    if (how->op != WJ_OP_INVALID) wj_apply(t, how->op);
 
     /* The last operation writes over the first operand. */
     wj_value result = wj_pop_value(t);

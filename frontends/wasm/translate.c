@@ -166,6 +166,16 @@ static void translate_as_non_null(wj_translator *t) {
         wj_emit(t, WJ_OP_REF_AS_NON_NULL, 1, type);
 }
 
+/* The size of a shared memory is read as an atomic is, and growing it by nothing does that. */
+static void translate_memory_size(wj_translator *t, wj_instruction instruction) {
+    wj_limits limits = t->module->definition.memories[instruction.index];
+    if (limits.is_shared) {
+        emit_constant(t, wj_constant_op(wj_address_type(limits)), wj_address_type(limits));
+        instruction.op = WJ_OP_MEMORY_GROW;
+    }
+    translate_by_signature(t, &instruction);
+}
+
 static void translate_decoded(wj_translator *t) {
     t->reader.at = t->reader.start + t->builder.offset;
     wj_instruction instruction = wj_read_instruction(&t->reader);
@@ -202,6 +212,8 @@ static void translate_decoded(wj_translator *t) {
     case WJ_WASM_RETURN_CALL_REF: translate_call(t, WJ_OP_RETURN_CALL_REF, instruction.index, 0); break;
     case WJ_OP_REF_AS_NON_NULL: translate_as_non_null(t); break;
     case WJ_WASM_FIRST_RELAXED ... WJ_WASM_LAST_RELAXED: wj_translate_relaxed(t, instruction.op); break;
+    case WJ_WASM_ADD128 ... WJ_WASM_MUL_WIDE_U: wj_translate_wide(t, instruction.op); break;
+    case WJ_OP_MEMORY_SIZE: translate_memory_size(t, instruction); break;
     case WJ_WASM_SELECT:
     case WJ_WASM_SELECT_TYPED: wj_emit(t, WJ_OP_SELECT, 3, t->stack.items[t->stack.count - 2].type); break;
     default:

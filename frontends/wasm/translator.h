@@ -96,6 +96,10 @@ void wj_probe_receiver(wj_translator *t, uint32_t operand_count);
 
 void wj_translate_relaxed(wj_translator *t, uint32_t relaxed);
 
+/* ---- wide.c */
+
+void wj_translate_wide(wj_translator *t, uint32_t op);
+
 /* ---- translate.c */
 
 /* Copies the aliases of one local, or of all for WJ_NONE, to their own homes. */
@@ -114,6 +118,11 @@ static inline void wj_push_operand(wj_translator *t, wj_value value, wj_type typ
     top[1].home = home + wj_type_slots(type);
 }
 
+/* Pushes the entry at `position` again, as an operand for the next few instructions of one that is spelt out. */
+static inline void wj_pick(wj_translator *t, uint32_t position) {
+    wj_push_operand(t, t->stack.items[position].value, t->stack.items[position].type, WJ_NONE);
+}
+
 static inline wj_value wj_pop_value(wj_translator *t) { return t->stack.items[--t->stack.count].value; }
 
 /* Emits an instruction that takes the top `count` operands, and pushes its result unless that is WJ_VOID. */
@@ -125,6 +134,11 @@ static inline __attribute__((always_inline)) wj_inst *wj_emit(wj_translator *t, 
     for (uint32_t i = 0; i < count; i++) inst->args[i] = operands[i].value;
     if (result != WJ_VOID) wj_push_operand(t, wj_builder_last_value(&t->builder), result, WJ_NONE);
     return inst;
+}
+
+/* The same for an operation with no immediates, whose signature gives its types. */
+static inline void wj_apply(wj_translator *t, uint32_t op) {
+    wj_emit(t, op, wj_op_types_table[op].operand_count, wj_op_types_table[op].result);
 }
 
 static inline wj_inst *wj_terminate(wj_translator *t, uint32_t op) {

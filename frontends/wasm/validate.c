@@ -381,6 +381,12 @@ static void check_relaxed(wj_validator *v, uint32_t op) {
     push(v, WJ_V128);
 }
 
+static void check_wide(wj_validator *v, uint32_t op) {
+    static const wj_exact HALVES[] = {WJ_I64, WJ_I64, WJ_I64, WJ_I64};
+    pop_types(v, HALVES, wj_wide_operand_count(op));
+    push_types(v, HALVES, 2);
+}
+
 static void check_instruction(wj_validator *v) {
     wj_instruction instruction = wj_read_instruction(&v->reader);
     v->op = instruction.op;
@@ -416,6 +422,7 @@ static void check_instruction(wj_validator *v) {
     case WJ_WASM_RETURN_CALL_INDIRECT: check_tail_call(v, &instruction); break;
     case WJ_OP_REF_AS_NON_NULL: push(v, pop_reference(v)); break;
     case WJ_WASM_FIRST_RELAXED ... WJ_WASM_LAST_RELAXED: check_relaxed(v, instruction.op); break;
+    case WJ_WASM_ADD128 ... WJ_WASM_MUL_WIDE_U: check_wide(v, instruction.op); break;
     case WJ_WASM_DROP: pop(v, WJ_ANY_TYPE); break;
     case WJ_WASM_SELECT:
     case WJ_WASM_SELECT_TYPED: check_select(v, &instruction); break;

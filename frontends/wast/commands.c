@@ -160,10 +160,6 @@ static void assert_exception(wast_script *script) {
               wj_error_message(error));
 }
 
-static void skip_threads(wast_script *script) {
-    wat_fail(&script->reader, WJ_ERROR_UNSUPPORTED, WJ_NONE, "the command needs threads, which wjit does not support");
-}
-
 static void skip_custom(wast_script *script) {
     wat_fail(&script->reader, WJ_ERROR_UNSUPPORTED, WJ_NONE, "the command needs custom annotations, which wjit skips");
 }
@@ -182,8 +178,8 @@ void wast_run_command(wast_script *script) {
         {"assert_invalid", assert_invalid},
         {"assert_unlinkable", assert_unlinkable},
         {"register", wast_run_register},
-        {"thread", skip_threads},
-        {"wait", skip_threads},
+        {"thread", wast_run_thread},
+        {"wait", wast_run_wait},
         {"assert_malformed_custom", skip_custom},
         {"assert_invalid_custom", skip_custom},
     };

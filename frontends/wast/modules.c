@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "core/base/error.h"
+#include "core/objects/module.h"
 #include "frontends/wast/script.h"
 #include "frontends/wat/wat.h"
 
@@ -74,7 +75,29 @@ static void require_usable(wast_script *script, const wast_module *used, bool is
 const wast_module *wast_read_instance(wast_script *script) {
     wast_module *used = find_module(script, WAST_INSTANCES, wat_accept_id(&script->reader));
     require_usable(script, used, used->instance || used->component_instance);
+    if (used->is_foreign) wast_fail(script, "the module belongs to another thread, which shares only its memories");
     return used;
+}
+
+void wast_share_instance(wast_script *script, wast_script *thread) {
+    wj_name name = wat_accept_id(&script->reader);
+    const wast_module *used = find_module(script, WAST_INSTANCES, name);
+    require_usable(script, used, used->instance != NULL);
+    thread->reader.arena.failed = script->reader.arena.failed;
+    wast_module *copy = WJ_NEW(lasting(thread), wast_module, 1);
+    *copy = (wast_module){.line = used->line, .instance = used->instance, .is_foreign = true};
+    bind(thread, WAST_INSTANCES, name, copy);
+}
+
+static wj_error *define_shared_memories(wj_store *store, wj_name name, wj_instance *instance) {
+    wj_error *error = NULL;
+    const wj_extern_info *export = NULL;
+    for (size_t i = 0; !error && (export = wj_module_export(wj_module_of(instance->module), i)); i++) {
+        wj_extern memory;
+        if (export->limits.is_shared && wj_instance_export(instance, export->name, &memory))
+            error = wj_define_extern(store, name, export->name, memory);
+    }
+    return error;
 }
 
 void wast_run_register(wast_script *script) {
@@ -84,7 +107,8 @@ void wast_run_register(wast_script *script) {
     bind(script, WAST_REGISTERED, name, used);
     if (used->component_instance) wast_fail(script, "a component cannot be registered");
     require_usable(script, used, used->instance != NULL);
-    script->outcome = wj_define_instance(script->store, name, used->instance);
+    script->outcome =
+        (used->is_foreign ? define_shared_memories : wj_define_instance)(script->store, name, used->instance);
     wast_require_success(script);
 }
 

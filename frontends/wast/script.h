@@ -5,6 +5,7 @@
 #ifndef WJIT_WAST_SCRIPT_H
 #define WJIT_WAST_SCRIPT_H
 
+#include "frontends/wast/wast.h"
 #include "frontends/wat/reader.h"
 #include "frontends/wat/source.h"
 
@@ -17,6 +18,7 @@ typedef struct wast_module {
     wj_instance *instance;
     wj_component *component; /* these two take the place of those */
     wj_component_instance *component_instance;
+    bool is_foreign;                /* the instance is another thread's, so only its shared memories can be used */
     char lacks[WAST_SHOWN_FEATURE]; /* why it was skipped, or empty */
     struct wast_module *previous;   /* of all that the script has made */
 } wast_module;
@@ -25,7 +27,21 @@ typedef enum wast_space { WAST_DEFINITIONS, WAST_INSTANCES, WAST_REGISTERED, WAS
 
 typedef struct wast_binding wast_binding;
 
+typedef struct wast_thread wast_thread;
+
+/* What all the threads of a file have in common. */
+typedef struct wast_file {
+    const char *path; /* safe to print */
+    FILE *report;
+    uint64_t timeout_ns;
+    uint32_t thread_count; /* atomic: those that nobody has waited for yet */
+} wast_file;
+
+/* A file's own commands, or those of one of its threads. */
 typedef struct wast_script {
+    wast_file *file;
+    wj_wast_totals totals;
+    wast_thread *threads; /* that it has started, and not yet waited for */
     wj_engine *engine;
     wj_store *store;
     wat_source source;
@@ -40,6 +56,21 @@ typedef struct wast_script {
     char *shown;          /* from malloc: the text of a component's latest value */
     wj_error *outcome;    /* of its action or module; freed when it ends */
 } wast_script;
+
+/* ---- wast.c */
+
+/* Gives the script its store. */
+wj_error *wast_open(wast_script *script);
+/* Runs and counts the commands in a part of the source, and waits for the threads that they leave. */
+void wast_run_commands(wast_script *script, wat_lexer commands);
+void wast_close(wast_script *script);
+
+/* ---- threads.c */
+
+/* After (thread, and after (wait. */
+void wast_run_thread(wast_script *script);
+void wast_run_wait(wast_script *script);
+void wast_wait_for_all(wast_script *script);
 
 /* ---- commands.c */
 
@@ -60,6 +91,8 @@ void wast_try_module(wast_script *script, bool wants_instance);
 void wast_run_register(wast_script *script);
 /* Reads an optional name, and finds that instance or the latest. */
 const wast_module *wast_read_instance(wast_script *script);
+/* Reads an instance's name, and makes that known to a thread that has yet to start. */
+void wast_share_instance(wast_script *script, wast_script *thread);
 void wast_free_modules(wast_script *script);
 
 /* ---- values.c */

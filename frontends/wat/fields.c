@@ -12,7 +12,7 @@ enum {
     SEGMENT_HAS_EXPRESSIONS = 4,
 };
 
-enum { LIMITS_64 = 4 };
+enum { LIMITS_SHARED = 2, LIMITS_64 = 4 };
 
 /* A function, table, memory, global or tag. */
 typedef struct entity {
@@ -138,7 +138,7 @@ static size_t parse_data_bytes(wat_parser *parser, segment data) {
 /* ---- The types of tables, memories and globals. */
 
 static void put_limits(wat_output *output, wj_limits limits) {
-    wat_put_byte(output, limits.has_max | (limits.is_64 ? LIMITS_64 : 0));
+    wat_put_byte(output, limits.has_max | (limits.is_shared ? LIMITS_SHARED : 0) | (limits.is_64 ? LIMITS_64 : 0));
     wat_put_unsigned(output, limits.min);
     if (limits.has_max) wat_put_unsigned(output, limits.max);
 }
@@ -147,6 +147,12 @@ static wj_limits read_limits(wat_parser *parser, bool is_64) {
     wj_limits limits = {.min = wat_read_size(parser, 0, "a size"), .is_64 = is_64};
     limits.has_max = wat_is_index(parser, parser->reader.token);
     if (limits.has_max) limits.max = wat_read_size(parser, 0, "a size");
+    return limits;
+}
+
+static wj_limits read_memory_limits(wat_parser *parser, bool is_64) {
+    wj_limits limits = read_limits(parser, is_64);
+    limits.is_shared = !parser->reader.lexer.only_2_0 && wat_accept(&parser->reader, "shared");
     return limits;
 }
 
@@ -203,7 +209,7 @@ static void parse_memory(wat_parser *parser, entity memory) {
     wat_output *output = begin_entry(parser, WAT_MEMORY_SECTION, memory.position);
     bool is_64 = accept_address_type(parser);
     if (!wat_accept_form(&parser->reader, "data")) {
-        put_limits(output, read_limits(parser, is_64));
+        put_limits(output, read_memory_limits(parser, is_64));
         return;
     }
     uint64_t pages =
@@ -311,7 +317,7 @@ static void parse_import_type(wat_parser *parser, wat_space space) {
     switch (space) {
     case WAT_FUNCTIONS: wat_put_unsigned(output, wat_read_type_use(parser, WAT_PARAMS_AS_LOCALS)); break;
     case WAT_TABLES: parse_table_type(parser, output, accept_address_type(parser)); break;
-    case WAT_MEMORIES: put_limits(output, read_limits(parser, accept_address_type(parser))); break;
+    case WAT_MEMORIES: put_limits(output, read_memory_limits(parser, accept_address_type(parser))); break;
     case WAT_TAGS: parse_tag_type(parser, output); break;
     default: parse_global_type(parser, output);
     }

@@ -197,6 +197,7 @@ static void parse_immediates(wat_parser *parser, wat_output *output, uint32_t op
         break;
     case WJ_OP_REF_NULL: wat_put_heap_type(output, wat_read_exact_heap_type(parser)); break;
     case WJ_OP_MEMORY_INIT: parse_memory_init(parser, output); break;
+    case WJ_OP_ATOMIC_FENCE: wat_put_byte(output, 0); break;
     case WJ_OP_DATA_DROP: parse_index(parser, output, WAT_DATAS); break;
     case WJ_OP_MEMORY_COPY:
         parse_memory(parser, output);

@@ -19,8 +19,8 @@ static const struct {
      true},
     {"relaxed SIMD", "i8x16.relaxed_* i16x8.relaxed_* i32x4.relaxed_* i64x2.relaxed_* f32x4.relaxed_* f64x2.relaxed_*",
      true},
-    {"threads (shared memory and atomics)", "shared atomic.fence memory.atomic.* i32.atomic.* i64.atomic.*", false},
-    {"wide arithmetic", "i64.add128 i64.sub128 i64.mul_wide_s i64.mul_wide_u", false},
+    {"threads (shared memory and atomics)", "shared atomic.fence memory.atomic.* i32.atomic.* i64.atomic.*", true},
+    {"wide arithmetic", "i64.add128 i64.sub128 i64.mul_wide_s i64.mul_wide_u", true},
     {"custom page sizes", "pagesize", false},
     {"stack switching", "cont cont.* resume resume_throw suspend", false},
 };

@@ -1,7 +1,7 @@
 # The files, clocks and sandbox that both versions of WASI bind. Preview 1's functions lie beside what they call.
 add_library(wasi_files STATIC descriptors.c directories.c entries.c errors.c files.c paths.c poll.c process.c sandbox.c
-                              signals.c sockets.c state.c status.c streams.c transfer.c)
-target_link_libraries(wasi_files PUBLIC wjit_headers)
+                              signals.c sockets.c state.c status.c streams.c threads.c transfer.c)
+target_link_libraries(wasi_files PUBLIC wjit_headers pthread)
 
 wjit_add_loadable(wasi plugins plugin.c)
 target_link_libraries(wasi PRIVATE wasi_files)

@@ -43,8 +43,9 @@ static void release(wasi_descriptor *file) {
 }
 
 /* Linux frees the number even when it reports an error, such as a full disk on a network. */
-static int close_descriptor(wasi_descriptor *file) {
-    int error = file->host < 0 || file->borrowed ? 0 : wasi_outcome(close(file->host));
+static int close_descriptor(const wasi_state *state, wasi_descriptor *file) {
+    bool stays_open = file->host < 0 || file->borrowed || wasi_defer_close(state, file->host);
+    int error = stays_open ? 0 : wasi_outcome(close(file->host));
     release(file);
     return error == EINTR ? 0 : error;
 }
@@ -68,14 +69,16 @@ static void note_free_number(wasi_state *state, uint32_t number) {
 
 int wasi_add_descriptor(wasi_state *state, wasi_descriptor file, uint32_t *number) {
     int error = wasi_is_in_process(&file.stream) ? 0 : classify(&file);
+    wasi_lock(state);
     if (!error) error = find_free_number(state);
     if (error) {
-        close_descriptor(&file);
-        return error;
+        close_descriptor(state, &file);
+    } else {
+        *number = state->first_free++;
+        state->descriptors[*number] = file;
     }
-    *number = state->first_free++;
-    state->descriptors[*number] = file;
-    return 0;
+    wasi_unlock(state);
+    return error;
 }
 
 /* A stream goes one way, even where the host's goes both, as a terminal does. It has no right that would change it for
@@ -145,7 +148,8 @@ int wasi_preopen(wasi_state *state, const wj_directory *directory) {
 }
 
 void wasi_close_all(wasi_state *state) {
-    for (uint32_t number = 0; number < state->descriptor_count; number++) close_descriptor(&state->descriptors[number]);
+    for (uint32_t number = 0; number < state->descriptor_count; number++)
+        close_descriptor(state, &state->descriptors[number]);
     free(state->descriptors);
 }
 
@@ -171,7 +175,7 @@ int wasi_find_descriptor(const wasi_state *state, uint32_t number, uint64_t righ
 
 int wasi_close(wasi_state *state, uint32_t number) {
     note_free_number(state, number);
-    return close_descriptor(&state->descriptors[number]);
+    return close_descriptor(state, &state->descriptors[number]);
 }
 
 int wasi_fd_close(wasi_call *call) { return wasi_close(call->state, wasi_argument(call, 0)); }
@@ -180,7 +184,7 @@ int wasi_fd_renumber(wasi_call *call) {
     wasi_descriptor *target;
     int error = wasi_find_descriptor(call->state, wasi_argument(call, 1), 0, &target);
     if (error || target == call->file) return error;
-    close_descriptor(target);
+    close_descriptor(call->state, target);
     *target = *call->file;
     *call->file = FREE;
     note_free_number(call->state, wasi_argument(call, 0));

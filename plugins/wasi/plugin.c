@@ -10,10 +10,12 @@ typedef struct function {
     const char *name, *signature;
     int (*run)(wasi_call *call);
     uint64_t rights;
+    bool holds_lock;
 } function;
 
 static const function FUNCTIONS[] = {
-#define FUNCTION(name, signature, rights) {#name, signature, wasi_##name, rights},
+#define FUNCTION(name, signature, rights) {#name, signature, wasi_##name, rights, false},
+#define LOCKED(name, signature, rights) {#name, signature, wasi_##name, rights, true},
 #include "functions.def"
 #undef FUNCTION
 };
@@ -29,16 +31,22 @@ typedef struct binding {
     bool unstable;
 } binding;
 
+/* One for all the threads of a guest. */
 typedef struct attachment {
     wasi_state state;
+    uint32_t stores; /* atomic */
     binding bindings[MODULE_COUNT][FUNCTION_COUNT];
     wj_named_function imports[MODULE_COUNT * FUNCTION_COUNT];
 } attachment;
 
 static int attempt(const function *callee, wasi_call *call) {
-    if (callee->rights == NO_DESCRIPTOR) return callee->run(call);
-    int error = wasi_find_descriptor(call->state, wasi_argument(call, 0), callee->rights, &call->file);
-    return error ? error : callee->run(call);
+    wasi_lock(call->state);
+    int error = callee->rights == NO_DESCRIPTOR
+                    ? 0
+                    : wasi_find_descriptor(call->state, wasi_argument(call, 0), callee->rights, &call->file);
+    if (!error) error = callee->holds_lock ? callee->run(call) : wasi_run_unlocked(call, callee->run);
+    wasi_unlock(call->state);
+    return error;
 }
 
 /* WASI's memory is the export of that name. A module without one gets memory 0. */
@@ -63,7 +71,8 @@ static wj_error *dispatch(void *data, wj_instance *caller, wj_slot *slots) {
 static wj_error *attach(const wj_plugin_host *host, wj_store *store, const wj_environment *environment, void **state) {
     attachment *attached = *state = calloc(1, sizeof *attached);
     if (!attached) return host->error_host("cannot start WASI: out of memory");
-    attached->state.host = host;
+    attached->state = (wasi_state){.host = host, .lock = PTHREAD_MUTEX_INITIALIZER};
+    attached->stores = 1;
     wj_error *error = wasi_set_up(&attached->state, environment ? environment : &(wj_environment){0});
     if (error) return error;
     size_t count = 0;
@@ -79,8 +88,16 @@ static wj_error *attach(const wj_plugin_host *host, wj_store *store, const wj_en
     return host->define_functions(store, attached->imports, count);
 }
 
+static wj_error *join(const wj_plugin_host *host, wj_store *store, void *sibling, void **state) {
+    attachment *attached = *state = sibling;
+    __atomic_add_fetch(&attached->stores, 1, __ATOMIC_RELAXED);
+    if (!attached->state.has_threads) attached->state.has_threads = true; /* other threads may be reading it */
+    return host->define_functions(store, attached->imports, sizeof attached->imports / sizeof attached->imports[0]);
+}
+
 static void detach(void *state) {
     attachment *attached = state;
+    if (__atomic_sub_fetch(&attached->stores, 1, __ATOMIC_ACQ_REL) > 0) return;
     wasi_tear_down(&attached->state);
     free(attached);
 }
@@ -92,4 +109,5 @@ const wj_plugin wjit_plugin = {
     .version = WJIT_VERSION,
     .attach = attach,
     .detach = detach,
+    .join = join,
 };

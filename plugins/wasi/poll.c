@@ -112,16 +112,30 @@ static bool is_due(const wait *entry, uint64_t time, wasi_event *event) {
     return true;
 }
 
-static int await_events(const waits *set, wasi_event *events, wasi_u32 *result) {
+static int watch_until(const waits *set, uint64_t deadline) {
+    struct timespec timeout = wasi_timespec(remaining(deadline, CLOCK_MONOTONIC));
+    return wasi_outcome(ppoll(set->watches, set->watch_count, deadline == NEVER ? NULL : &timeout, NULL));
+}
+
+/* Other threads may change the descriptors meanwhile, so what this finds does not count: the call starts again. */
+static int watch_unlocked(wasi_state *state, const waits *set) {
+    wasi_unlock(state);
+    int error = watch_until(set, set->deadline);
+    wasi_lock(state);
+    return error ? error : EINTR;
+}
+
+static int await_events(wasi_state *state, const waits *set, wasi_event *events, wasi_u32 *result) {
     uint32_t due = 0;
     while (due == 0) {
-        struct timespec timeout = wasi_timespec(remaining(set->deadline, CLOCK_MONOTONIC));
-        if (ppoll(set->watches, set->watch_count, set->deadline == NEVER ? NULL : &timeout, NULL) < 0) return errno;
+        int error = watch_until(set, state->has_threads ? 0 : set->deadline);
+        if (error) return error;
         uint64_t time = wasi_now(CLOCK_MONOTONIC);
         for (uint32_t position = 0; position < set->count; position++) {
             wasi_event event;
             if (is_due(&set->all[position], time, &event)) events[due++] = event;
         }
+        if (due == 0 && state->has_threads) return watch_unlocked(state, set);
     }
     *result = due;
     return 0;
@@ -142,7 +156,7 @@ int wasi_poll_oneoff(wasi_call *call) {
                  .watches = reallocarray(NULL, call->state->descriptor_count, sizeof(struct pollfd)),
                  .deadline = NEVER};
     int error = set.all && set.watches ? read_subscriptions(call, subscriptions, stride, &set) : ENOMEM;
-    if (!error) error = await_events(&set, events, result);
+    if (!error) error = await_events(call->state, &set, events, result);
     free(set.all);
     free(set.watches);
     return error;

@@ -33,10 +33,10 @@ int wasi_copy_path(wj_name text, char path[PATH_MAX]) {
     if (!text.bytes) return EFAULT;
     if (text.size == 0) return ENOENT;
     if (text.size >= PATH_MAX) return ENAMETOOLONG;
-    if (memchr(text.bytes, '\0', text.size)) return EINVAL;
+    /* Only the copy is looked at, since another thread may be changing the original. */
     memcpy(path, text.bytes, text.size);
     path[text.size] = '\0';
-    return 0;
+    return strlen(path) == text.size ? 0 : EINVAL;
 }
 
 /* If the component `name` of `text` is a link in `directory`, puts its target in the place of the `length` bytes at

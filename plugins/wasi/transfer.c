@@ -21,7 +21,8 @@ typedef struct buffers {
 
 static int gather(const wasi_call *call, buffers *left) {
     uint32_t count = wasi_argument(call, 2);
-    const wasi_iovec *vectors = wasi_pointer(call, 1, count * sizeof *vectors);
+    /* Each field is read once, since another thread may change it after it is checked. */
+    const volatile wasi_iovec *vectors = wasi_pointer(call, 1, count * sizeof *vectors);
     if (!vectors) return EFAULT;
     left->first = left->count = 0;
     left->bytes = 0;

@@ -7,6 +7,7 @@
 #define WJIT_WASI_H
 
 #include <errno.h>
+#include <pthread.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -48,6 +49,13 @@ typedef struct wasi_descriptor {
     uint32_t sharers; /* in WASI 0.2: the handles, streams and pollables that use it, less one */
 } wasi_descriptor;
 
+/* Keeps a host's descriptor open for a call that uses it without the lock. */
+typedef struct wasi_pin {
+    int host;
+    bool is_closed; /* by the guest, so the last such call closes it */
+    struct wasi_pin *next;
+} wasi_pin;
+
 typedef struct wasi_state {
     const wj_plugin_host *host;
     wasi_strings arguments, variables;
@@ -55,6 +63,11 @@ typedef struct wasi_state {
     uint32_t descriptor_count;
     uint32_t first_free; /* no lower number is free */
     bool walk_paths;     /* the kernel cannot resolve beneath a directory */
+
+    /* See threads.c. */
+    bool has_threads;     /* set before the second thread runs, and never cleared */
+    pthread_mutex_t lock; /* of the descriptors and the pins */
+    wasi_pin *pins;
 } wasi_state;
 
 typedef struct wasi_call {
@@ -100,6 +113,14 @@ static inline bool wasi_is_stopping(wasi_call *call) {
 wj_error *wasi_set_up(wasi_state *state, const wj_environment *environment);
 void wasi_tear_down(wasi_state *state);
 
+/* threads.c. All of these do nothing for a guest with one thread. */
+void wasi_lock(wasi_state *state);
+void wasi_unlock(wasi_state *state);
+/* With the lock: runs a function without it, on a copy of call->file if there is one. */
+int wasi_run_unlocked(wasi_call *call, int (*run)(wasi_call *call));
+/* With the lock: if a call is using this descriptor of the host's, leaves closing it to that and returns true. */
+bool wasi_defer_close(const wasi_state *state, int host);
+
 /* errors.c */
 uint16_t wasi_translate_error(int error);
 
@@ -107,7 +128,7 @@ uint16_t wasi_translate_error(int error);
 int wasi_open_standard_streams(wasi_state *state, const wj_stream streams[WJ_STREAM_COUNT]);
 int wasi_preopen(wasi_state *state, const wj_directory *directory);
 /* Gives the lowest free number to `file`, whose type and rights it narrows to what its host descriptor is. On failure
- * it closes that descriptor. */
+ * it closes that descriptor. It takes the lock itself. */
 int wasi_add_descriptor(wasi_state *state, wasi_descriptor file, uint32_t *number);
 int wasi_find_descriptor(const wasi_state *state, uint32_t number, uint64_t rights, wasi_descriptor **file);
 int wasi_check_rights(const wasi_descriptor *file, uint64_t rights);

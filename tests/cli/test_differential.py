@@ -11,8 +11,10 @@ SABOTEUR = BUILD / "tests" / "differential" / "saboteur.so"
 WITH_NODE = {"PATH": f"{ROOT / 'build' / 'tools' / 'node' / 'bin'}{os.pathsep}{os.environ['PATH']}"}
 FIRST_V8_WITH_3_0 = 14
 LATER = """return_call return_call_indirect return_call_ref call_ref ref.as_non_null br_on_null br_on_non_null try_table
-    catch catch_ref catch_all catch_all_ref throw throw_ref try delegate rethrow br_on_cast br_on_cast_fail"""
-IR_ONLY = "ref.require type.probe object.const"
+    catch catch_ref catch_all catch_all_ref throw throw_ref try delegate rethrow br_on_cast br_on_cast_fail
+    i64.add128 i64.sub128 i64.mul_wide_s i64.mul_wide_u"""
+IR_ONLY = """ref.require type.probe object.const i64.mulhi_s i64.mulhi_u f32x4.fma f32x4.fnma f64x2.fma f64x2.fnma
+    i8x16.blend i32x4.blend i64x2.blend i8x16.lookup i16x8.mixdot_i8x16"""
 
 
 class Differential(WjitTest):
@@ -23,6 +25,7 @@ class Differential(WjitTest):
         self.assertGreater(len(names), 400)
         relaxed = re.findall(r'^RELAXED\("(.+?)"', (ROOT / "frontends/wasm/relaxed.def").read_text(), re.MULTILINE)
         self.assertEqual(len(relaxed), 20)
+        names -= {"memory.atomic.wait32", "memory.atomic.wait64"}  # with one thread, nothing would end a wait
         names |= {*relaxed, *LATER.split()}
         generated = set(re.findall(r"\(([\w.]+)", self.command(TESTER, "--print", "--count", 500).stdout))
         self.assertEqual(names - generated, set())

@@ -25,6 +25,9 @@ FEATURES = {
     "legacy-exceptions": "(tag) (func try (throw 0) catch_all end)",
     "reference-types function-references": "(type (func)) (func (param (ref 0)) (call_ref 0 (local.get 0)))",
     "multi-memory": "(memory 0) (memory 0)",
+    "threads": "(memory 1 1 shared)",
+    "multi-value threads": "(func (result i32 i32) atomic.fence unreachable)",
+    "wide-arithmetic": "(func unreachable i64.add128 drop drop)",
     "memory64": "(memory i64 0)",
     "": "(memory 1) (table 1 funcref) (func (drop (i32.load (i32.const 0xfd))))",
 }

@@ -55,21 +55,20 @@ class LoadingTest(WjitTest):
 
     def test_later_features(self):
         cases = [
-            (module(b"\0\x12\0"), None, "illegal opcode"),
-            (module(b"\0\x06\x40\x0b"), None, "illegal opcode"),
-            (HEADER + section(13, []), None, "malformed section id"),
-            (HEADER + section(TYPE, [b"\x5f\0"]), None, "malformed function type"),
-            (module(b"\1\1\x6e"), None, "malformed value type"),
-            (module(b"\1\1\x63\0"), None, "malformed value type"),
-            (module(b"\0\xfe\3\0"), "threads", "illegal opcode"),
-            (HEADER + section(MEMORY, [b"\3\1\1"]), "threads", "integer too large"),
-            (HEADER + section(MEMORY, [b"\4\1"]), None, "integer too large"),
-            (HEADER + section(MEMORY, [b"\0\1"] * 2), None, "multiple memories are not allowed"),
-            (module(b"\0\xfd\x80\2"), None, "illegal opcode"),
+            (module(b"\0\x12\0"), "illegal opcode"),
+            (module(b"\0\x06\x40\x0b"), "illegal opcode"),
+            (HEADER + section(13, []), "malformed section id"),
+            (HEADER + section(TYPE, [b"\x5f\0"]), "malformed function type"),
+            (module(b"\1\1\x6e"), "malformed value type"),
+            (module(b"\1\1\x63\0"), "malformed value type"),
+            (module(b"\0\xfe\3\0"), "illegal opcode"),
+            (HEADER + section(MEMORY, [b"\3\1\1"]), "integer too large"),
+            (HEADER + section(MEMORY, [b"\4\1"]), "integer too large"),
+            (HEADER + section(MEMORY, [b"\0\1"] * 2), "multiple memories are not allowed"),
+            (module(b"\0\xfc\x13"), "illegal opcode"),
+            (module(b"\0\xfd\x80\2"), "illegal opcode"),
         ]
-        for content, feature, verdict in cases:
-            if feature:
-                self.assert_refused(content, feature)
+        for content, verdict in cases:
             self.assert_refused(content, verdict, "--features", "2.0")
 
     def test_extended_constants(self):

@@ -119,23 +119,41 @@ class Scripts(WjitTest):
                 self.run_script(MODULE + end, 1, 1)
 
     def test_a_skip_names_its_feature_and_passes_on(self):
-        script = """(module $T (func (export "f") (atomic.fence)))
+        script = """(module $T (func (export "f") (suspend 0)))
                     (assert_trap (invoke "f") "anything")
                     (register "t" $T)
                     (module (import "t" "f" (func)))
-                    (assert_invalid (module (func (atomic.fence) (call 9))) "unknown function")
+                    (assert_invalid (module (func (suspend 0) (call 9))) "unknown function")
                     (module)"""
         report = self.run_script(script, 1, skipped=5)
         for number, line in enumerate(report, 1):
-            self.assertRegex(line, rf"^t\.wast:{number}: skipped: .*needs threads")
+            self.assertRegex(line, rf"^t\.wast:{number}: skipped: .*needs stack switching")
 
     def test_a_skip_passes_to_what_the_module_would_have_written(self):
         script = """(module $A (memory (export "m") 1) (func (export "read") (result i32) (i32.load8_u (i32.const 0))))
                     (register "a")
-                    (module (import "a" "m" (memory 1)) (data (i32.const 0) "\\07") (func (atomic.fence)))
+                    (module (import "a" "m" (memory 1)) (data (i32.const 0) "\\07") (func (suspend 0)))
                     (assert_return (invoke $A "read") (i32.const 7))"""
-        self.assertIn("depends on line 3, where the module needs threads",
+        self.assertIn("depends on line 3, where the module needs stack switching",
                       self.run_script(script, 2, skipped=2)[1])
+
+    def test_a_threads_commands_count_with_the_files(self):
+        script = """(module $M (memory (export "m") 1 1 shared) (func (export "f")))
+                    (thread $T (shared (module $M))
+                      (module (func (export "one") (result i32) (i32.const 1)))
+                      (assert_return (invoke "one") (i32.const 2))
+                      (invoke $M "f"))
+                    (wait $T)
+                    (wait $T)
+                    (thread $Broken (shared (module $Absent)) (module))
+                    (thread $Forgotten (module))"""
+        report = self.run_script(script, 6, 4)
+        for line, expected in zip(report, ["t.wast:4: expected (i32.const 2)", "t.wast:5: the module belongs to another",
+                                           "t.wast:7: unknown thread $T", "t.wast:8: unknown module $Absent"]):
+            self.assertIn(expected, line)
+
+    def test_threads_have_a_limit(self):
+        self.assertIn("t.wast:257: too many threads", self.run_script("(thread)\n" * 257, 256, 1)[0])
 
     def test_a_later_feature_is_malformed_in_2_0(self):
         self.run_script('(assert_malformed (module quote "(tag)") "x")', 1, flags=("--features", "2.0"))

@@ -156,7 +156,8 @@ class Errors(WjitTest):
 
     def test_later_proposals_are_named(self):
         for text, proposal in [
-            ("(memory 1 1 shared)", "threads"),
+            ("(memory 1 1 (pagesize 1))", "custom page sizes"),
+            ("(func (suspend 0))", "stack switching"),
         ]:
             with self.subTest(text):
                 self.assertIn(f"the module needs {proposal}", self.error(text))
@@ -175,6 +176,9 @@ class Errors(WjitTest):
             ("(memory i64 1)", "64-bit memories"),
             ("(func (memory.size 1))", "multiple memories"),
             ("(func (f32x4.relaxed_madd))", "relaxed SIMD"),
+            ("(memory 1 1 shared)", "threads"),
+            ("(func (atomic.fence))", "threads"),
+            ("(func (i64.add128))", "wide arithmetic"),
         ]:
             with self.subTest(text):
                 self.assertIn(f"not part of WebAssembly 2.0: {proposal}", self.error(text, "--features", "2.0"))

@@ -162,8 +162,8 @@ class BadFilesTest(WjitTest):
         self.assertRefused(self.write("c.wasm", b"\0asm\x0c\0\1\0"), "version 0xc of components")
 
     def test_a_missing_feature_is_named(self):
-        self.assertRefused(self.wasm("t.wasm", "(module (memory 1 1 shared))", "--enable-threads"), "threads")
-        self.assertRefused(self.write("g.wasm", b"\0asm\1\0\0\0\5\4\1\3\1\1"), "threads")
+        name = self.write("t.wat", "(module (memory 1 (pagesize 1)))")
+        self.assertIn("the module needs custom page sizes", self.wjit(name, status=1).stderr)
 
     def test_features_2_0_refuses_what_came_later(self):
         self.wasm("m.wasm", "(module (global i32 (i32.add (i32.const 1) (i32.const 2))))", "--enable-extended-const")

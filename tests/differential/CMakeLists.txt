@@ -10,7 +10,7 @@ add_wrapping_backend(saboteur interp)
 
 add_executable(wjit-differential main.c compare.c state.c host.c script.c shrink.c print.c v8.c templates.c constants.c
                                  operations.c expressions.c statements.c loops.c later.c module.c imports.c accesses.c
-                                 copies.c induction.c invariants.c phases.c handlers.c classes.c objects.c)
+                                 copies.c induction.c invariants.c phases.c handlers.c classes.c objects.c atomics.c)
 target_link_libraries(wjit-differential PRIVATE wjit_static m)
 target_compile_definitions(wjit-differential PRIVATE WJIT_REFERENCE_BACKEND="${PROJECT_BINARY_DIR}/examples/reference.so"
                                                      WJIT_SCRAMBLER_BACKEND="$<TARGET_FILE:scrambler>")

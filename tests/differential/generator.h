@@ -107,7 +107,7 @@ typedef struct generator {
 
     /* Each module has its own taste, since features that are rare together find other bugs than an even mix. */
     const char *kinds; /* to choose from, with repeats as weights */
-    bool has_floats, has_vectors;
+    bool has_floats, has_vectors, has_wide_arithmetic;
     bool is_peer, has_host;
     bool has_flag; /* the global $flag, which callees set and callers test */
     bool has_handlers;
@@ -283,6 +283,11 @@ const char *see_load(generator *g, const memory_info *memory, const access_width
 const char *store_at(generator *g, const memory_info *memory, const access_width *width, const char *place,
                      uint32_t distance);
 const char *stores_then_loads(generator *g);
+
+/* ---- atomics.c. Templates; the subject of the second is an i64. */
+
+const char *atomics(generator *g);
+const char *wide_arithmetic(generator *g);
 
 /* ---- copies.c */
 

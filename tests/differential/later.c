@@ -141,6 +141,8 @@ static const char *const NULL_TESTS[] = {
 };
 
 node *later_statement(generator *g) {
+    if (chance(g, 25))
+        return expand(g, 's', 'l', g->has_wide_arithmetic && chance(g, 40) ? wide_arithmetic(g) : atomics(g));
     uint32_t choice = below(g, 20);
     bool may_nest = g->scope.depth > 1 && g->scope.budget > 0;
     const char *text = NULL;

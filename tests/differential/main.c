@@ -35,15 +35,18 @@ static const char USAGE[] =
 
 static char cache_folder[PATH_MAX];
 
+/* Relaxed SIMD gets only operands for which that changes no result. */
+#define NATIVE .native_relaxed_simd = true
+
 static const way WAYS[] = {
     {"reference", {ONLY(WJ_TIER0), .backends = {WJIT_REFERENCE_BACKEND}}, NULL, NULL},
     {"tier0", {ONLY(WJ_TIER0)}, NULL, NULL},
     {"tier1", {ONLY(WJ_TIER1)}, NULL, NULL},
-    {"few-registers", {ONLY(WJ_TIER1)}, "x64.registers=few", NULL},
+    {"few-registers", {ONLY(WJ_TIER1), NATIVE}, "x64.registers=few", NULL},
     {"cpu-v2", {ONLY(WJ_TIER1)}, "x64.cpu=v2", NULL},
     {"explicit-bounds", {ONLY(WJ_TIER1), .bounds = WJ_BOUNDS_EXPLICIT}, NULL, NULL},
     {"eager", {.call_threshold = 1, .osr_threshold = 1}, NULL, NULL},
-    {"profiled", {.call_threshold = 3, .osr_threshold = 25}, NULL, NULL},
+    {"profiled", {.call_threshold = 3, .osr_threshold = 25, NATIVE}, NULL, NULL},
     {"explicit-tiers", {.call_threshold = 2, .osr_threshold = 7, .bounds = WJ_BOUNDS_EXPLICIT}, NULL, NULL},
     {"recompiled", {.call_threshold = 1, .osr_threshold = 3, .recompile_threshold = 100}, NULL, NULL},
     {"recompiled-few",
@@ -58,7 +61,7 @@ static const way WAYS[] = {
      {.call_threshold = 2, .osr_threshold = 9, .recompile_threshold = 1500, .cache_folder = cache_folder},
      NULL,
      NULL},
-    {"instrumented", {ONLY(WJ_TIER_INSTRUMENTED)}, NULL, NULL},
+    {"instrumented", {ONLY(WJ_TIER_INSTRUMENTED), NATIVE}, NULL, NULL},
     {"stressed", {ONLY(WJ_TIER1), .gc_stress = true}, NULL, NULL},
     {"stressed-tiers", {.call_threshold = 3, .osr_threshold = 20, .gc_stress = true}, NULL, NULL},
     {"wabt", {0}, NULL, wabt_agrees},
@@ -174,6 +177,7 @@ static void read_options(campaign *run, int count, char **words) {
     choose_ways(&run->compared, names, judge, tier1);
     for (uint32_t i = 0; i < run->compared.way_count; i++) {
         if (run->compared.ways[i].judge == wabt_agrees) run->allowed.with_3_0 = false;
+        if (run->compared.ways[i].judge) run->allowed.lacks_wide_arithmetic = true; /* as V8 14 does */
         if (run->compared.ways[i].judge && run->is_metered) exit_with_usage(stderr, USAGE_STATUS);
     }
 }

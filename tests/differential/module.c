@@ -15,6 +15,7 @@ static void choose_taste(generator *g, dialect allowed) {
     static const uint32_t risks[] = {0, 0, 0, 2, 10, 40}, call_rates[] = {0, 3, 8, 16},
                           pattern_rates[] = {0, 20, 50, 80};
     g->has_vectors = chance(g, 35) && allowed.with_vectors;
+    g->has_wide_arithmetic = !allowed.lacks_wide_arithmetic;
     g->kinds = g->has_vectors ? ONE_OF(g, vector) : ONE_OF(g, scalar);
     g->has_floats = strpbrk(g->kinds, "fdxy") != NULL;
     g->risk = ONE_OF(g, risks);
@@ -66,6 +67,14 @@ static const char *random_bytes(generator *g, uint32_t size) {
     return text;
 }
 
+/* What imports a peer's memory takes it to be unshared. */
+static const char *sharing(generator *g) { return g->later_rate && !g->is_peer && chance(g, 25) ? " shared" : ""; }
+
+static void declare_first_memory(generator *g) {
+    uint32_t most = chance(g, 25) ? 1 : MOST_PAGES;
+    declare(g, format(g, "(memory $memory (export \"memory\") 1 %u%s)", most, sharing(g)));
+}
+
 static void declare_more_memories(generator *g, bool first_is_shared) {
     enum { SEGMENT_BYTES = 128 };
     g->has_one_memory_twice = first_is_shared && chance(g, 70);
@@ -73,7 +82,7 @@ static void declare_more_memories(generator *g, bool first_is_shared) {
         import_from_peer(g, "memory", "second", "memory", "1");
     else
         declare(g, "(memory $second (export \"second\") 1 1)");
-    declare(g, "(memory $wide (export \"wide\") i64 1 3)");
+    declare(g, format(g, "(memory $wide (export \"wide\") i64 1 3%s)", sharing(g)));
     declare(g, format(g, "(data (memory $second) (i32.const 0) \"%s\")", random_bytes(g, SEGMENT_BYTES)));
     declare(g, format(g, "(data (memory $wide) (i64.const 0) \"%s\")", random_bytes(g, SEGMENT_BYTES)));
 }
@@ -84,7 +93,7 @@ static void declare_memory(generator *g) {
     if (is_shared)
         import_from_peer(g, "memory", "memory", "memory", "1");
     else
-        declare(g, format(g, "(memory $memory (export \"memory\") 1 %u)", chance(g, 25) ? 1 : MOST_PAGES));
+        declare_first_memory(g);
     /* Shrinking must keep it, or another would become the first. */
     const node *list = is_shared ? g->peer_imports : g->module;
     list->children.items[list->children.count - 1]->kind = 'k';

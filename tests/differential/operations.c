@@ -53,6 +53,9 @@ static bool stands_alone(const generator *g, uint32_t op) {
     case WJ_FAMILY_ALLOCATION:
     case WJ_FAMILY_CHECK:
     case WJ_FAMILY_ANYREF:
+    case WJ_FAMILY_ATOMIC:
+    case WJ_FAMILY_HIGH_PRODUCT:
+    case WJ_FAMILY_NATIVE_VECTOR:
     case WJ_FAMILY_PROBE:
     case WJ_FAMILY_TERMINATOR: break;
     }

@@ -51,6 +51,7 @@ typedef struct program {
 /* What a program may use, and whether it must use garbage collection. */
 typedef struct dialect {
     bool with_vectors, with_3_0, needs_objects;
+    bool lacks_wide_arithmetic;
 } dialect;
 
 /* The same seed gives the same program. Returns false without memory. The caller frees the arena either way. */

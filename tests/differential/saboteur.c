@@ -57,7 +57,7 @@ const wj_backend wjit_backend = {
     .name = "saboteur",
     .version = WJIT_VERSION,
     .tiers = 1U << WJ_TIER1,
-    .abilities = WJ_CAN_ENTER_LOOPS | WJ_CAN_COLLECT,
+    .abilities = WJ_CAN_ENTER_LOOPS | WJ_CAN_COLLECT | WJ_CAN_SHARE,
     .compile = compile,
     .release = release_wrapped,
 };

@@ -13,7 +13,7 @@ foreach(name address_space api cache controller cost embedding exception float_m
     target_link_libraries(${name}_test PRIVATE runtime_support)
 endforeach()
 
-foreach(name component fuel linking reuse streams wrapping)
+foreach(name component fuel linking reuse streams threads wrapping)
     target_link_libraries(${name}_test PRIVATE runtime_support)
 endforeach()
 

@@ -189,7 +189,7 @@ void open_mixed(world *here, wj_config config, unsigned mix) {
     mixed_backends[1] = open_table(WJIT_BUILD_DIR "/lib/wjit/backends/x64.so", "wjit_backend");
     mixed_backends[2] = open_table(WJIT_BUILD_DIR "/examples/reference.so", "wjit_backend");
     current_mix = mix;
-    fill_blank(0, compile_mixed)->release = release_mixed;
+    fill_blank(WJ_CAN_SHARE, compile_mixed)->release = release_mixed;
     config.backends[WJ_TIER0] = BLANK_PATH;
     config.verify = true;
     open_world(here, config);

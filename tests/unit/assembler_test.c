@@ -56,25 +56,26 @@ __attribute__((format(printf, 2, 3))) static void append(text *to, const char *f
 
 static traits traits_of(opcode op, bool avx) {
     const opcode_info *info = &OPCODES[op];
-    traits t = {.is_vector = info->kind == KIND_SCALAR || info->kind == KIND_PACKED, .sizes = 4};
+    traits t = {.is_vector = info->kind != KIND_INTEGER && info->kind != KIND_BMI, .sizes = 4};
     t.has_vex = t.is_vector && avx;
     t.integer_result = !t.is_vector || is_named(op, "*2SI|*MOVMSK*|MOVD_OUT|PEXTR?");
     t.integer_source = !t.is_vector || is_named(op, "CVTSI2*|MOVD_IN|PINSR?");
-    t.source_first = is_named(op, "*_TO|TEST|XCHG");
+    t.source_first = is_named(op, "*_TO|TEST|XCHG|*_LOCKED");
     t.by_cl = is_named(op, "*_CL");
     t.count_last = is_named(op, "SHLX|SARX|SHRX");
     t.takes_size = is_named(op, "MOVD_*|PINSRD|PEXTRD*");
-    t.takes_register = !is_named(op, "LEA|MOVS[SD]|MOVS[SD]_TO|PEXTR?_TO");
+    t.takes_register = !is_named(op, "LEA|MOVS[SD]|MOVS[SD]_TO|PEXTR?_TO|*_LOCKED");
     t.takes_memory = !(info->flags & NO_MEMORY) && info->shape != SHAPE_DIGIT_TIED && info->shape != SHAPE_EXTRACT;
     if (is_named(op, "MOV?X8|SET")) t.source_width = 1;
     if (is_named(op, "MOV?X16")) t.source_width = 2;
     if (is_named(op, "MOVSX32")) t.source_width = 4;
     if (is_named(op, "*_AT")) t.source_width = 8;
     if (t.is_vector ? t.takes_size || is_named(op, "*2SI|CVTSI2*") : !is_named(op, "SET|*_AT")) t.sizes |= 8;
-    if (!t.is_vector && is_named(op, "*_TO|CMP|CMP_IMM|TEST*|RO?_IMM")) t.sizes |= 1 | 2;
-    if (op == X_MOVSX32) t.sizes = 8;
+    if (!t.is_vector && is_named(op, "*_TO|*_LOCKED|CMP|CMP_IMM|TEST*|RO?_IMM")) t.sizes |= 1 | 2;
+    if (op == X_MOVSX32 || is_named(op, "VF*PD")) t.sizes = 8;
 
     const char *name = op == X_MOVSX32 ? "MOVSXD" : NAMES[op];
+    if (is_named(op, "!(XCHG)_LOCKED")) append(&t.mnemonic, "lock ");
     if (t.has_vex && name[0] != 'V') append(&t.mnemonic, "v");
     for (const char *c = name; *c && *c != '_' && (t.is_vector || !isdigit(*c)); c++)
         append(&t.mnemonic, "%c", tolower(*c));
@@ -123,12 +124,15 @@ static text expected_text(const encoding *e, const traits *t) {
                  (t->has_vex && info->shape != SHAPE_LOAD);
     bool has_source = info->shape != SHAPE_DIGIT_TIED && info->shape != SHAPE_EXTRACT;
     bool source_first = t->source_first || t->count_last;
+    if (t->source_first) add_source(&line, e, t);
     if (!is_use) add_register(&line, zydis_register(e->result, e->size));
-    if (has_source && source_first) add_source(&line, e, t);
-    if (has_a) add_register(&line, zydis_register(e->a, e->size));
+    if (t->count_last) add_source(&line, e, t);
+    if (has_a) add_register(&line, zydis_register(info->shape == SHAPE_ACCUMULATE ? e->third : e->a, e->size));
     if (has_source && !source_first) add_source(&line, e, t);
+    if (info->shape == SHAPE_BLEND) add_register(&line, zydis_register(e->third, e->size));
     if (t->by_cl) add_register(&line, ZYDIS_REGISTER_CL);
-    if (info->immediate != IMMEDIATE_NONE) add_immediate(&line, (uint64_t)e->immediate, immediate_width(e));
+    if (info->immediate != IMMEDIATE_NONE && info->shape != SHAPE_BLEND)
+        add_immediate(&line, (uint64_t)e->immediate, immediate_width(e));
     return line;
 }
 
@@ -147,7 +151,8 @@ static decoded read_back(assembler *as, uint32_t immediate_bytes) {
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     decoded found = {0};
     if (ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.bytes, code.byte_count, &in, operands))) {
-        append(&found.line, "%s", ZydisMnemonicGetString(in.mnemonic));
+        append(&found.line, "%s%s", in.attributes & ZYDIS_ATTRIB_HAS_LOCK ? "lock " : "",
+               ZydisMnemonicGetString(in.mnemonic));
         for (const ZydisDecodedOperand *o = operands; o < operands + in.operand_count_visible; o++) {
             if (o->type == ZYDIS_OPERAND_TYPE_REGISTER) add_register(&found.line, o->reg.value);
             if (o->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) add_immediate(&found.line, o->imm.value.u, immediate_bytes);
@@ -171,7 +176,7 @@ static void check(assembler *as, const encoding *e, const traits *t) {
     if (strcmp(found.line.letters, expected.letters) != 0)
         fail_msg("%s: \"%s\" reads back as \"%s\"", NAMES[e->op], expected.letters, found.line.letters);
     uint32_t width = found.memory_width;
-    bool is_packed = OPCODES[e->op].kind == KIND_PACKED;
+    bool is_packed = OPCODES[e->op].kind == KIND_PACKED || OPCODES[e->op].kind == KIND_FMA;
     if (width && (t->is_vector ? (width == 16) != is_packed : width != source_width(e, t)))
         fail_msg("%s: \"%s\" touches %u bytes", NAMES[e->op], expected.letters, width);
 }
@@ -182,6 +187,7 @@ static encoding vary(opcode op, uint32_t size, const traits *t, uint32_t result,
     encoding e = {.op = op, .size = size, .condition = turn % COUNT(CONDITIONS)};
     e.result = result + (t->integer_result ? RAX : XMM0);
     e.a = (result + turn) % BANK_SIZE + (t->is_vector ? XMM0 : RAX);
+    e.third = XMM0 + turn / 3 % BANK_SIZE;
     e.immediate = IMMEDIATES[turn % COUNT(IMMEDIATES)];
     return e;
 }

@@ -11,7 +11,7 @@
 /* NOLINTNEXTLINE(bugprone-suspicious-include): the example is a project of its own, with no library to link. */
 #include "plugins/examples/reference/arithmetic.c"
 
-enum { NUMERIC_OPERATIONS = 136 };
+enum { NUMERIC_OPERATIONS = 138 };
 
 /* Each is tried with its neighbours, and with its sign bit flipped. */
 static const uint64_t EDGES_32[] = {
@@ -77,7 +77,9 @@ static void numeric_operations_agree(void **state) {
     (void)state;
     int checked = 0;
     for (uint32_t op = 0; op < WJ_OP_LIMIT; op++) {
-        if (wj_op_family(op) == WJ_FAMILY_LANES || wj_op_family(op) == WJ_FAMILY_VECTOR_ARITHMETIC) continue;
+        if (wj_op_family(op) == WJ_FAMILY_LANES || wj_op_family(op) == WJ_FAMILY_VECTOR_ARITHMETIC ||
+            wj_op_family(op) == WJ_FAMILY_NATIVE_VECTOR)
+            continue;
         const wj_op_info *info = wj_op_describe(op);
         operation parsed = reference_parse(op);
         if (parsed.verb == NO_VERB || info->immediate != WJ_IMMEDIATE_NONE) continue;

@@ -22,7 +22,8 @@ static void classes_agree_with_effects(void **state) {
         assert_int_equal(family == WJ_FAMILY_NONE, info->text[0] == '\0');
         assert_int_equal(family == WJ_FAMILY_CALL, info->effects == WJ_CALLS);
         assert_int_equal(family == WJ_FAMILY_TAIL_CALL, info->effects == WJ_TAIL_CALLS);
-        assert_int_equal(family == WJ_FAMILY_RUNTIME || family == WJ_FAMILY_ALLOCATION, info->effects == WJ_RUNTIME);
+        assert_int_equal(family == WJ_FAMILY_RUNTIME || family == WJ_FAMILY_ALLOCATION || family == WJ_FAMILY_ATOMIC,
+                         info->effects == WJ_RUNTIME);
         assert_int_equal(family == WJ_FAMILY_TERMINATOR, info->effects == WJ_ENDS_BLOCK);
         bool is_listed = info->effects & WJ_RUNS_CODE || op == WJ_OP_RETURN || op == WJ_OP_LEAVE;
         assert_int_equal(wj_op_has_list(op), is_listed || (wj_op_names_object_type(op) && family != WJ_FAMILY_FIELD));
@@ -60,7 +61,8 @@ static void wide_arithmetic_has_narrow_twins(void **state) {
     for (uint32_t op = 0; op < WJ_OP_LIMIT; op++) {
         const char *text = wj_op_describe(op)->text;
         uint64_t result = 0;
-        bool is_arithmetic = wj_op_family(op) != WJ_FAMILY_CONVERSION && wj_evaluate(op, 1, 1, &result);
+        bool is_arithmetic = wj_op_family(op) != WJ_FAMILY_CONVERSION && wj_op_family(op) != WJ_FAMILY_HIGH_PRODUCT &&
+                             wj_evaluate(op, 1, 1, &result);
         assert_int_equal(narrow_op(op) != op, is_arithmetic && text[1] == '6');
         if (narrow_op(op) == op) continue;
         assert_string_equal(strchr(text, '.'), strchr(wj_op_describe(narrow_op(op))->text, '.'));

@@ -148,7 +148,8 @@ static void the_host_meets_imports_by_their_descriptions(void **state) {
     const wj_extern_info *global = wj_module_export(module, 0);
     assert_true(global->type == WJ_EXNREF && global->is_mutable && global->refinement.only_null);
     expect_success(wj_define_memory(here.store, "h", "narrow", wj_module_import(module, 0)->limits));
-    expect_error(wj_define_memory(here.store, "h", "later", (wj_limits){.reserved = {1}}), WJ_ERROR_USAGE, "reserved");
+    expect_error(wj_define_memory(here.store, "h", "later", (wj_limits){.reserved = {0, 1}}), WJ_ERROR_USAGE,
+                 "reserved");
     expect_success(wj_define_memory(here.store, "h", "wide", wide->limits));
     expect_success(wj_define_table(here.store, "h", "table", table->type, table->limits));
     expect_success(wj_instantiate(here.store, module, &here.instance));

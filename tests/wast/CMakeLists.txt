@@ -18,6 +18,7 @@ function(add_way way)
     wjit_add_test(wast/official-3.0/${way} ${here}/official-3.0.sh $<TARGET_FILE:wjit> ${flags})
     wjit_add_test(wast/components/${way} ${here}/components.sh $<TARGET_FILE:wjit> ${flags})
     wjit_add_test(wast/pitfalls/${way} wjit wast ${flags} ${here}/pitfalls)
+    wjit_add_test(wast/threads/${way} wjit wast ${flags} ${here}/threads)
     foreach(suite operations shapes)
         wjit_add_test(wast/${suite}/${way} wjit wast ${flags} ${generated}/${suite})
         set_tests_properties(wast/${suite}/${way} PROPERTIES FIXTURES_REQUIRED ${suite})
@@ -33,6 +34,11 @@ add_way(recompiled --sync-compile --call-threshold 1 --osr-threshold 2 --recompi
 add_way(explicit-bounds --only tier1 --bounds explicit)
 add_way(cpu-v2 --only tier1 --backend-option x64.cpu=v2)
 add_way(few-registers --only tier1 --backend-option x64.registers=few)
+
+foreach(tier tier0 tier1)
+    wjit_add_test(wast/official-3.0/native-simd-${tier} ${here}/official-3.0.sh $<TARGET_FILE:wjit> --verify
+                  --relaxed-simd native --only ${tier})
+endforeach()
 
 # A collection at every allocation, for the suites that allocate.
 foreach(tier tier0 tier1)

@@ -246,6 +246,11 @@ static inline bool is_store(const node *n) {
     return family_of(n) == WJ_FAMILY_STORE || family_of(n) == WJ_FAMILY_VECTOR_STORE;
 }
 
+/* Whether another thread may use the same bytes. */
+static inline bool is_shared(const wj_module_info *module, const node *access) {
+    return module->memories[access->index].is_shared;
+}
+
 /* Whether code has to check its bounds, since no guard region does. */
 static inline bool is_checked(const wj_module_info *module, const node *access) {
     return !module->guarded || access->args[0]->type != WJ_I32;

@@ -5,7 +5,8 @@
  * differ, whichever address wrapped. Places that agree are the same if both accesses are in bounds, but one may trap
  * where the other does not: for x = -4, `load offset=8 (x)` traps, and `load (x + 8)` reads address 4.
  *
- * It relies on ops.def for what each operation writes, and on no other thread writing a memory or a global. */
+ * It relies on ops.def for what each operation writes. Another thread may write a shared memory at any time, but a
+ * guest need see that only after an atomic operation, and each of those counts as a write to all of memory. */
 #include "optimizer/passes/alias.h"
 
 enum { MOST_ADDITIONS = 4 }; /* of constants, that are followed back from an address */

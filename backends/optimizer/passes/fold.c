@@ -296,6 +296,9 @@ node *fold(graph *g, node *n) {
     case WJ_FAMILY_ALLOCATION:
     case WJ_FAMILY_CHECK:
     case WJ_FAMILY_ANYREF:
+    case WJ_FAMILY_ATOMIC:
+    case WJ_FAMILY_HIGH_PRODUCT:
+    case WJ_FAMILY_NATIVE_VECTOR:
     case WJ_FAMILY_PROBE:
     case WJ_FAMILY_TAIL_CALL:
     case WJ_FAMILY_TERMINATOR: break;

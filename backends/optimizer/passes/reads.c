@@ -50,8 +50,9 @@ typedef struct search {
     edge_list bare; /* edges into the region that do not bring it */
 } search;
 
-static bool is_reusable(const node *n) {
-    if (is_load(n)) return n->arg_count == 1;
+/* C's volatile loads are plain ones in Wasm, so a loop over a shared memory may be waiting for another thread. */
+static bool is_reusable(const graph *g, const node *n) {
+    if (is_load(n)) return n->arg_count == 1 && !is_shared(g->compiler->module, n);
     return n->op == WJ_OP_GLOBAL_GET || family_of(n) == WJ_FAMILY_SIZE || n->op == WJ_OP_STRUCT_GET ||
            n->op == WJ_OP_ARRAY_LEN;
 }
@@ -232,7 +233,7 @@ bool pass_reuse_reads(graph *g) {
         for (uint32_t k = 0; k < b->body.count; k++) {
             node *n = b->body.items[k];
             resolve_all(n->args, n->arg_count);
-            if (b->weight < LEAST_WEIGHT || !is_reusable(n) || s.steps_left <= 0) continue;
+            if (b->weight < LEAST_WEIGHT || !is_reusable(g, n) || s.steps_left <= 0) continue;
             s.steps = 0;
             node *value = find_value(&s, b, k);
             s.steps_left -= s.steps;

@@ -25,6 +25,7 @@ typedef struct encoding {
     uint8_t condition;
     operand source;
     int32_t immediate;
+    uint8_t third; /* a register, for the two shapes that have one */
 } encoding;
 
 typedef enum mark_kind {

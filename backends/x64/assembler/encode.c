@@ -29,9 +29,11 @@ static void put_number(assembler *as, uint64_t value, uint32_t size) {
 static fields fields_of(const encoding *e, const opcode_info *info, bool vex) {
     switch (info->shape) {
     case SHAPE_TIED:
+    case SHAPE_BLEND:
     case SHAPE_THREE: return (fields){e->result, e->a, e->source};
     case SHAPE_DIGIT_TIED: return (fields){info->digit, e->result, in_register(vex ? e->a : e->result)};
     case SHAPE_MERGE: return (fields){e->result, e->a, e->source};
+    case SHAPE_ACCUMULATE: return (fields){e->result, e->third, e->source};
     case SHAPE_LOAD: return (fields){e->result, 0, e->source};
     case SHAPE_EXTRACT: return (fields){e->a, 0, in_register(e->result)};
     case SHAPE_USE: return (fields){e->a, 0, e->source};
@@ -70,8 +72,9 @@ static bool needs_rex_for_byte(uint32_t reg) { return reg >= RSP && reg <= RDI; 
 static void put_prefixes(assembler *as, const encoding *e, const opcode_info *info, const fields *f) {
     uint32_t rex = rex_bits(e, f);
     bool byte_source = (e->size == 1 || info->flags & BYTE_SOURCE) && f->rm.kind == OPERAND_REGISTER;
+    bool has_register = info->shape != SHAPE_DIGIT_USE && info->shape != SHAPE_DIGIT_TIED;
     if (byte_source && needs_rex_for_byte(f->rm.base)) rex |= REX;
-    if (e->size == 1 && info->shape == SHAPE_USE && needs_rex_for_byte(f->reg)) rex |= REX;
+    if (e->size == 1 && has_register && needs_rex_for_byte(f->reg)) rex |= REX;
     if (e->size == 2) put(as, 0x66);
     if (info->prefix) put(as, info->prefix);
     if (rex) put(as, REX | rex);
@@ -117,7 +120,7 @@ static uint32_t immediate_size(const encoding *e, const opcode_info *info) {
 
 void asm_encode(assembler *as, const encoding *e) {
     const opcode_info *info = &OPCODES[e->op];
-    bool vex = info->kind == KIND_BMI || (info->kind != KIND_INTEGER && as->avx);
+    bool vex = info->kind == KIND_BMI || info->kind == KIND_FMA || (info->kind != KIND_INTEGER && as->avx);
     fields f = fields_of(e, info, vex);
     uint32_t immediate_bytes = immediate_size(e, info);
     uint32_t code = info->code + (info->flags & CONDITIONAL ? e->condition : 0);
@@ -134,7 +137,7 @@ void asm_encode(assembler *as, const encoding *e) {
         put_prefixes(as, e, info, &f);
     put(as, info->flags & IN_OPCODE ? code + (f.rm.base & 7) : code);
     if (!(info->flags & IN_OPCODE)) put_operands(as, &f);
-    put_number(as, (uint32_t)e->immediate, immediate_bytes);
+    put_number(as, info->shape == SHAPE_BLEND ? (e->third & 15U) << 4 : (uint32_t)e->immediate, immediate_bytes);
     if (f.rm.kind == OPERAND_LABEL) asm_mark(as, MARK_RELATIVE, f.rm.label, immediate_bytes);
     if (f.rm.kind == OPERAND_EXTERNAL)
         asm_mark(as, MARK_RELOC, f.rm.scale == WJ_RELOC_COUNTER ? immediate_bytes : f.rm.label, f.rm.scale);
@@ -145,7 +148,7 @@ void asm_op(assembler *as, opcode op, uint32_t size, uint32_t reg, operand sourc
 }
 
 void asm_op_immediate(assembler *as, opcode op, uint32_t size, operand source, int32_t immediate) {
-    asm_encode(as, &(encoding){op, size, source.base, source.base, 0, source, immediate});
+    asm_encode(as, &(encoding){op, size, source.base, source.base, 0, source, immediate, 0});
 }
 
 /* For the instructions that hold a register in their opcode. */

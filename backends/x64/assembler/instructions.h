@@ -45,6 +45,8 @@ enum {
     SHAPE_EXTRACT,    /* result = op a */
     SHAPE_USE,        /* compares a with the source, or writes it there */
     SHAPE_DIGIT_USE,  /* has only a source */
+    SHAPE_ACCUMULATE, /* result = a + third * source, always in a's register */
+    SHAPE_BLEND,      /* result = source in the lanes where the third is negative, else a */
     SHAPE_PSEUDO,
 };
 
@@ -53,6 +55,7 @@ enum {
     KIND_BMI,    /* an integer instruction with a VEX prefix */
     KIND_SCALAR, /* SSE or AVX that reads at most 8 bytes of memory, at any alignment */
     KIND_PACKED, /* SSE or AVX that reads 16 */
+    KIND_FMA,    /* packed, with a VEX prefix even where the rest is SSE */
     KIND_PSEUDO,
 };
 

@@ -107,6 +107,23 @@ static void emit_fixed(emitter *e, const instr *in) {
     asm_op(&e->as, in->op, in->size, 0, in_register(in->op >= X_SHL_CL ? RAX : RCX));
 }
 
+static void emit_compare_exchange(emitter *e, const instr *in, uint32_t replacement) {
+    asm_op(&e->as, X_CMPXCHG_LOCKED, in->size, replacement, in_memory(RCX, 0));
+}
+
+/* A failed exchange leaves in rax what it found, for the next try. rsi is scratch. */
+static void emit_fetch_update(emitter *e, const instr *in) {
+    assembler *as = &e->as;
+    uint32_t size = in->size < 4 ? 4 : in->size;
+    label again = asm_label(as);
+    asm_op(as, in->size == 1 ? X_MOVZX8 : in->size == 2 ? X_MOVZX16 : X_MOV, size, RAX, in_memory(RCX, 0));
+    asm_bind(as, again);
+    asm_op(as, X_MOV, size, RSI, in_register(RAX));
+    asm_op(as, (opcode)in->immediate, size, RSI, in_register(RDX));
+    emit_compare_exchange(e, in, RSI);
+    asm_jump(as, CC_NOT_EQUAL, again);
+}
+
 /* An addition into a third register needs no copy. */
 static bool try_lea(emitter *e, const instr *in) {
     operand sum = in_memory(in->reg[A], in->op == X_ADD_IMM ? in->immediate : 0);
@@ -125,7 +142,7 @@ static void copy_a_to_result(emitter *e, const instr *in) {
     location to = location_of(AT_REGISTER, in->reg[RESULT]);
     location from = in->reg[A] == SPILLED ? location_of(AT_SPILL, in->vreg[A]) : location_of(AT_REGISTER, in->reg[A]);
     if (!is_vector_register(to.number))
-        asm_op(&e->as, X_MOV, in->size, to.number, operand_at(e, from));
+        asm_op(&e->as, X_MOV, in->size < 4 ? 4 : in->size, to.number, operand_at(e, from));
     else
         emit_move(e, &(move){to, from, e->machine->vregs.items[in->vreg[A]].class, false});
 }
@@ -140,7 +157,8 @@ static uint32_t break_dependence(emitter *e, const instr *in, operand source) {
 }
 
 static void emit_real(emitter *e, const instr *in) {
-    encoding made = {in->op, in->size, in->reg[RESULT], in->reg[A], in->condition, source_of(e, in), in->immediate};
+    encoding made = {in->op,        in->size,         in->reg[RESULT], in->reg[A],
+                     in->condition, source_of(e, in), in->immediate,   in->reg[INDEX]};
     if (is_tied(in) && made.result != made.a) {
         if (try_lea(e, in)) return;
         copy_a_to_result(e, in);
@@ -191,6 +209,8 @@ void emit_instr(emitter *e, const instr *in) {
     case X_ALLOCATE:
     case X_BARRIER:
     case X_HEADER: emit_object_instr(e, in, source_of(e, in)); break;
+    case X_COMPARE_EXCHANGE: emit_compare_exchange(e, in, RDX); break;
+    case X_FETCH_UPDATE: emit_fetch_update(e, in); break;
     case X_SATURATESS:
     case X_SATURATESD: emit_saturation(e, in); break;
     default:

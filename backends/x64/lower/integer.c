@@ -135,6 +135,7 @@ static vreg lower_count_zeros(lowerer *l, const node *n, bool leading) {
 
 vreg lower_integer(lowerer *l, const node *n) {
     vreg half = try_wide_product(l, n);
+    if (half == NO_VREG) half = try_carry(l, n);
     if (half != NO_VREG) return half;
     uint32_t size = size_of(n->type);
     switch (narrow_op(n->op)) {

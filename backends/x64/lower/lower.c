@@ -34,6 +34,9 @@ static vreg lower_node(lowerer *l, const node *n) {
         return l->vregs[n->id] != NO_VREG ? set_bit(l, ran_out) : NO_VREG;
     }
     case WJ_FAMILY_RUNTIME: return lower_runtime(l, n);
+    case WJ_FAMILY_ATOMIC: return lower_atomic(l, n);
+    case WJ_FAMILY_HIGH_PRODUCT: return lower_high_product(l, n);
+    case WJ_FAMILY_NATIVE_VECTOR: return lower_native_vector(l, n);
     case WJ_FAMILY_FIELD: return lower_field(l, n);
     case WJ_FAMILY_ALLOCATION: return lower_allocation(l, n);
     case WJ_FAMILY_CHECK: return lower_reference_check(l, n);
@@ -95,6 +98,8 @@ static void lower_body(lowerer *l, const block *b) {
     for (uint32_t i = b->body.count; i-- > 0;) {
         const node *n = l->current = b->body.items[i];
         vreg wanted = l->vregs[n->id];
+        l->position = i;
+        if (family_of(n) == WJ_FAMILY_ATOMIC) lower_alignment_check(l, n);
         if (l->needs_check[n->id]) lower_check(l, n);
         if (effects_of(n) & WJ_RUNS_CODE) {
             lower_call(l, &b->body.items[i]);

@@ -22,6 +22,7 @@ typedef struct lowerer {
     cpu_features cpu;
     bool wants_all_sites;
     const node *current;
+    uint32_t position;         /* of that in its block's body, unless it is the block's end */
     vreg *vregs;               /* by node: set once its value is asked for */
     uint32_t *epoch;           /* by node: the writes and traps before it in its block */
     bool *is_fused;            /* by node: a load that another instruction performs */
@@ -146,6 +147,17 @@ vreg lower_min_max(lowerer *l, value_class class, bool is_double, bool is_max, v
 
 /* wide_product.c: lowers an i64 `add` or `or` if it is half of a 128-bit product; else returns NO_VREG. */
 vreg try_wide_product(lowerer *l, const node *root);
+
+/* wide.c: the high halves of wide arithmetic, which make the low ones too. The second returns NO_VREG unless the node
+ * adds a carry or subtracts a borrow. */
+vreg lower_high_product(lowerer *l, const node *n);
+vreg try_carry(lowerer *l, const node *n);
+
+/* atomics.c: the first comes before the check of the bounds. */
+void lower_alignment_check(lowerer *l, const node *n);
+vreg lower_atomic(lowerer *l, const node *n);
+
+vreg lower_native_vector(lowerer *l, const node *n); /* native_vector.c */
 
 /* division.c: for the instructions that work on rdx:rax, with their source in rcx. `result` is a register. */
 vreg wide_op(lowerer *l, opcode op, uint32_t size, vreg a, vreg b, uint32_t result);

@@ -30,9 +30,11 @@ source address_of(lowerer *l, const node *access) {
     return at;
 }
 
-/* The load moves past nothing that writes or may trap, so the same instruction traps first in every tier. */
+/* The load moves past nothing that writes or may trap, so the same instruction traps first in every tier. A
+ * comparison may be lowered more than once, and must not read twice what another thread may change in between. */
 bool can_fuse(const lowerer *l, const node *load) {
-    return is_load(load) && can_absorb(l, load) && l->epoch[load->id] + 1 == l->epoch[l->current->id];
+    return is_load(load) && !is_shared(l->module, load) && can_absorb(l, load) &&
+           l->epoch[load->id] + 1 == l->epoch[l->current->id];
 }
 
 source fuse(lowerer *l, const node *load) {

@@ -29,6 +29,9 @@ enum {
     WJ_CAN_BE_CACHED = 1 << 8,
     /* A signal handler may walk its wj_frame at any instruction, and gets the right functions if not their offsets. */
     WJ_CAN_BE_SAMPLED = 1 << 9,
+    /* It reads a shared memory once for each load, and its size again before it calls an access out of bounds. No other
+     * gets code of a module that has one. */
+    WJ_CAN_SHARE = 1 << 10,
 };
 
 /* Frames move between such backends, with no variant, if the function has no frame slots and at most so many homes. */

@@ -33,7 +33,8 @@ static inline wj_slot *wj_push_slots(wj_thread *thread, size_t count) {
 static inline uint8_t *wj_locate_bytes(const wj_memory *memory, uint64_t address, uint64_t offset, uint32_t bytes) {
     uint64_t start = 0;
     if (__builtin_add_overflow(address, offset, &start)) return NULL;
-    if (start > memory->size || bytes > memory->size - start) return NULL;
+    uint64_t size = wj_memory_size(memory);
+    if (start > size || bytes > size - start) return NULL;
     return memory->base + start;
 }
 

@@ -34,6 +34,8 @@
  *   return LIST
  *   trap               raises the wj_trap `index`
  *
+ * memory.size never names a shared memory. That is asked by a memory.grow of 0, which nothing moves or reuses.
+ *
  * Collected objects, whose layout is in objects.h. `index` is a type, and `imm` any second immediate of the Wasm:
  *   struct.new LIST, array.new LIST, and all others on structs and arrays that the core performs
  *                             their operands are those of the Wasm instruction

@@ -10,7 +10,7 @@ typedef enum wj_op {
 #include "ops.def"
 #undef OP
     WJ_OP_FIRST_VECTOR = 0x200,
-    WJ_OP_LIMIT = 0x340,
+    WJ_OP_LIMIT = 0x3a0,
 } wj_op;
 
 /* Which of an instruction's `index`, `imm` and `lane` mean something. */
@@ -83,6 +83,10 @@ typedef enum wj_family {
     WJ_FAMILY_CHECK = 34,      /* traps unless a reference is of some kind, and gives no value */
     WJ_FAMILY_ANYREF = 35,     /* makes and opens an i31; and object.const */
     WJ_FAMILY_PROBE = 36,      /* only adds to a profile */
+    /* None may be repeated or left out, nor any access moved across one. The core performs these too. */
+    WJ_FAMILY_ATOMIC = 37,
+    WJ_FAMILY_HIGH_PRODUCT = 38,
+    WJ_FAMILY_NATIVE_VECTOR = 39, /* one of the results that relaxed SIMD allows, as x86-64 computes it */
 } wj_family;
 
 /* The state that an operation reads or writes, as its effects say. A write in one class changes no read in another. */

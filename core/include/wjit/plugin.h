@@ -53,6 +53,9 @@ typedef struct wj_environment {
     const wj_directory *directories;
     wj_stream streams[WJ_STREAM_COUNT];
     uint64_t permissions; /* WJ_ALLOW_* */
+    /* NULL, or a store that runs another thread of the same guest, and that the calling thread is using. A plugin that
+     * is attached there, and can be joined, then serves both from one state, and the other fields are not read. */
+    wj_store *sibling;
 } wj_environment;
 
 /* The core's services, for the thread that is using the store. Each is the function of wjit.h or component.h with the
@@ -113,6 +116,9 @@ typedef struct wj_plugin {
     /* Frees a `state` that is not NULL on the thread that frees its store, even if attach failed. It must not use the
      * store. May be NULL. */
     void (*detach)(void *state);
+    /* Takes the place of attach for a store with a wj_environment.sibling, whose state is `sibling`. The two stores
+     * then run at once, and either may be freed first. May be NULL. */
+    wj_error *(*join)(const wj_plugin_host *host, wj_store *store, void *sibling, void **state);
 } wj_plugin;
 
 /* The one symbol that a plugin defines. */

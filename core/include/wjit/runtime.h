@@ -98,11 +98,16 @@ struct wj_func {
 
 enum { WJ_MEMORY_MARGIN = 1024 };
 
+/* A shared memory never moves, and another thread may grow it at any time: both of its sizes are atomic. */
 struct wj_memory {
     uint8_t *base;
     uint64_t size;       /* in bytes */
     uint64_t inner_size; /* less WJ_MEMORY_MARGIN, or 0: one comparison with it checks most accesses */
 };
+
+static inline uint64_t wj_memory_size(const wj_memory *memory) {
+    return __atomic_load_n(&memory->size, __ATOMIC_RELAXED);
+}
 
 struct wj_table {
     void **elements; /* a backend may write these; they move when the table grows */

@@ -136,8 +136,11 @@ typedef struct wj_limits {
     uint64_t min;
     uint64_t max; /* only with has_max */
     bool has_max;
-    bool is_64;          /* addressed by i64 */
-    uint8_t reserved[6]; /* zero */
+    bool is_64; /* addressed by i64 */
+    union {
+        uint8_t reserved[6]; /* zero, but for the first */
+        bool is_shared;      /* a memory that several threads may use; it needs has_max */
+    };
 } wj_limits;
 
 /* A name from a module: any bytes, NUL and terminal escapes included, and not terminated. Frozen. */
@@ -201,6 +204,8 @@ typedef enum wj_trap {
     WJ_TRAP_CAST_FAILURE = 21,
     WJ_TRAP_ARRAY_BOUNDS = 22,
     WJ_TRAP_HEAP_EXHAUSTED = 23, /* no room for a struct or an array */
+    WJ_TRAP_UNALIGNED_ATOMIC = 24,
+    WJ_TRAP_UNSHARED_WAIT = 25, /* a wait on a memory that is not shared */
 } wj_trap;
 
 typedef enum wj_tier { WJ_TIER0 = 0, WJ_TIER_INSTRUMENTED = 1, WJ_TIER1 = 2, WJ_TIER_COUNT = 3 } wj_tier;

@@ -16,6 +16,17 @@ static inline int32_t wj_clamp_u8(int32_t value) { return wj_clamp(value, 0, UIN
 static inline int32_t wj_clamp_s16(int32_t value) { return wj_clamp(value, INT16_MIN, INT16_MAX); }
 static inline int32_t wj_clamp_u16(int32_t value) { return wj_clamp(value, 0, UINT16_MAX); }
 
+/* a * b + c, rounded once. The IR asks for these only where the processor has FMA, so no backend need load libm. */
+static inline float wj_f32_fma(float a, float b, float c) {
+    __asm__("vfmadd231ss %2, %1, %0" : "+x"(c) : "x"(a), "x"(b));
+    return c;
+}
+
+static inline double wj_f64_fma(double a, double b, double c) {
+    __asm__("vfmadd231sd %2, %1, %0" : "+x"(c) : "x"(a), "x"(b));
+    return c;
+}
+
 /* Whether no lane of `bytes` bytes is zero. */
 static inline bool wj_all_true(const wj_v128 *vector, int bytes) {
     for (int first = 0; first < 16; first += bytes) {

@@ -4,6 +4,10 @@
  * instances share. A store owns instances, and the memories, tables, globals and host functions that they use; all of
  * those go with it, and none may be used in another store. Free an engine after its modules and stores.
  *
+ * A shared memory is the exception, and is how a guest has threads: each is a store of its own. wj_define_extern and
+ * wj_instantiate_with take one from any store of the same engine, whichever thread is using that. It never moves, any
+ * thread may read or grow it, and it lasts until the last store that was given it is freed.
+ *
  * Any thread may use an engine or a module at any time. A store belongs to one thread at a time, wj_store_interrupt
  * aside. An engine cannot be used in a forked child.
  *
@@ -173,7 +177,9 @@ typedef struct wj_config {
     bool gc_stress;    /* collect at every allocation, and overwrite what is freed: for tests */
     bool gdb;          /* describes machine code to gdb, and lets that set breakpoints in it; implies sync_compile */
     bool jitdump;      /* describes it to perf, in ./jit-PID.dump, and has it keep a frame pointer */
-    uint8_t reserved[2];
+    /* Relaxed SIMD gives the results that are fastest on this processor, in every tier. */
+    bool native_relaxed_simd;
+    uint8_t reserved[1];
     /* About how many instructions a small function runs in its first code from Tier1, before it is profiled and
      * compiled again. The other limits of recompiling are in proportion. */
     uint32_t recompile_threshold;
@@ -317,7 +323,8 @@ WJ_EXPORT void wj_store_set_data(wj_store *store, void *data);
 WJ_EXPORT void *wj_store_data(const wj_store *store);
 
 /* Caps the bytes of the store's memories, tables (8 for each element) and collected objects together; at first there is
- * no cap. Past it, growth fails, and making any of them is WJ_ERROR_RESOURCE. What the store holds already stays. */
+ * no cap. Past it, growth fails, and making any of them is WJ_ERROR_RESOURCE. What the store holds already stays.
+ * A shared memory counts in each store that has it, and only the cap of the one whose guest grows it can refuse. */
 WJ_EXPORT void wj_store_set_memory_limit(wj_store *store, uint64_t bytes);
 WJ_EXPORT uint64_t wj_store_memory_used(const wj_store *store);
 
@@ -413,7 +420,7 @@ WJ_EXPORT wj_error *wj_check_interrupt(wj_instance *instance);
 
 /* ---- Memories, tables and globals. */
 
-/* The bytes may move whenever the memory grows. `size`, in bytes, may be NULL. */
+/* Unless the memory is shared, the bytes may move whenever it grows. `size`, in bytes, may be NULL. */
 WJ_EXPORT uint8_t *wj_memory_data(wj_memory *memory, size_t *size);
 WJ_EXPORT wj_error *wj_memory_grow(wj_memory *memory, uint64_t pages);
 

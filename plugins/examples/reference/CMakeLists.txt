@@ -5,6 +5,6 @@ if(NOT TARGET wjit::headers)
     find_package(wjit REQUIRED)
 endif()
 
-add_library(reference MODULE arithmetic.c reference.c)
+add_library(reference MODULE arithmetic.c atomics.c reference.c)
 target_link_libraries(reference PRIVATE wjit::headers m)
 set_target_properties(reference PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden)

@@ -119,6 +119,8 @@ static integer compute_integer(const operation *op, integer a, integer b, intege
     case VERB_sub: return a - b;
     case VERB_mul:
     case VERB_extmul: return (uint64_t)a * (uint64_t)b;
+    case VERB_mulhi: return (integer)((unsigned __int128)a * (unsigned __int128)b >> 64);
+    case VERB_blend: return c >> (bits - 1) ? a : b;
     case VERB_div: return a / b;
     case VERB_rem: return a % b;
     case VERB_and: return a & b;
@@ -183,6 +185,13 @@ static wj_trap float_lane(const operation *op, const wj_v128 inputs[3], int lane
     case VERB_abs: exact = a_bits & ~sign; break;
     case VERB_neg: exact = a_bits ^ sign; break;
     case VERB_copysign: exact = (a_bits & ~sign) | (b_bits & sign); break;
+    case VERB_fma:
+    case VERB_fnma:
+        /* Here a second rounding would show. */
+        a = op->verb == VERB_fnma ? -a : a;
+        set_float(result, bits, lane,
+                  bits == 32 ? fmaf((float)a, (float)b, inputs[2].f32[lane]) : fma(a, b, inputs[2].f64[lane]));
+        return WJ_TRAP_NONE;
     case VERB_pmin: exact = b < a ? b_bits : a_bits; break;
     case VERB_pmax: exact = a < b ? b_bits : a_bits; break;
     default:
@@ -232,6 +241,11 @@ static bool gather_lane(const operation *op, const wj_v128 inputs[3], int chosen
         break;
     case VERB_shuffle: *value = inputs[inputs[2].u8[lane] / 16].u8[inputs[2].u8[lane] % 16]; break;
     case VERB_swizzle: *value = b->u8[lane] < 16 ? a->u8[b->u8[lane]] : 0; break;
+    case VERB_lookup: *value = b->u8[lane] < 128 ? a->u8[b->u8[lane] % 16] : 0; break;
+    case VERB_mixdot:
+        for (int i = 2 * lane; i < 2 * lane + 2; i++) *value += get_integer(a, bits, i, true) * b->u8[i];
+        *value = *value < INT16_MIN ? INT16_MIN : *value > INT16_MAX ? INT16_MAX : *value;
+        break;
     case VERB_narrow: *value = clamp(op, get_integer(&inputs[lane / lanes], bits, lane % lanes, true)); break;
     case VERB_extadd:
     case VERB_dot:

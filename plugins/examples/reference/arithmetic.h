@@ -12,7 +12,7 @@
     X(xor) X(not) X(andnot) X(bitselect) X(shl) X(shr) X(rotl) X(rotr) X(abs) X(neg) X(ceil) X(floor) X(trunc) \
     X(nearest) X(sqrt) X(min) X(max) X(pmin) X(pmax) X(copysign) X(wrap) X(extend) X(convert) X(demote) X(promote) \
     X(reinterpret) X(shuffle) X(swizzle) X(splat) X(extract) X(replace) X(any) X(all) X(bitmask) X(narrow) X(avgr) \
-    X(extadd) X(extmul) X(dot) X(q15mulr) X(load) X(store)
+    X(extadd) X(extmul) X(dot) X(q15mulr) X(load) X(store) X(mulhi) X(fma) X(fnma) X(blend) X(lookup) X(mixdot)
 // clang-format on
 
 typedef enum verb {

@@ -9,6 +9,7 @@
 #include <wjit/helpers.h>
 
 #include "arithmetic.h"
+#include "atomics.h"
 
 /* What compile leaves in wj_code.data. */
 typedef struct program {
@@ -139,6 +140,13 @@ static wj_trap access_memory(const frame *f, const wj_inst *inst, const operatio
     return WJ_TRAP_NONE;
 }
 
+static wj_trap access_atomically(const frame *f, const wj_inst *inst, wj_v128 *result) {
+    uint64_t operands[3] = {0};
+    for (uint32_t i = 0; i < wj_inst_operand_count(inst); i++) operands[i] = operand(f, inst, i);
+    *result = from_bits(0);
+    return reference_access_atomically(f->instance->memories[inst->index], inst, operands, &result->u64[0]);
+}
+
 static wj_trap access_table(const frame *f, const wj_inst *inst, wj_v128 *result) {
     const wj_table *table = f->instance->tables[inst->index];
     uint64_t position = operand(f, inst, 0);
@@ -202,6 +210,7 @@ static wj_status evaluate(const frame *f, wj_value value) {
     const wj_inst *inst = &f->ir->insts[value];
     const wj_instance *instance = f->instance;
     wj_v128 *result = &f->values[value];
+    if (reference_is_atomic_access(inst->op)) return raise_trap(f, access_atomically(f, inst, result));
     if (wj_op_describe(inst->op)->effects & (WJ_RUNS_CODE | WJ_BY_CORE)) return call_out(f, value);
     if (wj_op_family(inst->op) == WJ_FAMILY_FIELD) return raise_trap(f, access_object(f, value));
     switch (inst->op) {
@@ -366,7 +375,8 @@ const wj_backend wjit_backend = {
     .name = "reference",
     .version = "1.0",
     .tiers = 1 << WJ_TIER0 | 1 << WJ_TIER_INSTRUMENTED | 1 << WJ_TIER1,
-    .abilities = WJ_CAN_COUNT_CALLS | WJ_CAN_COUNT_LOOPS | WJ_CAN_PROFILE | WJ_CAN_ENTER_LOOPS | WJ_CAN_COLLECT,
+    .abilities =
+        WJ_CAN_COUNT_CALLS | WJ_CAN_COUNT_LOOPS | WJ_CAN_PROFILE | WJ_CAN_ENTER_LOOPS | WJ_CAN_COLLECT | WJ_CAN_SHARE,
     .compile = compile,
     .release = release,
     .options = (const char *const[]){"reference.trace=0|1", NULL},

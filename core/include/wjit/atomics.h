@@ -1,0 +1,39 @@
+/* What the operations of WJ_FAMILY_ATOMIC do. All are sequentially consistent.
+ *
+ * One with an address traps first if that, with its offset, is no multiple of its width, and then if it is out of
+ * bounds. An operand that is wider than the access is wrapped, and a result is zero-extended. Nothing here is part of
+ * the ABI: it all follows from ops.def. */
+#ifndef WJIT_ATOMICS_H
+#define WJIT_ATOMICS_H
+
+#include "ops.h"
+
+typedef enum wj_atomic_action {
+    WJ_ATOMIC_LOAD,
+    WJ_ATOMIC_STORE,
+    /* These seven give what the memory held before. */
+    WJ_ATOMIC_ADD,
+    WJ_ATOMIC_SUB,
+    WJ_ATOMIC_AND,
+    WJ_ATOMIC_OR,
+    WJ_ATOMIC_XOR,
+    WJ_ATOMIC_EXCHANGE,
+    WJ_ATOMIC_COMPARE_EXCHANGE, /* the expected value, then the new one */
+    WJ_ATOMIC_NOTIFY,
+    WJ_ATOMIC_WAIT,
+    WJ_ATOMIC_FENCE,
+} wj_atomic_action;
+
+/* The binary format lists the accesses by action, in the order above, and each in seven widths. */
+static inline wj_atomic_action wj_atomic_action_of(uint32_t op) {
+    enum { WIDTHS = WJ_OP_I32_ATOMIC_STORE - WJ_OP_I32_ATOMIC_LOAD };
+    switch (op) {
+    case WJ_OP_MEMORY_ATOMIC_NOTIFY: return WJ_ATOMIC_NOTIFY;
+    case WJ_OP_MEMORY_ATOMIC_WAIT32:
+    case WJ_OP_MEMORY_ATOMIC_WAIT64: return WJ_ATOMIC_WAIT;
+    case WJ_OP_ATOMIC_FENCE: return WJ_ATOMIC_FENCE;
+    default: return (wj_atomic_action)((op - WJ_OP_I32_ATOMIC_LOAD) / WIDTHS);
+    }
+}
+
+#endif

@@ -1,0 +1,138 @@
+;; Two threads grow a memory, while a third uses each new page from a frame that began before it, and a fourth waits.
+;; With i32 addresses.
+(module $Memory (memory (export "memory") 1 500 shared))
+(register "shared")
+
+(thread $First (shared (module $Memory))
+  (register "shared" $Memory)
+  (module (memory (import "shared" "memory") 1 500 shared)
+    (func (export "run") (local $page i32) (local $round i32)
+      (loop $rounds
+        (local.set $page (i32.shl (memory.grow (i32.const 1)) (i32.const 16)))
+        (drop (i32.atomic.rmw.add (local.get $page) (i32.const 1)))
+        (i32.store (i32.const 8) (local.get $page))
+        (br_if $rounds (i32.lt_u (local.tee $round (i32.add (local.get $round) (i32.const 1))) (i32.const 200))))))
+  (invoke "run"))
+
+(thread $Second (shared (module $Memory))
+  (register "shared" $Memory)
+  (module (memory (import "shared" "memory") 1 500 shared)
+    (func (export "run") (local $page i32) (local $round i32)
+      (loop $rounds
+        (local.set $page (i32.shl (memory.grow (i32.const 1)) (i32.const 16)))
+        (drop (i32.atomic.rmw.add (local.get $page) (i32.const 1)))
+        (i32.store (i32.const 8) (local.get $page))
+        (br_if $rounds (i32.lt_u (local.tee $round (i32.add (local.get $round) (i32.const 1))) (i32.const 200))))))
+  (invoke "run"))
+
+(thread $User (shared (module $Memory))
+  (register "shared" $Memory)
+  (module (memory (import "shared" "memory") 1 500 shared)
+    (func (export "by a pointer") (local $page i32)
+      (loop $again
+        (i32.store offset=65532 (local.tee $page (i32.load (i32.const 8))) (i32.const 1))
+        (br_if $again (i32.lt_u (local.get $page) (i32.const 0xc80000)))))
+    (func (export "by the size") (local $size i32)
+      (loop $again
+        (local.set $size (i32.shl (memory.size) (i32.const 16)))
+        (memory.fill (i32.sub (local.get $size) (i32.const 300)) (i32.const 7) (i32.const 300))
+        (br_if $again (i32.lt_u (local.get $size) (i32.const 0x1910000))))))
+  (invoke "by a pointer")
+  (invoke "by the size"))
+
+(thread $Sleeper (shared (module $Memory))
+  (register "shared" $Memory)
+  (module (memory (import "shared" "memory") 1 500 shared)
+    (func (export "run") (result i32)
+      (drop (memory.atomic.wait32 (i32.const 16) (i32.const 0) (i64.const -1)))
+      (i32.load (i32.const 0x1900000))))
+  (assert_return (invoke "run") (i32.const 1)))
+
+(wait $First)
+(wait $Second)
+(wait $User)
+
+(module (memory (import "shared" "memory") 1 500 shared)
+  (func (export "pages taken once") (result i32) (local $page i32) (local $count i32)
+    (loop $pages
+      (local.set $page (i32.add (local.get $page) (i32.const 0x10000)))
+      (local.set $count (i32.add (local.get $count) (i32.eq (i32.load (local.get $page)) (i32.const 1))))
+      (br_if $pages (i32.lt_u (local.get $page) (i32.const 0x1900000))))
+    (local.get $count))
+  (func (export "past the end") (drop (i32.load (i32.const 0x1910000))))
+  (func (export "wake")
+    (i32.atomic.store (i32.const 16) (i32.const 1))
+    (drop (memory.atomic.notify (i32.const 16) (i32.const -1)))))
+(assert_return (invoke "pages taken once") (i32.const 400))
+(assert_trap (invoke "past the end") "out of bounds memory access")
+(invoke "wake")
+(wait $Sleeper)
+
+;; With i64 addresses.
+(module $Memory (memory (export "memory") i64 1 500 shared))
+(register "shared")
+
+(thread $First (shared (module $Memory))
+  (register "shared" $Memory)
+  (module (memory (import "shared" "memory") i64 1 500 shared)
+    (func (export "run") (local $page i64) (local $round i32)
+      (loop $rounds
+        (local.set $page (i64.shl (memory.grow (i64.const 1)) (i64.const 16)))
+        (drop (i32.atomic.rmw.add (local.get $page) (i32.const 1)))
+        (i64.store (i64.const 8) (local.get $page))
+        (br_if $rounds (i32.lt_u (local.tee $round (i32.add (local.get $round) (i32.const 1))) (i32.const 200))))))
+  (invoke "run"))
+
+(thread $Second (shared (module $Memory))
+  (register "shared" $Memory)
+  (module (memory (import "shared" "memory") i64 1 500 shared)
+    (func (export "run") (local $page i64) (local $round i32)
+      (loop $rounds
+        (local.set $page (i64.shl (memory.grow (i64.const 1)) (i64.const 16)))
+        (drop (i32.atomic.rmw.add (local.get $page) (i32.const 1)))
+        (i64.store (i64.const 8) (local.get $page))
+        (br_if $rounds (i32.lt_u (local.tee $round (i32.add (local.get $round) (i32.const 1))) (i32.const 200))))))
+  (invoke "run"))
+
+(thread $User (shared (module $Memory))
+  (register "shared" $Memory)
+  (module (memory (import "shared" "memory") i64 1 500 shared)
+    (func (export "by a pointer") (local $page i64)
+      (loop $again
+        (i32.store offset=65532 (local.tee $page (i64.load (i64.const 8))) (i32.const 1))
+        (br_if $again (i64.lt_u (local.get $page) (i64.const 0xc80000)))))
+    (func (export "by the size") (local $size i64)
+      (loop $again
+        (local.set $size (i64.shl (memory.size) (i64.const 16)))
+        (memory.fill (i64.sub (local.get $size) (i64.const 300)) (i32.const 7) (i64.const 300))
+        (br_if $again (i64.lt_u (local.get $size) (i64.const 0x1910000))))))
+  (invoke "by a pointer")
+  (invoke "by the size"))
+
+(thread $Sleeper (shared (module $Memory))
+  (register "shared" $Memory)
+  (module (memory (import "shared" "memory") i64 1 500 shared)
+    (func (export "run") (result i32)
+      (drop (memory.atomic.wait32 (i64.const 16) (i32.const 0) (i64.const -1)))
+      (i32.load (i64.const 0x1900000))))
+  (assert_return (invoke "run") (i32.const 1)))
+
+(wait $First)
+(wait $Second)
+(wait $User)
+
+(module (memory (import "shared" "memory") i64 1 500 shared)
+  (func (export "pages taken once") (result i32) (local $page i64) (local $count i32)
+    (loop $pages
+      (local.set $page (i64.add (local.get $page) (i64.const 0x10000)))
+      (local.set $count (i32.add (local.get $count) (i32.eq (i32.load (local.get $page)) (i32.const 1))))
+      (br_if $pages (i64.lt_u (local.get $page) (i64.const 0x1900000))))
+    (local.get $count))
+  (func (export "past the end") (drop (i32.load (i64.const 0x1910000))))
+  (func (export "wake")
+    (i32.atomic.store (i64.const 16) (i32.const 1))
+    (drop (memory.atomic.notify (i64.const 16) (i32.const -1)))))
+(assert_return (invoke "pages taken once") (i32.const 400))
+(assert_trap (invoke "past the end") "out of bounds memory access")
+(invoke "wake")
+(wait $Sleeper)

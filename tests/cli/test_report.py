@@ -255,7 +255,7 @@ class BrowserTest(ReportTest):
             ("deep", 134, r"(?s)\| trap: call stack exhausted.*more calls"),
             ("throw", 134, r"\| uncaught exception.*at m:throw"),
         ]:
-            self.report(self.write("m.wat", WASI), "--invoke", export, *["--timeout=100ms"] * (export == "spin"),
+            self.report(self.write("m.wat", WASI), "--invoke", export, *["--timeout=500ms"] * (export == "spin"),
                         status=status)
             self.assertRegex(ending(), pattern)
         self.stop(signal.SIGINT, "--report", "r.html")

@@ -161,6 +161,6 @@ class TextTest(WjitTest):
 
     def test_a_timeout_fails_one_command_of_a_script(self):
         self.write("s.wast", self.MODULE.format(padding="") + '(invoke "spin") (assert_trap (invoke "run") "integer")')
-        result = self.wjit("wast", "--timeout", "300ms", "s.wast", status=1)
+        result = self.wjit("wast", "--timeout", "1s", "s.wast", status=1)
         self.assertEqual(result.stdout, "2 passed, 1 failed, 0 skipped\n")
         self.assertRegex(result.stderr, r"^s.wast:9: .*timeout.*\n  at m:spin \(offset \w+\) s.wast:5:")

@@ -16,6 +16,9 @@ enum { LEAST_NEW = 1024, WORDS_PER_EXCEPTION = 16 };
 /* A payload can hold an exception, so a guest could chain them without end. Garbage may take as much again. */
 enum { MAX_LIVE_MIB = 128, MAX_LIVE_BYTES = MAX_LIVE_MIB << 20, MAX_BYTES = 2 * MAX_LIVE_BYTES };
 
+/* The memory limit leaves out the first bytes, so that a guest whose memory is full can still throw to say so. */
+enum { UNCHARGED_BYTES = 1 << 20 };
+
 enum { MARKED = 1 }; /* added to an address in the set */
 
 typedef struct tracer {
@@ -139,13 +142,25 @@ void wj_heap_init(wj_heap *heap, wj_store *store) {
     store->collector.trace_roots = trace_roots;
 }
 
+/* A quarter more is charged, so that a guest near the limit does not cause a collection at each throw. */
+static bool charge_for_exceptions(wj_store *store) {
+    wj_heap *heap = store->heap;
+    size_t room = heap->bytes + heap->bytes / 4, wanted = room > UNCHARGED_BYTES ? room - UNCHARGED_BYTES : 0;
+    if (wanted > heap->charged && !wj_store_charge(store, wanted - heap->charged)) return false;
+    if (wanted < heap->charged) wj_store_refund(store, heap->charged - wanted);
+    heap->charged = wanted;
+    return true;
+}
+
 wj_error *wj_collect_if_due(wj_store *store) {
     const wj_heap *heap = store->heap;
-    if (heap->count < LEAST_NEW + heap->allowance && heap->bytes <= MAX_BYTES) return NULL;
+    bool fits = heap->bytes <= UNCHARGED_BYTES + heap->charged || charge_for_exceptions(store);
+    if (fits && heap->count < LEAST_NEW + heap->allowance && heap->bytes <= MAX_BYTES) return NULL;
     if (store->collector.holds_exnrefs)
         wj_collect(&store->collector, true);
     else
         trace(store, (tracer){0}, true);
+    if (!charge_for_exceptions(store)) return wj_store_limit_error(store, "a heap of exceptions", heap->bytes);
     if (heap->bytes <= MAX_LIVE_BYTES) return NULL;
     return wj_error_new(WJ_ERROR_RESOURCE, "out of memory: the exceptions in use are past the limit of %d MiB",
                         MAX_LIVE_MIB);

@@ -27,6 +27,7 @@ struct wj_heap {
     wj_root operands; /* of an object that the host is making */
     wj_exception_header *all;
     size_t count, bytes;
+    size_t charged;   /* to the store's memory limit, for those bytes and some to come */
     size_t allowance; /* for the exceptions that outlived the last collection, and for the work that it did */
     const wj_exception *watched; /* a weak reference: it becomes NULL when its exception is freed */
 };

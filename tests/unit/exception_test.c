@@ -185,6 +185,31 @@ static void an_endless_chain_meets_a_limit(void **state) {
     close_world(&here);
 }
 
+static void the_memory_limit_counts_exceptions_in_use_past_the_first_mib(void **state) {
+    (void)state;
+    enum { LIMIT = 8 << 20, IN_A_MIB = 1200 };
+    world here;
+    open_world(&here, CONFIG());
+    // clang-format off
+    add_instance(&here, "(module (table 20000 exnref) (tag $large (param" TEN(TEN(" i64")) "))"
+                        "(func (export \"hold\") (param i32) (result i32)"
+                        "  (table.fill (i32.const 0) (ref.null exn) (table.size))"
+                        "  (loop (table.set (local.get 0) (block (result exnref) (try_table (catch_all_ref 0)"
+                        TEN(TEN(" i64.const 0")) " throw $large) unreachable))"
+                        "    (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1)))))"
+                        "  (local.get 0)))");
+    // clang-format on
+    uint64_t table_bytes = wj_store_memory_used(here.store);
+    wj_store_set_memory_limit(here.store, LIMIT);
+    call(&here, "hold", 4 * IN_A_MIB);
+    assert_in_range(wj_store_memory_used(here.store), 2 << 20, LIMIT);
+    expect_error(try_call(&here, "hold", 12 * IN_A_MIB, NULL), WJ_ERROR_RESOURCE, "past the memory limit");
+    wj_store_set_memory_limit(here.store, table_bytes);
+    for (int i = 0; i < 100; i++) call(&here, "hold", IN_A_MIB / 4);
+    assert_int_equal(wj_store_memory_used(here.store), table_bytes);
+    close_world(&here);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(unwinding_restores_the_catcher_in_every_mix),
@@ -193,6 +218,7 @@ int main(void) {
         cmocka_unit_test(the_host_makes_and_throws_exceptions),
         cmocka_unit_test(only_unreachable_exceptions_are_freed),
         cmocka_unit_test(an_endless_chain_meets_a_limit),
+        cmocka_unit_test(the_memory_limit_counts_exceptions_in_use_past_the_first_mib),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -69,6 +69,8 @@ static wj_error *take_exception(wj_core_thread *thread) {
 }
 
 wj_error *wj_take_error(wj_core_thread *thread, wj_status status) {
+    /* A host function may drop the error and let its caller run on. Debts of fuel must not then add up, and wrap. */
+    if ((int64_t)thread->store->fuel.i64 < 0) thread->store->fuel.i64 = 0;
     if (status == WJ_THREW) return take_exception(thread);
     wj_error *error = thread->trapping.error;
     thread->trapping.error = NULL;

@@ -180,6 +180,29 @@ static void instances_share_their_stores_fuel_and_a_host_function_can_add_to_it(
     }
 }
 
+static wj_error *call_and_forgive(void *here, wj_instance *caller, wj_slot *slots) {
+    (void)caller;
+    wj_error_free(try_call(here, "nest", (int32_t)slots[0].i32, NULL));
+    return NULL;
+}
+
+/* As the calls return, each is charged 2^60 units. */
+static void a_host_that_drops_the_trap_gives_the_guest_no_fuel(void **state) {
+    (void)state;
+    for (size_t way = 0; way < COUNT(WAYS); way++) {
+        world here;
+        open_metered(&here, WAYS[way]);
+        expect_success(wj_define_function(here.store, "host", "try", "i:", call_and_forgive, &here));
+        add_instance(&here, "(import \"host\" \"try\" (func $try (param i32))) (memory i64 1)" //
+                     EXPORT("nest") "(if (local.get 0) (then (call $try (i32.sub (local.get 0) (i32.const 1)))))"
+                                    "(memory.fill (i64.const 0) (i32.const 0) (i64.const -1)) (local.get 0))");
+        expect_success(wj_store_set_fuel(here.store, 1000));
+        expect_trap(try_call(&here, "nest", 10, NULL), WJ_TRAP_OUT_OF_FUEL);
+        assert_int_equal(wj_store_fuel(here.store), 0);
+        close_world(&here);
+    }
+}
+
 static void only_an_engine_that_is_told_to_counts_fuel(void **state) {
     (void)state;
     world here;
@@ -204,6 +227,7 @@ int main(void) {
         cmocka_unit_test(every_path_is_paid_for_and_a_long_one_not_taken_is_not),
         cmocka_unit_test(a_small_leaf_costs_only_its_call_unless_the_host_can_call_it),
         cmocka_unit_test(instances_share_their_stores_fuel_and_a_host_function_can_add_to_it),
+        cmocka_unit_test(a_host_that_drops_the_trap_gives_the_guest_no_fuel),
         cmocka_unit_test(only_an_engine_that_is_told_to_counts_fuel),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,7 +3,8 @@
  *
  * The entry pays, and so does each target of a retreating edge, which cuts every cycle. Going backward, a block *owes*
  * its own cost and the most that a successor owes. But where one successor owes far more than another, as a slow path
- * does, it pays the difference itself. So a branch overcharges by at most MOST_UNUSED.
+ * does, it pays the difference itself. So a branch overcharges by at most MOST_UNUSED. If other ways lead to that
+ * successor too, those that were settled first have already counted all of it, and pay for the difference again.
  *
  * A getter or a comparator would spend more on its charge than on its work, above all once it is inlined. Such a leaf
  * runs only as often as it is called, and so the charge for the call has to do. */

@@ -44,10 +44,7 @@ struct wasm_ref_t {
             const wj_functype *type;
         } external;
         struct {
-            const wj_module *module;
             wasm_extern_vec_t exports;
-            wj_instance *value;
-            wasm_ref_t *earlier;
         } instance;
         struct {
             wasm_message_t message;
@@ -66,8 +63,7 @@ struct wasm_engine_t {
 struct wasm_store_t {
     wasm_engine_t *engine;
     wj_store *value;
-    struct held *held;           /* every object that is in it, or that its guest has been given */
-    wasm_ref_t *latest_instance; /* the start of a list */
+    struct held *held; /* every object that is in it, or that its guest has been given */
     /* A host function's trap on its way through the guest, and the error that stands for it there. */
     wasm_trap_t *passing_trap;
     const wj_error *passing_error;
@@ -122,6 +118,10 @@ wasm_ref_t *object_for_extern(wasm_store_t *store, wj_extern value);
 wasm_ref_t *object_for_externref(wasm_store_t *store, void *externref);
 /* Has the store own an object too, for as long as it lasts. */
 bool hold_object(wasm_store_t *store, wasm_ref_t *object);
+/* Likewise for an instance, which find_instance can then give. */
+bool hold_instance(wasm_store_t *store, wasm_ref_t *object, const wj_module *module, const wj_instance *value);
+/* The object for `value` if that is an instance of `module`, or else for the module's latest, or NULL. Borrowed. */
+wasm_ref_t *find_instance(const wasm_store_t *store, const wj_module *module, const wj_instance *value);
 
 /* types.c */
 

@@ -146,15 +146,11 @@ static bool list_exports(const linking *work, wj_instance *instance, wasm_extern
 }
 
 static wasm_trap_t *instantiate(const linking *work, wasm_ref_t *made) {
-    wasm_store_t *store = work->store;
-    wj_error *error =
-        wj_instantiate_with(store->value, work->module, work->imports, work->count, &made->instance.value);
-    if (error) return trap_of_error(store, error, NULL);
-    if (!list_exports(work, made->instance.value, &made->instance.exports) || !hold_object(store, made))
+    wj_instance *value = NULL;
+    wj_error *error = wj_instantiate_with(work->store->value, work->module, work->imports, work->count, &value);
+    if (error) return trap_of_error(work->store, error, NULL);
+    if (!list_exports(work, value, &made->instance.exports) || !hold_instance(work->store, made, work->module, value))
         return trap_saying("out of memory");
-    made->instance.module = work->module;
-    made->instance.earlier = store->latest_instance;
-    store->latest_instance = made;
     return NULL;
 }
 

@@ -83,9 +83,14 @@ void wasm_store_delete(wasm_store_t *owned) {
 
 /* ---- The table. */
 
-static wasm_ref_t *find(const wasm_store_t *store, key wanted) {
+static held *find_entry(const wasm_store_t *store, key wanted) {
     held *entry = NULL;
     HASH_FIND(hh, store->held, &wanted, sizeof wanted, entry);
+    return entry;
+}
+
+static wasm_ref_t *find(const wasm_store_t *store, key wanted) {
+    const held *entry = find_entry(store, wanted);
     return entry ? entry->object : NULL;
 }
 
@@ -105,6 +110,21 @@ static bool add(wasm_store_t *store, key name, wasm_ref_t *object) {
 bool hold_object(wasm_store_t *store, wasm_ref_t *object) {
     key name = {object, NULL};
     return find(store, name) || add(store, name, object);
+}
+
+/* A module with no instance names its latest. */
+bool hold_instance(wasm_store_t *store, wasm_ref_t *object, const wj_module *module, const wj_instance *value) {
+    if (!add(store, (key){module, value}, object)) return false;
+    held *latest = find_entry(store, (key){module, NULL});
+    if (!latest) return add(store, (key){module, NULL}, object);
+    wasm_ref_delete(latest->object);
+    latest->object = wasm_ref_copy(object);
+    return true;
+}
+
+wasm_ref_t *find_instance(const wasm_store_t *store, const wj_module *module, const wj_instance *value) {
+    wasm_ref_t *object = find(store, (key){module, value});
+    return object ? object : find(store, (key){module, NULL});
 }
 
 /* A new object is zero but for its kind and its store. */

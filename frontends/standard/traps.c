@@ -34,18 +34,11 @@ size_t wasm_frame_func_offset(const wasm_frame_t *frame) { return frame->offset 
 size_t wasm_frame_module_offset(const wasm_frame_t *frame) { return frame->offset; }
 
 /* Instances share their module's code, so a backtrace knows only the module. */
-static wasm_ref_t *guess_instance(const wasm_store_t *store, const wj_module *module, const wj_instance *called) {
-    wasm_ref_t *found = NULL;
-    for (wasm_ref_t *each = store->latest_instance; each; each = each->instance.earlier)
-        if (each->instance.module == module && (!found || each->instance.value == called)) found = each;
-    return found;
-}
-
 static void add_frames(wasm_frame_vec_t *frames, const wasm_store_t *store, const wj_trace *trace,
                        const wj_instance *called) {
     wasm_frame_vec_new_uninitialized(frames, trace->count);
     for (size_t i = 0; i < frames->size; i++) {
-        wasm_frame_t frame = {guess_instance(store, trace->bodies[i].module, called), trace->frames[i].function_index,
+        wasm_frame_t frame = {find_instance(store, trace->bodies[i].module, called), trace->frames[i].function_index,
                               trace->bodies[i].offset, trace->frames[i].offset};
         frames->data[i] = wasm_frame_copy(&frame);
         if (!frames->data[i]) frames->size = i;

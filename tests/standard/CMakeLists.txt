@@ -1,6 +1,6 @@
 # The tests of wasm.h are one program, which sees only that header and wjit's public ones. Its guests are text here.
 set(guests)
-foreach(name objects start)
+foreach(name objects relay start)
     set(guest ${CMAKE_CURRENT_BINARY_DIR}/${name}.wasm)
     add_custom_command(OUTPUT ${guest} DEPENDS ${name}.wat
                        COMMAND ${WAT2WASM} --enable-exceptions ${CMAKE_CURRENT_SOURCE_DIR}/${name}.wat -o ${guest})

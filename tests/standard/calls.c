@@ -87,6 +87,29 @@ static void a_trap_has_its_frames_and_outlives_its_store(void **state) {
     expect_trap(trap, "unreachable");
 }
 
+static void a_frame_of_a_module_that_was_not_called_has_its_latest_instance(void **state) {
+    (void)state;
+    scene here;
+    open_scene(&here, NULL);
+    wasm_instance_t *latest = instantiate(&here, here.module);
+    wasm_byte_vec_t binary;
+    read_guest("relay", &binary);
+    wasm_module_t *module = wasm_module_new(here.store, &binary);
+    wasm_trap_t *trap = NULL;
+    assert_null(wasm_instance_new(here.store, module, &(wasm_extern_vec_t){1, &here.exports.data[FAIL]}, &trap));
+    wasm_frame_vec_t frames;
+    wasm_trap_trace(trap, &frames);
+    assert_int_equal(frames.size, 3);
+    assert_ptr_equal(wasm_frame_instance(frames.data[0]), latest);
+    assert_null(wasm_frame_instance(frames.data[2]));
+    wasm_frame_vec_delete(&frames);
+    wasm_trap_delete(trap);
+    wasm_module_delete(module);
+    wasm_byte_vec_delete(&binary);
+    wasm_instance_delete(latest);
+    close_scene(&here);
+}
+
 static wasm_trap_t *give_kept_trap(scene *here, const wasm_val_vec_t *args, wasm_val_vec_t *results) {
     wasm_val_copy(&results->data[1], &args->data[1]);
     return wasm_trap_copy(here->kept_trap);
@@ -214,6 +237,7 @@ int test_calls(void) {
         cmocka_unit_test(values_pass_both_ways_and_wrong_ones_trap),
         cmocka_unit_test(a_host_function_may_have_many_values_and_make_its_own_vector),
         cmocka_unit_test(a_trap_has_its_frames_and_outlives_its_store),
+        cmocka_unit_test(a_frame_of_a_module_that_was_not_called_has_its_latest_instance),
         cmocka_unit_test(a_host_functions_trap_comes_out_as_itself),
         cmocka_unit_test(a_struct_that_the_host_holds_is_not_collected),
         cmocka_unit_test(an_instantiation_that_fails_says_why),

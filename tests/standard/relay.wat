@@ -1,0 +1,4 @@
+(module
+  (import "objects" "fail" (func $fail))
+  (func $start (call $fail))
+  (start $start))

@@ -17,16 +17,25 @@
   (alias export $errors "error" (type $error))
   (import "wasi:io/streams@0.2.0" (instance $streams
     (export "error" (type $e (eq $error)))
+    (export "input-stream" (type $in (sub resource)))
     (export "output-stream" (type $out (sub resource)))
     (type $v (variant (case "last-operation-failed" (own $e)) (case "closed")))
     (export "stream-error" (type $problem (eq $v)))
+    (export "[method]input-stream.read"
+      (func (param "self" (borrow $in)) (param "len" u64) (result (result (list u8) (error $problem)))))
     (export "[method]output-stream.blocking-write-and-flush"
       (func (param "self" (borrow $out)) (param "contents" (list u8)) (result (result (error $problem)))))))
   (alias export $streams "output-stream" (type $output))
   (import "wasi:cli/stdout@0.2.0" (instance $stdout
     (export "output-stream" (type $out (eq $output)))
     (export "get-stdout" (func (result (own $out))))))
+  (alias export $streams "input-stream" (type $input))
+  (import "wasi:cli/stdin@0.2.0" (instance $stdin
+    (export "input-stream" (type $in (eq $input)))
+    (export "get-stdin" (func (result (own $in))))))
+  (export "get-stdin" (func $stdin "get-stdin"))
   (export "get-stdout" (func $stdout "get-stdout"))
+  (export "read" (func $streams "[method]input-stream.read"))
   (export "write" (func $streams "[method]output-stream.blocking-write-and-flush"))
   (import "notify" (func $notify))
 

@@ -252,6 +252,59 @@ static void standard_output_can_be_the_hosts_buffer(void **state) {
     finish(&self);
 }
 
+static ptrdiff_t give_dots(void *left, void *bytes, size_t size) {
+    if (size > *(size_t *)left) size = *(size_t *)left;
+    *(size_t *)left -= size;
+    memset(bytes, '.', size);
+    return (ptrdiff_t)size;
+}
+
+static ptrdiff_t take_one(void *text, void *bytes, size_t size) {
+    (void)size;
+    strncat(text, bytes, 1);
+    return 1;
+}
+
+/* Reads three bytes at a time, until the stream closes. */
+static void copy_input_to_output(host *self) {
+    enum { CLOSED = 1 };
+    wj_wit_value input, output, result;
+    expect_success(try(self, "get-stdin", NULL, 0, &input));
+    expect_success(try(self, "get-stdout", NULL, 0, &output));
+    input.kind = output.kind = WJ_WIT_BORROW;
+    for (;;) {
+        expect_success(try(self, "read", (wj_wit_value[]){input, {WJ_WIT_U64, .u = 3}}, 2, &result));
+        if (result.index != 0) break;
+        assert_in_range(result.payload->count, 1, 3);
+        expect_success(try(self, "write", (wj_wit_value[]){output, *result.payload}, 2, &result));
+        assert_int_equal(result.index, 0);
+    }
+    assert_int_equal(result.payload->index, CLOSED);
+}
+
+static void each_kind_of_input_reaches_a_callback(void **state) {
+    (void)state;
+    const struct {
+        wj_stream input;
+        const char *expected;
+    } cases[] = {
+        {{WJ_STREAM_BUFFER, .buffer = &(wj_buffer){"abcdefg", 7, 0}}, "abcdefg"},
+        {{WJ_STREAM_CALLBACK, .callback = give_dots, .data = &(size_t){4}}, "...."},
+        {{.kind = WJ_STREAM_NOTHING}, ""},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        char text[8] = "";
+        host self;
+        prepare(&self);
+        self.environment.streams[WJ_STDIN] = cases[i].input;
+        self.environment.streams[WJ_STDOUT] = (wj_stream){WJ_STREAM_CALLBACK, .callback = take_one, .data = text};
+        start(&self);
+        copy_input_to_output(&self);
+        assert_string_equal(text, cases[i].expected);
+        finish(&self);
+    }
+}
+
 static size_t heap_in_use(void) { return mallinfo2().uordblks + mallinfo2().hblkhd; }
 
 /* Each round makes and drops one resource of the guest's, one of the host's and one of WASI's. */
@@ -292,6 +345,7 @@ int main(void) {
         cmocka_unit_test(the_host_cannot_call_back_in),
         cmocka_unit_test(each_difference_from_the_hosts_wit_is_a_link_error),
         cmocka_unit_test(standard_output_can_be_the_hosts_buffer),
+        cmocka_unit_test(each_kind_of_input_reaches_a_callback),
         cmocka_unit_test(a_million_resources_leave_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

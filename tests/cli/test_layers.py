@@ -1,5 +1,6 @@
 """./dev lint fails on an include that points the wrong way."""
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -35,6 +36,10 @@ class LayersTest(WjitTest):
                 self.plant(f"core/{upper}", f"core/{lower}")
                 refusals.append(self.refusal(f"core/{lower}", f"core/{upper}"))
         self.assertCountEqual(self.check(), refusals)
+
+    def test_the_manual_draws_them_in_that_order(self):
+        section = (ROOT / "docs/architecture.md").read_text(encoding="utf-8").split("## The core's layers")[1]
+        self.assertEqual(re.findall(r"(?m)^ (\w+) ", section.split("```")[1]), CORE[::-1])
 
     def test_what_the_other_parts_may_include(self):
         for folder, other in [("core/execute", "core/execute/x64"), ("core/execute/x64", "core/execute"),

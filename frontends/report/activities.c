@@ -62,8 +62,9 @@ static wj_instruction instruction_of(const wj_sample *sample) {
     wj_arena arena = {0};
     peek look = {wj_module_reader(wasm, &arena, sample->offset), {.op = WJ_WASM_NOP}};
     const wj_function_def *body = &wasm->definition.functions[sample->function->index];
-    if (sample->offset > body->body_offset && sample->offset - body->body_offset < body->body_size && wj_source_prepare(&wasm->source, body->body_offset, body->body_size))
- wj_error_free(wj_reader_run(&look.reader, read_instruction, &look));
+    if (sample->offset > body->body_offset && sample->offset - body->body_offset < body->body_size &&
+        wj_source_prepare(&wasm->source, body->body_offset, body->body_size))
+        wj_error_free(wj_reader_run(&look.reader, read_instruction, &look));
     wj_arena_free(&arena);
     return look.instruction;
 }

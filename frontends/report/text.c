@@ -16,7 +16,8 @@ static void print_activities(const wj_report *report, FILE *stream) {
     for (uint32_t i = 0; i < report->sampler.count; i++) samples[report->activities[i]]++;
     fputs("\n  SHARE  WHERE\n", stream);
     for (int i = 0; i < WJ_ACTIVITY_COUNT; i++)
-        if (is_worth_showing(report, samples[i])) fprintf(stream, " %5.1f%%  %s\n", percent(report, samples[i]), wj_activity_titles[i]);
+        if (is_worth_showing(report, samples[i]))
+            fprintf(stream, " %5.1f%%  %s\n", percent(report, samples[i]), wj_activity_titles[i]);
 }
 
 static int chief_activity(const wj_subject *subject) {

@@ -111,7 +111,7 @@ enum { WJ_NEAR_SUPERTYPES = 8 };
 
 /* A defined type: a function's signature, a struct or an array. The engine keeps one of each, so equal types have equal
  * addresses. One that it has shown to the host or to a backend lasts until the engine is freed. */
-typedef struct wj_functype {
+typedef struct wj_functype { /* NOLINT(clang-analyzer-optin.performance.Padding): the order is released */
     const wj_type *params;
     const wj_type *results;
     uint32_t param_count, result_count;

@@ -45,10 +45,9 @@ static wj_error *call_back(void *data, wj_instance *caller, wj_slot *slots) {
 }
 
 static void show_tier1(void *data, const wj_compile_event *event) {
-    (void)data;
-    static uint32_t shown; /* a bit for each function, since one may be compiled again */
-    if (event->tier != WJ_TIER1 || event->declined || shown & 1U << event->function_index) return;
-    shown |= 1U << event->function_index;
+    uint32_t *shown = data; /* a bit for each function, since one may be compiled again */
+    if (event->tier != WJ_TIER1 || event->declined || *shown & 1U << event->function_index) return;
+    *shown |= 1U << event->function_index;
     printf("%s is in Tier1\n", event->function);
 }
 
@@ -61,7 +60,9 @@ static void show_trap(const char *name, int argument) {
 void exercise(int (*callback)(int depth)) {
     host_callback = callback;
     wj_config config = WJ_CONFIG_INIT;
+    uint32_t shown = 0;
     config.on_compile = show_tier1;
+    config.callback_data = &shown;
     wj_engine *engine = NULL;
     wj_module *module = NULL;
     wj_store *store = NULL;

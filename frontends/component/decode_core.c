@@ -43,8 +43,9 @@ bool cm_core_types_match(const wj_extern_info *actual, const wj_extern_info *exp
     if (actual->kind != expected->kind) return false;
     if (actual->functype) return signatures_match(actual->functype, expected->functype);
     wj_limits has = actual->limits, wants = expected->limits;
-    return actual->type == expected->type && actual->is_mutable == expected->is_mutable && has.is_64 == wants.is_64 && has.is_shared == wants.is_shared &&
-           has.min >= wants.min && (!wants.has_max || (has.has_max && has.max <= wants.max));
+    return actual->type == expected->type && actual->is_mutable == expected->is_mutable && has.is_64 == wants.is_64 &&
+           has.is_shared == wants.is_shared && has.min >= wants.min &&
+           (!wants.has_max || (has.has_max && has.max <= wants.max));
 }
 
 /* ---- The type of a module, whether it is declared or comes from the module itself. */
@@ -151,9 +152,10 @@ static const wj_type *read_value_types(cm_decoder *d, uint32_t *count) {
 static wj_limits read_limits(cm_decoder *d, uint64_t largest, uint64_t largest_64) {
     uint8_t flags = wj_read_byte(&d->reader);
     if (flags >= LIMITS_KINDS) cm_refuse_byte(d, flags, "limits");
-    if (flags & SHARED) cm_refuse(d, "shared memory");
     wj_limits limits = {.has_max = flags & HAS_MAX, .is_64 = flags & IS_64, .min = wj_read_unsigned(&d->reader, 64)};
     if (limits.has_max) limits.max = wj_read_unsigned(&d->reader, 64);
+    limits.is_shared = flags & SHARED;
+    if (limits.is_shared && !limits.has_max) cm_invalid(d, "shared memory must have maximum");
     if (limits.is_64) largest = largest_64;
     if (limits.min > largest || limits.max > largest)
         cm_invalid(d, "the size must be at most %llu", (unsigned long long)largest);
@@ -173,6 +175,7 @@ static const cm_type *read_extern_type(cm_decoder *d) {
     if (kind == WJ_EXTERN_TABLE || kind == WJ_EXTERN_GLOBAL) info->type = read_value_type(d);
     if (kind == WJ_EXTERN_TABLE && !wj_type_is_ref(info->type)) wj_malformed(&d->reader, "malformed reference type");
     if (kind == WJ_EXTERN_TABLE) info->limits = read_limits(d, UINT32_MAX, UINT64_MAX);
+    if (info->limits.is_shared) wj_malformed(&d->reader, "a table cannot be shared");
     if (kind == WJ_EXTERN_MEMORY) info->limits = read_limits(d, 1U << 16, 1ULL << 48);
     if (kind == WJ_EXTERN_GLOBAL) info->is_mutable = cm_read_presence(d, "mutability");
     return make_core(d, info);

@@ -19,7 +19,7 @@ report=$(mktemp)
 trap 'rm -f "$report"' EXIT
 totals=$(cd "$suite" && "$wjit" wast "$@" binary linking resources validation values 2>"$report" | tail -n 1)
 echo "$totals"
-if grep -v -e ': skipped: .*came after WASI 0.2' -e ': skipped: .*needs threads' "$report"; then
+if grep -v ': skipped: .*came after WASI 0.2' "$report"; then
     exit 1
 fi
 cut -d : -f 1 "$report" | LC_ALL=C sort | uniq -c | awk '{ print $2, $1 }' | diff -I '^#' "$here/component-skips.txt" -

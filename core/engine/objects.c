@@ -43,7 +43,7 @@ wj_error *wj_struct_new(wj_store *store, const wj_deftype *type, const wj_val *f
         error = wj_error_new(WJ_ERROR_USAGE, "the struct has %u fields, not %zu", type->field_count, count);
     for (uint32_t i = 0; !error && i < count; i++) error = check_field(store, &type->fields[i], i, &fields[i]);
     if (error) return error;
-    wj_slot *slots = calloc(count + 1, sizeof(wj_v128));
+    wj_slot *slots = calloc(count + 1, wj_type_slots(WJ_V128) * sizeof(wj_slot));
     if (!slots) return wj_error_out_of_memory();
     uint32_t used = 0;
     for (size_t i = 0; i < count; used += wj_type_slots(fields[i++].type)) wj_value_to_slots(&fields[i], slots + used);

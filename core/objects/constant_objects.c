@@ -140,8 +140,8 @@ wj_error *wj_make_constant_objects(wj_instance *instance, wj_const_expr expressi
     if (expression.count == 0) return NULL;
     const wj_const_term *terms = wj_module_of(instance->module)->definition->const_terms + expression.first;
     if (!wj_term_has_object(terms[expression.count - 1].op)) return NULL;
-    evaluation e = {instance, calloc(expression.count, sizeof(wj_v128)), calloc(expression.count + 1, sizeof(uint32_t)),
-                    0};
+    evaluation e = {instance, calloc(expression.count, wj_type_slots(WJ_V128) * sizeof(wj_slot)),
+                    calloc(expression.count + 1, sizeof(uint32_t)), 0};
     wj_error *error = e.slots && e.starts ? NULL : wj_error_out_of_memory();
     for (uint32_t i = 0; e.slots && e.starts && !error && i < expression.count; i++)
         if (!evaluate(&e, &terms[i])) error = wj_error_of_trap(WJ_TRAP_HEAP_EXHAUSTED);

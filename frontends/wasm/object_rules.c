@@ -111,7 +111,7 @@ bool wj_find_object_rule(const wj_wasm_module *module, const wj_instruction *ins
     rule->count = 0;
     rule->repeats = false;
     switch (instruction->op) {
-    case WJ_OP_REF_EQ: return take_one(rule, WJ_EXACT_EQREF, WJ_I32) && take_one(rule, WJ_EXACT_EQREF, WJ_I32);
+    case WJ_OP_REF_EQ: take_one(rule, WJ_EXACT_EQREF, WJ_I32); return take_one(rule, WJ_EXACT_EQREF, WJ_I32);
     case WJ_OP_ARRAY_LEN: return take_one(rule, WJ_EXACT_ARRAYREF, WJ_I32);
     case WJ_OP_REF_I31: return take_one(rule, WJ_I32, WJ_EXACT_I31REF | WJ_EXACT_NON_NULL);
     case WJ_OP_I31_GET_S:

@@ -98,7 +98,7 @@ static const char *checked_access(generator *g) {
     const char *work = touch_field(g, index, format(g, "(local.get %s)", own));
     const char *cast = format(g, "(local.set %s (ref.cast (ref%s $c%u) %s)) %s", own, chance(g, 50) ? " null" : "",
                               index, object, work);
-    if (takes_risk(g) || takes_risk(g)) return cast;
+    if (below(g, 1000) < 2 * g->risk) return cast;
     if (chance(g, 50)) return format(g, "(if (ref.test (ref $c%u) %s) (then %s))", index, object, cast);
     if (chance(g, 50))
         return format(

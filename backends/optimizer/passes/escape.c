@@ -186,6 +186,8 @@ static bool is_worth_moving(escaper *x) {
 
 /* ---- Rewriting. */
 
+static node **fields_of(const escaper *x, const block *b) { return x->places[b->order].fields; }
+
 static node *make_wait(escaper *x, node *value) {
     value = resolved(value);
     if (is_candidate(x, value)) x->must_wait[value->id] = true;
@@ -199,7 +201,7 @@ static void replace_among(node **operands, uint32_t count, const node *object, n
 
 static node *make_real(escaper *x, block *b, node *const *fields) {
     node *made = graph_clone(x->graph, x->object);
-    memcpy(made->args, fields, made->arg_count * sizeof *fields);
+    memcpy(made->args, fields, made->arg_count * sizeof(node *));
     graph_append(x->graph, b, made);
     add_twin(&x->copier, x->object, made);
     return made;
@@ -272,9 +274,8 @@ static void move_object(escaper *x) {
     WJ_PUSH(arena, pending, home);
     for (uint32_t i = 0; i < pending.count; i++) {
         block *b = pending.items[i];
-        const place *p = place_of(x, b);
-        rewrite_block(x, b, p->fields);
-        for (uint32_t k = 0; !p->escapes && k < b->out.count; k++) {
+        rewrite_block(x, b, fields_of(x, b));
+        for (uint32_t k = 0; !place_of(x, b)->escapes && k < b->out.count; k++) {
             edge *e = b->out.items[k];
             place *to = place_of(x, e->to);
             if (!to->is_live || !to->is_virtual) {
@@ -283,14 +284,12 @@ static void move_object(escaper *x) {
             }
             if (e->to->in.count > 1) WJ_PUSH(arena, merging, e);
             if (to->fields) continue;
-            to->fields = fields_on_entry(x, e->to, p->fields);
+            to->fields = fields_on_entry(x, e->to, fields_of(x, b));
             WJ_PUSH(arena, pending, e->to);
         }
     }
-    for (uint32_t i = 0; i < merging.count; i++)
-        pass_fields(x, merging.items[i], place_of(x, merging.items[i]->from)->fields);
-    for (uint32_t i = 0; i < making.count; i++)
-        make_real_on(x, making.items[i], place_of(x, making.items[i]->from)->fields);
+    for (uint32_t i = 0; i < merging.count; i++) pass_fields(x, merging.items[i], fields_of(x, merging.items[i]->from));
+    for (uint32_t i = 0; i < making.count; i++) make_real_on(x, making.items[i], fields_of(x, making.items[i]->from));
 }
 
 static bool try_moving(escaper *x, node *object) {

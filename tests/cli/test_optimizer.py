@@ -120,3 +120,26 @@ class SelectionTest(WjitTest):
         [dispatch] = [block for block in blocks if "switch" in block]
         self.assertNotIn("; loop", dispatch)
         self.assertIn("; loop", dump)
+
+
+class ReusedReadTest(WjitTest):
+    def test_a_field_is_read_again_as_the_type_that_the_object_is_known_to_have(self):
+        """Field 2 of $wide lies past the end of a $narrow, which is all that comes to the call."""
+        module = self.write("m.wat", """(module
+          (type $narrow (struct (field i8 i8 (mut i64)))) (type $wide (struct (field v128 v128 (mut i64))))
+          (global $g (mut i32) (i32.const 0)) (func $nothing)
+          (func $f (param $x anyref) (param $rare i32) (param $again i32) (result i64) (local $sum i64)
+            (if (ref.test (ref $narrow) (local.get $x))
+              (then (local.set $sum (struct.get $narrow 2 (ref.cast (ref $narrow) (local.get $x))))
+                (if (i32.eq (local.get $rare) (i32.const 7))
+                  (then (if (i32.eqz (local.get $again)) (then (if (i32.eqz (global.get $g)) (then (call $nothing))))))))
+              (else (local.set $sum (struct.get $wide 2 (ref.cast (ref $wide) (local.get $x))))))
+            (if (result i64) (local.get $again)
+              (then (i64.add (local.get $sum) (struct.get $wide 2 (ref.cast (ref $wide) (local.get $x)))))
+              (else (local.get $sum))))
+          (func (export "main") (result i64)
+            (call $f (struct.new $narrow (i32.const 1) (i32.const 2) (i64.const 3)) (i32.const 7) (i32.const 0))))""")
+        result = self.wjit(module, "--invoke", "main", "--only", "tier1", "--verify", "--dump-ir=f",
+                           "--backend-option", "x64.skip=inline")
+        self.assertEqual(result.stdout, "3\n")
+        self.assertRegex(result.stderr.partition("after optimization")[2], r"call 0.*\n.* = struct.get 0 2 ")

@@ -7,7 +7,8 @@
  * A search never passes the definition of the read's address, so the address means the same all along it. A read that
  * is added must not trap, since it runs earlier, and on paths that might not have come to it. So a load is added only
  * within the memory's declared size, or below an access that has covered the same bytes: a memory never shrinks. A
- * read of an object is added only below another, since it may rely on a cast. */
+ * read of an object is added only below another access, since it may rely on a cast. It names that one's type: the hot
+ * read's own may not be the object's on every path, and would then give another offset and other aliases. */
 #include "optimizer/passes/alias.h"
 #include "optimizer/passes/passes.h"
 
@@ -30,8 +31,9 @@ typedef enum outcome { MISSING, FOUND, PASSES_THROUGH } outcome;
 typedef struct finding {
     const node *read; /* that it is for */
     outcome at_end;
-    bool may_arrive; /* some path brings the value to its start */
-    node *value;     /* if FOUND */
+    bool may_arrive;    /* some path brings the value to its start */
+    node *value;        /* if FOUND */
+    const node *access; /* that gave the value */
     node *param;
 } finding;
 
@@ -82,6 +84,7 @@ static finding scan(search *s, const block *b, uint32_t end) {
         if (++s->steps > MOST_STEPS || n == s->anchor) return found;
         s->held += b->weight;
         found.value = value_after(s->graph, s->read, n);
+        found.access = n;
         if (found.value) found.at_end = FOUND;
         if (found.value || may_change(s->graph, n, s->read)) return found;
     }
@@ -132,12 +135,18 @@ static void shrink_region(search *s) {
     s->region.count = kept;
 }
 
+/* An access to the same place that has run on every way to an edge, or NULL. */
+static const node *access_above(const search *s, const edge *e) {
+    if (dominates(s->read->block, e->from)) return s->read;
+    for (uint32_t i = 0; i < s->sources.count; i++)
+        if (dominates(s->sources.items[i], e->from)) return finding_of(s, s->sources.items[i])->access;
+    return NULL;
+}
+
 static bool can_read_on(const search *s, const edge *e) {
     const node *read = s->read;
     if (e->from->end->op == WJ_OP_CATCH) return false;
-    if (read->arg_count == 0 || dominates(read->block, e->from)) return true;
-    for (uint32_t i = 0; i < s->sources.count; i++)
-        if (dominates(s->sources.items[i], e->from)) return true;
+    if (read->arg_count == 0 || access_above(s, e)) return true;
     return is_load(read) && is_within_declared_size(s->graph->compiler->module, read, possible_bits(read->args[0]));
 }
 
@@ -158,13 +167,14 @@ static bool list_bare_edges(search *s) {
 
 static void read_on(search *s, edge *e) {
     graph *g = s->graph;
-    block *b = e->from->out.count == 1 ? e->from : graph_split_edge(g, e);
     node *read = graph_clone(g, s->read);
+    if (read->op == WJ_OP_STRUCT_GET) read->index = access_above(s, e)->index;
+    block *b = e->from->out.count == 1 ? e->from : graph_split_edge(g, e);
     if (s->anchor && read->args[0] != s->anchor) graph_append(g, b, read->args[0] = graph_clone(g, read->args[0]));
     graph_append(g, b, read);
     finding *f = finding_of(s, b);
     f->at_end = FOUND;
-    f->value = read;
+    f->access = f->value = read;
     WJ_PUSH(g->arena, s->sources, b);
 }
 

@@ -123,8 +123,14 @@ static void open_window(wj_history *history) {
     if (__atomic_load_n(&history->best, __ATOMIC_RELAXED)) wj_history_make_current(history, lower, true);
 }
 
+/* An old frame that moves up meanwhile makes another `lower`, while the calls stay in the window's own. */
+static bool is_in_window(const wj_history *history, const wj_core_code *code) {
+    return history->in_window && (code == __atomic_load_n(&history->lower, __ATOMIC_RELAXED) ||
+                                  &code->abi == __atomic_load_n(&history->function->code, __ATOMIC_RELAXED));
+}
+
 void wj_renewal_end_window(wj_history *history, const wj_core_code *code) {
-    if (!history->in_window || code != __atomic_load_n(&history->lower, __ATOMIC_RELAXED)) return;
+    if (!is_in_window(history, code)) return;
     __atomic_store_n(&history->in_window, false, __ATOMIC_RELAXED);
     wj_core_code *best = __atomic_load_n(&history->best, __ATOMIC_ACQUIRE);
     if (best) wj_history_make_current(history, best, false);

@@ -1,4 +1,5 @@
 """Code from Tier1 is left where its profile never went, and compiled again when it stays hot or the program changes."""
+import bisect
 import re
 
 from support import FIXTURES, WjitTest
@@ -97,3 +98,24 @@ class RecompilingTest(WjitTest):
         call = "(call $many (local.get $i) (i32.shr_u (local.get $i) (i32.const 12)))"
         lines = self.compilations(function + main(repeating(60 << 12, adding(call))), "--recompile-threshold", 1)
         self.assertIn(len(lines["many"]), range(5, 18))
+
+    def test_a_window_ends_though_an_old_frame_moves_up_during_it(self):
+        """The first call of $work makes so many more, and then leaves Tier0 at a loop that soon ends."""
+        def summary(calls):
+            module = f"""(table (export "table") funcref (elem $work))
+              (func $drive (param $n i32) (local $i i32)
+                (loop (call_indirect (param i32) (i32.const 0) (i32.const 0))
+                  (br_if 0 (local.tee $n (i32.sub (local.get $n) (i32.const 1))))))
+              (func $work (param $n i32) (local $i i32)
+                (if (local.get $n) (then (call $drive (local.get $n)) {repeating(2500, "")})))
+              {main(f"(call $work (i32.const {calls})) (call $drive (i32.const 50000))")}"""
+            return self.wjit(self.write("m.wat", f"(module {module})"), "--invoke", "main", "--sync-compile",
+                             "--recompile-threshold", 200000, "--backend-option", "x64.skip=inline",
+                             "--jit-summary=verbose").stderr
+
+        def ends_first(calls):
+            return bool(re.search(r"work.*stayed hot(?s:.*)work.*Instrumented Tier0] hot loop", summary(calls)))
+
+        end = bisect.bisect(range(50000), False, key=ends_first, lo=100)
+        self.assertLess(end, 50000)
+        self.assertRegex(summary(end - 3), r"work.*Instrumented Tier0] hot loop(?s:.*)work.*stayed hot")

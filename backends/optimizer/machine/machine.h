@@ -75,6 +75,7 @@ typedef enum trait {
     MAY_SWAP = 1 << 3,     /* A and B may trade places, after which target.note_swap is called */
     READS_SPILLED_SCALAR = 1 << 4, /* B may stay in its spill slot if it is an integer or a float */
     READS_SPILLED_VECTOR = 1 << 5, /* likewise, if it is a vector */
+    ORIGIN_IS_HINT = 1 << 6, /* it neither traps nor calls: its origin only tells which inlined call it is part of */
 } trait;
 
 struct instr {

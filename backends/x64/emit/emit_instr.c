@@ -15,8 +15,11 @@ static void pad_trap(emitter *e) {
     if (e->machine->compiler->request->flags & WJ_REQUEST_PAD_TRAPS) asm_nop(&e->as);
 }
 
-static void note_origin(emitter *e, const node *origin) {
+/* An interrupt or a sample may come at any instruction, so a site starts wherever the inlined call changes. */
+static void note_origin(emitter *e, const instr *in) {
+    const node *origin = in->origin;
     if (!origin || origin == e->origin) return;
+    if (in->traits & ORIGIN_IS_HINT && origin->inlined == e->as.origins.items[e->as.origins.count - 1].inlined) return;
     asm_origin(&e->as, origin->offset, origin->inlined, null_trap_of(origin));
     e->origin = origin;
     if (accesses_memory(origin)) pad_trap(e);
@@ -188,7 +191,7 @@ static void compare_with_zero(emitter *e, const instr *in, const instr *flags_fr
 void emit_instr(emitter *e, const instr *in) {
     const instr *flags_from = e->flags_from;
     e->flags_from = NULL;
-    note_origin(e, in->origin);
+    note_origin(e, in);
     switch (in->op) {
     case X_ENTRY: break;
     case X_CONSTANT: {

@@ -54,7 +54,8 @@ source from_splat(lowerer *l, uint32_t lane_bytes, uint64_t bits) {
 instr *put(lowerer *l, opcode op, uint32_t size, vreg a, source b) {
     instr in = {.op = op, .size = size, .source = b.kind, .scale = b.scale, .displacement = b.displacement};
     in.traits = traits_of(op, l->cpu);
-    in.origin = b.origin || !l->wants_all_sites ? b.origin : l->current;
+    in.origin = b.origin ? b.origin : l->current;
+    if (!b.origin && !l->wants_all_sites) in.traits |= ORIGIN_IS_HINT;
     in.vreg[A] = a;
     in.vreg[b.kind == SOURCE_REGISTER ? B : BASE] = b.reg;
     in.vreg[INDEX] = b.index;
@@ -108,7 +109,8 @@ instr *trap_if(lowerer *l, condition cc, wj_trap cause) {
 fixed_operands *put_fixed(lowerer *l, opcode op, uint32_t size, int32_t immediate, uint32_t clobbers) {
     instr *in = put(l, op, size, NO_VREG, (source){0});
     in->immediate = immediate;
-    if (is_call(in)) in->origin = l->current;
+    in->traits &= ~ORIGIN_IS_HINT;
+    if (!is_call(in) && !l->wants_all_sites) in->origin = NULL;
     in->fixed = WJ_NEW_ZEROED(l->machine->arena, fixed_operands, 1);
     in->fixed->clobbers = clobbers;
     return in->fixed;

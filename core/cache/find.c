@@ -170,7 +170,7 @@ wj_entry *wj_entry_by_stamp(wj_cache *cache, int file, wj_stamp stamp) {
         entry->module = (wj_bytes){entry->map + wj_lay_out_entry(&entry->header).module, entry->header.module_size};
         entry->is_checked = calloc(wj_block_count(stamp.size), 1);
         entry->original = fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-        if (entry->is_checked && entry->original >= 0) return entry;
+        if (entry->is_checked && wj_may_keep_file(entry->original)) return entry;
     }
     wj_entry_free(entry);
     return NULL;

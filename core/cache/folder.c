@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 void wj_cache_init(wj_cache *cache, wj_loader *loader, uint64_t processor) {
@@ -25,6 +26,11 @@ int wj_move_past_streams(int file) {
     int moved = fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     close(file);
     return moved;
+}
+
+bool wj_may_keep_file(int file) {
+    struct rlimit limit;
+    return file >= 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0 && 2 * (uint64_t)file <= limit.rlim_cur;
 }
 
 static bool is_private(const struct stat *status) {

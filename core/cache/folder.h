@@ -42,6 +42,10 @@ int wj_cache_open_file(wj_cache *cache, const char *name, int flags, struct stat
  */
 int wj_move_past_streams(int file);
 
+/* Whether a module may hold on to a descriptor. However many there are, they leave the host the upper half of its own.
+ */
+bool wj_may_keep_file(int file);
+
 /* Why the folder's entries for these bytes are of no use to this engine, or NULL if there are none. */
 const char *wj_cache_explain_absence(wj_cache *cache, uint64_t contents);
 

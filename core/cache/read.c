@@ -92,7 +92,7 @@ int wj_entry_take_image(wj_entry *entry, uint64_t size, uint64_t *offset) {
     entry->file = -1;
     if (file < 0) return -1;
     *offset = wj_lay_out_entry(&entry->header).image;
-    if (size > 0 && size == entry->header.image_size) {
+    if (size > 0 && size == entry->header.image_size && wj_may_keep_file(file)) {
         uint64_t checksum = 0;
         for (uint64_t at = 0; at < size; at += WJ_ENTRY_STEP)
             checksum = wj_extend_checksum(checksum, entry->map + *offset + at, wj_step_size(at, size));

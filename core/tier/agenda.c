@@ -124,6 +124,12 @@ static wj_error *do_chores(wj_agenda *agenda, void (*progress)(void *data, uint3
     return error;
 }
 
+/* A thread passes over a function whose history is locked, as each one is for a moment while the entry is saved. */
+static void do_skipped_chores(wj_agenda *agenda) {
+    agenda->taken = 0;
+    for (wj_job *job; (job = wj_agenda_take(agenda));) wj_job_promote(job);
+}
+
 wj_error *wj_module_compile(wj_module *module, void (*progress)(void *data, uint32_t done, uint32_t total),
                             void *data) {
     wj_controller *controller = module->controller;
@@ -136,6 +142,7 @@ wj_error *wj_module_compile(wj_module *module, void (*progress)(void *data, uint
     if (!controller->config->sync_compile && wj_spare_cores() > 0) wj_queue_add_agenda(&controller->queue, &agenda);
     wj_error *error = do_chores(&agenda, progress, data);
     wj_queue_remove_agenda(&controller->queue, &agenda);
+    if (!error) do_skipped_chores(&agenda);
     wj_queue_finish(&controller->queue, &module->info);
     free(agenda.functions);
     if (!error) error = wj_controller_take_failure(controller);

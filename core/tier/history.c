@@ -127,6 +127,10 @@ wj_profile *wj_history_open_profile(const wj_function *function) {
     return profile;
 }
 
+void wj_history_recall_profile(const wj_function *function) {
+    if (wj_has_cached_counts(function)) wj_history_open_profile(function);
+}
+
 uint32_t wj_history_rest(wj_history *history) {
     enum { FIRST_REST_NS = 1000000, MOST_DOUBLINGS = 16 };
     uint32_t earlier = __atomic_fetch_add(&history->shortages, 1, __ATOMIC_RELAXED);

@@ -114,6 +114,9 @@ const wj_outline *wj_history_outline(const wj_function *function);
 /* Made at first need, from the cache's counts or its prior if it has any; NULL without memory. */
 wj_profile *wj_history_open_profile(const wj_function *function);
 
+/* Opens it only if the cache has counts, which code from there has no need to read. */
+void wj_history_recall_profile(const wj_function *function);
+
 /* What a saved profile says of the function. NULL if nothing, or once its outline shows that the counts do not fit. */
 const wj_prior *wj_history_prior(const wj_history *history);
 

@@ -115,6 +115,7 @@ wj_verdict wj_policy_verdict(const wj_function *function) {
     const wj_profile *profile = __atomic_load_n(&history->profile, __ATOMIC_ACQUIRE);
     if (config->only && profile) return judge_counts(profile, config);
     pthread_mutex_lock(&history->lock);
+    wj_recall_history(function, history);
     bool by_loop = history->earned == WJ_TIER1 && history->optimization.call == 0;
     bool hot = wj_policy_has_asked(history);
     pthread_mutex_unlock(&history->lock);

@@ -56,6 +56,7 @@ static const wj_profile *latest_counts(const wj_history *history) {
 
 static wj_finding find(void *data, uint32_t index) {
     const wj_function *function = ((const wj_module *)data)->info.functions[index];
+    wj_history_recall_profile(function);
     const wj_history *history = wj_history_if_any(function);
     if (!history) return (wj_finding){0};
     wj_verdict verdict = wj_policy_verdict(function);

@@ -213,6 +213,7 @@ static json_t *describe_lines(const wj_json *json, const wj_subject *subject) {
 json_t *wj_report_details(const wj_json *json, const wj_report *report, const wj_subject *subject, size_t *budget) {
     const wj_history *history = wj_history_of(subject->function);
     if (!history) return NULL;
+    wj_history_recall_profile(subject->function);
     const wj_ir *ir = __atomic_load_n(&history->ir, __ATOMIC_ACQUIRE);
     bool has_room = *budget > LONGEST_LISTING;
     if (!ir && (has_room || __atomic_load_n(&history->profile, __ATOMIC_RELAXED)))

@@ -1,4 +1,5 @@
 """A run starts from the code that earlier runs left, and nothing that happens to the cache changes what it prints."""
+import json
 import os
 import pty
 import re
@@ -184,6 +185,48 @@ class CacheTest(WjitTest):
         self.assertIn("an earlier run", page)
         self.assertIn("inlined leaf", page)
 
+    def test_time_in_an_inlined_call_is_its_own_though_the_code_was_not_made_for_a_report(self):
+        self.write("app.wat", f"""(module $app (global $g (mut i32) (i32.const 1))
+          (func $leaf (param i32) (result i32) {BULK} (local.get 0))
+          (func $main (export "main") (local i32) (loop (local.set 0 (call $leaf (i32.add (local.get 0) (i32.const 1))))
+            (br_if 0 (i32.or (local.get 0) (global.get $g))))))""")
+        flags = ["app.wat", *ON, "--no-recompile", "--jit-summary=verbose"]
+        self.wjit("compile", *flags)
+        report = self.wjit(*flags, "--invoke", "main", "--timeout", "200ms", "--report", "-", status=134).stderr
+        self.assertRegex(report, r"main\S* \[Tier1 from cache\].*inlined leaf")
+        self.assertRegex(report, r"FUNCTION\n.* leaf")
+
+    def test_a_saved_profile_has_the_cached_counts(self):
+        self.module()
+        self.run_main("--profile-out", "cold.json")
+        self.run_main("--profile-out", "warm.json")
+        cold, warm = (json.loads((self.folder / f"{name}.json").read_text()) for name in ("cold", "warm"))
+        for name in "leaf", "middle":
+            self.assertEqual(*([each for each in run["functions"] if each["name"] == name] for run in (cold, warm)))
+
+    def test_objects_are_the_same_where_their_types_have_other_numbers(self):
+        self.write("app.wat", f"""(module $app (type $base (sub (struct (field i32))))
+          (type $derived (sub $base (struct (field i32 i64)))) (type $list (array (mut anyref)))
+          (type $unary (func (param i32) (result i32))) (table funcref (elem $leaf))
+          (func $leaf (type $unary) {BULK} (local.get 0))
+          (func $score (param anyref) (result i32)
+            (if (result i32) (ref.test (ref $derived) (local.get 0)) (then (i32.const 100))
+              (else (struct.get $base 0 (ref.cast (ref $base) (local.get 0))))))
+          (func (export "main") (param $n i32) (param $at i32) (result i32) (local $sum i32) (local $both (ref $list))
+            (loop (local.set $both (array.new_fixed $list 2 (struct.new $base (local.get $n))
+                (struct.new_default $derived)))
+              (local.set $sum (i32.add (call_indirect (type $unary) (local.get $sum) (local.get $at))
+                (call $score (array.get $list (local.get $both) (i32.and (local.get $n) (i32.const 1))))))
+              (br_if 0 (local.tee $n (i32.sub (local.get $n) (i32.const 1)))))
+            (local.get $sum)))""")
+        self.write("first.wat", "(module (type (struct (field f32))) (type (array i8)) (type (func (param f64))))")
+        self.write("top.wat", """(module (type (struct (field f64))) (type (func (param f32)))
+          (import "app" "main" (func $main (param i32 i32) (result i32))) (export "main" (func $main)))""")
+        self.expected = self.wjit("app.wat", "--invoke", "main", 200, 0, "--only", "tier0").stdout
+        self.wjit("compile", *ON, "app.wat")
+        self.assertRegex(self.run_main("--preload", "first=first.wat", "--preload", "app=app.wat", module="top.wat"),
+                         r"app:main\S* \[Tier1 from cache")
+
     # ---- When it is used.
 
     def test_runs_that_set_or_watch_the_tiers_leave_it_alone(self):
@@ -342,6 +385,11 @@ class CacheTest(WjitTest):
                         self.assertEqual((result.returncode, result.stdout, result.stderr), (0, self.expected, ""))
                     self.run_quietly(WJIT, *ON, "--sync-compile")
                     self.assertIn("from cache", self.run_main())
+
+    def test_many_modules_do_not_use_up_the_descriptors(self):
+        self.warm(data=LARGE)
+        preloads = [word for n in range(40) for word in ("--preload", f"lib{n}=app.wasm")]
+        self.run_quietly(WJIT, *preloads, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32)))
 
     def test_a_limit_on_the_size_of_files_ends_no_run(self):
         self.module()

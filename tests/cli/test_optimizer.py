@@ -132,7 +132,8 @@ class ReusedReadTest(WjitTest):
             (if (ref.test (ref $narrow) (local.get $x))
               (then (local.set $sum (struct.get $narrow 2 (ref.cast (ref $narrow) (local.get $x))))
                 (if (i32.eq (local.get $rare) (i32.const 7))
-                  (then (if (i32.eqz (local.get $again)) (then (if (i32.eqz (global.get $g)) (then (call $nothing))))))))
+                  (then (if (i32.eqz (local.get $again))
+                    (then (if (i32.eqz (global.get $g)) (then (call $nothing))))))))
               (else (local.set $sum (struct.get $wide 2 (ref.cast (ref $wide) (local.get $x))))))
             (if (result i64) (local.get $again)
               (then (i64.add (local.get $sum) (struct.get $wide 2 (ref.cast (ref $wide) (local.get $x)))))
@@ -143,3 +144,12 @@ class ReusedReadTest(WjitTest):
                            "--backend-option", "x64.skip=inline")
         self.assertEqual(result.stdout, "3\n")
         self.assertRegex(result.stderr.partition("after optimization")[2], r"call 0.*\n.* = struct.get 0 2 ")
+
+    def test_a_loop_keeps_loading_from_a_shared_memory(self):
+        for address in "(local.get 0)", "(i32.const 0)":
+            for kind, stays in ("shared", True), ("", False):
+                module = self.write("m.wat", f"""(module (memory 1 1 {kind})
+                  (func (export "wait") (param i32) (loop (br_if 0 (i32.load {address})))))""")
+                dump = self.wjit(module, "--invoke", "wait", 0, "--only", "tier1", "--dump-ir").stderr
+                loop = dump.partition("after optimization")[2].split("; loop")[1]
+                self.assertEqual("i32.load" in loop, stays, dump)

@@ -3,7 +3,7 @@
  * came to them. The peeled trip runs them in their proper place, and the later trips take its results.
  *
  * A node is replaced so only if its block lies on every way around the loop, and so has run in the peeled trip; and a
- * read only if nothing in the loop may change it. */
+ * read only if nothing in the loop may change it, nor another thread, for which the loop may be waiting. */
 #include "optimizer/graph/copy.h"
 #include "optimizer/graph/loops.h"
 #include "optimizer/passes/alias.h"
@@ -41,6 +41,7 @@ static bool is_changed_in(const graph *g, const loop *l, const node *read) {
 
 static bool is_invariant(const peeler *p, const loop *l, const node *n) {
     if (effects_of(n) & WJ_WRITES || n->op == WJ_OP_RESULT) return false;
+    if (is_load(n) && is_shared(p->graph->compiler->module, n)) return false;
     for (uint32_t i = 0; i < n->arg_count; i++) {
         const node *arg = n->args[i];
         if (!is_constant(arg) && is_in_loop(&p->tree, l, arg->block) && !p->is_invariant[arg->id]) return false;

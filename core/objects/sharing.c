@@ -6,7 +6,6 @@
 #include <linux/futex.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-#include <utlist.h>
 
 #include <wjit/helpers.h>
 
@@ -16,8 +15,15 @@
 struct wj_waiter {
     const void *place;
     uint32_t is_woken; /* atomic; set, and taken off the list, under the lock */
-    wj_waiter *prev, *next;
+    wj_waiter *next;
 };
+
+/* The link that leads to a waiter; for NULL, the last. A list is no longer than the number of threads. */
+static wj_waiter **link_to(wj_sharing *sharing, const wj_waiter *waiter) {
+    wj_waiter **link = &sharing->waiters;
+    while (*link != waiter) link = &(*link)->next;
+    return link;
+}
 
 static uint64_t read_place(const void *place, uint32_t bytes) {
     if (bytes == sizeof(uint32_t)) return __atomic_load_n((const uint32_t *)place, __ATOMIC_SEQ_CST);
@@ -39,7 +45,7 @@ wj_wait_end wj_wait(wj_sharing *sharing, const wj_thread *thread, const void *pl
     wj_waiter waiter = {.place = place};
     pthread_mutex_lock(&sharing->lock);
     bool is_equal = read_place(place, bytes) == expected;
-    if (is_equal) DL_APPEND(sharing->waiters, &waiter);
+    if (is_equal) *link_to(sharing, NULL) = &waiter;
     pthread_mutex_unlock(&sharing->lock);
     if (!is_equal) return WJ_WAIT_NOT_EQUAL;
 
@@ -49,7 +55,7 @@ wj_wait_end wj_wait(wj_sharing *sharing, const wj_thread *thread, const void *pl
     if (waiter.is_woken)
         end = WJ_WAIT_WOKEN;
     else
-        DL_DELETE(sharing->waiters, &waiter);
+        *link_to(sharing, &waiter) = waiter.next;
     pthread_mutex_unlock(&sharing->lock);
     return end;
 }
@@ -57,10 +63,13 @@ wj_wait_end wj_wait(wj_sharing *sharing, const wj_thread *thread, const void *pl
 uint32_t wj_notify(wj_sharing *sharing, const void *place, uint32_t most) {
     uint32_t woken = 0;
     pthread_mutex_lock(&sharing->lock);
-    for (wj_waiter *waiter = sharing->waiters, *next = NULL; waiter && woken < most; waiter = next) {
-        next = waiter->next;
-        if (waiter->place != place) continue;
-        DL_DELETE(sharing->waiters, waiter);
+    for (wj_waiter **link = &sharing->waiters; *link && woken < most;) {
+        wj_waiter *waiter = *link;
+        if (waiter->place != place) {
+            link = &waiter->next;
+            continue;
+        }
+        *link = waiter->next;
         __atomic_store_n(&waiter->is_woken, 1, __ATOMIC_RELAXED);
         syscall(SYS_futex, &waiter->is_woken, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
         woken++;

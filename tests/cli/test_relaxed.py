@@ -61,7 +61,8 @@ class RelaxedTest(WjitTest):
 
     def test_native_results_are_the_same_in_every_tier(self):
         fused = [(name, operands, native if HAS_FMA else portable) for name, operands, portable, native in FUSED]
-        self.check(fused + [(name, operands, native) for name, operands, _, native in OTHERS], "--relaxed-simd", "native")
+        others = [(name, operands, native) for name, operands, _, native in OTHERS]
+        self.check(fused + others, "--relaxed-simd", "native")
 
     def test_cached_code_keeps_to_its_setting(self):
         name = self.wasm("m.wasm", f"""(func (export "f") (result i32) (i32x4.extract_lane 1

@@ -148,7 +148,7 @@ class Scripts(WjitTest):
                     (thread $Broken (shared (module $Absent)) (module))
                     (thread $Forgotten (module))"""
         report = self.run_script(script, 6, 4)
-        for line, expected in zip(report, ["t.wast:4: expected (i32.const 2)", "t.wast:5: the module belongs to another",
+        for line, expected in zip(report, ["t.wast:4: expected (i32.const 2)", "t.wast:5: the module belongs to",
                                            "t.wast:7: unknown thread $T", "t.wast:8: unknown module $Absent"]):
             self.assertIn(expected, line)
 

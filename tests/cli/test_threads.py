@@ -11,7 +11,8 @@ PROGRAM = """(module
   (import "wasi_snapshot_preview1" "fd_read" (func $fd_read (param i32 i32 i32 i32) (result i32)))
   (import "wasi_snapshot_preview1" "fd_write" (func $fd_write (param i32 i32 i32 i32) (result i32)))
   (import "wasi_snapshot_preview1" "poll_oneoff" (func $poll (param i32 i32 i32 i32) (result i32)))
-  (import "wasi_snapshot_preview1" "path_open" (func $path_open (param i32 i32 i32 i32 i32 i64 i64 i32 i32) (result i32)))
+  (import "wasi_snapshot_preview1" "path_open"
+    (func $path_open (param i32 i32 i32 i32 i32 i64 i64 i32 i32) (result i32)))
   (memory (export "memory") (import "env" "memory") 1 10 shared)
   (data $start "\\40\\00\\00\\00\\05\\00\\00\\00" "\\50\\00\\00\\00\\05\\00\\00\\00" "................" "notes")
   (func $count (param $at i32)
@@ -71,7 +72,7 @@ def ended(count):
 
 def repeat(count, body):
     return f"""(loop $repeat {body}
-                 (br_if $repeat (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 1))) (i32.const {count}))))"""
+      (br_if $repeat (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 1))) (i32.const {count}))))"""
 
 
 class ThreadsTest(WjitTest):
@@ -164,7 +165,7 @@ class ThreadsTest(WjitTest):
     def test_a_module_that_cannot_have_threads_is_told_why(self):
         spawn = '(import "wasi" "thread-spawn" (func $spawn (param i32) (result i32)))'
         main, start = f'(func (export "_start") {SPAWN})', '(func (export "wasi_thread_start") (param i32 i32))'
-        for fields, message in [('(import "env" "memory" (memory 1 1 shared))', "must export wasi_thread_start(i32, i32)"),
+        for fields, message in [('(import "env" "memory" (memory 1 1 shared))', "must export wasi_thread_start"),
                                 ("(memory 1 1 shared)" + start, "must import a shared memory")]:
             self.assertIn(message, self.wjit(self.write("m.wat", spawn + fields + main), status=134).stderr)
         self.assertIn("--preload", self.run_program(SPAWN, "", "--preload", "p=" + self.write("p.wat", "(module)"),

@@ -57,12 +57,12 @@ const char *wide_arithmetic(generator *g) {
         "(i64.add128 (i64.add128 (i64.mul_wide_u @L @L) (local.get ^1) (i64.const 0)) (local.get ^2) (i64.const 0))",
         "(i64.add128 (i64.add128 (i64.load @a) (i64.const 0) (local.get ^2) (i64.const 0)) (i64.mul_wide_u @L @L))",
         "(i64.sub128 (i64.sub128 @L @L (local.get ^1) (i64.const 0)) (i64.load @a) @L)",
-        "(local.tee ^1 (i64.add (local.get ^2) @L)) (i64.store @a (local.get ^1)) "
-        "(i64.add (i64.extend_i32_u (i64.gt_u (local.get ^2) (local.get ^1))) @L)",
-        "(local.tee ^1 (i64.sub @L (local.get ^2))) "
-        "(i64.sub @L (i64.extend_i32_u (i64.gt_u (local.get ^1) (local.get ^2))))",
-        "(local.tee ^1 (i64.add @L (local.get ^2))) "
-        "(i64.add @L (i64.extend_i32_u (i64.gt_u (local.get ^1) (local.get ^2))))",
+        ("(local.tee ^1 (i64.add (local.get ^2) @L)) (i64.store @a (local.get ^1)) "
+         "(i64.add (i64.extend_i32_u (i64.gt_u (local.get ^2) (local.get ^1))) @L)"),
+        ("(local.tee ^1 (i64.sub @L (local.get ^2))) "
+         "(i64.sub @L (i64.extend_i32_u (i64.gt_u (local.get ^1) (local.get ^2))))"),
+        ("(local.tee ^1 (i64.add @L (local.get ^2))) "
+         "(i64.add @L (i64.extend_i32_u (i64.gt_u (local.get ^1) (local.get ^2))))"),
     };
     static const char *const TAKERS[] = {
         "(local.set ^2) (local.set ^1)",

@@ -47,7 +47,8 @@ const wj_backend wjit_backend = {
     .name = "scrambler",
     .version = WJIT_VERSION,
     .tiers = 1U << WJ_TIER_INSTRUMENTED,
-    .abilities = WJ_CAN_COUNT_CALLS | WJ_CAN_COUNT_LOOPS | WJ_CAN_PROFILE | WJ_CAN_ENTER_LOOPS | WJ_CAN_COLLECT | WJ_CAN_SHARE,
+    .abilities =
+        WJ_CAN_COUNT_CALLS | WJ_CAN_COUNT_LOOPS | WJ_CAN_PROFILE | WJ_CAN_ENTER_LOOPS | WJ_CAN_COLLECT | WJ_CAN_SHARE,
     .compile = compile,
     .release = release_wrapped,
 };

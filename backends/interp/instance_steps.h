@@ -11,12 +11,7 @@ INLINE uint64_t take_last_byte(registers *r, form address) {
     return start + take_word(r);
 }
 
-/* Another thread may have grown the memory since its size was loaded. */
-INLINE bool is_outside(registers *r, uint64_t last_byte) {
-    if (LIKELY(last_byte < r->memory_size)) return false;
-    r->memory_size = wj_memory_size(r->instance->memory);
-    return last_byte >= r->memory_size;
-}
+INLINE bool is_outside(const registers *r, uint64_t last_byte) { return UNLIKELY(last_byte >= r->memory_size); }
 
 INLINE outcome trap_outside(registers *r, word memory, uint64_t address) {
     r->state->memory = memory;

@@ -60,9 +60,10 @@ static inline access access_of(uint32_t op) {
 
 static uint32_t width_of(const wj_inst *inst) { return wj_op_table[inst->op].bytes; }
 
-/* Whether the access needs NARROW_MEMORY. */
+/* Whether the access needs NARROW_MEMORY. That reads the size afresh, which another thread may have changed. */
 static inline bool is_far(const translator *t, const wj_inst *inst) {
-    return inst->index != 0 || inst->imm > UINT32_MAX - width_of(inst) || inst_of(t, inst->args[0])->type != WJ_I32;
+    return inst->index != 0 || inst->imm > UINT32_MAX - width_of(inst) || inst_of(t, inst->args[0])->type != WJ_I32 ||
+           t->request->module->memories[0].is_shared;
 }
 
 static operand narrow_memory(translator *t, const wj_inst *inst) {

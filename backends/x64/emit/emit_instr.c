@@ -103,11 +103,11 @@ static void emit_saturation(emitter *e, const instr *in) {
     asm_bind(&e->as, start_detour(e, in, CC_OVERFLOW));
 }
 
-/* Shifts by cl work on rax, and wide multiplications and divisions take rcx. */
+/* Shifts by cl work on rax, and wide multiplications and divisions name their second operand. */
 static void emit_fixed(emitter *e, const instr *in) {
     if (in->op == X_DIV) asm_move_immediate(&e->as, RDX, 0);
     if (in->op == X_IDIV) asm_extend_rax_to_rdx(&e->as, in->size);
-    asm_op(&e->as, in->op, in->size, 0, in_register(in->op >= X_SHL_CL ? RAX : RCX));
+    asm_op(&e->as, in->op, in->size, 0, in_register(in->op >= X_SHL_CL ? RAX : in->fixed->uses.items[1].at.number));
 }
 
 static void emit_compare_exchange(emitter *e, const instr *in, uint32_t replacement) {

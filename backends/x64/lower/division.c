@@ -7,7 +7,8 @@ typedef unsigned __int128 uint128;
 vreg wide_op(lowerer *l, opcode op, uint32_t size, vreg a, vreg b, uint32_t result) {
     fixed_operands *fixed = put_fixed(l, op, size, 0, BIT(RDX));
     fixed_use(l, fixed, a, at_register(RAX));
-    fixed_use(l, fixed, b, at_register(RCX));
+    /* A multiplication does not read rdx, and loses it in any case. */
+    fixed_use(l, fixed, b, at_register(op == X_MUL_WIDE || op == X_IMUL_WIDE ? RDX : RCX));
     return fixed_result(l, fixed, new_vreg(l, CLASS_INTEGER), at_register(result));
 }
 

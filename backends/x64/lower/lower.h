@@ -159,7 +159,7 @@ vreg lower_atomic(lowerer *l, const node *n);
 
 vreg lower_native_vector(lowerer *l, const node *n); /* native_vector.c */
 
-/* division.c: for the instructions that work on rdx:rax, with their source in rcx. `result` is a register. */
+/* division.c: for the instructions that work on rdx:rax, with `a` in rax. `result` is a register. */
 vreg wide_op(lowerer *l, opcode op, uint32_t size, vreg a, vreg b, uint32_t result);
 
 /* held.c: a wj_memory, and the base of the memory that an access names. */

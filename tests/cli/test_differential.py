@@ -78,7 +78,8 @@ class Differential(WjitTest):
         flags = ("--gc", "--ways", "reference,stressed", "--no-shrink", "--tier1", SABOTEUR)
         for bug in ("SABOTEUR_FORGETS", "SABOTEUR_HIDES"):
             with self.subTest(bug):
-                self.assertRegex(self.command(TESTER, *flags, env={bug: "1"}, status=1).stdout, r"^seed \d+, stressed: ")
+                report = self.command(TESTER, *flags, env={bug: "1"}, status=1).stdout
+                self.assertRegex(report, r"^seed \d+, stressed: ")
 
     def test_v8_sides_with_the_right_backend_and_against_the_wrong_one(self):
         version = self.command("sh", "-c", "node -p process.versions.v8", env=WITH_NODE, status=None).stdout

@@ -32,7 +32,7 @@ class WasmtimeTest(StandInTest):
         for line in ["--dir=. -Sinherit-env", "-Wexceptions", "run -C cache=n -W exceptions=y,tail-call",
                      "run --dir=/ --env PWD=/ -W max-wasm-stack=8388608", "--wasi cli --optimize opt-level=2",
                      "-O static-memory-maximum-size=0 -C cranelift-has-avx=false -D address-map=n -W threads=n",
-                     "-W threads=y,shared-memory=y,wide-arithmetic -S threads=y"]:
+                     "-W threads=y,shared-memory=y,wide-arithmetic -S threads=y", "-W function-references,gc"]:
             self.echo(*line.split())
 
     def test_inherit_env(self):

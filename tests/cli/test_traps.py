@@ -1,7 +1,7 @@
 """A trap gives its cause and a backtrace, the same in every tier."""
 import re
 
-from support import TIERS, WjitTest
+from support import BUILD, TIERS, WjitTest
 
 CAUSES = {
     "(unreachable)": "unreachable",
@@ -33,7 +33,8 @@ RECURSION = """(module $Deep
 
 # "profiled" has seen enough to inline when it compiles.
 WAYS = {**TIERS, "profiled": ["--sync-compile", "--osr-threshold", "200"],
-        "explicit": ["--only=tier1", "--bounds=explicit"]}
+        "explicit": ["--only=tier1", "--bounds=explicit"],
+        "reference": ["--only=tier0", "--tier0", BUILD / "examples" / "reference.so"]}
 
 
 class TrapsTest(WjitTest):
@@ -60,6 +61,7 @@ class TrapsTest(WjitTest):
             ("1", "(drop (f64.load offset=0xffffffff (local.get 0)))", -1, 0x1fffffffe),
             ("1", "(memory.copy (i32.const 0) (local.get 0) (local.get 0))", 0x20000, 0x20000),
             ("1", "(memory.fill (i32.const 9) (i32.const 0) (local.get 0))", 0x20000, 0x10000),
+            ("1 1 shared", "(drop (i32.atomic.rmw.add offset=4 (local.get 0) (i32.const 1)))", 0x20000, 0x20004),
             ("9) (memory 1", "(drop (i32.load8_u 1 offset=1 (local.get 0)))", 0x20000, 0x20001),
             ("i64 1", "(drop (i32.load offset=4 (i64.extend_i32_s (local.get 0))))", -6, 2**64 - 2),
             ("i64 1", "(drop (i32.load offset=4096 (i64.extend_i32_u (local.get 0))))", 0x20000, 0x21000),

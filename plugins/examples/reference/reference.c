@@ -67,6 +67,12 @@ static wj_status raise_trap(const frame *f, wj_trap cause) {
     return cause == WJ_TRAP_NONE ? WJ_RETURNED : f->host->trap(f->thread, cause);
 }
 
+/* Likewise for an instruction that may access memory, so that the user learns where. */
+static wj_status raise_at_address(const frame *f, const wj_inst *inst, wj_trap cause) {
+    if (cause != WJ_TRAP_MEMORY_BOUNDS) return raise_trap(f, cause);
+    return f->host->trap_outside(f->thread, f->instance->memories[inst->index], operand(f, inst, 0) + inst->imm);
+}
+
 static bool wants(const frame *f, uint32_t flag) { return (f->program->flags & flag) != 0; }
 
 static void trace(const frame *f, wj_value value) {
@@ -210,7 +216,7 @@ static wj_status evaluate(const frame *f, wj_value value) {
     const wj_inst *inst = &f->ir->insts[value];
     const wj_instance *instance = f->instance;
     wj_v128 *result = &f->values[value];
-    if (reference_is_atomic_access(inst->op)) return raise_trap(f, access_atomically(f, inst, result));
+    if (reference_is_atomic_access(inst->op)) return raise_at_address(f, inst, access_atomically(f, inst, result));
     if (wj_op_describe(inst->op)->effects & (WJ_RUNS_CODE | WJ_BY_CORE)) return call_out(f, value);
     if (wj_op_family(inst->op) == WJ_FAMILY_FIELD) return raise_trap(f, access_object(f, value));
     switch (inst->op) {
@@ -248,7 +254,7 @@ static wj_status evaluate(const frame *f, wj_value value) {
     case WJ_OP_I31_GET_S: *result = from_bits((uint32_t)wj_i31_signed(reference_of(f, inst))); break;
     case WJ_OP_I31_GET_U: *result = from_bits(wj_i31_unsigned(reference_of(f, inst))); break;
     case WJ_OP_TYPE_PROBE: probe_type(f, inst); break;
-    default: return raise_trap(f, compute(f, value));
+    default: return raise_at_address(f, inst, compute(f, value));
     }
     return WJ_RETURNED;
 }

@@ -4,7 +4,7 @@
 
 #include <wjit/wjit.h>
 
-/* From now on the first such signal only interrupts the store. A second of its kind ends the process at once. */
+/* From now on the first such signal only interrupts the store. Another, a second later, ends the process. */
 void cli_defer_stopping(wj_store *store);
 
 /* The signal that has come, or 0. */

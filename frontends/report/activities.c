@@ -73,8 +73,14 @@ static int activity_of_instruction(const char *name) {
     static const struct {
         const char *prefix;
         int activity;
-    } KINDS[] = {{"struct.new", WJ_IN_HEAP}, {"array.new", WJ_IN_HEAP}, {"throw", WJ_IN_HEAP},
-                 {"memory.", WJ_IN_BULK},    {"table.", WJ_IN_BULK},    {"array.", WJ_IN_BULK}};
+    } KINDS[] = {{"memory.atomic.wait", WJ_IN_HOST},
+                 {"memory.atomic.notify", WJ_IN_RUNTIME},
+                 {"struct.new", WJ_IN_HEAP},
+                 {"array.new", WJ_IN_HEAP},
+                 {"throw", WJ_IN_HEAP},
+                 {"memory.", WJ_IN_BULK},
+                 {"table.", WJ_IN_BULK},
+                 {"array.", WJ_IN_BULK}};
     for (size_t i = 0; i < sizeof KINDS / sizeof KINDS[0]; i++)
         if (strncmp(name, KINDS[i].prefix, strlen(KINDS[i].prefix)) == 0) return KINDS[i].activity;
     return WJ_IN_RUNTIME;

@@ -1,5 +1,7 @@
 """--report: the data in the page, the page in a browser, sampling beside blocking calls, and names from a module."""
+import fcntl
 import json
+import os
 import re
 import signal
 import tempfile
@@ -110,6 +112,41 @@ class DataTest(ReportTest):
             self.assertEqual(self.stop(number, "--only", tier, "--report", "r.html", "--profile-out", "p.json"), b"")
             self.assertEqual(self.overview()["outcome"], f"Stopped by {name}")
         self.assertRegex(self.wjit("profile", "p.json").stdout, r"\n\w+ +1 ")
+
+    def stuck_on_its_report(self):
+        """A guest that is running, and the pipe for its report, which is full."""
+        reading, writing = os.pipe()
+        os.write(writing, bytes(fcntl.fcntl(writing, fcntl.F_GETPIPE_SZ)))
+        process = self.spawn(WJIT, "--report", "-", self.write("m.wat", WASI), "--invoke", "speak", stderr=writing)
+        os.close(writing)
+        process.stdout.read(1)
+        pipe = open(reading, "rb")
+        self.addCleanup(pipe.close)
+        return process, pipe
+
+    def test_a_signal_that_comes_twice_counts_once(self):
+        process, pipe = self.stuck_on_its_report()
+        for _ in range(2):
+            process.terminate()
+            time.sleep(0.02)
+        self.assertIn(b"Stopped by SIGTERM", pipe.read())
+        self.assertEqual(process.wait(PATIENCE), -signal.SIGTERM)
+
+    def test_a_later_signal_does_not_wait_for_the_report(self):
+        process, _ = self.stuck_on_its_report()
+        deadline = time.monotonic() + PATIENCE
+        while process.poll() is None and time.monotonic() < deadline:
+            process.terminate()
+            time.sleep(0.1)
+        self.assertEqual(process.returncode, -signal.SIGTERM)
+
+    def test_an_atomic_wait_counts_as_waiting(self):
+        module = self.write("m.wat", """(memory 1 1 shared) (func (export "f") (result i32)
+          (memory.atomic.wait32 (i32.const 0) (i32.const 0) (i64.const 100_000_000)))""")
+        for tier in ("tier0", "tier1"):
+            samples = self.samples(self.report(module, "--invoke", "f", "--only", tier))
+            self.assertEqual(samples["bulk"], 0)
+            self.assertGreater(samples["host"], 0)
 
     def test_samples_fall_in_the_tier_that_runs(self):
         for tier in PLACES[:3]:

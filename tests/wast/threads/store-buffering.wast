@@ -18,9 +18,13 @@
         (drop (memory.atomic.wait32 (i32.const 0) (local.get $seen) (i64.const -1)))
         (drop (i32.atomic.rmw.sub (i32.const 64) (i32.const 1)))
         (br $spin)))
-    (func (export "run") (local $round i32) (local $at i32)
+    (func (export "run") (local $round i32) (local $at i32) (local $delay i32)
       (loop $rounds
         (call $meet (local.tee $round (i32.add (local.get $round) (i32.const 1))))
+        ;; One leaves the barrier before the other, so each dawdles for a time that varies.
+        (local.set $delay (i32.shr_u (i32.mul (local.get $round) (i32.const 0x9e3779b1)) (i32.const 23)))
+        (loop $dawdle
+          (br_if $dawdle (i32.ge_s (local.tee $delay (i32.sub (local.get $delay) (i32.const 1))) (i32.const 0))))
         (loop $cells
           (if (i32.and (local.get $round) (i32.const 1))
             (then (i32.atomic.store8 offset=0x10000 (local.get $at) (i32.const 1)))
@@ -45,9 +49,13 @@
         (drop (memory.atomic.wait32 (i32.const 0) (local.get $seen) (i64.const -1)))
         (drop (i32.atomic.rmw.sub (i32.const 64) (i32.const 1)))
         (br $spin)))
-    (func (export "run") (local $round i32) (local $at i32)
+    (func (export "run") (local $round i32) (local $at i32) (local $delay i32)
       (loop $rounds
         (call $meet (local.tee $round (i32.add (local.get $round) (i32.const 1))))
+        ;; One leaves the barrier before the other, so each dawdles for a time that varies.
+        (local.set $delay (i32.shr_u (i32.mul (local.get $round) (i32.const 0x6a09e667)) (i32.const 23)))
+        (loop $dawdle
+          (br_if $dawdle (i32.ge_s (local.tee $delay (i32.sub (local.get $delay) (i32.const 1))) (i32.const 0))))
         (loop $cells
           (if (i32.and (local.get $round) (i32.const 1))
             (then (i32.atomic.store8 offset=0x20000 (local.get $at) (i32.const 1)))

@@ -109,8 +109,7 @@ wj_wit_value cm_lift_handle(cm_call *call, cm_instance *instance, const cm_type 
 
 uint32_t cm_lower_handle(cm_call *call, cm_instance *instance, const cm_type *type, const wj_wit_value *value) {
     const cm_resource *resource = cm_resource_in(instance, cm_part(type, 0));
-    if (!resource || value->resource != resource->number)
-        cm_trap(call, "a handle is for the wrong resource");
+    if (!resource || value->resource != resource->number) cm_trap(call, "a handle is for the wrong resource");
     bool is_borrow = type->kind == WJ_WIT_BORROW;
     /* A resource's owner needs no handle to use it. */
     if (is_borrow && resource->owner == instance) return (uint32_t)value->u;

@@ -216,7 +216,7 @@ wj_status wj_native_finish(wj_instance *instance, const void *unused, wj_registe
     wj_slot *results = wj_push_slots(thread, type->result_slots);
     wj_status status = results ? wj_follow_call(thread, instance, WJ_HANDED_OVER, results)
                                : wj_raise_trap(thread, WJ_TRAP_STACK_OVERFLOW);
-    if (status == WJ_RETURNED)
+    if (results && status == WJ_RETURNED)
         move_values(TO_NATIVE, wj_place_results(), type->results, type->result_count, results, registers,
                     registers->argument_bytes);
     if (results) thread->slots_top = results;

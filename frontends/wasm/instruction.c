@@ -4,7 +4,7 @@
 #include "core/ir/address.h"
 
 enum { OBJECT_PREFIX = 0xfb, MISC_PREFIX = 0xfc, VECTOR_PREFIX = 0xfd, ATOMIC_PREFIX = 0xfe };
-enum { ALIGNMENT_LIMIT = 32 };
+enum { ATOMIC_OPCODES = 0x4f, ALIGNMENT_LIMIT = 32 };
 enum { CLAUSE_HAS_REFERENCE = 1, CLAUSE_CATCHES_ALL = 2, CLAUSE_KINDS = 4 };
 
 const wj_encoding wj_encodings[WJ_ENCODING_COUNT] = {
@@ -13,7 +13,7 @@ const wj_encoding wj_encodings[WJ_ENCODING_COUNT] = {
     {MISC_PREFIX, 0, WJ_OP_I32_TRUNC_SAT_F32_S, 0x100},
     {VECTOR_PREFIX, 0, WJ_OP_V128_LOAD, 0x100},
     {VECTOR_PREFIX, 0x100, WJ_WASM_FIRST_RELAXED, WJ_WASM_LAST_RELAXED - WJ_WASM_FIRST_RELAXED + 1},
-    {ATOMIC_PREFIX, 0, WJ_OP_MEMORY_ATOMIC_NOTIFY, WJ_OP_I64_ATOMIC_RMW32_CMPXCHG_U - WJ_OP_MEMORY_ATOMIC_NOTIFY + 1},
+    {ATOMIC_PREFIX, 0, WJ_OP_MEMORY_ATOMIC_NOTIFY, ATOMIC_OPCODES},
 };
 
 #define TYPE_OF(letter)                                                                                                \

@@ -45,7 +45,8 @@ class LoadingTest(WjitTest):
         self.assert_refused(b"\xef\xbb\xbf\r\n<!DOCTYPE html>", "HTML")
         self.assert_refused(b"\xef\xbb\xbf" + HEADER, "saved as text")
         self.assert_refused(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "some other binary file")
-        self.assert_refused(b"\0asm\x0d\0\1\0", "this is a component")
+        self.assertIn("this is a component", self.wjit("--preload", "a=" + self.write("c.wasm", b"\0asm\x0d\0\1\0"),
+                                                       self.write("m.wat", "(module)"), status=1).stderr)
 
     def test_cut_short(self):
         whole = module(b"\0\x41\x80\1\x1a")

@@ -34,6 +34,8 @@ class AgainstWabt(WjitTest):
         fixtures = sorted(FIXTURES.rglob("*.wat"))
         self.assertIn(FIXTURES / "abbreviations.wat", fixtures)
         for fixture in fixtures:
+            if "(struct" in fixture.read_text():  # wabt has no garbage collection
+                continue
             with self.subTest(fixture.name):
                 self.assert_same_module(fixture.read_text())
 

@@ -13,8 +13,16 @@ static const char *expected_value(generator *g, const memory_info *memory, const
     return format(g, "(%s.load %s %s)", kind == 'i' ? "i32" : "i64", memory->name, place);
 }
 
+static uint32_t any_access(generator *g) {
+    uint32_t accesses[WJ_OP_LIMIT], count = 0;
+    for (uint32_t op = 0; op < WJ_OP_LIMIT; op++)
+        if (wj_op_family(op) == WJ_FAMILY_ATOMIC && wj_atomic_action_of(op) <= WJ_ATOMIC_COMPARE_EXCHANGE)
+            accesses[count++] = op;
+    return count ? accesses[below(g, count)] : WJ_OP_I32_ATOMIC_LOAD;
+}
+
 static const char *atomic_access(generator *g, const memory_info *memory, const char *place) {
-    uint32_t op = WJ_OP_I32_ATOMIC_LOAD + below(g, WJ_OP_I64_ATOMIC_RMW32_CMPXCHG_U - WJ_OP_I32_ATOMIC_LOAD + 1);
+    uint32_t op = any_access(g);
     if (chance(g, 3)) op = WJ_OP_MEMORY_ATOMIC_NOTIFY;
     const wj_op_info *info = wj_op_describe(op);
     uint32_t offset = takes_risk(g) ? memory_offset(g) : chance(g, 60) ? 0 : info->bytes;

@@ -54,6 +54,7 @@ static bool make_engine(comparison *compared, uint32_t index) {
     config.verify = !compared->skips_self_checks;
     config.sync_compile = true;
     config.fuel = compared->findings->is_metered;
+    config.native_relaxed_simd &= !config.fuel; /* its operations have prices of their own */
     config.backend_options = options;
     config.on_compile = note_compilation;
     config.callback_data = compared->findings;

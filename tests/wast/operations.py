@@ -98,7 +98,7 @@ def memory_operations(name: str, params: list[str], result: str, immediate: str,
 def read_operations(definitions: str) -> Iterator[Operation]:
     pattern = r'^OP\(\w+, +0x[012]\w+, "([\w.]+)", +"([ilfdva]+):([ilfdv]?)", +(\w+), +(\d+), (\w+)\)'
     for name, letters, letter, immediate, size, effects in re.findall(pattern, definitions, re.MULTILINE):
-        if name.startswith(("table.", "memory.")) or effects == "ENDS_BLOCK":
+        if name.startswith(("table.", "memory.")) or effects == "ENDS_BLOCK" or not (letter or "ADDRESS" in immediate):
             continue
         params, result = [TYPES[letter] for letter in letters], TYPES.get(letter, "")
         if "ADDRESS" in immediate:

@@ -24,16 +24,36 @@ typedef enum wj_atomic_action {
     WJ_ATOMIC_FENCE,
 } wj_atomic_action;
 
-/* The binary format lists the accesses by action, in the order above, and each in seven widths. */
+#define WJ_ATOMIC_WIDTHS(BEFORE, AFTER, NARROW)                                                                        \
+    case WJ_OP_I32_ATOMIC_##BEFORE##AFTER:                                                                             \
+    case WJ_OP_I64_ATOMIC_##BEFORE##AFTER:                                                                             \
+    case WJ_OP_I32_ATOMIC_##BEFORE##8##NARROW:                                                                         \
+    case WJ_OP_I32_ATOMIC_##BEFORE##16##NARROW:                                                                        \
+    case WJ_OP_I64_ATOMIC_##BEFORE##8##NARROW:                                                                         \
+    case WJ_OP_I64_ATOMIC_##BEFORE##16##NARROW:                                                                        \
+    case WJ_OP_I64_ATOMIC_##BEFORE##32##NARROW
+
+/* For an operation of WJ_FAMILY_ATOMIC. */
 static inline wj_atomic_action wj_atomic_action_of(uint32_t op) {
-    enum { WIDTHS = WJ_OP_I32_ATOMIC_STORE - WJ_OP_I32_ATOMIC_LOAD };
+    // clang-format off
     switch (op) {
+    WJ_ATOMIC_WIDTHS(LOAD, , _U): return WJ_ATOMIC_LOAD;
+    WJ_ATOMIC_WIDTHS(STORE, , ): return WJ_ATOMIC_STORE;
+    WJ_ATOMIC_WIDTHS(RMW, _ADD, _ADD_U): return WJ_ATOMIC_ADD;
+    WJ_ATOMIC_WIDTHS(RMW, _SUB, _SUB_U): return WJ_ATOMIC_SUB;
+    WJ_ATOMIC_WIDTHS(RMW, _AND, _AND_U): return WJ_ATOMIC_AND;
+    WJ_ATOMIC_WIDTHS(RMW, _OR, _OR_U): return WJ_ATOMIC_OR;
+    WJ_ATOMIC_WIDTHS(RMW, _XOR, _XOR_U): return WJ_ATOMIC_XOR;
+    WJ_ATOMIC_WIDTHS(RMW, _XCHG, _XCHG_U): return WJ_ATOMIC_EXCHANGE;
+    WJ_ATOMIC_WIDTHS(RMW, _CMPXCHG, _CMPXCHG_U): return WJ_ATOMIC_COMPARE_EXCHANGE;
     case WJ_OP_MEMORY_ATOMIC_NOTIFY: return WJ_ATOMIC_NOTIFY;
     case WJ_OP_MEMORY_ATOMIC_WAIT32:
     case WJ_OP_MEMORY_ATOMIC_WAIT64: return WJ_ATOMIC_WAIT;
-    case WJ_OP_ATOMIC_FENCE: return WJ_ATOMIC_FENCE;
-    default: return (wj_atomic_action)((op - WJ_OP_I32_ATOMIC_LOAD) / WIDTHS);
+    default: return WJ_ATOMIC_FENCE;
     }
+    // clang-format on
 }
+
+#undef WJ_ATOMIC_WIDTHS
 
 #endif

@@ -280,6 +280,9 @@ static void copy_input_to_output(host *self) {
         assert_int_equal(result.index, 0);
     }
     assert_int_equal(result.payload->index, CLOSED);
+    input.kind = output.kind = WJ_WIT_OWN;
+    expect_success(wj_component_drop(self->world.store, input));
+    expect_success(wj_component_drop(self->world.store, output));
 }
 
 static void each_kind_of_input_reaches_a_callback(void **state) {

@@ -12,7 +12,7 @@ enum {
 
 /* A probe is an edge's site, or WJ_NONE. */
 INLINE void take_probe(registers *r) {
-    word site = take_word(r);
+    __attribute__((unused)) word site = take_word(r);
     if (PROBES && LIKELY(site != WJ_NONE) && LIKELY(own_binding(r)->profile != NULL))
         wj_profile_count_edge(own_binding(r)->profile, site);
 }
@@ -113,7 +113,7 @@ INLINE outcome call_direct(registers *r, call_kind kind) {
 }
 
 INLINE outcome call_func(registers *r, const wj_func *callee, call_kind kind) {
-    word site = take_word(r);
+    __attribute__((unused)) word site = take_word(r);
     if (PROBES && own_binding(r)->profile)
         wj_profile_count_callee(&own_binding(r)->profile->call_sites[site], r->instance, callee);
     const wj_code *code = own_code(callee->function);

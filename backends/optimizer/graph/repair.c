@@ -137,6 +137,7 @@ void repair_ssa(copier *c) {
         .states = WJ_NEW_ZEROED(g->arena, block_state, g->blocks.count),
         .sorter = WJ_NEW_ZEROED(g->arena, uint64_t, g->blocks.count / 64 + 1),
     };
+    WJ_RESERVE(g->arena, r.uses, c->twins.count);
     for (uint32_t i = 0; i < g->blocks.count; i++) find_uses(&r, g->blocks.items[i]);
     for (uint32_t i = 0; i < c->originals.count; i++)
         if (r.first_use[c->originals.items[i]->id] != WJ_NONE) repair_value(&r, c->originals.items[i]);

@@ -136,8 +136,7 @@ static wj_error *folder_error(wj_cache *cache, int number) {
     if (number == 0) return NULL;
     if (number == ENOMEM) return wj_error_out_of_memory();
     return wj_file_error(WJ_ERROR_FILE, cache->config->cache_folder,
-                         wj_cache_is_unsafe(cache) ? "others can write this folder, so it is not used as a cache"
-                                                   : strerror(number));
+                         wj_cache_is_unsafe(cache) ? WJ_UNSAFE_FOLDER : strerror(number));
 }
 
 wj_error *wj_cache_list(wj_cache *cache, void (*visit)(void *data, const wj_cache_entry *entry), void *data) {

@@ -180,11 +180,8 @@ static bool sum_blocks(wj_entry *entry) {
     size_t count = wj_block_count(entry->module.size);
     entry->sums = malloc((count + 1) * sizeof *entry->sums);
     if (!entry->sums) return false;
-    for (size_t i = 0, at = 0; i < count; i++, at += WJ_ENTRY_BLOCK) {
-        size_t left = entry->module.size - at;
-        entry->sums[i] =
-            wj_checksum((const char *)entry->module.start + at, left < WJ_ENTRY_BLOCK ? left : WJ_ENTRY_BLOCK);
-    }
+    for (size_t i = 0, at = 0; i < count; i++, at += WJ_ENTRY_BLOCK)
+        entry->sums[i] = wj_checksum((const char *)entry->module.start + at, wj_block_size(entry->module.size, at));
     entry->contents = wj_checksum(entry->sums, count * sizeof *entry->sums);
     return true;
 }

@@ -29,6 +29,8 @@ void wj_cache_dispose(wj_cache *cache);
 /* A descriptor of the folder that stays the cache's, or -1 with errno set. */
 int wj_cache_open(wj_cache *cache, bool may_create);
 
+#define WJ_UNSAFE_FOLDER "others can write this folder, so it is not used as a cache"
+
 /* Whether the folder was refused because others can write it. */
 bool wj_cache_is_unsafe(wj_cache *cache);
 

@@ -78,6 +78,11 @@ static inline uint64_t wj_block_count(uint64_t module_size) {
     return (module_size + WJ_ENTRY_BLOCK - 1) / WJ_ENTRY_BLOCK;
 }
 
+/* The last may be short. */
+static inline size_t wj_block_size(uint64_t module_size, size_t offset) {
+    return module_size - offset < WJ_ENTRY_BLOCK ? module_size - offset : WJ_ENTRY_BLOCK;
+}
+
 static inline wj_entry_layout wj_lay_out_entry(const wj_entry_header *header) {
     wj_entry_layout at = {.module = WJ_ENTRY_PAGE};
     at.image = at.module + wj_round_up(header->module_size, header->image_size ? WJ_ENTRY_PAGE : WJ_ENTRY_UNIT);

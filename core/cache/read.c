@@ -19,8 +19,7 @@ static bool mend_block(wj_entry *entry, size_t offset, size_t size) {
 
 static bool check_block(wj_entry *entry, size_t index) {
     const uint64_t *sums = (const uint64_t *)(entry->map + wj_lay_out_entry(&entry->header).sums);
-    size_t offset = index * WJ_ENTRY_BLOCK, left = entry->module.size - offset;
-    size_t size = left < WJ_ENTRY_BLOCK ? left : WJ_ENTRY_BLOCK;
+    size_t offset = index * WJ_ENTRY_BLOCK, size = wj_block_size(entry->module.size, offset);
     pthread_mutex_lock(&entry->lock);
     bool is_sound = entry->is_checked[index] ||
                     wj_checksum((const char *)entry->module.start + offset, size) == sums[index] ||

@@ -26,8 +26,6 @@ enum {
     MESSAGE_CAPACITY = 512,
 };
 
-static const char UNSAFE[] = "others can write this folder, so it is not used as a cache";
-
 static void tell(const wj_keeper *keeper, const char *what, const char *why) {
     char message[MESSAGE_CAPACITY];
     snprintf(message, sizeof message, "%s%s%s", what, why ? ": " : "", why ? why : "");
@@ -86,8 +84,8 @@ static void plan_entry(wj_keeper *keeper) {
     wj_controller *controller = keeper->module->controller;
     if (wj_cache_is_unsafe(entry->cache)) {
         entry->is_barred = true;
-        entry->objection = UNSAFE;
-        wj_tell_unsafe_cache(&controller->listeners, UNSAFE);
+        entry->objection = WJ_UNSAFE_FOLDER;
+        wj_tell_unsafe_cache(&controller->listeners, WJ_UNSAFE_FOLDER);
     }
     tell(keeper, entry->objection ? "its entry is not used" : "it has no entry yet", entry->objection);
     if (!entry->is_barred) entry->objection = NULL;

@@ -14,7 +14,9 @@ BUILD = Path(os.environ.get("WJIT_BUILD_DIR") or ROOT / "build").resolve()
 WJIT = BUILD / "bin" / "wjit"
 BUILT = Path(os.environ.get("WJIT_BENCH_DIR") or BUILD / "workloads").resolve()
 TOOLS = Path(os.environ.get("WJIT_TOOLCHAINS_DIR") or BUILD / "toolchains").resolve()
-GO = shutil.which("go", path=os.pathsep.join([str(TOOLS / "conda" / "bin"), os.environ.get("PATH", "")])) or ""
+TOOL_PATH = os.pathsep.join([str(TOOLS / "conda" / "bin"), os.environ.get("PATH", "")])
+GO, ZIG = (shutil.which(tool, path=TOOL_PATH) or "" for tool in ("go", "zig"))
+WAT_TRANSLATE = str(BUILD / "bin" / "wat-translate")
 
 LENGTHS = ["short", "medium", "long"]
 APPLICATIONS = ["ruby", "pandoc", "llvm"]
@@ -25,10 +27,13 @@ HELD_OUT = ["regex", "gofmt", "font", "voronoi"]
 # These use garbage collection. The first six are one program's kernels; wjit is not tuned on the last.
 KOTLIN = ["kotlin", *(f"kotlin-{kernel}" for kernel in ("trees", "collections", "interpreter", "text", "coroutines")),
           "tracer"]
+# Threads, wide arithmetic and relaxed SIMD. Not every peer has them.
+FEATURES = ["collatz", "multiply", "relaxed-dot"]
 # Each group has its own tables and means. A workload of none is listed with the programs, outside their means.
-GROUPS = {"applications": APPLICATIONS, "programs": PROGRAMS, "held-out": HELD_OUT, "kotlin": KOTLIN}
-# These come as Wasm, so they have no native build.
-READY_MADE = {"esbuild", "yosys", *APPLICATIONS, *KOTLIN}
+GROUPS = {"applications": APPLICATIONS, "programs": PROGRAMS, "held-out": HELD_OUT, "kotlin": KOTLIN,
+          "features": FEATURES}
+# These have no native build; most come as Wasm.
+READY_MADE = {"esbuild", "yosys", "collatz", "relaxed-dot", *APPLICATIONS, *KOTLIN}
 FOLDERS_READ = {"llvm": ["usr"]}
 # These are built one by one, and only if wanted. Some need more packages, which these paths prove.
 BUILT_APART: dict[str, dict[str, str]] = {
@@ -41,6 +46,8 @@ BUILT_APART: dict[str, dict[str, str]] = {
     "gofmt": {"Go (`./dev toolchains go` installs it)": glob.escape(GO)},
     "font": {"fonts-dejavu-core": "/usr/share/fonts/truetype/dejavu/DejaVuSerif.ttf"},
     "voronoi": {"libboost-dev": "/usr/include/boost/polygon"},
+    **{program: {"Zig (`./dev toolchains zig` installs it)": glob.escape(ZIG)} for program in ("collatz", "multiply")},
+    "relaxed-dot": {},
 }
 
 
@@ -105,5 +112,6 @@ def build_apart(workload: str) -> str | None:
     if absent := [package for package, proof in BUILT_APART[workload].items() if not glob.glob(proof)]:
         return f"it needs {', '.join(absent)}"
     print(f"Building {workload} in {BUILT}, once.", file=sys.stderr)
-    status = subprocess.run([SOURCES / "build", BUILT, workload], env={**os.environ, "GO": GO}).returncode
+    tools = {"GO": GO, "ZIG": ZIG, "WAT_TRANSLATE": WAT_TRANSLATE}
+    status = subprocess.run([SOURCES / "build", BUILT, workload], env={**os.environ, **tools}).returncode
     return "it could not be built" if status != 0 else None

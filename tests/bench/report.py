@@ -11,7 +11,8 @@ from engines import PROFILE_USES, RELEASE, Engine, Kind
 
 BEST_COLD = "best cold peer"
 YARDSTICKS = ["native", "cranelift-pre", "llvm-pre", BEST_COLD, "jsc", RELEASE, "wjit"]
-HEADINGS = {"applications": "Applications", "programs": "Programs", "held-out": "Held-out workloads"}
+HEADINGS = {"applications": "Applications", "programs": "Programs", "held-out": "Held-out workloads",
+            "kotlin": "Kotlin", "features": "Late features"}
 
 
 @dataclass

@@ -1,5 +1,6 @@
 /* Multiplies numbers of 256 bits, limb by limb, and feeds each product into the next. */
-#include <stdint.h>
+#include <inttypes.h>
+#include <stdio.h>
 
 enum { LIMBS = 4, ROUNDS = 30000000 };
 
@@ -26,9 +27,4 @@ int64_t run(void) {
     return (int64_t)a[0];
 }
 
-#ifndef __wasm__
-#include <inttypes.h>
-#include <stdio.h>
-
 int main(void) { printf("%" PRId64 "\n", run()); }
-#endif

@@ -62,6 +62,7 @@ target_sources(wjit_objects PRIVATE
     loader/library.c
     loader/loader.c
     loader/states.c
+    objects/account.c
     objects/constant.c
     objects/constant_objects.c
     objects/constant_tables.c

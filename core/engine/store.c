@@ -17,12 +17,17 @@ struct wj_finalizer {
     wj_finalizer *earlier;
 };
 
-wj_error *wj_store_new(wj_engine *engine, wj_store **store) {
+/* With no account, the store gets one of its own. */
+static wj_error *make_store(wj_engine *engine, wj_account *account, wj_store **store) {
     wj_whole_store *made = calloc(1, sizeof *made);
     *store = NULL;
-    if (!made) return wj_error_out_of_memory();
+    wj_account *held = !made ? NULL : account ? wj_account_hold(account) : wj_account_new();
+    if (!held) {
+        free(made);
+        return wj_error_out_of_memory();
+    }
     made->engine = engine;
-    wj_store_init(&made->objects, &engine->config);
+    wj_store_init(&made->objects, &engine->config, held);
     wj_heap_init(&made->heap, &made->objects);
     made->thread.code_map = &engine->code_map;
     if (!engine->small_address_space) {
@@ -32,6 +37,12 @@ wj_error *wj_store_new(wj_engine *engine, wj_store **store) {
     wj_thread_init(&made->thread, &made->objects, &wj_policy_tiering);
     *store = &made->objects;
     return NULL;
+}
+
+wj_error *wj_store_new(wj_engine *engine, wj_store **store) { return make_store(engine, NULL, store); }
+
+wj_error *wj_store_new_sibling(wj_store *sibling, wj_store **store) {
+    return make_store(wj_whole_store_of(sibling)->engine, sibling->account, store);
 }
 
 void wj_store_free(wj_store *store) {

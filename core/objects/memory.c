@@ -149,22 +149,36 @@ wj_error *wj_memory_hold(wj_store *store, wj_core_memory *memory) {
 }
 
 void wj_memory_release(wj_core_memory *memory) {
-    if (__atomic_sub_fetch(&memory->sharing->holders, 1, __ATOMIC_ACQ_REL) == 0) destroy(memory);
+    if (__atomic_sub_fetch(&memory->sharing->holders, 1, __ATOMIC_ACQ_REL) > 0) return;
+    wj_account_refund(memory->sharing->payer, memory->abi.size);
+    wj_account_release(memory->sharing->payer);
+    destroy(memory);
+}
+
+static wj_error *share(wj_store *store, wj_core_memory *memory) {
+    memory->sharing = malloc(sizeof *memory->sharing);
+    if (!memory->sharing) return wj_error_out_of_memory();
+    *memory->sharing = (wj_sharing){.config = store->config,
+                                    .payer = store->account,
+                                    .growth = PTHREAD_MUTEX_INITIALIZER,
+                                    .lock = PTHREAD_MUTEX_INITIALIZER};
+    return wj_memory_hold(store, memory);
 }
 
 static wj_error *make_shared(wj_store *store, wj_limits limits, bool guarded, wj_memory **memory) {
+    uint64_t size = limits.min * WJ_PAGE_SIZE;
+    if (!wj_store_charge_shared(store, store->account, size)) return wj_store_limit_error(store, "a memory", size);
     wj_core_memory *made = NULL;
     wj_error *error = make(limits, guarded, NULL, &made);
-    if (!made) return error;
-    made->sharing = malloc(sizeof *made->sharing);
-    if (made->sharing)
-        *made->sharing = (wj_sharing){store->config, 0, PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, NULL};
-    error = made->sharing ? wj_memory_hold(store, made) : wj_error_out_of_memory();
-    if (error)
+    if (made) error = share(store, made);
+    if (!made || error) {
         destroy(made);
-    else
-        *memory = &made->abi;
-    return error;
+        wj_account_refund(store->account, size);
+        return error;
+    }
+    wj_account_hold(store->account);
+    *memory = &made->abi;
+    return NULL;
 }
 
 wj_error *wj_memory_new(wj_store *store, wj_limits limits, const wj_image *image, wj_memory **memory) {
@@ -173,8 +187,8 @@ wj_error *wj_memory_new(wj_store *store, wj_limits limits, const wj_image *image
                             limits.min, page_limit(limits));
     uint64_t size = limits.min * WJ_PAGE_SIZE, label = label_of(limits, image);
     bool guarded = store->config->bounds == WJ_BOUNDS_GUARDED && !limits.is_64;
-    if (limits.is_shared && wj_store_has_room(store, size)) return make_shared(store, limits, guarded, memory);
-    if (limits.is_shared || !wj_store_charge(store, size)) return wj_store_limit_error(store, "a memory", size);
+    if (limits.is_shared) return make_shared(store, limits, guarded, memory);
+    if (!wj_store_charge(store, size)) return wj_store_limit_error(store, "a memory", size);
     wj_core_memory *made = guarded && store->spare_memories ? wj_spares_take(store->spare_memories, label) : NULL;
     wj_error *error = made ? NULL : make(limits, guarded, image, &made);
     if (!made || (guarded && !list_reservation(&store->reservations, (uintptr_t)made->abi.base))) {
@@ -214,12 +228,21 @@ void wj_memory_forget_image(wj_spares *spares, const wj_image *image) {
 
 void wj_memory_free_spares(wj_spares *spares) { wj_spares_clear(spares, destroy); }
 
+static bool grow_shared(wj_core_memory *memory, wj_store *store, uint64_t added) {
+    wj_account *payer = memory->sharing->payer;
+    if (store && !wj_store_charge_shared(store, payer, added)) return false;
+    if (!store) wj_account_add(payer, added);
+    if (resize(memory, memory->abi.size + added)) return true;
+    wj_account_refund(payer, added);
+    return false;
+}
+
 static bool grow(wj_core_memory *memory, wj_store *store, uint64_t pages) {
     if (pages == 0) return true;
     if (pages > page_limit(memory->limits) - memory->abi.size / WJ_PAGE_SIZE) return false;
     uint64_t added = pages * WJ_PAGE_SIZE, size = memory->abi.size + added;
     if (size > (memory->sharing ? memory->sharing->config : store->config)->max_memory) return false;
-    if (memory->sharing) return (!store || wj_store_has_room(store, added)) && resize(memory, size);
+    if (memory->sharing) return grow_shared(memory, store, added);
     if (!wj_store_charge(store, added)) return false;
     if (resize(memory, size)) return true;
     wj_store_refund(store, added);

@@ -7,10 +7,13 @@
 #include <wjit/runtime.h>
 #include <wjit/wjit.h>
 
+#include "core/objects/account.h"
+
 typedef struct wj_waiter wj_waiter;
 
 typedef struct wj_sharing {
     const wj_config *config; /* of its engine */
+    wj_account *payer;       /* of the store that made it; it has the whole size */
     uint32_t holders;        /* atomic */
     pthread_mutex_t growth;  /* held while its size changes, or is given to a guest */
     pthread_mutex_t lock;    /* of the waiters */

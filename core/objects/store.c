@@ -17,9 +17,9 @@ static bool charge_heap(void *store, int64_t bytes) {
     return bytes < 0 || wj_store_charge(store, bytes);
 }
 
-void wj_store_init(wj_store *store, const wj_config *config) {
+void wj_store_init(wj_store *store, const wj_config *config, wj_account *account) {
     store->config = config;
-    store->memory_limit = UINT64_MAX;
+    store->account = account;
     store->no_instance.abi.memory = &store->no_memory;
     store->no_instance.abi.table = &store->no_table;
     store->no_instance.abi.space = &store->collector.abi;
@@ -51,6 +51,8 @@ void wj_store_dispose(wj_store *store, void (*release)(wj_module *module)) {
         next = owned->next;
         free(owned);
     }
+    wj_account_refund(store->account, store->charged);
+    wj_account_release(store->account);
 }
 
 void *wj_store_allocate(wj_store *store, size_t size) {
@@ -61,17 +63,41 @@ void *wj_store_allocate(wj_store *store, size_t size) {
     return owned->data;
 }
 
-void wj_store_set_memory_limit(wj_store *store, uint64_t bytes) { store->memory_limit = bytes; }
+void wj_store_set_memory_limit(wj_store *store, uint64_t bytes) {
+    __atomic_store_n(&store->account->limit, bytes, __ATOMIC_RELAXED);
+}
 
-uint64_t wj_store_memory_used(const wj_store *store) {
-    uint64_t used = store->memory_used;
-    for (const wj_hold *hold = store->holds; hold; hold = hold->next) used += wj_memory_size(&hold->memory->abi);
-    return used;
+/* The bytes of its shared memories that another account pays for. They count against its limit too. */
+static uint64_t borrowed_bytes(const wj_store *store) {
+    uint64_t bytes = 0;
+    for (const wj_hold *hold = store->holds; hold; hold = hold->next)
+        if (hold->memory->sharing->payer != store->account) bytes += wj_memory_size(&hold->memory->abi);
+    return bytes;
+}
+
+uint64_t wj_store_memory_used(const wj_store *store) { return wj_account_used(store->account) + borrowed_bytes(store); }
+
+bool wj_store_charge(wj_store *store, uint64_t bytes) {
+    if (!wj_account_charge(store->account, bytes, borrowed_bytes(store))) return false;
+    store->charged += bytes;
+    return true;
+}
+
+void wj_store_refund(wj_store *store, uint64_t bytes) {
+    store->charged -= bytes;
+    wj_account_refund(store->account, bytes);
+}
+
+bool wj_store_charge_shared(wj_store *store, wj_account *payer, uint64_t bytes) {
+    if (payer == store->account) return wj_account_charge(payer, bytes, borrowed_bytes(store));
+    if (!wj_range_fits(wj_store_memory_used(store), bytes, wj_account_limit(store->account))) return false;
+    wj_account_add(payer, bytes);
+    return true;
 }
 
 wj_error *wj_store_limit_error(const wj_store *store, const char *what, uint64_t bytes) {
     return wj_error_new(WJ_ERROR_RESOURCE,
                         "out of memory: %s of %" PRIu64 " bytes is past the memory limit of %" PRIu64
                         " bytes, of which %" PRIu64 " are in use",
-                        what, bytes, store->memory_limit, wj_store_memory_used(store));
+                        what, bytes, wj_account_limit(store->account), wj_store_memory_used(store));
 }

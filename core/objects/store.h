@@ -3,6 +3,7 @@
 #define WJIT_CORE_STORE_H
 
 #include "core/collector/collector.h"
+#include "core/objects/account.h"
 #include "core/objects/instance.h"
 #include "core/objects/memory.h"
 #include "core/objects/namespace.h"
@@ -29,9 +30,10 @@ struct wj_store {
     wj_core_table *tables;
     wj_owned *owned;
     wj_reservations reservations;
-    wj_spares *spare_memories;          /* the engine's, or NULL to keep none */
-    uint64_t memory_used, memory_limit; /* bytes; the first leaves out shared memories */
-    wj_slot fuel;                       /* signed */
+    wj_spares *spare_memories; /* the engine's, or NULL to keep none */
+    wj_account *account;
+    uint64_t charged; /* its own part of that, which leaves out shared memories */
+    wj_slot fuel;     /* signed */
 
     /* All that the collector has to read, besides the stacks. */
     wj_root *roots;
@@ -47,8 +49,8 @@ struct wj_store {
     wj_heap *heap; /* for the layers above */
 };
 
-/* The store must be zeroed, and `config` must outlive it. */
-void wj_store_init(wj_store *store, const wj_config *config);
+/* The store must be zeroed, and `config` must outlive it. It takes over a hold on the account. */
+void wj_store_init(wj_store *store, const wj_config *config, wj_account *account);
 
 /* Frees all that the store holds, and passes each instance's module to `release`. */
 void wj_store_dispose(wj_store *store, void (*release)(wj_module *module));
@@ -59,18 +61,13 @@ static inline void wj_store_add_root(wj_store *store, wj_root *root, const wj_sl
     store->roots = root;
 }
 
-static inline bool wj_store_has_room(const wj_store *store, uint64_t bytes) {
-    return bytes == 0 || wj_range_fits(wj_store_memory_used(store), bytes, store->memory_limit);
-}
-
 /* Counts bytes that the guest is about to hold. Returns false, and counts nothing, if they would pass the limit. */
-static inline bool wj_store_charge(wj_store *store, uint64_t bytes) {
-    if (!wj_store_has_room(store, bytes)) return false;
-    store->memory_used += bytes;
-    return true;
-}
+bool wj_store_charge(wj_store *store, uint64_t bytes);
+void wj_store_refund(wj_store *store, uint64_t bytes);
 
-static inline void wj_store_refund(wj_store *store, uint64_t bytes) { store->memory_used -= bytes; }
+/* The same for bytes of a shared memory, which outlast the store, and so go to the account that pays for that. It is
+ * still the store's limit that can refuse them. */
+bool wj_store_charge_shared(wj_store *store, wj_account *payer, uint64_t bytes);
 
 /* The error for a charge that was refused. `what` is such as "a table". */
 wj_error *wj_store_limit_error(const wj_store *store, const char *what, uint64_t bytes);

@@ -195,7 +195,6 @@ static wj_error *define_plugins(const void *data, wj_store *store, wj_store *sib
 /* A plugin may replace thread-spawn too. */
 static int define_imports(run *state) {
     state->threads = (cli_threads){state->options,
-                                   state->engine,
                                    main_module(state),
                                    state->store,
                                    define_plugins,

@@ -89,7 +89,6 @@ static wj_error *spawn(void *data, wj_instance *caller, wj_slot *slots);
 
 static wj_error *furnish(cli_threads *group, wj_store *store, wj_store *spawner) {
     const cli_options *options = group->options;
-    if (options->memory_limit) wj_store_set_memory_limit(store, options->memory_limit);
     wj_error *error = wj_define_function(store, SPAWN_MODULE, SPAWN, "i:i", spawn, group);
     if (!error) error = group->define_plugins(group->data, store, spawner);
     const wj_extern_info *import;
@@ -101,12 +100,14 @@ static wj_error *furnish(cli_threads *group, wj_store *store, wj_store *spawner)
     return error || !options->trap_unknown_imports ? error : wj_define_trapping_imports(store, group->module);
 }
 
-/* With the lock held. A run has one budget, however many threads it starts. */
+/* With the lock held. A run has one budget, however many threads it starts. The shares shrink as threads are added,
+ * since halving each time would leave nothing of any budget after 64. */
 static void share_fuel(cli_threads *group, wj_store *spawner, wj_store *store) {
     uint64_t all = wj_store_fuel(spawner) + group->spare_fuel;
+    uint64_t share = all / (group->count + 2);
     group->spare_fuel = 0;
-    wj_error_free(wj_store_set_fuel(spawner, all - all / 2));
-    wj_error_free(wj_store_set_fuel(store, all / 2));
+    wj_error_free(wj_store_set_fuel(spawner, all - share));
+    wj_error_free(wj_store_set_fuel(store, share));
 }
 
 /* With the lock held. Returns the thread's id, or -1. */
@@ -150,7 +151,7 @@ static wj_error *spawn(void *data, wj_instance *caller, wj_slot *slots) {
     if (!thread) return NULL;
 
     *thread = (cli_thread){.group = group, .argument = argument};
-    wj_error *error = wj_store_new(group->engine, &thread->store);
+    wj_error *error = wj_store_new_sibling(wj_instance_store(caller), &thread->store);
     if (!error) error = furnish(group, thread->store, wj_instance_store(caller));
     pthread_mutex_lock(&group->lock);
     if (!error) id = start(group, thread, wj_instance_store(caller));

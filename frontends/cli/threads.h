@@ -11,7 +11,6 @@ typedef struct cli_thread cli_thread;
 /* A run's threads, but for the first. The caller fills in the fields up to `data`, and initializes the next two. */
 typedef struct cli_threads {
     const cli_options *options;
-    wj_engine *engine;
     wj_module *module;
     wj_store *first; /* the first thread's */
     /* Gives a new thread's store the plugins that the spawning thread's has. */

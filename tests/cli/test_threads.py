@@ -14,6 +14,7 @@ PROGRAM = """(module
   (import "wasi_snapshot_preview1" "path_open"
     (func $path_open (param i32 i32 i32 i32 i32 i64 i64 i32 i32) (result i32)))
   (memory (export "memory") (import "env" "memory") 1 10 shared)
+  (table 0 funcref)
   (data $start "\\40\\00\\00\\00\\05\\00\\00\\00" "\\50\\00\\00\\00\\05\\00\\00\\00" "................" "notes")
   (func $count (param $at i32)
     (drop (i32.atomic.rmw.add (local.get $at) (i32.const 1)))
@@ -123,6 +124,17 @@ class ThreadsTest(WjitTest):
         main, thread = SPAWN * 4 + ended(4), repeat(10000, "")
         self.run_program(main, thread, "--fuel", 4000000)
         self.assertIn("out of fuel", self.run_program(main, thread, "--fuel", 200000, status=134).stderr)
+
+    def test_a_budget_of_fuel_reaches_many_threads(self):
+        self.run_program(SPAWN * 80 + begun(80), STUCK["waits"], "--fuel", 10**8)
+
+    def test_threads_share_one_memory_limit(self):
+        """Each thread's table would fit alone, and two fit together. The status counts those that could grow."""
+        thread = f"""(drop (i32.atomic.rmw.add (i32.const 12)
+                       (i32.eqz (table.grow (ref.null func) (i32.const 50000)))))
+                     (call $count (i32.const 4)) {STUCK["waits"]}"""
+        main = SPAWN * 6 + ended(6) + "(call $exit (i32.atomic.load (i32.const 12)))"
+        self.run_program(main, thread, "--memory-limit", "1M", status=2)
 
     def test_threads_share_their_code(self):
         summary = self.run_program(SPAWN * 40 + ended(40), "", "--sync-compile", "--jit-summary").stderr

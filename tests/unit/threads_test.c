@@ -179,6 +179,27 @@ static void a_shared_memory_counts_in_each_store(void **state) {
     close_world(&here);
 }
 
+static void siblings_have_one_memory_limit(void **state) {
+    (void)state;
+    world here;
+    open_world(&here, CONFIG());
+    wj_store_set_memory_limit(here.store, 4 * WJ_PAGE_SIZE);
+    wj_store *sibling = NULL;
+    expect_success(wj_store_new_sibling(here.store, &sibling));
+    expect_success(wj_define_extern(here.store, NAME("env"), NAME("memory"), make_shared(sibling)));
+    add_instance(&here, WAITING);
+    expect_success(wj_define_memory(sibling, "env", "private", (wj_limits){.min = 1}));
+    expect_success(wj_define_memory(sibling, "env", "unused", SHARED));
+    assert_int_equal(call(&here, "grow", 1), 1);
+    assert_int_equal(call(&here, "grow", 1), -1);
+    expect_error(wj_define_memory(sibling, "env", "more", SHARED), WJ_ERROR_RESOURCE, "past the memory limit");
+    assert_int_equal(wj_store_memory_used(sibling), 4 * WJ_PAGE_SIZE);
+    wj_store_free(sibling);
+    assert_int_equal(wj_store_memory_used(here.store), 2 * WJ_PAGE_SIZE);
+    assert_int_equal(call(&here, "grow", 2), 2);
+    close_world(&here);
+}
+
 static void misuse_is_refused(void **state) {
     (void)state;
     world here, there;
@@ -215,6 +236,7 @@ int main(void) {
         cmocka_unit_test(a_notify_wakes_only_its_own_address_and_an_interrupt_any),
         cmocka_unit_test(a_shared_memory_outlives_its_maker_and_never_moves),
         cmocka_unit_test(a_shared_memory_counts_in_each_store),
+        cmocka_unit_test(siblings_have_one_memory_limit),
         cmocka_unit_test(misuse_is_refused),
         cmocka_unit_test(a_backend_that_cannot_share_gets_no_such_module),
     };

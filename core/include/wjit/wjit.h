@@ -314,6 +314,9 @@ WJ_EXPORT wj_error *wj_module_use_profile(wj_module *module, const wj_saved_prof
 /* ---- Stores and instances. An instance, and all that a wj_extern can point to, lives as long as its store. */
 
 WJ_EXPORT wj_error *wj_store_new(wj_engine *engine, wj_store **store);
+/* A store for another thread of the same guest. It has the sibling's engine, and the two have one memory limit, which
+ * counts what both hold. Either may be freed first. */
+WJ_EXPORT wj_error *wj_store_new_sibling(wj_store *sibling, wj_store **store);
 /* Not while one of its calls is running. */
 WJ_EXPORT void wj_store_free(wj_store *store);
 /* Has wj_store_free call `finalizer`, the latest first and before it frees anything. It must not use the store. */

@@ -196,6 +196,7 @@ static wj_error *define_plugins(const void *data, wj_store *store, wj_store *sib
 static int define_imports(run *state) {
     state->threads = (cli_threads){state->options,
                                    main_module(state),
+                                   state->report,
                                    state->store,
                                    define_plugins,
                                    state,

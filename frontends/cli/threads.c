@@ -78,9 +78,11 @@ static void leave(cli_thread *thread, wj_error *outcome) {
 static void *run_thread(void *data) {
     cli_thread *thread = data;
     wj_instance *instance = NULL;
-    wj_error *error = wj_instantiate(thread->store, thread->group->module, &instance);
+    wj_error *error = thread->group->report ? wj_report_join(thread->group->report) : NULL;
+    if (!error) error = wj_instantiate(thread->store, thread->group->module, &instance);
     const wj_val arguments[] = {{.type = WJ_I32, .i32 = thread->id}, {.type = WJ_I32, .i32 = thread->argument}};
     if (!error) error = wj_call(wj_instance_func(instance, START), arguments, 2, NULL, 0);
+    wj_report_leave();
     leave(thread, error);
     return NULL;
 }

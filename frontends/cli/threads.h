@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "frontends/cli/options.h"
+#include "frontends/report/report.h"
 
 typedef struct cli_thread cli_thread;
 
@@ -12,7 +13,8 @@ typedef struct cli_thread cli_thread;
 typedef struct cli_threads {
     const cli_options *options;
     wj_module *module;
-    wj_store *first; /* the first thread's */
+    wj_report *report; /* or NULL */
+    wj_store *first;   /* the first thread's */
     /* Gives a new thread's store the plugins that the spawning thread's has. */
     wj_error *(*define_plugins)(const void *data, wj_store *store, wj_store *sibling);
     const void *data;

@@ -29,16 +29,34 @@ static void charge_compilation(wj_report *report, uint32_t index, const wj_compi
     add_chore(report, index, WJ_IN_COMPILER, NULL, "compiler");
 }
 
+static int samples_by_thread_and_time(const void *left, const void *right) {
+    const wj_sample *a = left, *b = right;
+    return a->thread != b->thread ? wj_compare(a->thread, b->thread) : wj_compare(a->ns, b->ns);
+}
+
+static int compilations_by_thread_and_time(const void *left, const void *right) {
+    const wj_compilation *a = left, *b = right;
+    return a->thread != b->thread ? wj_compare(a->thread, b->thread) : wj_compare(a->event.start_ns, b->event.start_ns);
+}
+
+static bool comes_before(const wj_report *report, const wj_compilation *compilation, const wj_sample *sample) {
+    if (compilation->thread != sample->thread) return compilation->thread < sample->thread;
+    return report->origin_ns + compilation->event.start_ns + compilation->event.duration_ns < sample->ns;
+}
+
 /* A thread's compilations end in the order that they began, so one pass over both lists will do. */
 static void classify_by_time(wj_report *report) {
+    qsort(report->sampler.samples, report->sampler.count, sizeof(wj_sample), samples_by_thread_and_time);
+    qsort(report->compilations.items, report->compilations.count, sizeof(wj_compilation),
+          compilations_by_thread_and_time);
     const wj_compilation *next = report->compilations.items, *end = next + report->compilations.count;
     for (uint32_t i = 0; i < report->sampler.count; i++) {
-        uint64_t ns = report->sampler.samples[i].ns, origin = report->origin_ns;
-        while (next < end && (!next->in_place || origin + next->event.start_ns + next->event.duration_ns < ns)) next++;
+        const wj_sample *sample = &report->sampler.samples[i];
+        while (next < end && comes_before(report, next, sample)) next++;
         report->activities[i] = WJ_IN_RUNTIME;
-        if (next < end && origin + next->event.start_ns <= ns)
+        if (next < end && next->thread == sample->thread && report->origin_ns + next->event.start_ns <= sample->ns)
             charge_compilation(report, i, &next->event);
-        else if (ns < report->loaded_ns)
+        else if (sample->ns < report->loaded_ns)
             add_chore(report, i, WJ_IN_LOADING, NULL, "loading");
     }
 }

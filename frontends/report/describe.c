@@ -49,7 +49,7 @@ static json_t *describe_subject(const wj_json *json, const wj_subject *subject) 
         compilations =
             wj_json_append(json, compilations,
                            json->pack("{si sb sb sb sf sf si}", "tier", (int)event->tier, "atLoop", event->at_loop,
-                                      "declined", event->declined != NULL, "inPlace", compilation->in_place, "start",
+                                      "declined", event->declined != NULL, "inPlace", compilation->thread != 0, "start",
                                       microseconds(event->start_ns), "took", microseconds(event->duration_ns),
                                       "codeBytes", (int)event->code_bytes));
     }

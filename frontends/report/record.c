@@ -18,14 +18,14 @@ const char *wj_report_keep(wj_report *report, const char *text) {
     return text ? memcpy(WJ_NEW(&report->arena, char, strlen(text) + 1), text, strlen(text) + 1) : NULL;
 }
 
-static bool is_guest(const wj_report *report) { return pthread_equal(pthread_self(), report->guest); }
+/* It awaits the end of this thread's compilation. */
+static _Thread_local const char *listing;
 
 static void keep_listing(void *data) {
     const message *said = data;
     wj_report *report = said->report;
     report->listing_bytes += strlen(said->text);
-    report->listings[is_guest(report)] =
-        report->listing_bytes <= MOST_LISTING_BYTES ? wj_report_keep(report, said->text) : NULL;
+    listing = report->listing_bytes <= MOST_LISTING_BYTES ? wj_report_keep(report, said->text) : NULL;
 }
 
 static void keep_compilation(void *data) {
@@ -38,10 +38,9 @@ static void keep_compilation(void *data) {
     event.declined = wj_report_keep(report, event.declined);
     event.notes = wj_report_keep(report, event.notes);
     event.decisions = wj_report_keep(report, event.decisions);
-    bool in_place = is_guest(report);
     WJ_PUSH(&report->arena, report->compilations,
-            (wj_compilation){.event = event, .listing = report->listings[in_place], .in_place = in_place});
-    report->listings[in_place] = NULL;
+            (wj_compilation){.event = event, .listing = listing, .thread = wj_sampled_thread()});
+    listing = NULL;
 }
 
 static void on_dump(void *data, const char *text) {
@@ -66,7 +65,6 @@ wj_error *wj_report_start(wj_config *config, wj_report_format format, wj_report 
     if (!made) return wj_error_out_of_memory();
     made->format = format;
     made->listener = *config;
-    made->guest = pthread_self();
     wj_error *error = format == WJ_REPORT_HTML ? wj_report_check_page() : NULL;
     if (!error) error = wj_sampler_start(&made->sampler);
     if (error) {
@@ -89,6 +87,10 @@ void wj_report_mark_loaded(wj_report *report, wj_engine *engine) {
     report->loaded_ns = wj_now_ns();
     __atomic_store_n(&report->sampler.loader, &engine->loader, __ATOMIC_RELAXED);
 }
+
+wj_error *wj_report_join(wj_report *report) { return wj_sampler_join(&report->sampler); }
+
+void wj_report_leave(void) { wj_sampler_leave(); }
 
 void wj_report_stop(wj_report *report, wj_engine *engine) {
     wj_sampler_stop(&report->sampler);

@@ -2,7 +2,6 @@
 #ifndef WJIT_REPORT_RECORD_H
 #define WJIT_REPORT_RECORD_H
 
-#include <pthread.h>
 #include <stdio.h>
 
 #include <wjit/arena.h>
@@ -29,7 +28,7 @@ enum { WJ_REPORT_NAME_CAPACITY = 1024 };
 typedef struct wj_compilation {
     wj_compile_event event;              /* with copies of its strings, but without the two names */
     const char *listing;                 /* the backend's dump of its machine code, or NULL */
-    bool in_place;                       /* on the guest's thread */
+    pid_t thread;                        /* of the guest's that did it in place; or 0 */
     uint32_t first_sample, sample_count; /* in wj_report.code_samples */
 } wj_compilation;
 
@@ -59,21 +58,17 @@ typedef struct wj_chore {
     uint8_t activity;
 } wj_chore;
 
-enum { WJ_REPORT_THREADS = 2 }; /* that compile: the guest's, and the engine's */
-
 struct wj_report {
     wj_report_format format;
     wj_report_title title;
     wj_sampler sampler;
-    wj_config listener; /* the config as it came */
-    pthread_t guest;
+    wj_config listener;                        /* the config as it came */
     uint64_t origin_ns, loaded_ns, stopped_ns; /* events count their time from the first */
 
     /* Written by the engine's callbacks, one at a time. */
     wj_arena arena;
     bool out_of_memory;
     WJ_ARRAY(wj_compilation) compilations;
-    const char *listings[WJ_REPORT_THREADS]; /* each awaits the end of its compilation */
     size_t listing_bytes;
 
     /* From wj_report_analyze. A node's `frame` counts through the subjects, and then the chores. */

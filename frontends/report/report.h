@@ -1,4 +1,4 @@
-/* A run as a page, or as text. A report listens to an engine's compilations, and samples the thread that made it. */
+/* A run as a page, or as text. A report listens to an engine's compilations, and samples the guest's threads. */
 #ifndef WJIT_REPORT_REPORT_H
 #define WJIT_REPORT_REPORT_H
 
@@ -22,6 +22,10 @@ wj_error *wj_report_start(wj_config *config, wj_report_format format, wj_report 
 
 /* Ends the time that counts as loading. From now until the report is written, no module may be freed. */
 void wj_report_mark_loaded(wj_report *report, wj_engine *engine);
+
+/* Another thread of the guest is sampled between these two, which it calls itself before the report is stopped. */
+wj_error *wj_report_join(wj_report *report);
+void wj_report_leave(void);
 
 /* Stops sampling, and silences the engine. */
 void wj_report_stop(wj_report *report, wj_engine *engine);

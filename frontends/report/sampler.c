@@ -1,9 +1,12 @@
-/* A timer signals the thread by the wall clock, since CPU clocks tick too seldom for a short run. The handler only
- * stores an address and a stack; what they mean is worked out afterwards. A blocking call that it breaks is begun
- * again, by the kernel or by the host function, as after an interrupt that was not meant for it. */
+/* A timer signals the first thread by the wall clock, since CPU clocks tick too seldom for a short run. Any other goes
+ * by its CPU clock all the same, or a thousand idle threads would leave time for nothing but their signals.
+ *
+ * The handler only stores an address and a stack; what they mean is worked out afterwards. A blocking call that it
+ * breaks is begun again, by the kernel or by the host function, as after an interrupt that was not meant for it. */
 #include "frontends/report/sampler.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,17 +27,28 @@ typedef struct call_stack {
     jmp_buf full;
 } call_stack;
 
-static void set_interval(wj_sampler *sampler, uint64_t nanoseconds) {
-    struct timespec interval = wj_timespec_of(nanoseconds);
-    sampler->interval_ns = nanoseconds;
-    timer_settime(sampler->timer, 0, &(struct itimerspec){interval, interval}, NULL);
+typedef struct ticker {
+    wj_sampler *sampler; /* NULL unless its thread is being sampled */
+    pid_t thread;
+    timer_t timer;
+    uint64_t interval_ns; /* follows the sampler's at the next tick */
+} ticker;
+
+static _Thread_local ticker own __attribute__((tls_model("initial-exec")));
+
+static void follow_interval(void) {
+    uint64_t wanted_ns = __atomic_load_n(&own.sampler->interval_ns, __ATOMIC_RELAXED);
+    if (own.interval_ns == wanted_ns) return;
+    struct timespec interval = wj_timespec_of(wanted_ns);
+    own.interval_ns = wanted_ns;
+    timer_settime(own.timer, 0, &(struct itimerspec){interval, interval}, NULL);
 }
 
 /* However long the run, the samples stay evenly spread, and bounded. */
 static void thin_out(wj_sampler *sampler) {
     sampler->count /= 2;
     for (uint32_t i = 0; i < sampler->count; i++) sampler->samples[i] = sampler->samples[2 * i + 1];
-    set_interval(sampler, 2 * sampler->interval_ns);
+    __atomic_store_n(&sampler->interval_ns, 2 * sampler->interval_ns, __ATOMIC_RELAXED);
 }
 
 /* A walk cannot be told to stop, and a stack may be a million calls deep. */
@@ -65,6 +79,7 @@ static void take_stack(const wj_sampler *sampler, const ucontext_t *context, boo
 
 static wj_sample observe(wj_sampler *sampler, const ucontext_t *context) {
     wj_sample sample = {.ns = wj_now_ns(), .address = wj_context_address(context), .offset = WJ_NONE, .node = WJ_ROOT};
+    sample.thread = own.thread;
     sample.is_in_host = wj_stacks.current == &wj_stacks.own;
     call_stack stack = {0};
     take_stack(sampler, context, sample.is_in_host, &stack);
@@ -76,50 +91,74 @@ static wj_sample observe(wj_sampler *sampler, const ucontext_t *context) {
     return sample;
 }
 
-static void take_sample(int number, siginfo_t *info, void *context) {
-    (void)number;
-    if (info->si_code != SI_TIMER) return;
-    int saved_errno = errno;
-    wj_sampler *sampler = info->si_value.sival_ptr;
-    wj_sample sample = observe(sampler, context);
-    /* Ticks that came while the thread was off the processor count for where it stood. */
-    sample.ns -= (uint64_t)info->si_overrun * sampler->interval_ns;
-    for (int missed = info->si_overrun; missed >= 0 && sampler->count < WJ_MOST_SAMPLES; missed--) {
-        sampler->samples[sampler->count++] = sample;
-        sample.ns += sampler->interval_ns;
+/* Ticks that the thread missed, off the processor or between two of its clock's, count for where it stands. */
+static void add_samples(wj_sampler *sampler, wj_sample sample, uint64_t ticks) {
+    uint64_t count = ticks * own.interval_ns / sampler->interval_ns;
+    for (; count > 0 && sampler->count < WJ_MOST_SAMPLES; count--) {
+        sampler->samples[sampler->count] = sample;
+        sampler->samples[sampler->count++].ns -= (count - 1) * sampler->interval_ns;
     }
     if (sampler->count == WJ_MOST_SAMPLES) thin_out(sampler);
+}
+
+static void take_sample(int number, siginfo_t *info, void *context) {
+    (void)number;
+    wj_sampler *sampler = own.sampler;
+    if (info->si_code != SI_TIMER || !sampler) return;
+    int saved_errno = errno;
+    while (__atomic_test_and_set(&sampler->is_busy, __ATOMIC_ACQUIRE)) sched_yield();
+    add_samples(sampler, observe(sampler, context), (uint64_t)info->si_overrun + 1);
+    __atomic_clear(&sampler->is_busy, __ATOMIC_RELEASE);
+    follow_interval();
     errno = saved_errno;
+}
+
+static wj_error *start_ticking(wj_sampler *sampler, clockid_t clock) {
+    wj_error *error = wj_signals_prepare_thread();
+    if (error) return error;
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGPROF};
+    event._sigev_un._tid = gettid();
+    timer_t timer;
+    if (timer_create(clock, &event, &timer) != 0)
+        return wj_error_new(WJ_ERROR_RESOURCE, "cannot make the report's timer: %s", strerror(errno));
+    own = (ticker){.sampler = sampler, .thread = gettid(), .timer = timer};
+    sigset_t needed;
+    sigemptyset(&needed);
+    sigaddset(&needed, SIGPROF);
+    pthread_sigmask(SIG_UNBLOCK, &needed, NULL);
+    follow_interval();
+    return NULL;
 }
 
 wj_error *wj_sampler_start(wj_sampler *sampler) {
     sampler->samples = calloc(WJ_MOST_SAMPLES, sizeof *sampler->samples);
     sampler->tree = (wj_tree){calloc(WJ_MOST_NODES, sizeof(wj_node)), 1, WJ_MOST_SAMPLED_NODES};
-    wj_error *error = sampler->samples && sampler->tree.nodes ? wj_signals_prepare_thread() : wj_error_out_of_memory();
-    if (error) return error;
-    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGPROF, .sigev_value.sival_ptr = sampler};
-    event._sigev_un._tid = gettid();
-    if (timer_create(CLOCK_MONOTONIC, &event, &sampler->timer) != 0)
-        return wj_error_new(WJ_ERROR_RESOURCE, "cannot make the report's timer: %s", strerror(errno));
+    if (!sampler->samples || !sampler->tree.nodes) return wj_error_out_of_memory();
 
     /* It runs on the signal stack, since the guest's may be all but full. An interrupt waits, so that it finds the
      * guest's code and not this. */
     struct sigaction action = {.sa_sigaction = take_sample, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
     sigfillset(&action.sa_mask);
     sigaction(SIGPROF, &action, &sampler->displaced);
-    sigset_t needed;
-    sigemptyset(&needed);
-    sigaddset(&needed, SIGPROF);
-    pthread_sigmask(SIG_UNBLOCK, &needed, NULL);
     sampler->running = true;
-    set_interval(sampler, FIRST_INTERVAL_NS);
-    return NULL;
+    sampler->interval_ns = FIRST_INTERVAL_NS;
+    return start_ticking(sampler, CLOCK_MONOTONIC);
 }
+
+wj_error *wj_sampler_join(wj_sampler *sampler) { return start_ticking(sampler, CLOCK_THREAD_CPUTIME_ID); }
+
+void wj_sampler_leave(void) {
+    if (!own.sampler) return;
+    own.sampler = NULL;
+    timer_delete(own.timer);
+}
+
+pid_t wj_sampled_thread(void) { return own.sampler ? own.thread : 0; }
 
 void wj_sampler_stop(wj_sampler *sampler) {
     if (!sampler->running) return;
     sampler->running = false;
-    timer_delete(sampler->timer);
+    wj_sampler_leave();
     /* Ignoring a signal drops one that is still pending. */
     signal(SIGPROF, SIG_IGN);
     sigaction(SIGPROF, &sampler->displaced, NULL);

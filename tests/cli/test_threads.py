@@ -136,6 +136,17 @@ class ThreadsTest(WjitTest):
         main = SPAWN * 6 + ended(6) + "(call $exit (i32.atomic.load (i32.const 12)))"
         self.run_program(main, thread, "--memory-limit", "1M", status=2)
 
+    def test_the_report_samples_every_thread(self):
+        """The threads' work takes far longer than a tick of their clocks. Those that only wait add nothing."""
+        work = repeat(30_000_000, "(i32.store (local.get $at) (local.get $i))")
+        thread = f"(if (local.get $argument) (then {work}) (else {STUCK['waits']}))"
+        main = SPAWN * 20 + "(drop (call $spawn (i32.const 1)))" * 2 + ended(2)
+        folded = self.run_program(main, thread, "--only", "tier0", "--report", "-", "--report-format", "folded").stderr
+        samples = {stack: int(count) for stack, count in (line.rsplit(" ", 1) for line in folded.splitlines())}
+        self.assertIn("_start;await;[memory.atomic.wait32]", samples)
+        waiting = samples.get("wasi_thread_start;await;[memory.atomic.wait32]", 0)
+        self.assertGreater(samples["wasi_thread_start"], waiting)
+
     def test_threads_share_their_code(self):
         summary = self.run_program(SPAWN * 40 + ended(40), "", "--sync-compile", "--jit-summary").stderr
         self.assertEqual([summary.count(f":count(i32) [{tier}]") for tier in ("Tier0", "Tier1")], [1, 1], summary)

@@ -81,7 +81,7 @@ function showOverview() {
   byId("facts").append([`${run.outcome} after ${time(run.length)}`,
     `${plural(run.functions.length, "function")}, ${count(optimized)} in Tier1`,
     `${time(inBackground)} of compiling in the background`, run.heap, "wjit " + run.version].filter(Boolean).join(" \u00b7 "));
-  byId("sampling").append(`${plural(sampleCount, "sample")} of the guest's thread, one every ${time(run.interval)}`);
+  byId("sampling").append(`${plural(sampleCount, "sample")} of the guest, one every ${time(run.interval)}`);
   ACTIVITIES.forEach(({ title, color }, activity) => {
     if (shares[activity] === 0 && activity > TIER1) return;
     byId("shares").append(segment(shares[activity], color, title));

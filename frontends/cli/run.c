@@ -201,7 +201,7 @@ static int define_imports(run *state) {
                                    define_plugins,
                                    state,
                                    .lock = PTHREAD_MUTEX_INITIALIZER,
-                                   .none_left = PTHREAD_COND_INITIALIZER};
+                                   .progress = PTHREAD_COND_INITIALIZER};
     wj_error *error = state->component.loaded ? NULL : cli_threads_begin(&state->threads);
     return cli_report(error ? error : define_plugins(state, state->store, NULL));
 }

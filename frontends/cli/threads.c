@@ -4,6 +4,7 @@
 #include "frontends/cli/threads.h"
 
 #include <stdlib.h>
+#include <time.h>
 
 #include "frontends/cli/messages.h"
 
@@ -12,6 +13,7 @@
 #define START "wasi_thread_start"
 
 enum { LAST_ID = 0x1fffffff }; /* a guest's locks use the bits above */
+enum { REPEAT_NS = 10000000, NS_PER_SECOND = 1000000000 };
 
 struct cli_thread {
     cli_threads *group;
@@ -35,21 +37,38 @@ wj_error *cli_define_shared_memories(wj_store *store, const wj_module *module) {
 
 /* ---- Ending. */
 
-/* With the lock held. It takes the outcome, which counts only if it is the first. */
-static void end_all(cli_threads *group, wj_error *outcome) {
+/* With the lock held, which it gives up for a moment. An interrupt needs a thread to repeat its signal, and a guest
+ * that spawns may have left the system no room for one. So whoever awaits an interrupt's effect sends it again. */
+static void pause_briefly(cli_threads *group) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    long ns = now.tv_nsec + REPEAT_NS;
+    struct timespec until = {now.tv_sec + ns / NS_PER_SECOND, ns % NS_PER_SECOND};
+    pthread_cond_clockwait(&group->progress, &group->lock, CLOCK_MONOTONIC, &until);
+}
+
+/* With the lock held. It takes the outcome, which counts only if it is the first; and returns whether it was. */
+static bool decide(cli_threads *group, wj_error *outcome) {
     if (group->is_ending) {
         wj_error_free(outcome);
-        return;
+        return false;
     }
     group->is_ending = true;
     group->outcome = outcome;
+    return true;
+}
+
+/* With the lock held. */
+static void interrupt_spawned(const cli_threads *group) {
     for (const cli_thread *thread = group->running; thread; thread = thread->next) wj_store_interrupt(thread->store);
 }
 
 wj_error *cli_threads_end(cli_threads *threads, wj_error *outcome) {
     pthread_mutex_lock(&threads->lock);
-    end_all(threads, outcome);
-    while (threads->count > 0) pthread_cond_wait(&threads->none_left, &threads->lock);
+    decide(threads, outcome);
+    threads->first_has_ended = true;
+    pthread_cond_broadcast(&threads->progress);
+    for (; threads->count > 0; pause_briefly(threads)) interrupt_spawned(threads);
     pthread_mutex_unlock(&threads->lock);
     return threads->outcome;
 }
@@ -62,14 +81,16 @@ static void leave(cli_thread *thread, wj_error *outcome) {
     while (*link != thread) link = &(*link)->next;
     *link = thread->next;
     group->spare_fuel += wj_store_fuel(thread->store);
-    if (outcome && !group->is_ending) wj_store_interrupt(group->first);
-    if (outcome) end_all(group, outcome);
+    if (outcome && decide(group, outcome)) {
+        interrupt_spawned(group);
+        for (; !group->first_has_ended; pause_briefly(group)) wj_store_interrupt(group->first);
+    }
     pthread_mutex_unlock(&group->lock);
 
     wj_store_free(thread->store);
     free(thread);
     pthread_mutex_lock(&group->lock);
-    if (--group->count == 0) pthread_cond_signal(&group->none_left);
+    if (--group->count == 0) pthread_cond_broadcast(&group->progress);
     pthread_mutex_unlock(&group->lock);
 }
 

@@ -19,13 +19,13 @@ typedef struct cli_threads {
     wj_error *(*define_plugins)(const void *data, wj_store *store, wj_store *sibling);
     const void *data;
 
-    pthread_cond_t none_left;
-    pthread_mutex_t lock; /* of all that follows */
+    pthread_cond_t progress; /* the first thread has ended, or the last of the others */
+    pthread_mutex_t lock;    /* of all that follows */
     cli_thread *running;
     uint32_t count, last_id;
     uint64_t spare_fuel; /* that threads have left at their end */
-    bool is_ending;
-    wj_error *outcome; /* why it is; or NULL */
+    bool is_ending, first_has_ended;
+    wj_error *outcome; /* why it is ending; or NULL */
 } cli_threads;
 
 /* Defines `thread-spawn` in the first thread's store, if the module imports it. */

@@ -1,7 +1,9 @@
 """wasi-threads in the command."""
 import os
+import resource
+from subprocess import PIPE
 
-from support import TIERS, WjitTest, cached
+from support import PATIENCE, TIERS, WJIT, WjitTest, cached
 
 # The words at 0 and 4 count the threads that have begun and ended. Nobody changes the one at 8.
 PROGRAM = """(module
@@ -111,6 +113,37 @@ class ThreadsTest(WjitTest):
                     result = self.run_program(SPAWN + stuck, stuck, "--timeout", "50ms", *TIERS[tier], status=134)
                     self.assertIn("timeout", result.stderr)
 
+    def end_with_no_room(self, main, thread):
+        """Without a thread to repeat it, an interrupt is one signal, and that is lost if it finds the core copying."""
+        process = self.spawn(WJIT, "--only", "tier1", self.write("m.wat", PROGRAM.format(main=main, thread=thread)),
+                             stdin=PIPE)
+        process.stdout.read(1)
+        resource.prlimit(process.pid, resource.RLIMIT_AS, (0, 0))
+        process.stdin.close()
+        self.assertEqual(process.wait(PATIENCE), 7)
+
+    # A sanitizer cannot do without address space, and may hold a signal back.
+    if "sanitize" not in cached("CMAKE_C_FLAGS"):
+        def test_all_end_though_the_system_has_no_room_for_another_thread(self):
+            copy = "(memory.copy (i32.const 8192) (i32.const 16384) (i32.add (i32.load (i32.const 8)) (i32.const 100)))"
+            busy = f"(call $count (i32.const 4)) (loop {copy} (br 0))"
+            end = f"""(drop (call $write (i32.const 1) (local.get $at))) {STUCK["reads"]} (call $exit (i32.const 7))"""
+            self.end_with_no_room(SPAWN * 6 + ended(6) + end, busy)
+            for _ in range(6):
+                self.end_with_no_room(SPAWN + busy, ended(1) + end)
+
+        def test_the_report_samples_every_thread(self):
+            """The threads' work takes far longer than a tick of their clocks. Those that only wait add nothing."""
+            work = repeat(30_000_000, "(i32.store (local.get $at) (local.get $i))")
+            thread = f"(if (local.get $argument) (then {work}) (else {STUCK['waits']}))"
+            main = SPAWN * 20 + "(drop (call $spawn (i32.const 1)))" * 2 + ended(2)
+            flags = "--only", "tier0", "--report", "-", "--report-format", "folded"
+            folded = self.run_program(main, thread, *flags).stderr
+            samples = {stack: int(count) for stack, count in (line.rsplit(" ", 1) for line in folded.splitlines())}
+            self.assertIn("_start;await;[memory.atomic.wait32]", samples)
+            waiting = samples.get("wasi_thread_start;await;[memory.atomic.wait32]", 0)
+            self.assertGreater(samples["wasi_thread_start"], waiting)
+
     def test_a_spawn_fails_past_the_limit(self):
         main = """(loop $more (if (i32.gt_s (call $spawn (i32.const 0)) (i32.const 0))
                     (then (local.set $i (i32.add (local.get $i) (i32.const 1))) (br $more))))
@@ -135,17 +168,6 @@ class ThreadsTest(WjitTest):
                      (call $count (i32.const 4)) {STUCK["waits"]}"""
         main = SPAWN * 6 + ended(6) + "(call $exit (i32.atomic.load (i32.const 12)))"
         self.run_program(main, thread, "--memory-limit", "1M", status=2)
-
-    def test_the_report_samples_every_thread(self):
-        """The threads' work takes far longer than a tick of their clocks. Those that only wait add nothing."""
-        work = repeat(30_000_000, "(i32.store (local.get $at) (local.get $i))")
-        thread = f"(if (local.get $argument) (then {work}) (else {STUCK['waits']}))"
-        main = SPAWN * 20 + "(drop (call $spawn (i32.const 1)))" * 2 + ended(2)
-        folded = self.run_program(main, thread, "--only", "tier0", "--report", "-", "--report-format", "folded").stderr
-        samples = {stack: int(count) for stack, count in (line.rsplit(" ", 1) for line in folded.splitlines())}
-        self.assertIn("_start;await;[memory.atomic.wait32]", samples)
-        waiting = samples.get("wasi_thread_start;await;[memory.atomic.wait32]", 0)
-        self.assertGreater(samples["wasi_thread_start"], waiting)
 
     def test_threads_share_their_code(self):
         summary = self.run_program(SPAWN * 40 + ended(40), "", "--sync-compile", "--jit-summary").stderr

@@ -89,6 +89,9 @@ static cm_definition *read_component(cm_decoder *d) {
     cm_definition *definition = d->scope->definition;
     cm_list_bundle(d, &d->scope->exports);
     definition->type = cm_close_scope(d);
+    /* Linking would take such a resource for the host's, and resource.new could then forge the host's objects. */
+    if (cm_has_free_resource(d, cm_part(definition->type, CM_IMPORTS)))
+        cm_invalid(d, "an import cannot use a resource that the component itself, or one of its children, defines");
     return definition;
 }
 

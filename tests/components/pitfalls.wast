@@ -210,6 +210,23 @@
     (component (alias outer $Outer $c (component))))
   "a component from an outer component cannot use that one's resources")
 
+;; An import cannot claim that the host's resource is one whose handles the guest can make.
+(assert_invalid
+  (component $C
+    (type $r (resource (rep i32)))
+    (import "wasi:io/poll@0.2.0" (instance (alias outer $C $r (type $t)) (export "pollable" (type (eq $t))))))
+  "an import cannot use a resource that the component itself")
+(assert_invalid
+  (component (type $r (resource (rep i32))) (import "r" (type (eq $r))))
+  "an import cannot use a resource that the component itself")
+(assert_invalid
+  (component
+    (component $Child (type $r (resource (rep i32))) (export "r" (type $r)))
+    (instance $child (instantiate $Child))
+    (alias export $child "r" (type $r))
+    (import "r" (type (eq $r))))
+  "an import cannot use a resource that the component itself")
+
 ;; The handles of a store have a limit, so this comes last.
 (component
   (type $r (resource (rep i32)))

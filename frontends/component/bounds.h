@@ -19,7 +19,7 @@ enum {
     CM_MAX_NAME_BYTES = 4096, /* of an import or export, since linking reads an interface's for each of its items */
 
     CM_MAX_HANDLES = 1 << 22,    /* in all the tables of a store */
-    CM_MAX_CALL_BYTES = 1 << 29, /* of the host's copy of one call's values, since a guest's lists may overlap */
+    CM_MAX_CALL_BYTES = 1 << 29, /* of the host's copies for all running calls, since a guest's lists may overlap */
 
     /* The rest are the specification's. */
     CM_MAX_VALUE_BYTES = (1 << 28) - 1, /* of a type, a list or a string */

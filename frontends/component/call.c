@@ -158,7 +158,9 @@ typedef struct job {
 
 static wj_error *run(job *work, void (*body)(void *work)) {
     cm_call *call = &work->call;
+    size_t lifted_by_callers = call->store->lifted_bytes;
     bool has_returned = wj_arena_run(&call->arena, body, work);
+    call->store->lifted_bytes = lifted_by_callers;
     for (uint32_t i = 0; i < call->loans.count; i++) call->caller->handles.entries[call->loans.items[i]].loans--;
     if (has_returned) return NULL;
     if (call->entered) call->entered->root->has_stopped = true;

@@ -36,9 +36,9 @@ static uint64_t read_bits(const cm_side *side, cm_place place, uint32_t size) {
 }
 
 static void *allocate(cm_call *call, uint64_t size) {
-    call->lifted_bytes += cm_align(size, sizeof(void *));
-    if (call->lifted_bytes > CM_MAX_CALL_BYTES)
-        cm_trap(call, "the values of one call are too large: wjit's limit is %u bytes", CM_MAX_CALL_BYTES);
+    call->store->lifted_bytes += cm_align(size, sizeof(void *));
+    if (call->store->lifted_bytes > CM_MAX_CALL_BYTES)
+        cm_trap(call, "the values of the running calls are too large: wjit's limit is %u bytes", CM_MAX_CALL_BYTES);
     return WJ_NEW(&call->arena, char, size);
 }
 

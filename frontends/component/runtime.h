@@ -31,6 +31,7 @@ typedef struct cm_store {
     WJ_ARRAY(cm_resource *) host_resources;
     WJ_ARRAY(wj_component *) components;
     wj_arena last_result; /* of wj_component_call */
+    size_t lifted_bytes;  /* by all the calls that are running */
     uint32_t handle_capacity;
     bool traps_missing_imports;
 } cm_store;
@@ -107,9 +108,8 @@ struct cm_call {
     wj_arena arena;
     wj_error *error;
     cm_store *store;
-    cm_instance *caller;  /* NULL for the host */
-    cm_instance *entered; /* the callee, once it may have changed */
-    size_t lifted_bytes;
+    cm_instance *caller;      /* NULL for the host */
+    cm_instance *entered;     /* the callee, once it may have changed */
     WJ_ARRAY(uint32_t) loans; /* the caller's handles that it has lent */
     uint32_t borrows;         /* that the callee has yet to drop */
     /* The own handles that have left one side. Lowering meets them in the same order. */

@@ -165,7 +165,7 @@
 (component instance $i $Memory)
 (assert_trap (invoke "half-a-pair") "invalid utf-16")
 (component instance $i $Memory)
-(assert_trap (invoke "overlap") "the values of one call are too large")
+(assert_trap (invoke "overlap") "the values of the running calls are too large")
 (component instance $i $Memory)
 (assert_trap (invoke "wrap") "list content out-of-bounds")
 (component instance $i $Memory)
@@ -226,6 +226,35 @@
     (alias export $child "r" (type $r))
     (import "r" (type (eq $r))))
   "an import cannot use a resource that the component itself")
+
+;; Running calls share the limit on copies. A list that would take 511 MiB of it is read, as far as its bad first
+;; element, unless an outer call holds 2 MiB.
+(component definition $Copies
+  (core module $Base
+    (memory (export "memory") 512)
+    (data (i32.const 0) "\02")
+    (func (export "realloc") (param i32 i32 i32 i32) (result i32) (i32.const 8))
+    (func (export "ignore") (param i32 i32)))
+  (core module $Call
+    (import "" "next" (func $next (param i32 i32)))
+    (func $long (export "long") (call $next (i32.const 0) (i32.const 0x1ff0000)))
+    (func (export "take") (param i32 i32) (call $long))
+    (func (export "short") (call $next (i32.const 8) (i32.const 0x200000))))
+  (core instance $base (instantiate $Base))
+  (alias core export $base "memory" (core memory $memory))
+  (alias core export $base "realloc" (core func $realloc))
+  (func $ignore (param "all" (list (result))) (canon lift (core func $base "ignore") (memory $memory) (realloc $realloc)))
+  (core func $ignore (canon lower (func $ignore) (memory $memory)))
+  (core instance $inner (instantiate $Call (with "" (instance (export "next" (func $ignore))))))
+  (func $take (param "all" (list u8)) (canon lift (core func $inner "take") (memory $memory) (realloc $realloc)))
+  (core func $take (canon lower (func $take) (memory $memory)))
+  (core instance $outer (instantiate $Call (with "" (instance (export "next" (func $take))))))
+  (func (export "alone") (canon lift (core func $inner "long")))
+  (func (export "nested") (canon lift (core func $outer "short"))))
+(component instance $i $Copies)
+(assert_trap (invoke "alone") "invalid variant discriminant")
+(component instance $i $Copies)
+(assert_trap (invoke "nested") "the values of the running calls are too large")
 
 ;; The handles of a store have a limit, so this comes last.
 (component

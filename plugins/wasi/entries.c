@@ -50,7 +50,7 @@ int wasi_open_entry(wasi_state *state, wasi_entry entry, wasi_opening opening, u
 }
 
 static int locate_to_change(const wasi_state *state, wasi_entry entry, wasi_place *place) {
-    return wasi_locate(state, entry.directory, entry.path, WASI_TO_CHANGE_ENTRY, place);
+    return entry.error ? entry.error : wasi_locate(state, entry.directory, entry.path, WASI_TO_CHANGE_ENTRY, place);
 }
 
 static int locate_to_use(const wasi_state *state, wasi_entry entry, wasi_place *place) {

@@ -11,6 +11,7 @@ typedef struct wasi_entry {
     const wasi_descriptor *directory;
     wj_name path;
     uint32_t lookup; /* LOOKUP_*, where there is a choice */
+    int error;       /* why a new entry's directory cannot be used; an error in the path before it comes first */
 } wasi_entry;
 
 typedef struct wasi_opening {
@@ -33,7 +34,7 @@ int wasi_set_entry_times(const wasi_state *state, wasi_entry entry, const struct
 /* In preview 1: the path that the arguments at `position` and after it give, from call->file. */
 static inline wasi_entry wasi_entry_at(const wasi_call *call, int position, uint32_t lookup) {
     uint32_t size = wasi_argument(call, position + 1);
-    return (wasi_entry){call->file, {wasi_pointer(call, position, size), size}, lookup};
+    return (wasi_entry){call->file, {wasi_pointer(call, position, size), size}, .lookup = lookup};
 }
 
 #endif

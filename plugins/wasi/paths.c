@@ -25,30 +25,25 @@ int wasi_path_remove_directory(wasi_call *call) {
 int wasi_path_unlink_file(wasi_call *call) { return wasi_remove_entry(call->state, wasi_entry_at(call, 1, 0), 0); }
 
 /* The new entry that the arguments from `position` name: a descriptor, a path and its size. */
-static int find_new_entry(const wasi_call *call, int position, uint64_t right, wasi_entry *entry) {
+static wasi_entry new_entry_at(const wasi_call *call, int position, uint64_t right) {
     wasi_descriptor *directory = NULL;
-    int error = wasi_find_descriptor(call->state, wasi_argument(call, position), right, &directory);
-    *entry = wasi_entry_at(call, position + 1, 0);
-    entry->directory = directory;
-    return error;
+    wasi_entry entry = wasi_entry_at(call, position + 1, 0);
+    entry.error = wasi_find_descriptor(call->state, wasi_argument(call, position), right, &directory);
+    entry.directory = directory;
+    return entry;
 }
 
 int wasi_path_rename(wasi_call *call) {
-    wasi_entry to;
-    int error = find_new_entry(call, 3, RIGHT_PATH_RENAME_TARGET, &to);
-    return error ? error : wasi_rename_entry(call->state, wasi_entry_at(call, 1, 0), to);
+    return wasi_rename_entry(call->state, wasi_entry_at(call, 1, 0), new_entry_at(call, 3, RIGHT_PATH_RENAME_TARGET));
 }
 
 int wasi_path_link(wasi_call *call) {
-    wasi_entry to;
-    int error = find_new_entry(call, 4, RIGHT_PATH_LINK_TARGET, &to);
-    return error ? error : wasi_link_entry(call->state, wasi_entry_at(call, 2, wasi_argument(call, 1)), to);
+    wasi_entry from = wasi_entry_at(call, 2, wasi_argument(call, 1));
+    return wasi_link_entry(call->state, from, new_entry_at(call, 4, RIGHT_PATH_LINK_TARGET));
 }
 
 int wasi_path_symlink(wasi_call *call) {
-    wasi_entry entry;
-    int error = find_new_entry(call, 2, RIGHT_PATH_SYMLINK, &entry);
-    return error ? error : wasi_make_symlink(call->state, wasi_entry_at(call, 0, 0).path, entry);
+    return wasi_make_symlink(call->state, wasi_entry_at(call, 0, 0).path, new_entry_at(call, 2, RIGHT_PATH_SYMLINK));
 }
 
 int wasi_path_readlink(wasi_call *call) {

@@ -220,7 +220,7 @@ class FilesTest(WasiTest):
                 entries.append((cookie, inode, filetype, data[offset - length:offset].decode()))
         return entries, used == size
 
-    def test_readdir_in_small_buffers_while_files_are_removed(self):
+    def list_while_removing(self):
         names = [f"entry-{number}" for number in range(400)]
         inodes = {name: (self.folder / self.write(f"root/{name}", "")).stat().st_ino for name in names}
         seen, more = [], True
@@ -234,6 +234,10 @@ class FilesTest(WasiTest):
         self.assertCountEqual([entry[1:] for entry in seen[2:]],
                               [(inode, Filetype.REGULAR, name)
                                for name, inode in {**inodes, "file": self.file.stat().st_ino}.items()])
+        return seen
+
+    def test_readdir_in_small_buffers_while_files_are_removed(self):
+        seen = self.list_while_removing()
         self.assertEqual(self.entries(seen[9][0], 301)[0][0], seen[10])
         self.assertEqual(self.entries(2**40, 301), ([], False))
         self.assertEqual([entry[3] for entry in self.entries(0, 301)[0]], [".", "..", "file"])
@@ -269,3 +273,14 @@ class FilesTest(WasiTest):
         expected = (Filetype.REGULAR, 1, 10, self.file.stat().st_mtime_ns, b"\xaa" * 8)
         self.assertEqual(wasi.fd_filestat_get(file, layout), expected)
         self.assertEqual(wasi.path_filestat_get(ROOT, FOLLOW, "file", layout), expected)
+
+
+class TwoErrorsTest(WasiTest):
+    def test_an_error_in_the_first_path_comes_before_one_in_the_second_descriptor(self):
+        self.write("root/file", "")
+        wasi = self.guest("--dir", "root", "--dir", "root::/again::ro")
+        for directory, errno in [(ROOT + 1, Errno.ROFS), (wasi.open("file"), Errno.NOTDIR), (99, Errno.BADF)]:
+            for path, expected in [("", Errno.NOENT), ("file", errno)]:
+                self.assertErrno(expected, wasi.path_rename, ROOT, path, directory, "../new")
+                self.assertErrno(expected, wasi.path_link, ROOT, FOLLOW, path, directory, "../new")
+                self.assertErrno(expected, wasi.path_symlink, path, directory, "../new")

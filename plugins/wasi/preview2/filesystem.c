@@ -103,7 +103,7 @@ static int get_flags(p2_call *call) {
 static wasi_entry entry_at(const p2_call *call, int position) {
     const wj_wit_value *before = &call->args[position - 1];
     return (wasi_entry){call->wasi.file, p2_name_of(call->args[position]),
-                        before->kind == WJ_WIT_FLAGS ? (uint32_t)before->u : 0};
+                        .lookup = before->kind == WJ_WIT_FLAGS ? (uint32_t)before->u : 0};
 }
 
 /* Open-flags and path-flags have the bits of preview 1. A directory may be changed if the one it came from may be. */
@@ -125,22 +125,17 @@ static int create_directory_at(p2_call *call) { return wasi_make_directory(&call
 static int remove_at(p2_call *call) { return wasi_remove_entry(&call->state->wasi, entry_at(call, 1), call->variant); }
 
 /* The descriptor at `position`, and the path after it. */
-static int find_new_entry(const p2_call *call, int position, uint64_t right, wasi_entry *entry) {
-    *entry =
-        (wasi_entry){.directory = p2_file(call, call->args[position].u), .path = p2_name_of(call->args[position + 1])};
-    return wasi_check_rights(entry->directory, right);
+static wasi_entry new_entry_at(const p2_call *call, int position, uint64_t right) {
+    const wasi_descriptor *directory = p2_file(call, call->args[position].u);
+    return (wasi_entry){directory, p2_name_of(call->args[position + 1]), .error = wasi_check_rights(directory, right)};
 }
 
 static int rename_at(p2_call *call) {
-    wasi_entry to;
-    int error = find_new_entry(call, 2, RIGHT_PATH_RENAME_TARGET, &to);
-    return error ? error : wasi_rename_entry(&call->state->wasi, entry_at(call, 1), to);
+    return wasi_rename_entry(&call->state->wasi, entry_at(call, 1), new_entry_at(call, 2, RIGHT_PATH_RENAME_TARGET));
 }
 
 static int link_at(p2_call *call) {
-    wasi_entry to;
-    int error = find_new_entry(call, 3, RIGHT_PATH_LINK_TARGET, &to);
-    return error ? error : wasi_link_entry(&call->state->wasi, entry_at(call, 2), to);
+    return wasi_link_entry(&call->state->wasi, entry_at(call, 2), new_entry_at(call, 3, RIGHT_PATH_LINK_TARGET));
 }
 
 static int symlink_at(p2_call *call) {

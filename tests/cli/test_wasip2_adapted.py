@@ -3,6 +3,7 @@
 The wrapper is an adapter inside the component, which keeps the descriptors' numbers, flags and positions itself. Where
 it gives answers of its own, a test would not reach wjit; those are set to None here, under the reason.
 """
+import os
 import resource
 
 import test_wasi_files
@@ -10,6 +11,7 @@ import test_wasi_sandbox
 import test_wasi_streams
 from components import assemble, jco, needs_jco
 from remote import CREATE, MODIFIED, READ, ROOT, SET, STDERR, STDIN, WRITE, Errno, Out, WasiError
+from support import PATIENCE
 
 
 class Adapted:
@@ -19,11 +21,11 @@ class Adapted:
         return self.write(stem + ".wasm", jco("wrap", assemble(text)))
 
     def assertErrno(self, errno, function, *arguments, **options):
-        """The adapter refuses two calls by itself."""
-        name = getattr(function, "args", [None])[0]
+        """The adapter refuses some calls by itself."""
+        name = function.args[0] if hasattr(function, "args") else function.__name__
         if name == "fd_allocate":
             errno = Errno.NOTSUP
-        elif name == "fd_filestat_set_times" and arguments[0] == ROOT:
+        elif name in ("fd_filestat_set_times", "read") and arguments[0] == ROOT:
             errno = Errno.BADF
         elif errno == Errno.NOTCAPABLE:
             errno = self.leaves_sandbox
@@ -41,18 +43,11 @@ class FilesTest(Adapted, test_wasi_files.FilesTest):
     test_rights_can_be_dropped_but_not_regained = None
     test_subdirectories_pass_on_every_right = None
     test_size_and_storage = None
-    test_the_limit_on_a_files_size_is_an_error_and_no_signal = None
     test_wasi_unstable_has_its_own_seek_and_filestat = None
-    # It makes up the device's number, "." and "..", and the error for reading a directory; and it keeps an old stream
-    # when the flags change.
+    # It makes up the device's number, "." and "..", and it keeps an old stream when the flags change.
     test_status_is_the_hosts = None
     test_a_removed_directory_lists_as_empty = None
-    test_a_descriptor_does_only_what_it_was_opened_for = None
     test_flags_change = None
-    # A cookie of its own is a count in a new listing, so removing files skips others.
-    test_readdir_in_small_buffers_while_files_are_removed = None
-    # WASI 0.2 cannot open a file without blocking.
-    test_a_fifo_with_no_reader_gives_epipe = None
 
     def test_transfers_of_one_iovec(self):
         new = self.wasi.open("néw", CREATE, READ | WRITE)
@@ -73,20 +68,27 @@ class FilesTest(Adapted, test_wasi_files.FilesTest):
         self.assertEqual([*self.wasi.stat("file").values()][3:],
                          [1, 4, host.st_atime_ns, host.st_mtime_ns, host.st_ctime_ns])
 
-    def test_the_limit_on_a_files_size_raises_no_signal(self):
+    def test_the_limit_on_a_files_size_is_an_error_and_no_signal(self):
+        """A stream has no short write."""
         file = self.wasi.open("new", CREATE, WRITE)
         resource.prlimit(self.wasi.process.pid, resource.RLIMIT_FSIZE, (4, 4))
         self.assertErrno(Errno.FBIG, self.wasi.write, file, b"too long")
         self.assertErrno(Errno.FBIG, self.wasi.fd_pwrite, file, [b"x"], 4, Out("I"))
         self.assertErrno(Errno.FBIG, self.wasi.fd_filestat_set_size, file, 5)
+        self.assertEqual((self.root / "new").read_text(), "too ")
 
-    def test_readdir_in_small_buffers(self):
-        names, seen, more = [self.write(f"root/entry-{number}", "")[5:] for number in range(100)], [], True
-        while more:
-            entries, more = self.entries(seen[-1][0] if seen else 0, 301)
-            seen += entries
-        self.assertCountEqual([(entry[3], entry[1]) for entry in seen[2:]],
-                              [(name, (self.root / name).stat().st_ino) for name in [*names, "file"]])
+    def test_readdir_in_small_buffers_while_files_are_removed(self):
+        """An earlier cookie makes the adapter list the directory anew, so only the first pass is the same."""
+        self.list_while_removing()
+
+    def test_a_fifo_with_no_reader_gives_epipe(self):
+        """WASI 0.2 cannot open a file without blocking, so the reader is the test."""
+        os.mkfifo(self.root / "fifo")
+        with open(os.open(self.root / "fifo", os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as reading:
+            writing = self.wasi.open("fifo", rights=WRITE)
+            self.wasi.write(writing, b"x")
+            self.assertEqual(reading.read(1), b"x")
+        self.assertErrno(Errno.PIPE, self.wasi.write, writing, b"x")
 
 
 class AdaptedSandbox(Adapted):
@@ -115,18 +117,27 @@ class BoundaryTest(Adapted, test_wasi_sandbox.BoundaryTest):
     test_every_pointer_and_size_is_checked = None
     test_the_memory_is_the_export_of_that_name_or_else_the_first = None
     test_a_guest_with_no_memory_gets_faults = None
-    # In WASI 0.2 a standard stream is no descriptor.
+    # In WASI 0.2 a standard stream is no descriptor, so the adapter has none to pass.
     test_a_directory_given_as_a_stream_is_not_given_to_the_guest = None
 
 
 @needs_jco
 class SharedFileTest(Adapted, test_wasi_streams.SharedFileTest):
-    # In WASI 0.2 a standard stream can only be read or written, so the adapter refuses the rest; and it has no signals.
+    # In WASI 0.2 a standard stream can only be read or written, so the adapter refuses the rest.
     test_the_log_behind_standard_output_cannot_be_emptied = None
     test_append_is_neither_cleared_nor_set = None
     test_an_input_file_seeks_if_it_is_read_only_and_unread = None
     test_a_stream_gains_nothing_by_another_number = None
-    test_closing_a_stream_leaves_it_open_to_wjit = None
+
+    def test_closing_a_stream_leaves_it_open_to_wjit(self):
+        """The adapter answers proc_raise with a trap of its own."""
+        wasi = self.guest(stderr=self.shared(test_wasi_streams.APPENDING, 0))
+        wasi.write(STDERR, b"x")
+        wasi.fd_close(STDERR)
+        self.assertErrno(Errno.BADF, wasi.write, STDERR, b"x")
+        wasi.start("proc_raise", 6)
+        wasi.process.wait(PATIENCE)
+        self.assertIn("wjit: trap: unreachable", self.log.read_text())
 
     def test_no_call_changes_the_file_or_how_it_is_open(self):
         shared = self.shared(test_wasi_streams.BOTH, 4)

@@ -80,10 +80,12 @@ install(DIRECTORY core/include/wjit DESTINATION include)
 install(FILES docs/wjit.1 DESTINATION share/man/man1)
 install(DIRECTORY docs DESTINATION share/doc/wjit PATTERN wjit.1 EXCLUDE)
 install(DIRECTORY plugins/examples DESTINATION share/doc/wjit/plugins PATTERN examples/CMakeLists.txt EXCLUDE)
-install(FILES tests/fixtures/hello.wat tests/fixtures/math.wat tests/fixtures/tiers.wat
+install(FILES tests/fixtures/hello.wat tests/fixtures/math.wat tests/fixtures/phases.wat tests/fixtures/shapes.wat
+              tests/fixtures/tiers.wat
         DESTINATION share/doc/wjit/tests/fixtures)
 install(DIRECTORY tests/wast/pitfalls DESTINATION share/doc/wjit/tests/wast)
 install(FILES tests/bench/README.md DESTINATION share/doc/wjit/tests/bench)
+install(FILES tests/bench/workloads/README.md DESTINATION share/doc/wjit/tests/bench/workloads)
 install(FILES third_party/README.md DESTINATION share/doc/wjit/third_party)
 
 # `cpack --config build/CPackConfig.cmake` makes a .deb and a tarball, for the C library that they were built on.

@@ -39,6 +39,10 @@ class InstallTest(WjitTest):
                          "1 passed, 0 failed, 0 skipped\n")
 
     def check_examples(self):
+        manual = self.prefix / "share/doc/wjit"
+        for page in manual.glob("docs/*.md"):
+            for fixture in re.findall(r"wjit (tests/fixtures/\S+)", page.read_text(encoding="utf-8")):
+                self.assertTrue((manual / fixture).is_file(), f"{page.name} runs {fixture}")
         for name in ["reference", "mini-jit", "host-plugin", "embed"]:
             self.build(self.prefix / EXAMPLES / name, name, f"-DCMAKE_PREFIX_PATH={self.prefix}")
         for name in ["reference", "mini-jit"]:

@@ -3,6 +3,7 @@
  * the time limit, since the run lasts no longer than its call. */
 #include "frontends/cli/threads.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -19,6 +20,7 @@ struct cli_thread {
     cli_threads *group;
     wj_store *store;
     int32_t id, argument;
+    bool may_begin; /* atomic */
     cli_thread *next;
 };
 
@@ -96,8 +98,15 @@ static void leave(cli_thread *thread, wj_error *outcome) {
 
 /* ---- Spawning. */
 
+/* Zig's library notes a thread's id after the spawn, and never sees the end of one that has ended by then. So a thread
+ * gives its spawner a head start. It does not sleep for that, since waking it could take the spawner's processor. */
+static void await_spawner(const cli_thread *thread) {
+    while (!__atomic_load_n(&thread->may_begin, __ATOMIC_ACQUIRE)) sched_yield();
+}
+
 static void *run_thread(void *data) {
     cli_thread *thread = data;
+    await_spawner(thread);
     wj_instance *instance = NULL;
     wj_error *error = thread->group->report ? wj_report_join(thread->group->report) : NULL;
     if (!error) error = wj_instantiate(thread->store, thread->group->module, &instance);
@@ -180,7 +189,10 @@ static wj_error *spawn(void *data, wj_instance *caller, wj_slot *slots) {
     if (!error) id = start(group, thread, wj_instance_store(caller));
     pthread_mutex_unlock(&group->lock);
     slots[0].i32 = (uint32_t)id;
-    if (id > 0) return NULL;
+    if (id > 0) {
+        __atomic_store_n(&thread->may_begin, true, __ATOMIC_RELEASE);
+        return NULL;
+    }
     wj_error_free(error);
     wj_store_free(thread->store);
     free(thread);

@@ -41,11 +41,15 @@ foreach(tier tier0 tier1)
 endforeach()
 
 # A collection at every allocation, for the suites that allocate.
-foreach(tier tier0 tier1)
-    set(flags --verify --gc-stress --only ${tier})
-    wjit_add_test(wast/official-3.0/gc-stress-${tier} ${here}/official-3.0.sh $<TARGET_FILE:wjit> ${flags})
-    wjit_add_test(wast/pitfalls/gc-stress-${tier} wjit wast ${flags} ${here}/pitfalls)
-endforeach()
+function(add_stressed_way way)
+    set(flags --verify --gc-stress ${ARGN})
+    wjit_add_test(wast/official-3.0/gc-stress-${way} ${here}/official-3.0.sh $<TARGET_FILE:wjit> ${flags})
+    wjit_add_test(wast/pitfalls/gc-stress-${way} wjit wast ${flags} ${here}/pitfalls)
+endfunction()
+
+add_stressed_way(tier0 --only tier0)
+add_stressed_way(tier1 --only tier1)
+add_stressed_way(recompiled --sync-compile --call-threshold 1 --osr-threshold 2 --recompile-threshold 30)
 
 # The example backends: the reference alone, and each of them in each of its tiers among the stock backends.
 set(examples --backend-path ${PROJECT_BINARY_DIR}/examples)

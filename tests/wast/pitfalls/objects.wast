@@ -1,9 +1,8 @@
-;; Roots, barriers, casts, array sizes, and structs that Tier1 makes late or never.
+;; Roots, casts, array sizes, and structs that Tier1 makes late or never. roots.wast has the barriers.
 (module
   (type $box (sub (struct (field (mut i32)))))
   (type $pair (sub $box (struct (field (mut i32)) (field (mut (ref null $box))))))
   (type $small (struct (field (mut i8)) (field (mut i16))))
-  (type $boxes (array (mut (ref null $box))))
   (type $longs (array (mut i64)))
   (tag $thrown (param (ref $box)))
   (global $kept (mut (ref null $box)) (ref.null none))
@@ -29,19 +28,6 @@
     (call $churn)
     (struct.get $box 0
       (block (result (ref $box)) (try_table (catch $thrown 0) (throw_ref (local.get $exception))) (unreachable))))
-
-  (func $link (param $old (ref $pair)) (struct.set $pair 1 (local.get $old) (struct.new $box (i32.const 7))))
-  (func (export "young in an old struct") (result i32) (local $old (ref $pair))
-    (global.set $kept (local.tee $old (struct.new_default $pair)))
-    (call $churn) (call $link (local.get $old)) (call $churn)
-    (struct.get $box 0 (struct.get $pair 1 (local.get $old))))
-  (func $copy (param $old (ref $boxes))
-    (array.copy $boxes $boxes (local.get $old) (i32.const 1)
-      (array.new_fixed $boxes 1 (struct.new $box (i32.const 7))) (i32.const 0) (i32.const 1)))
-  (func (export "young copied into an old array") (result i32) (local $old (ref $boxes))
-    (local.set $old (array.new_default $boxes (i32.const 2)))
-    (call $churn) (call $copy (local.get $old)) (call $churn)
-    (struct.get $box 0 (array.get $boxes (local.get $old) (i32.const 1))))
 
   (func (export "length") (param i32) (result i32) (array.len (array.new_default $longs (local.get 0))))
   (func (export "fill") (param i32 i32)
@@ -69,8 +55,6 @@
 (assert_return (invoke "on the operand stack") (i32.const 7))
 (assert_return (invoke "only as an externref") (i32.const 7))
 (assert_return (invoke "only in an exception") (i32.const 7))
-(assert_return (invoke "young in an old struct") (i32.const 7))
-(assert_return (invoke "young copied into an old array") (i32.const 7))
 (assert_return (invoke "length" (i32.const 0)) (i32.const 0))
 (assert_return (invoke "length" (i32.const 1000000)) (i32.const 1000000))
 (assert_trap (invoke "length" (i32.const 0x20000000)) "out of memory")

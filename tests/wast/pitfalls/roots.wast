@@ -1,0 +1,162 @@
+;; Each way that only the barrier, or only one kind of root, keeps an object. A stale word on the stack keeps one too,
+;; and would hide a fault. So each case does the same to 50 boxes, which hold 1 to 50, and gives their sum.
+(module $roots
+  (type $box (struct (field i32)))
+  (type $boxes (array (mut (ref null $box))))
+  (type $bytes (array i8))
+  ;; Its last field lies past the 64 words that a type's map covers.
+  (type $large (struct (field $extern (mut externref))
+    (field v128 v128 v128 v128 v128 v128 v128 v128 v128 v128 v128 v128 v128 v128 v128 v128)
+    (field v128 v128 v128 v128 v128 v128 v128 v128 v128 v128 v128 v128 v128 v128 v128 v128)
+    (field $far (mut (ref null $box)))))
+  (type $plain (struct (field (mut (ref null $box)))))
+  (type $exceptions (array (mut exnref)))
+  (type $put (func (param i32 (ref $box))))
+  (type $get (func (param i32) (result (ref null $box))))
+  (tag $thrown (param (ref $box)))
+  (global $old (ref $box) (struct.new_default $box))
+  (global $source (ref $boxes) (array.new_default $boxes (i32.const 1)))
+  (global $junk (mut anyref) (ref.null none))
+  (global $boxes (export "boxes") (mut (ref $boxes)) (array.new_default $boxes (i32.const 0)))
+  (global $exceptions (mut (ref $exceptions)) (array.new_default $exceptions (i32.const 0)))
+  (table $holders 51 (ref null $large))
+  (table $plains 51 (ref null $plain))
+  (table $table 51 (ref null $box))
+  (table $caught 51 exnref)
+
+  ;; Enough for minor collections, and for the cells of dead boxes to be used again.
+  (func $churn (local $left i32)
+    (local.set $left (i32.const 200))
+    (loop $next
+      (global.set $junk (struct.new $box (i32.const -1)))
+      (global.set $junk (array.new_default $bytes (i32.const 16000)))
+      (br_if $next (local.tee $left (i32.sub (local.get $left) (i32.const 1))))))
+
+  ;; Doing it again with an old box overwrites what the first call left on the stack.
+  (func $each (param $put (ref $put)) (local $at i32)
+    (local.set $at (i32.const 50))
+    (loop $next
+      (call_ref $put (local.get $at) (struct.new $box (local.get $at)) (local.get $put))
+      (call_ref $put (i32.const 0) (global.get $old) (local.get $put))
+      (br_if $next (local.tee $at (i32.sub (local.get $at) (i32.const 1))))))
+  (func $sum (param $get (ref $get)) (result i32) (local $at i32) (local $sum i32)
+    (call $churn)
+    (local.set $at (i32.const 50))
+    (loop $next
+      (local.set $sum (i32.add (local.get $sum) (struct.get $box 0 (call_ref $get (local.get $at) (local.get $get)))))
+      (br_if $next (local.tee $at (i32.sub (local.get $at) (i32.const 1)))))
+    (local.get $sum))
+
+  (func $make_holders (type $put)
+    (table.set $holders (local.get 0) (struct.new_default $large))
+    (table.set $plains (local.get 0) (struct.new_default $plain)))
+  (func $make_old
+    (global.set $boxes (array.new_default $boxes (i32.const 51)))
+    (global.set $exceptions (array.new_default $exceptions (i32.const 51)))
+    (call $each (ref.func $make_holders))
+    (call $churn))
+  (func $case (param $put (ref $put)) (param $get (ref $get)) (result i32)
+    (call $make_old) (call $each (local.get $put)) (call $sum (local.get $get)))
+
+  (func $put_plain (type $put) (struct.set $plain 0 (table.get $plains (local.get 0)) (local.get 1)))
+  (func $get_plain (type $get) (struct.get $plain 0 (table.get $plains (local.get 0))))
+  (func (export "struct.set") (result i32) (call $case (ref.func $put_plain) (ref.func $get_plain)))
+
+  (func $put_far (type $put) (struct.set $large $far (table.get $holders (local.get 0)) (local.get 1)))
+  (func $get_far (type $get) (struct.get $large $far (table.get $holders (local.get 0))))
+  (func (export "a far field") (result i32) (call $case (ref.func $put_far) (ref.func $get_far)))
+
+  (func $put_extern (type $put)
+    (struct.set $large $extern (table.get $holders (local.get 0)) (extern.convert_any (local.get 1))))
+  (func $get_extern (type $get)
+    (ref.cast (ref $box) (any.convert_extern (struct.get $large $extern (table.get $holders (local.get 0))))))
+  (func (export "an externref field") (result i32) (call $case (ref.func $put_extern) (ref.func $get_extern)))
+
+  (func $get_element (type $get) (array.get $boxes (global.get $boxes) (local.get 0)))
+  (func $set (type $put) (array.set $boxes (global.get $boxes) (local.get 0) (local.get 1)))
+  (func $fill (type $put)
+    (array.fill $boxes (global.get $boxes) (local.get 0) (local.get 1) (i32.const 1)))
+  (func $copy (type $put)
+    (array.set $boxes (global.get $source) (i32.const 0) (local.get 1))
+    (array.copy $boxes $boxes (global.get $boxes) (local.get 0) (global.get $source) (i32.const 0) (i32.const 1)))
+  (func (export "array.set") (result i32) (call $case (ref.func $set) (ref.func $get_element)))
+  (func (export "array.fill") (result i32) (call $case (ref.func $fill) (ref.func $get_element)))
+  (func (export "array.copy") (result i32) (call $case (ref.func $copy) (ref.func $get_element)))
+  (func (export "elements") (result i32) (call $sum (ref.func $get_element)))
+
+  (func $put_table (type $put) (table.set $table (local.get 0) (local.get 1)))
+  (func $get_table (type $get) (table.get $table (local.get 0)))
+  (func (export "a table") (result i32) (call $case (ref.func $put_table) (ref.func $get_table)))
+
+  (func $wrap (param (ref $box)) (result exnref)
+    (block (result exnref) (try_table (catch_all_ref 0) (throw $thrown (local.get 0))) (unreachable)))
+  (func $unwrap (param exnref) (result (ref $box))
+    (block (result (ref $box)) (try_table (catch $thrown 0) (throw_ref (local.get 0))) (unreachable)))
+  (func $put_caught (type $put) (table.set $caught (local.get 0) (call $wrap (local.get 1))))
+  (func $get_caught (type $get) (call $unwrap (table.get $caught (local.get 0))))
+  (func (export "a payload") (result i32) (call $case (ref.func $put_caught) (ref.func $get_caught)))
+
+  ;; The other exceptions are enough to have the dead ones freed.
+  (func $put_exception (type $put) (local $left i32)
+    (array.set $exceptions (global.get $exceptions) (local.get 0) (call $wrap (local.get 1)))
+    (local.set $left (i32.const 20))
+    (loop $next
+      (drop (call $wrap (global.get $old)))
+      (br_if $next (local.tee $left (i32.sub (local.get $left) (i32.const 1))))))
+  (func $get_exception (type $get) (call $unwrap (array.get $exceptions (global.get $exceptions) (local.get 0))))
+  (func (export "an exnref element") (result i32) (call $case (ref.func $put_exception) (ref.func $get_exception)))
+
+  ;; These two pass ten boxes on, more than the registers hold. Each round adds the oldest, and makes another.
+  (func $relay (param $at i32) (param $sum i32)
+      (param (ref $box) (ref $box) (ref $box) (ref $box) (ref $box))
+      (param (ref $box) (ref $box) (ref $box) (ref $box) (ref $box)) (result i32)
+    (if (i32.gt_u (local.get $at) (i32.const 60)) (then (return (local.get $sum))))
+    (return_call $relay (i32.add (local.get $at) (i32.const 1))
+      (i32.add (local.get $sum) (struct.get $box 0 (local.get 2)))
+      (local.get 3) (local.get 4) (local.get 5) (local.get 6) (local.get 7) (local.get 8) (local.get 9) (local.get 10)
+      (local.get 11) (struct.new $box (local.get $at))))
+  (func (export "a tail call's arguments") (result i32) (local $zero (ref $box))
+    (call $relay (i32.const 1) (i32.const 0) (local.tee $zero (struct.new_default $box)) (local.get $zero)
+      (local.get $zero) (local.get $zero) (local.get $zero) (local.get $zero) (local.get $zero) (local.get $zero)
+      (local.get $zero) (local.get $zero)))
+  (func (export "a loop's values") (result i32) (local $at i32) (local $sum i32)
+      (local (ref null $box) (ref null $box) (ref null $box) (ref null $box) (ref null $box) (ref null $box)
+        (ref null $box) (ref null $box) (ref null $box))
+    (struct.new_default $box)
+    (loop $next (param (ref $box)) (result (ref $box))
+      (block $none (local.set $sum (i32.add (struct.get $box 0 (br_on_null $none (local.get 2))) (local.get $sum))))
+      (local.set 2 (local.get 3)) (local.set 3 (local.get 4)) (local.set 4 (local.get 5)) (local.set 5 (local.get 6))
+      (local.set 6 (local.get 7)) (local.set 7 (local.get 8)) (local.set 8 (local.get 9)) (local.set 9 (local.get 10))
+      (local.set 10)
+      (struct.new $box (local.tee $at (i32.add (local.get $at) (i32.const 1))))
+      (br_if $next (i32.lt_u (local.get $at) (i32.const 60))))
+    (drop) (local.get $sum))
+
+  (elem declare func $make_holders $put_plain $get_plain $put_far $get_far $put_extern $get_extern $get_element
+    $set $fill $copy $put_table $get_table $put_caught $get_caught $put_exception $get_exception))
+
+(assert_return (invoke "struct.set") (i32.const 1275))
+(assert_return (invoke "a far field") (i32.const 1275))
+(assert_return (invoke "an externref field") (i32.const 1275))
+(assert_return (invoke "array.set") (i32.const 1275))
+(assert_return (invoke "array.fill") (i32.const 1275))
+(assert_return (invoke "array.copy") (i32.const 1275))
+(assert_return (invoke "a table") (i32.const 1275))
+(assert_return (invoke "a payload") (i32.const 1275))
+(assert_return (invoke "an exnref element") (i32.const 1275))
+(assert_return (invoke "a tail call's arguments") (i32.const 1275))
+(assert_return (invoke "a loop's values") (i32.const 1275))
+
+;; A segment's objects are young only in a new instance, and are roots until it is dropped.
+(register "roots" $roots)
+(assert_return (invoke $roots "array.set") (i32.const 1275))
+(module
+  (type $box (struct (field i32)))
+  (type $boxes (array (mut (ref null $box))))
+  (import "roots" "boxes" (global $boxes (mut (ref $boxes))))
+  (elem $young (ref $box) (item (struct.new $box (i32.const 101))) (item (struct.new $box (i32.const 1002))))
+  (func $start
+    (array.init_elem $boxes $young (global.get $boxes) (i32.const 1) (i32.const 0) (i32.const 2))
+    (elem.drop $young))
+  (start $start))
+(assert_return (invoke $roots "elements") (i32.const 2375))

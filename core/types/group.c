@@ -90,6 +90,7 @@ static void build_object_type(wj_core_type *type, const wj_draft_type *draft, co
         const wj_draft_member *member = &draft->members[i];
         uint32_t offset = is_struct ? place_field(&l, bytes_of(member)) : l.end;
         fields[i] = (wj_field){resolve(member, group), offset, member->type, bytes_of(member), member->is_mutable};
+        type->needs_values |= member->refinement.non_null;
         if (wj_type_is_traced(member->type)) note_traced_field(type, &fields[i]);
     }
     type->abi.fields = fields;

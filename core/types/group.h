@@ -33,6 +33,7 @@ typedef struct wj_type_group wj_type_group;
 typedef struct wj_core_type {
     wj_deftype abi;
     wj_type_group *group;
+    bool needs_values; /* a field of it cannot be null, and so has no default */
     /* For the collector. */
     bool is_mapped;  /* a struct whose traced fields are all in `anyref_map` */
     bool is_watched; /* it has a mutable traced field */

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "core/ir/object_ops.h"
+#include "core/types/group.h"
 
 __attribute__((cold, format(printf, 2, 3))) static bool fail(wj_object_rule *rule, const char *format, ...) {
     va_list arguments;
@@ -25,8 +26,9 @@ static bool check_form(const wj_definition *definition, uint32_t index, uint8_t 
 
 static bool is_packed(const wj_field *field) { return field->bytes < sizeof(uint32_t); }
 
+/* Only an invalid instruction goes through the fields, of which there may be thousands. */
 static bool check_defaults(const wj_deftype *type, wj_object_rule *rule) {
-    for (uint32_t i = 0; i < type->field_count; i++)
+    for (uint32_t i = 0; wj_core_type_of(type)->needs_values && i < type->field_count; i++)
         if (type->fields[i].refinement.non_null) return fail(rule, "type mismatch: field %u is not defaultable", i);
     return true;
 }

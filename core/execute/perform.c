@@ -17,9 +17,17 @@ static bool table_is_64(const wj_table *table) { return wj_core_table_of(table)-
 
 static uint64_t next_chunk(uint64_t left) { return left < WJ_BULK_CHUNK ? left : WJ_BULK_CHUNK; }
 
+/* Dead objects count against the store's limit until they are collected, and must not be why growth fails. */
+static void make_room(wj_store *store, uint64_t count, uint64_t bytes_each) {
+    uint64_t limit = wj_account_limit(store->account);
+    if (store->collector.info.bytes == 0 || count == 0 || count > limit / bytes_each) return;
+    if (!wj_range_fits(wj_store_memory_used(store), count * bytes_each, limit)) wj_collect_and_trim(&store->collector);
+}
+
 static wj_trap grow_memory(wj_store *store, wj_memory *memory, wj_slot *slots) {
     bool is_64 = memory_is_64(memory);
     uint64_t before = 0;
+    make_room(store, operand(slots[0], is_64), WJ_PAGE_SIZE);
     bool grew = wj_memory_try_grow(memory, store, operand(slots[0], is_64), &before);
     slots[0].i64 = grew ? before : is_64 ? UINT64_MAX : UINT32_MAX;
     return WJ_TRAP_NONE;
@@ -64,6 +72,7 @@ static wj_status init_memory(wj_thread *thread, wj_instance *instance, uint32_t 
 static wj_trap grow_table(wj_table *table, wj_slot *slots) {
     bool is_64 = table_is_64(table);
     uint64_t before = table->size;
+    make_room(wj_core_table_of(table)->store, operand(slots[1], is_64), sizeof *table->elements);
     bool grew = wj_table_try_grow(table, operand(slots[1], is_64), slots[0].ref);
     slots[0].i64 = grew ? before : is_64 ? UINT64_MAX : UINT32_MAX;
     return WJ_TRAP_NONE;

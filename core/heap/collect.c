@@ -160,7 +160,8 @@ wj_error *wj_collect_if_due(wj_store *store) {
         wj_collect(&store->collector, true);
     else
         trace(store, (tracer){0}, true);
-    if (!charge_for_exceptions(store)) return wj_store_limit_error(store, "a heap of exceptions", heap->bytes);
+    fits = charge_for_exceptions(store) || (wj_collect_and_trim(&store->collector) && charge_for_exceptions(store));
+    if (!fits) return wj_store_limit_error(store, "a heap of exceptions", heap->bytes);
     if (heap->bytes <= MAX_LIVE_BYTES) return NULL;
     return wj_error_new(WJ_ERROR_RESOURCE, "out of memory: the exceptions in use are past the limit of %d MiB",
                         MAX_LIVE_MIB);

@@ -1,8 +1,9 @@
 """Garbage collection from the command line: type profiles, what Tier1 makes of them, and the bounds of the heap."""
 import json
+import os
 import re
 
-from support import ROOT, TIERS, WjitTest, needs_library
+from support import BUILD, ROOT, TIERS, WJIT, WjitTest, needs_library
 
 SHAPES = ROOT / "tests" / "fixtures" / "shapes.wat"
 GARBAGE = ROOT / "tests" / "fixtures" / "garbage.wat"
@@ -17,6 +18,30 @@ CASTS = """(module
       (drop (call $is_open (i32.const 0)))
       (br_if $again (i32.lt_u (local.tee $calls (i32.add (local.get $calls) (i32.const 1))) (i32.const 200000))))
     (call $is_open (i32.const 0)) (call $is_open (i32.const 1))))"""
+
+# Each export leaves 16 MB of dead objects, and then needs about 8 MB for something else. $box is in use all the while.
+CROWDED = """(module
+  (type $box (struct (field i32))) (type $bytes (array i8)) (tag $link (param exnref))
+  (memory 0) (table $table 0 anyref) (table $litter 1000 anyref)
+  (func $litter (result (ref $box)) (local $at i32)
+    (loop $next
+      (table.set $litter (local.get $at) (array.new_default $bytes (i32.const 16000)))
+      (br_if $next (i32.lt_u (local.tee $at (i32.add (local.get $at) (i32.const 1))) (i32.const 1000))))
+    (table.fill $litter (i32.const 0) (ref.null none) (i32.const 1000))
+    (struct.new $box (i32.const 7)))
+  (func (export "memory") (result i32) (local $box (ref $box))
+    (local.set $box (call $litter))
+    (i32.add (memory.grow (i32.const 128)) (struct.get $box 0 (local.get $box))))
+  (func (export "table") (result i32)
+    (i32.add (table.grow $table (call $litter) (i32.const 1000000))
+      (struct.get $box 0 (ref.cast (ref $box) (table.get $table (i32.const 0))))))
+  (func (export "exceptions") (result i32) (local $box (ref $box)) (local $chain exnref) (local $count i32)
+    (local.set $box (call $litter))
+    (loop $next
+      (local.set $chain
+        (block (result exnref) (try_table (catch_all_ref 0) (throw $link (local.get $chain))) (unreachable)))
+      (br_if $next (i32.lt_u (local.tee $count (i32.add (local.get $count) (i32.const 1))) (i32.const 200000))))
+    (struct.get $box 0 (local.get $box))))"""
 
 
 class TypeProfiles(WjitTest):
@@ -65,6 +90,21 @@ class Heap(WjitTest):
         flags = ("--memory-limit", "24M", "--report", "-", "--report-format", "text")
         report = self.wjit(GARBAGE, "--invoke", "churn", *flags, 25000, 10).stderr
         self.assertGreater(int(re.search(r"Collections: \d+, .* (\d+) MiB allocated", report)[1]), 250)
+
+    def test_with_no_limit_gigabytes_of_garbage_run_in_under_64_mib(self):
+        process = self.spawn(WJIT, GARBAGE, "--invoke", "churn", 25000, 100)
+        _, status, usage = os.wait4(process.pid, 0)
+        self.assertEqual((status, process.stdout.read()), (0, b"25000\n"))
+        self.assertLess(usage.ru_maxrss, 64 << 10)
+
+    def test_dead_objects_give_way_to_what_else_the_limit_counts(self):
+        module = self.write("crowded.wat", CROWDED)
+        reference = ["--backend-path", BUILD / "examples", "--only", "tier0", "--tier0", "reference"]
+        for flags in TIERS["tier0"], TIERS["tier1"], reference:
+            for export in "memory", "table", "exceptions":
+                with self.subTest(flags=flags, export=export):
+                    result = self.wjit(module, "--invoke", export, "--memory-limit", "20M", "--gc-stress", *flags)
+                    self.assertEqual(result.stdout, "7\n")
 
     def test_a_long_list_is_marked_without_recursion(self):
         self.assertEqual(self.wjit(GARBAGE, "--invoke", "chain", 10_000_000).stdout, "10000000\n")

@@ -5,18 +5,33 @@
 #include "core/base/error.h"
 #include "core/collector/values.h"
 #include "core/engine/store.h"
+#include "core/execute/host.h"
 #include "core/objects/value.h"
 
 const wj_deftype *wj_module_type(const wj_module *module, size_t index) {
     return index < module->info.type_count ? wj_signature_pin(module->info.types[index]) : NULL;
 }
 
+static wj_error *check_type(const wj_store *store, const wj_deftype *type, uint8_t form) {
+    const char *wanted = form == WJ_FORM_FUNC ? "a function" : form == WJ_FORM_STRUCT ? "a struct" : "an array";
+    if (!type || type->form != form) return wj_error_new(WJ_ERROR_USAGE, "the type is not that of %s", wanted);
+    if (wj_signatures_have(&wj_engine_of(store)->signatures, type)) return NULL;
+    return wj_error_new(WJ_ERROR_USAGE, "the type and the store belong to different engines");
+}
+
+wj_error *wj_make_typed_function(wj_store *store, const wj_functype *type, wj_host_function function, void *data,
+                                 wj_func **func) {
+    *func = NULL;
+    wj_error *error = check_type(store, type, WJ_FORM_FUNC);
+    if (!error) error = wj_check_host_function(function);
+    if (error) return error;
+    *func = wj_host_func_new(store, wj_signature_pin(type), function, data);
+    return *func ? NULL : wj_error_out_of_memory();
+}
+
 static wj_error *prepare_type(wj_store *store, const wj_deftype *type, uint8_t form) {
-    if (!type || type->form != form)
-        return wj_error_new(WJ_ERROR_USAGE, "the type is not that of %s",
-                            form == WJ_FORM_STRUCT ? "a struct" : "an array");
-    if (!wj_signatures_have(&wj_engine_of(store)->signatures, type))
-        return wj_error_new(WJ_ERROR_USAGE, "the type and the store belong to different engines");
+    wj_error *error = check_type(store, type, form);
+    if (error) return error;
     return wj_collector_add_type(&store->collector, wj_signature_pin(type)) ? NULL : wj_error_out_of_memory();
 }
 

@@ -15,7 +15,8 @@ static wj_status pass_on(wj_thread *thread, wj_error *error) {
     return wj_throw(thread, exception);
 }
 
-/* The guest's code relies on a typed reference, and calls it with no check of its signature. */
+/* The guest's code relies on a typed reference, and calls it with no check of its signature. The collector follows an
+ * anyref with no check at all. */
 static wj_error *check_results(const wj_store *store, const wj_functype *type, const wj_slot *slots) {
     for (uint32_t i = 0; i < type->result_count; slots += wj_type_slots(type->results[i++])) {
         wj_val value;
@@ -33,10 +34,10 @@ static wj_status enter_host(wj_thread *thread, wj_instance *instance, const wj_c
     uintptr_t end = (uintptr_t)(slots + wj_call_slots(code->type));
     if (end > (uintptr_t)top && end <= (uintptr_t)thread->slots_end) thread->slots_top = (wj_slot *)end;
     const wj_store *store = wj_core_thread_of(thread)->store;
-    wj_host_function callback = ((const wj_host_func *)code)->callback;
-    wj_error *error = wj_run_host_code(store->config, (wj_work){callback, code->data, instance, slots});
+    const wj_host_func *host = (const wj_host_func *)code;
+    wj_error *error = wj_run_host_code(store->config, (wj_work){host->callback, code->data, instance, slots});
     thread->slots_top = top;
-    if (!error && code->type->refinements) error = check_results(store, code->type, slots);
+    if (!error && host->checks_results) error = check_results(store, code->type, slots);
     return error ? pass_on(thread, error) : WJ_RETURNED;
 }
 
@@ -45,6 +46,8 @@ void wj_host_func_init(wj_host_func *host, const wj_functype *type, wj_host_func
     host->function = (wj_function){.entry = wj_native_adapter, .code = &host->code, .type = type, .index = WJ_NONE};
     host->func = (wj_func){&host->function, NULL, type->id};
     host->callback = callback;
+    host->checks_results = type->refinements != NULL;
+    for (uint32_t i = 0; i < type->result_count; i++) host->checks_results |= type->results[i] == WJ_ANYREF;
 }
 
 wj_func *wj_host_func_new(wj_store *store, const wj_functype *type, wj_host_function callback, void *data) {

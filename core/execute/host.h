@@ -11,6 +11,7 @@ typedef struct wj_host_func {
     wj_function function;
     wj_func func;
     wj_host_function callback;
+    bool checks_results;
 } wj_host_func;
 
 /* One of no store, whose `func` is bound to no instance. It can only be imported. */

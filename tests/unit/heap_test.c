@@ -81,6 +81,47 @@ static void wrong_uses_are_refused(void **state) {
     close_world(&w.here);
 }
 
+static wj_error *give_object(void *object, wj_instance *caller, wj_slot *slots) {
+    (void)caller;
+    slots->ref = ((const wj_val *)object)->ref;
+    return NULL;
+}
+
+/* The module's one import gives a box. */
+static void check_given_objects(const char *text) {
+    heap_world w;
+    open_heap(&w, CONFIG());
+    wj_store *other = NULL;
+    wj_val given = new_box(&w, 7);
+    wj_extern import = {.kind = WJ_EXTERN_FUNC};
+    wj_module *module = load_text(w.here.engine, text);
+    const wj_functype *type = wj_module_import(module, 0)->functype;
+    expect_error(wj_make_typed_function(w.here.store, w.types[BOX], give_object, &given, &import.func), WJ_ERROR_USAGE,
+                 "not that of a function");
+    expect_success(wj_make_typed_function(w.here.store, type, give_object, &given, &import.func));
+    expect_success(wj_instantiate_with(w.here.store, module, &import, 1, &w.here.instance));
+    assert_int_equal(call(&w.here, "open", 0), 7);
+
+    int32_t result = 0;
+    expect_success(wj_store_new(w.here.engine, &other));
+    expect_success(wj_struct_new(other, w.types[BOX], &I32(1), 1, &given));
+    expect_error(try_call(&w.here, "open", 0, &result), WJ_ERROR_USAGE, "is no object of this store");
+    wj_store_free(other);
+    wj_module_free(module);
+    close_world(&w.here);
+}
+
+#define IMPORTS_GIVER(type)                                                                                            \
+    "(module (type $box (sub (struct (field (mut i32))))) (import \"\" \"\" (func $give (result " type ")))"           \
+    "(func (export \"open\") (param i32) (result i32) (struct.get $box 0 (ref.cast (ref $box) (call $give)))))"
+
+static void a_host_function_gives_only_objects_of_its_store(void **state) {
+    (void)state;
+    check_given_objects(IMPORTS_GIVER("(ref $box)"));
+    check_given_objects(IMPORTS_GIVER("eqref"));
+    check_given_objects(IMPORTS_GIVER("anyref"));
+}
+
 static void a_kept_object_keeps_what_the_host_stores_in_it(void **state) {
     (void)state;
     heap_world w;
@@ -118,6 +159,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_host_makes_and_reads_objects),
         cmocka_unit_test(wrong_uses_are_refused),
+        cmocka_unit_test(a_host_function_gives_only_objects_of_its_store),
         cmocka_unit_test(a_kept_object_keeps_what_the_host_stores_in_it),
         cmocka_unit_test(a_full_heap_is_a_trap_and_the_store_goes_on),
     };

@@ -460,6 +460,11 @@ WJ_EXPORT void wj_exception_release(wj_exception *exception);
 /* The module's type with this index, or NULL past the last. */
 WJ_EXPORT const wj_deftype *wj_module_type(const wj_module *module, size_t index);
 
+/* As wj_make_function, for a signature that the letters cannot spell: that of an import which names a struct, say.
+ * `type` must be of the store's engine. */
+WJ_EXPORT wj_error *wj_make_typed_function(wj_store *store, const wj_functype *type, wj_host_function function,
+                                           void *data, wj_func **func);
+
 /* `type` must be of the store's engine. A packed field takes and gives an i32, which is read without its sign. */
 WJ_EXPORT wj_error *wj_struct_new(wj_store *store, const wj_deftype *type, const wj_val *fields, size_t count,
                                   wj_val *object);

@@ -61,6 +61,11 @@ class TypeProfiles(WjitTest):
         result = self.wjit(*words.split(), cwd=ROOT)
         self.assertEqual(result.stderr + result.stdout, shown)
 
+    @needs_library("jansson")
+    def test_the_report_gives_the_share_of_a_class(self):
+        self.sum_areas(100, "--report", "report.html")
+        self.assertRegex((self.folder / "report.html").read_text(), r"its class was 100% of \d+ receivers")
+
     def test_a_struct_that_does_not_escape_is_not_made(self):
         def squares_made(*flags):
             return self.sum_areas(100, "--only", "tier1", "--dump-ir=sum", *flags).partition("after optimization")[2]

@@ -47,12 +47,14 @@ target_sources(wjit_objects PRIVATE
     execute/thread.c
     execute/trace.c
     execute/views.c
+    execute/x64/arrays.S
     execute/x64/bridge.S
     execute/x64/bulk.S
     execute/x64/leave.c
     execute/x64/link.c
     execute/x64/native.c
     execute/x64/objects.S
+    execute/x64/offsets.c
     execute/x64/unwind.c
     heap/collect.c
     heap/exception.c

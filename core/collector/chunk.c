@@ -166,7 +166,7 @@ void wj_trim_chunks(wj_chunks *chunks, uint64_t kept_bytes) {
 }
 
 wj_cell_block *wj_find_block(const wj_chunks *chunks, uintptr_t address) {
-    if (chunks->count == 0 || address < (uintptr_t)chunks->sorted[0]) return NULL;
+    if (!wj_may_be_in_chunk(chunks, address)) return NULL;
     wj_chunk *chunk = chunks->sorted[position_after(chunks, address) - 1];
     size_t offset = address - (uintptr_t)chunk;
     if (offset >= chunk->size || offset < RECORD_BYTES) return NULL;

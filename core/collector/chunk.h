@@ -74,6 +74,12 @@ wj_cell_block *wj_find_block(const wj_chunks *chunks, uintptr_t address);
 
 void wj_chunks_dispose(wj_chunks *chunks);
 
+static inline bool wj_may_be_in_chunk(const wj_chunks *chunks, uintptr_t address) {
+    if (chunks->count == 0 || address < (uintptr_t)chunks->sorted[0]) return false;
+    const wj_chunk *highest = chunks->sorted[chunks->count - 1];
+    return address < (uintptr_t)highest + highest->size;
+}
+
 /* For a block's record, or the start of an object. */
 static inline wj_chunk *wj_chunk_of(const void *address) {
     return (wj_chunk *)((uintptr_t)address & ~(uintptr_t)(WJ_CHUNK_SIZE - 1));

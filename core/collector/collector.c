@@ -11,7 +11,7 @@ enum {
     LEAST_YOUNG_BYTES = 1 << 20, /* so that new objects stay in the processor's cache */
     AMPLE_YOUNG_BYTES = 16 << 20,
     YOUNG_PER_SURVIVOR = 32, /* bytes of allocation that are worth waiting for, for each that survived */
-    YOUNG_PER_WORD_READ = 64,
+    YOUNG_PER_WORD_READ = 16,
     LEAST_OLD_GROWTH = 8 << 20,
     YOUNG_PER_OLD = 64, /* bytes of allocation for each old one, after which dead old objects are looked for anyway */
     STRESSED_BYTES_PER_MINOR = 4096, /* of old objects: each so many put off a full collection by one */
@@ -65,10 +65,13 @@ static void plan_young(wj_collector *collector, uint64_t survivor_bytes) {
     schedule->young_limit = larger(limit, LEAST_YOUNG_BYTES);
 }
 
-static void plan_old(wj_collector *collector) {
+/* A heap in which next to nothing has died is being built, and the next look would be as wasted as this one. */
+static void plan_old(wj_collector *collector, uint64_t old_bytes_before) {
     wj_schedule *schedule = &collector->schedule;
-    uint64_t growth = larger(collector->info.old_bytes, LEAST_OLD_GROWTH);
-    schedule->old_limit = collector->info.old_bytes + growth;
+    uint64_t live = collector->info.old_bytes;
+    bool is_building = live >= old_bytes_before;
+    uint64_t growth = larger(is_building ? 2 * live : live, LEAST_OLD_GROWTH);
+    schedule->old_limit = live + growth;
     schedule->bytes_since_full = 0;
     wj_trim_chunks(&collector->chunks, growth + schedule->young_limit);
 }
@@ -88,11 +91,11 @@ bool wj_collect(wj_collector *collector, bool is_full) {
     wj_sweep(collector, is_full);
     collector->info.allocated_bytes += schedule->young_bytes;
     schedule->bytes_since_full += schedule->is_stressed ? STRESSED_BYTES_PER_MINOR : schedule->young_bytes;
-    schedule->young_bytes = 0;
     if (is_full)
-        plan_old(collector);
+        plan_old(collector, old_bytes);
     else if (!schedule->is_stressed)
         plan_young(collector, collector->info.old_bytes - old_bytes);
+    schedule->young_bytes = 0;
     count_collection(collector, is_full, wj_now_ns() - start_ns);
     return true;
 }

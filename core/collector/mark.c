@@ -6,7 +6,10 @@
 
 #include "core/collector/collector.h"
 
-enum { FIRST_CAPACITY = 1024 };
+enum {
+    FIRST_CAPACITY = 1024,
+    QUEUE_LENGTH = 16, /* objects on their way from memory, between the stack and their scan */
+};
 
 wj_object *wj_find_object(const wj_collector *collector, uintptr_t word) {
     const wj_cell_block *block = wj_find_block(&collector->chunks, word);
@@ -49,13 +52,12 @@ static inline void mark(wj_marker *marker, wj_object *anyref) {
     uint64_t bit = (uint64_t)1 << wj_mark_number(anyref) % 64;
     if (*word & bit) return;
     *word |= bit;
-    __builtin_prefetch(anyref);
     push(marker, anyref);
 }
 
 void wj_mark_word(wj_collector *collector, uintptr_t word) {
     collector->marker.words_read++;
-    mark(&collector->marker, wj_find_object(collector, word));
+    if (wj_may_be_in_chunk(&collector->chunks, word)) mark(&collector->marker, wj_find_object(collector, word));
 }
 
 void wj_begin_marking(wj_collector *collector, bool is_full) {
@@ -109,7 +111,15 @@ static inline void scan(wj_collector *collector, wj_object *object) {
 
 static void scan_pending(wj_collector *collector) {
     wj_marker *marker = &collector->marker;
-    while (marker->count > 0) scan(collector, marker->pending[--marker->count]);
+    wj_object *queue[QUEUE_LENGTH];
+    for (size_t in = 0, out = 0; marker->count > 0 || out < in;) {
+        while (marker->count > 0 && in - out < QUEUE_LENGTH) {
+            wj_object *object = marker->pending[--marker->count];
+            __builtin_prefetch(object);
+            queue[in++ % QUEUE_LENGTH] = object;
+        }
+        scan(collector, queue[out++ % QUEUE_LENGTH]);
+    }
 }
 
 /* Without memory for the stack, the objects that it lost are found again by their marks. */

@@ -24,14 +24,15 @@ APPLICATIONS = ["ruby", "pandoc", "llvm"]
 PROGRAMS = ["duktape", "sqlite", "image", "hash", "json", "linalg", "virtual"]
 # wjit is not tuned on these.
 HELD_OUT = ["regex", "gofmt", "font", "voronoi"]
-# These use garbage collection. The first six are one program's kernels; wjit is not tuned on the last.
-KOTLIN = ["kotlin", *(f"kotlin-{kernel}" for kernel in ("trees", "collections", "interpreter", "text", "coroutines")),
-          "tracer"]
+KERNELS = [f"kotlin-{kernel}" for kernel in ("trees", "collections", "interpreter", "text", "coroutines")]
+# These use garbage collection. All but the last are one program; wjit is not tuned on the last.
+KOTLIN = [*KERNELS, "kotlin", "tracer"]
 # Threads, wide arithmetic and relaxed SIMD. Not every peer has them.
 FEATURES = ["collatz", "multiply", "relaxed-dot"]
 # Each group has its own tables and means. A workload of none is listed with the programs, outside their means.
 GROUPS = {"applications": APPLICATIONS, "programs": PROGRAMS, "held-out": HELD_OUT, "kotlin": KOTLIN,
           "features": FEATURES}
+AVERAGED = GROUPS | {"kotlin": KERNELS}
 # These have no native build; most come as Wasm.
 READY_MADE = {"esbuild", "yosys", "collatz", "relaxed-dot", *APPLICATIONS, *KOTLIN}
 FOLDERS_READ = {"llvm": ["usr"]}

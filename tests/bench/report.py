@@ -6,13 +6,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import geometric_mean
 
-from cases import GROUPS, LENGTHS, Case
+from cases import AVERAGED, GROUPS, LENGTHS, Case
 from engines import PROFILE_USES, RELEASE, Engine, Kind
 
 BEST_COLD = "best cold peer"
 YARDSTICKS = ["native", "cranelift-pre", "llvm-pre", BEST_COLD, "jsc", RELEASE, "wjit"]
-HEADINGS = {"applications": "Applications", "programs": "Programs", "held-out": "Held-out workloads",
-            "kotlin": "Kotlin", "features": "Late features"}
 
 
 @dataclass
@@ -70,7 +68,7 @@ class Report:
 
     @property
     def averaged(self) -> list[str]:
-        return GROUPS[self.group]
+        return AVERAGED[self.group]
 
     @property
     def passed(self) -> bool:
@@ -162,7 +160,7 @@ class Report:
                     [["case", *names], *rows, *self.mean_rows([(name, "wjit") for name in names])])
 
     def print_tables(self) -> None:
-        print(f"\n## {HEADINGS[self.group]}")
+        print(f"\n## {self.group.capitalize()}")
         print_table("Time in milliseconds: the fastest run, of the whole process", self.time_rows())
         print_table("Peak resident memory in MiB: the largest of the runs", self.memory_rows())
         names = [engine.name for engine in self.engines if engine.kind is not Kind.NATIVE] + [BEST_COLD]

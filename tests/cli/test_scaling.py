@@ -4,6 +4,7 @@ import sys
 from support import BUILD, ROOT, WjitTest
 
 sys.path.append(str(ROOT / "tests/bench/scaling"))
+import scaling  # noqa: E402
 import stress  # noqa: E402
 
 OVER_BUDGET = r"run\(i32\) \[Tier1\].*over the allocation budget: \d+ values stay in memory"
@@ -17,7 +18,7 @@ class ScalingTest(WjitTest):
         return ran.stderr
 
     def test_small_shapes_are_right_and_within_the_budget(self):
-        for name, (make, _) in stress.SHAPES.items():
+        for name, (make, _) in scaling.SHAPES.items():
             with self.subTest(name):
                 self.assertIn("[Tier0]", self.summary_of_right_run(make(150), "--only", "tier0"))
                 summary = self.summary_of_right_run(make(150), "--only", "tier1")

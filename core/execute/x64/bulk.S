@@ -1,8 +1,7 @@
-/* memory.copy and memory.fill. Up to SMALL_BULK bytes they move the head and the tail of the range, which may overlap, and
- * need no loop. Up to a chunk they call the C library. All else, traps included, is left to wj_native_perform. */
+/* memory.copy and memory.fill. Up to WJ_SMALL_BULK bytes they move the head and the tail of the range, which may
+ * overlap, and need no loop. Up to a chunk they call the C library. All else, traps included, is left to
+ * wj_native_perform. */
 #include "core/execute/x64/macros.inc"
-
-#define SMALL_BULK 256
 
 .macro perform_instead operation
     xor ecx, ecx
@@ -66,11 +65,13 @@ routine wj_native_copy_stub
     ja .Lcopy_by_core
     cmp r8, [rax + WJ_MEMORY_SIZE]
     ja .Lcopy_by_core
-    cmp edx, SMALL_BULK
+    cmp edx, WJ_SMALL_BULK
     ja .Lcopy_large
     add rdi, r15
     add rsi, r15
-.Lcopy_small:
+    .globl wj_native_copy_small
+    .hidden wj_native_copy_small
+wj_native_copy_small:
     cmp edx, 16
     jb .Lcopy_under_16
     cmp edx, 32
@@ -133,7 +134,7 @@ routine wj_native_fill_stub
     lea rcx, [rdi + rdx]
     cmp rcx, [rax + WJ_MEMORY_SIZE]
     ja .Lfill_by_core
-    cmp edx, SMALL_BULK
+    cmp edx, WJ_SMALL_BULK
     ja .Lfill_large
     add rdi, r15
 .Lfill_small:
@@ -147,7 +148,7 @@ routine wj_native_fill_stub
     fill_ends 32, 0
     fill_ends 64, 16
     fill_ends 128, 32, 48
-    fill_ends SMALL_BULK, 64, 80, 96, 112
+    fill_ends WJ_SMALL_BULK, 64, 80, 96, 112
 .Lfilled:
     ret
 .Lfill_under_16:
@@ -190,9 +191,13 @@ end_routine wj_native_fill_stub
     ja \label
 .endm
 
-/* Any operation. A copy or a fill in any memory joins the routines above. */
+/* Any operation. A copy or a fill in any memory joins the routines above, and arrays.S has two more short ways. */
 routine wj_native_perform_stub
     mov ecx, ecx
+    cmp r9d, WJ_NUMBER_OF_ARRAY_COPY
+    je wj_native_copy_array
+    cmp r9d, WJ_NUMBER_OF_ARRAY_NEW_DEFAULT
+    je wj_native_new_array
     cmp r9d, WJ_NUMBER_OF_MEMORY_FILL
     je .Lfill_any
     cmp r9d, WJ_NUMBER_OF_MEMORY_COPY
@@ -203,8 +208,8 @@ routine wj_native_perform_stub
     add rdi, [rax + WJ_MEMORY_BASE]
     add rsi, [r9 + WJ_MEMORY_BASE]
     load_memory_base
-    cmp edx, SMALL_BULK
-    jbe .Lcopy_small
+    cmp edx, WJ_SMALL_BULK
+    jbe wj_native_copy_small
     jmp .Lcopy_by_library
 .Lcopy_any_by_core:
     mov r9d, WJ_NUMBER_OF_MEMORY_COPY
@@ -214,7 +219,7 @@ routine wj_native_perform_stub
     find_range rax, rcx, rdi, wj_native_perform_in_core
     add rdi, [rax + WJ_MEMORY_BASE]
     load_memory_base
-    cmp edx, SMALL_BULK
+    cmp edx, WJ_SMALL_BULK
     jbe .Lfill_small
     jmp .Lfill_by_library
 end_routine wj_native_perform_stub

@@ -10,29 +10,6 @@
 #include "core/execute/x64/bridge.h"
 #include "core/execute/x64/unwind.h"
 
-#define CHECK(name, value) _Static_assert((name) == (value), #name " is stale")
-CHECK(WJ_THREAD_INTERRUPT, offsetof(wj_core_thread, abi.interrupt));
-CHECK(WJ_THREAD_ENTRY_FRAME, offsetof(wj_core_thread, entry_frame));
-CHECK(WJ_THREAD_STACK_LIMIT, offsetof(wj_core_thread, stack.limit));
-CHECK(WJ_INSTANCE_MEMORY, offsetof(wj_core_instance, abi.memory));
-CHECK(WJ_INSTANCE_THREAD, offsetof(wj_core_instance, thread));
-CHECK(WJ_FUNC_FUNCTION, offsetof(wj_func, function));
-CHECK(WJ_FUNC_INSTANCE, offsetof(wj_func, instance));
-CHECK(WJ_INSTANCE_MEMORIES, offsetof(wj_core_instance, abi.memories));
-CHECK(WJ_MEMORY_BASE, offsetof(wj_memory, base));
-CHECK(WJ_MEMORY_SIZE, offsetof(wj_memory, size));
-CHECK(WJ_REGISTERS_INTEGERS, offsetof(wj_registers, integers));
-CHECK(WJ_REGISTERS_VECTORS, offsetof(wj_registers, vectors));
-CHECK(WJ_REGISTERS_STACK, offsetof(wj_registers, stack));
-CHECK(WJ_REGISTERS_ARGUMENT_BYTES, offsetof(wj_registers, argument_bytes));
-CHECK(WJ_REGISTERS_RESULT_BYTES, offsetof(wj_registers, result_bytes));
-CHECK(WJ_REGISTERS_SIZE, sizeof(wj_registers));
-CHECK(WJ_ALL_REGISTERS_VECTORS, offsetof(wj_all_registers, vectors));
-CHECK(WJ_ALL_REGISTERS_SIZE, sizeof(wj_all_registers));
-CHECK(WJ_NUMBER_OF_THREW, WJ_THREW);
-CHECK(WJ_NUMBER_OF_MEMORY_COPY, WJ_OP_MEMORY_COPY);
-CHECK(WJ_NUMBER_OF_MEMORY_FILL, WJ_OP_MEMORY_FILL);
-
 typedef enum direction { TO_NATIVE, TO_SLOTS } direction;
 
 /* Always inlined, so that each use is a loop for one direction and one kind of placer. */

@@ -1,5 +1,6 @@
 """Runs each shape at a tenth of its size and in full, in Tier0 and in Tier1, and compares the processor time and the
-peak memory of the whole process. Fails if either grows more than 15 times, or if a result is wrong."""
+peak memory of the whole process. Fails if either grows more than 15 times, or 12 with the live objects, or if a result
+is wrong."""
 import argparse
 import os
 import resource
@@ -9,10 +10,12 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from stress import SHAPES, WORD, Module
+from live import HEAP_SHAPES
+from stress import CODE_SHAPES, WORD, Module
 
 BUILD = Path(os.environ.get("WJIT_BUILD_DIR", Path(__file__).resolve().parents[3] / "build"))
-MOST_GROWTH = 15
+SHAPES = CODE_SHAPES | HEAP_SHAPES
+MOST_GROWTH = dict.fromkeys(CODE_SHAPES, 15) | dict.fromkeys(HEAP_SHAPES, 12)
 ADDRESS_SPACE = 12 << 30  # 8 GiB of it are a memory's guard pages
 
 
@@ -50,14 +53,14 @@ def run_once(module: Module, tier: str, timeout: int) -> Cost:
     return Cost(seconds, kilobytes / 1024, "budget" in ran.stderr)
 
 
-def compare(modules: list[Module], tier: str, options: argparse.Namespace) -> tuple[str, bool]:
+def compare(modules: list[Module], tier: str, most_growth: int, options: argparse.Namespace) -> tuple[str, bool]:
     """Returns the cells of a row, and whether the shape passes."""
     try:
         small, full = (min(run_once(module, tier, options.timeout) for _ in range(options.runs)) for module in modules)
     except Failure as failure:
         return f"| | | | | | FAILED: {failure}", False
     time, memory = full.seconds / small.seconds, full.megabytes / small.megabytes
-    passes = max(time, memory) <= MOST_GROWTH
+    passes = max(time, memory) <= most_growth
     notes = ["FAILED"] * (not passes) + ["over budget"] * full.over_budget
     return (f"{small.seconds * 1000:.0f} | {full.seconds * 1000:.0f} | {time:.1f} | "
             f"{small.megabytes:.0f} | {full.megabytes:.0f} | {memory:.1f} | {', '.join(notes)}"), passes
@@ -81,7 +84,7 @@ def main() -> int:
         make, size = SHAPES[name]
         modules = [make(size // 10), make(size)]
         for tier in ("tier0", "tier1"):
-            cells, passes = compare(modules, tier, options)
+            cells, passes = compare(modules, tier, MOST_GROWTH[name], options)
             print(f"| {name} | {size:,} | {tier} | {cells} |", flush=True)
             failures += not passes
     return 1 if failures else 0

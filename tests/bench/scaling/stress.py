@@ -180,7 +180,7 @@ def blocks_by_operands(size: int) -> Module:
 
 
 # Each shape with its full size. In a product, that is the size of both factors.
-SHAPES: dict[str, tuple[Callable[[int], Module], int]] = {
+CODE_SHAPES: dict[str, tuple[Callable[[int], Module], int]] = {
     "nested-blocks": (nested_blocks, 100_000),
     "chained-blocks": (chained_blocks, 100_000),
     "repeated-loads": (repeated_loads, 100_000),

@@ -88,4 +88,5 @@ const wj_backend wjit_backend = {
                  WJ_CAN_BE_CACHED | WJ_CAN_BE_SAMPLED,
     .compile = compile,
     .options = options,
+    .dump = dump_machine_code,
 };

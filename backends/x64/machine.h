@@ -62,4 +62,7 @@ machine *lower(graph *g, const target_info *registers, cpu_features cpu);
 /* emit/emit.c: returns false if the core did not take the code. */
 bool emit(const machine *m, cpu_features cpu);
 
+/* emit/disassemble.c: this is wj_backend.dump. */
+void dump_machine_code(wj_request *request, const wj_machine_code *code);
+
 #endif

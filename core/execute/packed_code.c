@@ -15,7 +15,7 @@
     TABLE(exit_values, exit_value_count)                                                                               \
     TABLE(loops, loop_count)
 
-_Static_assert(sizeof(wj_machine_code) == 128, "wj_machine_code has grown. If by a table, add that above");
+_Static_assert(sizeof(wj_machine_code) == 136, "wj_machine_code has grown. If by a table, add that above");
 
 static size_t padded(size_t size) { return (size + sizeof(uint64_t) - 1) / sizeof(uint64_t) * sizeof(uint64_t); }
 

@@ -50,7 +50,7 @@ static bool is_still_due(wj_history *history) {
     const wj_core_code *best = __atomic_load_n(&history->best, __ATOMIC_ACQUIRE);
     if (wj_policy_is_busy(history) || history->in_window) return false;
     if (wj_job_get_state(&history->optimization) == WJ_JOB_DECLINED) return false;
-    return !best || best->is_recalled || best->renewal || __atomic_load_n(&best->was_left, __ATOMIC_RELAXED);
+    return !best || best->is_recalled || wj_is_stale(best);
 }
 
 wj_job *wj_agenda_take(wj_agenda *agenda) {

@@ -93,6 +93,11 @@ struct wj_history {
 
 static inline wj_core_code *wj_core_code_of(const wj_code *code) { return (wj_core_code *)code; }
 
+/* Under the history's lock. */
+static inline bool wj_is_stale(const wj_core_code *code) {
+    return code->renewal || __atomic_load_n(&code->was_left, __ATOMIC_RELAXED);
+}
+
 /* NULL if the function has never been needed. */
 static inline wj_history *wj_history_if_any(const wj_function *function) {
     return __atomic_load_n(&((const wj_core_function *)function)->history, __ATOMIC_ACQUIRE);

@@ -182,7 +182,10 @@ static bool try_adopting(compilation *work) {
 static wj_error *compile(compilation *work, bool *compiled) {
     wj_request *request = &work->request.abi;
     if (work->job->recalled) {
-        *compiled = wj_services.publish(request, &work->job->recalled->code);
+        const wj_machine_code *code = &work->job->recalled->code;
+        *compiled = wj_services.publish(request, code);
+        if (*compiled && request->flags & WJ_REQUEST_DUMP_ASM && WJ_BACKEND_HAS(work->backend, dump))
+            work->backend->dump(request, code);
         return NULL;
     }
     wj_error *error = request->ir ? NULL : get_ir(work);

@@ -7,10 +7,6 @@
 
 #include "core/tier/policy.h"
 
-static bool is_stale(const wj_core_code *code) {
-    return code->renewal || __atomic_load_n(&code->was_left, __ATOMIC_RELAXED);
-}
-
 /* A window that is still open has faded the old counts, and has too few new ones. */
 static uint8_t flags_of(const wj_history *history, const wj_core_code *best) {
     uint8_t flags = history->kept.flags;
@@ -20,7 +16,7 @@ static uint8_t flags_of(const wj_history *history, const wj_core_code *best) {
     if (best && best->unsaved) flags &= (uint8_t)~WJ_KEPT_STALE;
     if (history->in_window) return flags;
     if (history->is_hot) flags |= WJ_KEPT_HOT;
-    if (best && (is_stale(best) || (history->is_hot && best->is_quick))) flags |= WJ_KEPT_STALE;
+    if (best && (wj_is_stale(best) || (history->is_hot && best->is_quick))) flags |= WJ_KEPT_STALE;
     return flags;
 }
 

@@ -13,8 +13,6 @@
 #include "frontends/cli/messages.h"
 #include "frontends/cli/profiles.h"
 
-static bool equal(const char *left, const char *right) { return strcmp(left, right) == 0; }
-
 /* Under sudo, HOME may be another user's, who could not use a folder that root had made there. */
 static char *usual_folder(void) {
     const char *caches = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");

@@ -8,8 +8,6 @@
 #include "frontends/cli/quantities.h"
 #include "frontends/cli/wasmtime.h"
 
-static bool equal(const char *left, const char *right) { return strcmp(left, right) == 0; }
-
 /* Whether `text` has the form NAME=VALUE, with a name. */
 static bool is_assignment(const char *text) { return *text != '=' && strchr(text, '='); }
 

@@ -3,8 +3,11 @@
 #define WJIT_CLI_OPTIONS_H
 
 #include <stdio.h>
+#include <string.h>
 
 #include "frontends/report/report.h"
+
+static inline bool equal(const char *left, const char *right) { return strcmp(left, right) == 0; }
 
 /* Bits, so that an option can list the commands that take it. */
 typedef enum cli_command {

@@ -10,7 +10,7 @@ import time
 import unittest
 from pathlib import Path
 
-from support import BUILD, FIXTURES, ROOT, WJIT, WjitTest, needs_program
+from support import BUILD, FIXTURES, ROOT, WJIT, WjitTest, needs_library, needs_program
 
 BULK = "(local.set 0 (i32.rotl (i32.mul (local.get 0) (i32.const 31)) (i32.const 5)))" * 20
 
@@ -184,6 +184,19 @@ class CacheTest(WjitTest):
         page = (self.folder / "run.html").read_text()
         self.assertIn("an earlier run", page)
         self.assertIn("inlined leaf", page)
+
+    @needs_library("Zydis")
+    @needs_library("Jansson")
+    def test_code_that_plain_runs_cached_is_listed_as_it_was_made(self):
+        self.module()
+        words = ["app.wasm", "--invoke", "main", 200, 0, *ON, "--sync-compile"]
+        made = self.wjit(*words, "--dump-asm=middle").stderr
+        again = self.wjit(*words, "--dump-asm=middle", "--jit-summary").stderr
+        self.assertIn("middle(i32,i32) [Tier1 from cache]", again)
+        listing = re.search(r";; app:middle, machine code\n(( +\w+  .*\n)+)", made)[1]
+        self.assertIn(listing, again)
+        self.wjit(*words, "--report", "run.html")
+        self.assertIn(json.dumps(listing), (self.folder / "run.html").read_text())
 
     def test_time_in_an_inlined_call_is_its_own_though_the_code_was_not_made_for_a_report(self):
         self.write("app.wat", f"""(module $app (global $g (mut i32) (i32.const 1))

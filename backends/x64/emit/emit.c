@@ -208,6 +208,7 @@ bool emit(const machine *m, cpu_features cpu) {
     code.alignment = e.has_aligned_loop || c->is_thorough ? 0 : QUICK_ALIGNMENT;
     code.inlined = m->graph->inlined.items;
     code.inlined_count = m->graph->inlined.count;
-    if (c->request->flags & WJ_REQUEST_DUMP_ASM) dump_machine_code(c, &code, e.as.labels.items[data]);
+    code.data_bytes = code.byte_count - e.as.labels.items[data];
+    if (c->request->flags & WJ_REQUEST_DUMP_ASM) dump_machine_code(c->request, &code);
     return c->request->host->publish(c->request, &code);
 }

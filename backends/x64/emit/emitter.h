@@ -90,9 +90,6 @@ void set_frame_size(emitter *e, uint32_t size);
 void set_frame(emitter *e, bool wanted);
 void grow_stack(emitter *e, int32_t bytes);
 
-/* disassemble.c */
-void dump_machine_code(compiler *c, const wj_machine_code *code, uint32_t instruction_bytes);
-
 static inline uint32_t whole_frame_size(const emitter *e) { return e->local_size + 8 * __builtin_popcount(e->saved); }
 
 static inline int32_t area_offset(const machine *m) { return (int32_t)(m->outgoing_size + m->spill_size); }

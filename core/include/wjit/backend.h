@@ -208,6 +208,9 @@ typedef struct wj_backend {
     const char *(*finish)(void *state);
     /* Frees the state, after all else, if the engine is freed and start did not fail. */
     void (*stop)(void *state);
+    /* Under WJ_REQUEST_DUMP_ASM, in place of compile: shows code that it published in an earlier run, and that now
+     * comes from the cache. The request has no IR. May be NULL. */
+    void (*dump)(wj_request *request, const wj_machine_code *code);
 } wj_backend;
 
 /* Whichever of wjit's own backends usually fills the tier. */

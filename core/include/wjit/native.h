@@ -221,6 +221,7 @@ typedef struct wj_machine_code {
     uint32_t resume_offset;
     uint32_t alignment; /* a power of two below WJ_CODE_ALIGNMENT that will do, at least 16; or 0 */
     bool only_loops;    /* it takes no calls */
+    size_t data_bytes;  /* of tables and constants, at the end of `bytes`; only for wj_backend.dump */
 } wj_machine_code;
 
 #endif

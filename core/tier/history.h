@@ -77,6 +77,7 @@ struct wj_history {
     pthread_mutex_t lock;
     wj_tier earned;             /* the highest tier that one of its loops has asked for */
     bool has_asked;             /* for Tier1, in this run */
+    bool is_called_again;       /* its loops have run in more than one call */
     bool skips_middle;          /* the middle tier has declined it */
     uint32_t variants;          /* how many have been asked for */
     wj_job optimization;        /* the function's own move to Tier1, and its later compilations there */

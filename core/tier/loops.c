@@ -60,6 +60,7 @@ static bool has_waited(wj_core_code *code, wj_history *history, const wj_config 
     bool was_called = calls_left(code) != code->calls_at_poll;
     earn(history, code->abi.function, wj_policy_tier_after(&code->abi, history));
     code->calls_at_poll = calls_left(code);
+    history->is_called_again |= was_called;
     uint64_t price = history->variants < FREE_LOOPS ? 0 : (uint64_t)BACK_EDGES_PER_BYTE * code->abi.function->body_size;
     uint64_t strays = was_called ? 0 : (uint64_t)__atomic_load_n(&code->strays, __ATOMIC_RELAXED) + loop_poll(config);
     set_strays(code, strays < UINT32_MAX ? (uint32_t)strays : UINT32_MAX);

@@ -35,7 +35,8 @@ static uint64_t jobs_so_far(const wj_controller *controller) {
 static bool is_better_in_place(const wj_job *job, const wj_history *history) {
     wj_controller *controller = wj_controller_of(job->function);
     if (job->tier != WJ_TIER1 || job->ready || controller->config->sync_compile) return true;
-    if (job->from && __atomic_load_n(&history->unused_loops, __ATOMIC_RELAXED) >= MOST_UNUSED_LOOPS) return true;
+    uint32_t unused_loops = __atomic_load_n(&history->unused_loops, __ATOMIC_RELAXED);
+    if (job->from && history->is_called_again && unused_loops >= MOST_UNUSED_LOOPS) return true;
     if (job->function->body_size >= IN_PLACE_BYTES) return false;
     return jobs_so_far(controller) <= MANY_JOBS || wj_spare_cores() == 0;
 }

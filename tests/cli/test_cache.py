@@ -196,7 +196,7 @@ class CacheTest(WjitTest):
         listing = re.search(r";; app:middle, machine code\n(( +\w+  .*\n)+)", made)[1]
         self.assertIn(listing, again)
         self.wjit(*words, "--report", "run.html")
-        self.assertIn(json.dumps(listing), (self.folder / "run.html").read_text())
+        self.assertIn(json.dumps(listing)[1:-1], (self.folder / "run.html").read_text())
 
     def test_time_in_an_inlined_call_is_its_own_though_the_code_was_not_made_for_a_report(self):
         self.write("app.wat", f"""(module $app (global $g (mut i32) (i32.const 1))

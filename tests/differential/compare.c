@@ -224,9 +224,11 @@ static bool translate(findings *found, const node *fields, binary *made) {
     return translated;
 }
 
-/* The ways after the first take turns. */
+/* The ways after the first take turns, but an outside judge, which is the last, sees every module. */
 static bool is_sampled(const comparison *compared, uint64_t seed, uint32_t index) {
-    return compared->sample == 0 || (index + seed * compared->sample) % (compared->way_count - 1) < compared->sample;
+    if (compared->sample == 0 || compared->ways[index].judge) return true;
+    uint32_t others = compared->way_count - 1 - (compared->ways[compared->way_count - 1].judge != NULL);
+    return (index + seed * compared->sample) % others < compared->sample;
 }
 
 bool compare_ways(comparison *compared, const program *tested, uint32_t only) {

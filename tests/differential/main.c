@@ -16,7 +16,7 @@ static const char USAGE[] =
     "  --count N         how many seeds; 100, or no limit with --seconds\n"
     "  --seconds N       stop after this long\n"
     "  --ways A,B,...    the first is the one trusted; by default all but wabt and v8\n"
-    "  --sample N        run each module in the first way and only N of the others, by turns\n"
+    "  --sample N        run each module in the first way, any judge, and only N of the others, by turns\n"
     "  --no-verify       leave out the checks of the IR and of the register allocation\n"
     "  --wabt            add wabt's interpreter as an outside judge, and keep to WebAssembly 2.0\n"
     "  --v8              add node's V8 as an outside judge\n"

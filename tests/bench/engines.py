@@ -9,6 +9,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from cases import BUILT, FOLDERS_READ, SOURCES, WJIT, Case, read_cases
+from components import component_of
 
 # Among an engine's flags, this stands for a profile that one earlier run of the same case saved.
 PROFILE = "{profile}"
@@ -18,6 +19,8 @@ VOLUMES = "{volumes}"
 # Each switches off one use of the profile.
 PROFILE_USES = {f"wjit-no-{use}": ["--backend-option", f"x64.ignore-profile={use}"]
                 for use in ("spills", "layout", "inlining", "devirtualization", "pruning", "lengths")}
+
+COMPONENT = "wjit-component"
 
 VARIANTS: dict[str, list[str]] = {
     "wjit-no-pgo": ["--no-pgo"],
@@ -29,6 +32,8 @@ VARIANTS: dict[str, list[str]] = {
     "wjit-explicit": ["--bounds", "explicit"],
     "wjit-fuel": ["--fuel", str(2**63 - 1)],
     "wjit-profiled": ["--profile-in", PROFILE],
+    COMPONENT: [],  # the module, wrapped for WASI 0.2
+    "wjit-native-simd": ["--relaxed-simd", "native"],
     "wjit-again": [],  # its ratio to wjit is the noise
 }
 
@@ -92,6 +97,8 @@ class Engine:
             return [f"./{case.native}", *case.arguments]
         assert self.program
         module = precompile(self.program, self.compiler, case) if self.kind is Kind.PRECOMPILED else case.module
+        if self.name == COMPONENT:
+            module = component_of(case.module)
         flags = [word for flag in self.flags for word in expand(flag, self.program, case)]
         return [self.program, *flags, module, *self.separator, *case.arguments]
 

@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from cases import APPLICATIONS, HELD_OUT, LENGTHS, PROGRAMS, ROOT, Case
+from cases import APPLICATIONS, HELD_OUT, KOTLIN, LENGTHS, PROGRAMS, ROOT, Case
 from charts import APPLICATIONS_CHART, LONG_CASES_CHART, RUN_LENGTHS_CHART, Chart
 from engines import PROFILE_USES, Kind
 from report import BEST_COLD, Report, format_table
@@ -16,10 +16,11 @@ from report import BEST_COLD, Report, format_table
 PAGES = [ROOT / "README.md", ROOT / "docs" / "performance.md"]
 CHARTS = ROOT / "docs" / "charts"
 PAGE_WIDTH = 120
-# These keep the whole run near twenty minutes. The Method section of performance.md states the two ratios.
+# These keep the whole run under an hour. The Method section of performance.md states the two ratios.
 METHOD = {"runs": 3, "stop_slow": 2, "skip_slow": 1.5}
 
 COLD_PEERS = ["v8", "jsc", "v8-turbofan", "cranelift", "singlepass", "wasm3"]
+KOTLIN_PEERS = ["v8", "jsc"]
 APPLICATION_TITLES = {"ruby": "Ruby 3.4", "pandoc": "pandoc", "llvm": "clang 22"}
 
 # A column's title, and the two engines whose ratio it holds; or one engine, for its time.
@@ -73,11 +74,11 @@ def ratio_table(report: Report, lengths: list[str], columns: Columns) -> str:
     return format_table(rows)
 
 
-def method_note(report: Report) -> str:
+def method_note(report: Report, peers: list[str] = COLD_PEERS) -> str:
     rounds = max(len(result.seconds) for result in report.results.values())
     sentences = [f"The fastest of {rounds} round{'s' * (rounds > 1)}.", report.setting]
     if any(engine.kind is Kind.COLD for engine in report.engines):
-        sentences += missing_peers(report)
+        sentences += missing_peers(report, peers)
     for engine in report.engines:
         if failed := [case.name for (case, name), result in report.results.items()
                       if name == engine.name and result.failure]:
@@ -85,9 +86,9 @@ def method_note(report: Report) -> str:
     return textwrap.fill(" ".join(sentences), PAGE_WIDTH)
 
 
-def missing_peers(report: Report) -> list[str]:
+def missing_peers(report: Report, peers: list[str] = COLD_PEERS) -> list[str]:
     present = [engine.name for engine in report.engines]
-    absent = [f"`{name}`" for name in COLD_PEERS if name not in present]
+    absent = [f"`{name}`" for name in peers if name not in present]
     return [f"The best peer was chosen without {', '.join(absent)}."] if absent else []
 
 
@@ -161,6 +162,19 @@ def cache_tables(report: Report) -> dict[str, list[str]]:
             "warm-programs": [ratio_table(programs, LENGTHS, columns | yardsticks | over_release)]}
 
 
+def kotlin_tables(report: Report) -> dict[str, list[str]]:
+    report = report.part("kotlin")
+    times = ratio_table(report, ["medium", "short"], OVER_BEST | OVER_JSC | WITHOUT_PROFILE)
+    shown = replace(report, engines=[engine for engine in report.engines if engine.name != "wjit-no-pgo"])
+    return {"kotlin": [times, method_note(report, KOTLIN_PEERS)], "kotlin-memory": [format_table(shown.memory_rows())]}
+
+
+def check_tables(report: Report) -> dict[str, list[str]]:
+    columns = {"Fuel": ("wjit-fuel", "wjit"), "Explicit bounds": ("wjit-explicit", "wjit")}
+    tables = [ratio_table(part, ["long"], columns) for part in report.parts()]
+    return {"checks": [*tables, method_note(report)]}
+
+
 @dataclass(frozen=True)
 class Section:
     """One interleaved run, and what the docs show of it."""
@@ -183,6 +197,8 @@ SECTIONS = {
     "cache": Section([*APPLICATIONS, *PROGRAMS, "esbuild", "yosys"], LENGTHS,
                      ["native", "wjit", "wjit-first", WARM, "wjit-warm-from-short", "release", "cranelift-pre"],
                      cache_tables),
+    "kotlin": Section(KOTLIN, LENGTHS, ["wjit", "wjit-no-pgo", *KOTLIN_PEERS], kotlin_tables),
+    "checks": Section([*APPLICATIONS, *PROGRAMS], ["long"], ["wjit", "wjit-fuel", "wjit-explicit"], check_tables),
 }
 
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from cases import BUILT, WJIT, Case, build_workloads, read_cases
+from components import component_of
 
-MEMORY_SECTION = 5
 SIP_BYTES, SIP_SECONDS = 1024, 0.01
 
 PROJECT = {
@@ -29,33 +29,9 @@ def medium_case(workload: str) -> Case:
     return case
 
 
-def with_a_gibibyte(module: bytes) -> bytes:
-    """Starts the module's memory at that size. The adapter takes its own pages from the end of memory, and Go believes
-    that no one else does; so this puts them where Go's heap does not reach."""
-    start = 8
-    while True:
-        end = start + 1 + next(count for count in range(1, 6) if module[start + count] < 0x80)
-        end += sum((byte & 0x7f) << 7 * place for place, byte in enumerate(module[start + 1:end]))
-        if module[start] == MEMORY_SECTION:
-            return module[:start] + bytes([MEMORY_SECTION, 5, 1, 0, 0x80, 0x80, 0x01]) + module[end:]
-        start = end
-
-
-def wrapped(module: bytes) -> str:
-    """The path of a component that holds the module."""
-    make = Path(__file__).resolve().parents[1] / "components/make"
-    made = subprocess.run([make, "wrap"], input=module, stdout=subprocess.PIPE)
-    if made.returncode != 0:
-        raise SystemExit("jco did not run; ./dev test-tools installs it")
-    return made.stdout.decode().strip()
-
-
 def arrives_through_slow_pipe(workload: str, flags: list[str], as_component: bool = False) -> bool:
     case = medium_case(workload)
-    program = [case.module]
-    if as_component:
-        module = (BUILT / case.module).read_bytes()
-        program = ["--argv0", case.module, wrapped(with_a_gibibyte(module) if workload == "esbuild" else module)]
+    program = ["--argv0", case.module, component_of(case.module)] if as_component else [case.module]
     with open(BUILT / case.stdin if case.stdin else os.devnull) as stdin:
         process = subprocess.Popen([str(WJIT), *flags, "--dir", ".::/", *program, *case.arguments], cwd=BUILT,
                                    stdin=stdin, stdout=subprocess.PIPE, bufsize=0, pipesize=4 * SIP_BYTES)

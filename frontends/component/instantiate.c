@@ -36,10 +36,20 @@ static cm_item find_export(builder *b, const cm_bundle *bundle, wj_name name) {
     return item;
 }
 
+/* Validation has shown this already. It is checked again, since a slip there would let a guest forge a host's object.
+ */
+static void require_same(builder *b, const cm_resource *found, const cm_resource *expected) {
+    if (found != expected)
+        fail_if(b, wj_error_new(WJ_ERROR_UNLINKABLE, "a resource is not the one that the component's types promise"));
+}
+
 /* Learns what the resources that a type exports stand for, from an item of that type. Returns the item. */
 static cm_item learn_resources(builder *b, cm_instance *instance, const cm_type *type, cm_item item) {
-    if (type->kind == WJ_WIT_RESOURCE && type->resource.owner == instance->definition)
-        instance->slots[type->resource.slot] = item;
+    if (type->kind == WJ_WIT_RESOURCE && type->resource.owner == instance->definition) {
+        cm_item *slot = &instance->slots[type->resource.slot];
+        if (slot->resource) require_same(b, item.resource, slot->resource);
+        *slot = item;
+    }
     if (type->kind != WJ_WIT_INSTANCE || !type->has_resource) return item;
     spend(b, type->count);
     for (const wj_wit_member *member = type->members; member < type->members + type->count; member++)
@@ -97,6 +107,16 @@ static cm_item make_core_func(builder *b, const char *signature, wj_host_functio
     return item;
 }
 
+/* The two types have one shape, and each has the resources of its own instance. */
+static void compare_resources(builder *b, const cm_instance *caller, const cm_type *given, const cm_instance *callee,
+                              const cm_type *wanted) {
+    if (!wanted || !wanted->has_resource) return;
+    spend(b, wanted->count);
+    if (wanted->kind == WJ_WIT_RESOURCE) require_same(b, cm_resource_in(caller, given), cm_resource_in(callee, wanted));
+    for (uint32_t i = 0; i < wanted->count; i++)
+        compare_resources(b, caller, cm_part(given, i), callee, cm_part(wanted, i));
+}
+
 static cm_item lower(builder *b, cm_instance *instance, const cm_step *step) {
     static const char letters[] = {[WJ_I32] = 'i', [WJ_I64] = 'l', [WJ_F32] = 'f', [WJ_F64] = 'd'};
     cm_flat_signature flat = cm_flatten(step->type, true);
@@ -104,7 +124,10 @@ static cm_item lower(builder *b, cm_instance *instance, const cm_step *step) {
     for (uint32_t i = 0; i < flat.param_count; i++) signature[i] = letters[flat.params[i]];
     signature[flat.param_count] = ':';
     signature[flat.param_count + 1] = letters[flat.result];
-    cm_import import = {side_of(instance, step->options), step->type, .callee = instance->slots[step->from].func};
+    const cm_func *callee = instance->slots[step->from].func;
+    /* A guest's handles are checked as they reach it, but the host takes what it is given. */
+    if (callee->host.item) compare_resources(b, instance, step->type, callee->side.instance, callee->type);
+    cm_import import = {side_of(instance, step->options), step->type, .callee = callee};
     return make_core_func(b, signature, cm_call_lowered, import);
 }
 

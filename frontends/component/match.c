@@ -89,11 +89,32 @@ static void match_parts(matcher m, const cm_type *actual, const cm_type *expecte
     }
 }
 
+static const cm_type *rebind_instance(cm_decoder *d, const cm_type *type, cm_substitution *renamed) {
+    cm_list list = {0};
+    const cm_type *opened = cm_instance_of(d, type, renamed, &list);
+    if (list.bound.count == 0) return opened;
+    cm_type copy = *opened;
+    copy.instance.bound = (cm_resources){list.bound.items, list.bound.count};
+    return cm_make_type(d, copy);
+}
+
+/* The same type, but that the resources which it binds are new. A match can meet one type twice, as when a component
+ * is given itself, and what a resource stands for the second time must not change what it stood for the first. */
+static __attribute__((noinline)) const cm_type *rebind(cm_decoder *d, const cm_type *type) {
+    cm_substitution renamed = {0};
+    if (type->kind == WJ_WIT_INSTANCE) return rebind_instance(d, type, &renamed);
+    if (type->kind != WJ_WIT_COMPONENT) return type;
+    const cm_type *imports = rebind_instance(d, cm_part(type, CM_IMPORTS), &renamed);
+    return cm_make_pair(d, WJ_WIT_COMPONENT, imports, rebind_instance(d, cm_part(type, CM_EXPORTS), &renamed));
+}
+
 static void match_type(matcher m, const cm_type *actual, const cm_type *expected) {
     cm_spend(m.d, 1);
     if (actual == expected && !actual->has_resource) return;
     if (actual->kind != expected->kind) types_differ(&m, actual, expected);
     /* What a type binds means nothing outside it. */
+    actual = rebind(m.d, actual);
+    expected = rebind(m.d, expected);
     cm_substitution inner = {.outer = m.known};
     switch (actual->kind) {
     case WJ_WIT_RESOURCE:

@@ -227,6 +227,63 @@
     (import "r" (type (eq $r))))
   "an import cannot use a resource that the component itself")
 
+;; A component that is given itself has its resource $a twice in one match. Were the two confused, its export "c" would
+;; claim to give back $r for any argument, and resource.new of $r would then make handles for the host's objects.
+(assert_invalid
+  (component
+    (component $C
+      (import "a" (type $a (sub resource)))
+      (import "c" (component $c
+        (import "a" (type $b (sub resource)))
+        (import "c" (component (import "a" (type (eq $b))) (export "out" (type (eq $b)))))
+        (export "out" (type (eq $a)))))
+      (export "out" (type $a))
+      (export "c" (component $c)))
+    (type $r (resource (rep i32)))
+    (instance (instantiate $C (with "a" (type $r)) (with "c" (component $C)))))
+  "the resource is not the one that is expected")
+;; Here "c" would pass the handles of any resource to a function of the host's.
+(assert_invalid
+  (component
+    (import "host" (type $host (sub resource)))
+    (import "use" (func $use (param "self" (borrow $host))))
+    (component $C
+      (import "a" (type $a (sub resource)))
+      (import "f" (func (param "self" (borrow $a))))
+      (import "c" (component $c
+        (import "h" (type $h (eq $a)))
+        (import "a" (type (sub resource)))
+        (import "f" (func (param "self" (borrow $h))))
+        (import "c" (component))))
+      (export "c" (component $c)))
+    (instance (instantiate $C (with "a" (type $host)) (with "f" (func $use)) (with "c" (component $C)))))
+  "the resource is not the one that is expected")
+;; It may still be given itself where the types do agree.
+(component
+  (component $C
+    (import "a" (type $a (sub resource)))
+    (import "c" (component $c
+      (import "a" (type $b (sub resource)))
+      (import "c" (component (import "a" (type $e (sub resource))) (export "out" (type (eq $e)))))
+      (export "out" (type (eq $b)))))
+    (export "out" (type $a))
+    (export "c" (component $c)))
+  (component $Same (import "a" (type $a (sub resource))) (export "out" (type $a)))
+  (type $r (resource (rep i32)))
+  (type $s (resource (rep i32)))
+  (instance $first (instantiate $C (with "a" (type $r)) (with "c" (component $C))))
+  (instance $second (instantiate (component $first "c") (with "a" (type $s)) (with "c" (component $Same))))
+  (core func $new (canon resource.new $s))
+  (alias export $second "out" (type $out))
+  (core func $drop (canon resource.drop $out))
+  (core module $M
+    (import "" "new" (func $new (param i32) (result i32)))
+    (import "" "drop" (func $drop (param i32)))
+    (func (export "make-and-drop") (call $drop (call $new (i32.const 16)))))
+  (core instance $m (instantiate $M (with "" (instance (export "new" (func $new)) (export "drop" (func $drop))))))
+  (func (export "make-and-drop") (canon lift (core func $m "make-and-drop"))))
+(assert_return (invoke "make-and-drop"))
+
 ;; Running calls share the limit on copies. A list that would take 511 MiB of it is read, as far as its bad first
 ;; element, unless an outer call holds 2 MiB.
 (component definition $Copies

@@ -8,6 +8,7 @@
 #include "core/execute/perform_objects.h"
 #include "core/execute/raise.h"
 #include "core/execute/x64/bridge.h"
+#include "core/heap/heap.h"
 
 static uint64_t operand(wj_slot slot, bool is_64) { return is_64 ? slot.i64 : slot.i32; }
 
@@ -17,10 +18,12 @@ static bool table_is_64(const wj_table *table) { return wj_core_table_of(table)-
 
 static uint64_t next_chunk(uint64_t left) { return left < WJ_BULK_CHUNK ? left : WJ_BULK_CHUNK; }
 
-/* Dead objects count against the store's limit until they are collected, and must not be why growth fails. */
+/* Dead objects and exceptions count against the store's limit until they are collected, and must not be why growth
+ * fails. */
 static void make_room(wj_store *store, uint64_t count, uint64_t bytes_each) {
     uint64_t limit = wj_account_limit(store->account);
-    if (store->collector.info.bytes == 0 || count == 0 || count > limit / bytes_each) return;
+    bool may_have_garbage = store->collector.info.bytes > 0 || store->heap->charged > 0;
+    if (!may_have_garbage || count == 0 || count > limit / bytes_each) return;
     if (!wj_range_fits(wj_store_memory_used(store), count * bytes_each, limit)) wj_collect_and_trim(&store->collector);
 }
 

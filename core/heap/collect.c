@@ -97,7 +97,14 @@ static void mark_reachable(tracer *t) {
     if (marker) marker->data = NULL;
 }
 
-static void sweep_exceptions(const tracer *t, wj_heap *heap) {
+/* A quarter more is charged, so that a guest near the limit does not cause a collection at each throw. */
+static size_t fair_charge(const wj_heap *heap) {
+    size_t room = heap->bytes + heap->bytes / 4;
+    return room > UNCHARGED_BYTES ? room - UNCHARGED_BYTES : 0;
+}
+
+static void sweep_exceptions(const tracer *t, wj_store *store) {
+    wj_heap *heap = store->heap;
     for (wj_exception_header **link = &heap->all; *link;) {
         wj_exception_header *header = *link;
         if (*find_entry(t, (uintptr_t)wj_exception_after(header)) & MARKED) {
@@ -110,6 +117,10 @@ static void sweep_exceptions(const tracer *t, wj_heap *heap) {
         heap->bytes -= wj_exception_size(wj_exception_after(header)->tag);
         free(header);
     }
+    size_t wanted = fair_charge(heap);
+    if (wanted >= heap->charged) return;
+    wj_store_refund(store, heap->charged - wanted);
+    heap->charged = wanted;
 }
 
 __attribute__((noinline)) static bool trace(wj_store *store, tracer t, bool frees_exceptions) {
@@ -124,7 +135,7 @@ __attribute__((noinline)) static bool trace(wj_store *store, tracer t, bool free
     mark_range(&t, stacks_start, ((uintptr_t)stacks_end - (uintptr_t)stacks_start) / sizeof(uintptr_t));
     mark_roots(&t, store);
     mark_reachable(&t);
-    if (t.set) sweep_exceptions(&t, heap);
+    if (t.set) sweep_exceptions(&t, store);
     free(t.set);
     free(t.pending);
     if (t.objects && t.objects->holds_exnrefs) t.words_read += t.objects->info.old_bytes / sizeof(uintptr_t);
@@ -142,12 +153,11 @@ void wj_heap_init(wj_heap *heap, wj_store *store) {
     store->collector.trace_roots = trace_roots;
 }
 
-/* A quarter more is charged, so that a guest near the limit does not cause a collection at each throw. */
 static bool charge_for_exceptions(wj_store *store) {
     wj_heap *heap = store->heap;
-    size_t room = heap->bytes + heap->bytes / 4, wanted = room > UNCHARGED_BYTES ? room - UNCHARGED_BYTES : 0;
-    if (wanted > heap->charged && !wj_store_charge(store, wanted - heap->charged)) return false;
-    if (wanted < heap->charged) wj_store_refund(store, heap->charged - wanted);
+    size_t wanted = fair_charge(heap);
+    if (wanted <= heap->charged) return true;
+    if (!wj_store_charge(store, wanted - heap->charged)) return false;
     heap->charged = wanted;
     return true;
 }

@@ -43,6 +43,20 @@ CROWDED = """(module
       (br_if $next (i32.lt_u (local.tee $count (i32.add (local.get $count) (i32.const 1))) (i32.const 200000))))
     (struct.get $box 0 (local.get $box))))"""
 
+# The same, where what is dead is 14 MB of exceptions, and no object has been made yet.
+THROWN = """(module
+  (type $bytes (array i8)) (tag $wide (param {params})) (memory 0) (table $litter 17000 exnref)
+  (func $litter (local $at i32)
+    (loop $next
+      (table.set $litter (local.get $at)
+        (block (result exnref) (try_table (catch_all_ref 0) (throw $wide {values})) (unreachable)))
+      (br_if $next (i32.lt_u (local.tee $at (i32.add (local.get $at) (i32.const 1))) (i32.const 17000))))
+    (table.fill $litter (i32.const 0) (ref.null noexn) (i32.const 17000)))
+  (func (export "memory") (result i32) (call $litter) (memory.grow (i32.const 128)))
+  (func (export "array") (result i32)
+    (call $litter) (array.get_u $bytes (array.new_default $bytes (i32.const 8000000)) (i32.const 0))))
+""".format(params="i64 " * 100, values="(i64.const 0)" * 100)
+
 
 class TypeProfiles(WjitTest):
     def sum_areas(self, count, *flags):
@@ -110,6 +124,14 @@ class Heap(WjitTest):
                 with self.subTest(flags=flags, export=export):
                     result = self.wjit(module, "--invoke", export, "--memory-limit", "20M", "--gc-stress", *flags)
                     self.assertEqual(result.stdout, "7\n")
+
+    def test_dead_exceptions_give_way_too(self):
+        module = self.write("thrown.wat", THROWN)
+        for tier in "tier0", "tier1":
+            for export in "memory", "array":
+                with self.subTest(tier=tier, export=export):
+                    result = self.wjit(module, "--invoke", export, "--memory-limit", "20M", *TIERS[tier])
+                    self.assertEqual(result.stdout, "0\n")
 
     def test_a_long_list_is_marked_without_recursion(self):
         self.assertEqual(self.wjit(GARBAGE, "--invoke", "chain", 10_000_000).stdout, "10000000\n")

@@ -325,9 +325,10 @@ WJ_EXPORT wj_error *wj_store_on_free(wj_store *store, void (*finalizer)(void *da
 WJ_EXPORT void wj_store_set_data(wj_store *store, void *data);
 WJ_EXPORT void *wj_store_data(const wj_store *store);
 
-/* Caps the bytes of the store's memories, tables (8 for each element) and collected objects together; at first there is
- * no cap. Past it, growth fails, and making any of them is WJ_ERROR_RESOURCE. What the store holds already stays.
- * A shared memory counts in each store that has it, and only the cap of the one whose guest grows it can refuse. */
+/* Caps the bytes of the memories, tables (8 for each element), collected objects and exceptions of a store and its
+ * siblings; at first there is no cap. Past it, growth fails, and making any of them is WJ_ERROR_RESOURCE. What they
+ * hold already stays. A shared memory counts against each cap that covers it, and only that of the store whose guest
+ * grows it can refuse. */
 WJ_EXPORT void wj_store_set_memory_limit(wj_store *store, uint64_t bytes);
 WJ_EXPORT uint64_t wj_store_memory_used(const wj_store *store);
 

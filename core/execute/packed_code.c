@@ -51,7 +51,7 @@ static const void *take(const char **next, size_t size) {
 }
 
 bool wj_unpack_code(const void *packed, size_t size, wj_machine_code *code) {
-    if (size < sizeof *code) return false;
+    if (size < sizeof *code || ((const uint8_t *)packed)[offsetof(wj_machine_code, only_loops)] > true) return false;
     memcpy(code, packed, sizeof *code);
     if (packed_size(code) != size) return false;
     const char *next = (const char *)packed + sizeof *code;

@@ -86,9 +86,9 @@ def seeds(target: str) -> list[bytes]:
     if target in ("text", "script"):
         return [text.encode() for text in kept + [s[0] if target == "text" else "\n".join(s) for s in scripts()]]
     if target == "cache":  # a mode, and one edit: a region, a value and an offset
-        return [bytes([mode, region, 255, 37 * n % 256, n % 8])
+        made = [bytes([mode, region, 255, 37 * n % 256, n % 8])
                 for mode in (0, 1) for region in range(5) for n in range(20)]
-    if target == "binary":
+    elif target == "binary":
         made = [binary for script in scripts() for binary in binaries(script[0])]
     elif target == "component":
         made = components()

@@ -1,4 +1,5 @@
 target_sources(wjit_objects PRIVATE
+    base/cores.c
     base/error.c
     base/file.c
     base/name.c

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "core/base/clock.h"
+#include "core/base/cores.h"
 #include "core/base/error.h"
-#include "core/base/thread.h"
 #include "core/ir/ir.h"
 #include "core/tier/controller.h"
 #include "core/tier/keeper.h"

@@ -4,10 +4,10 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 #include <utlist.h>
 
 #include "core/base/clock.h"
+#include "core/base/cores.h"
 #include "core/base/error.h"
 #include "core/base/file.h"
 #include "core/base/thread.h"
@@ -22,7 +22,6 @@ enum {
     LEAST_COPIED_AHEAD = 512 << 10, /* bytes of a module whose copy is made by a thread, while it runs */
     LEAST_IMAGE = 256 << 10,        /* less is copied to a memory as fast as it is checked and mapped */
     COPIER_STACK = 256 << 10,
-    COPIER_NICENESS = 10,
     MESSAGE_CAPACITY = 512,
 };
 
@@ -59,9 +58,8 @@ static void create_file(wj_keeper *keeper) {
     keeper->copy_result = wj_entry_create(keeper->entry, &plan);
 }
 
-/* On Linux this changes the one thread. It then gets a tenth of a core that the guest or a compiler wants. */
 static void *create_file_meekly(void *keeper) {
-    (void)!nice(COPIER_NICENESS);
+    wj_give_way();
     create_file(keeper);
     return NULL;
 }

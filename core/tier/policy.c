@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
+#include "core/base/cores.h"
 #include "core/base/error.h"
-#include "core/base/thread.h"
 #include "core/tier/controller.h"
 #include "core/tier/keeper.h"
 #include "core/tier/renewal.h"

@@ -5,6 +5,7 @@
 #include <utlist.h>
 
 #include "core/base/clock.h"
+#include "core/base/cores.h"
 #include "core/base/thread.h"
 #include "core/tier/policy.h"
 
@@ -45,6 +46,27 @@ static wj_job *take_any_chore(wj_queue *queue) {
     return NULL;
 }
 
+/* The lock is held before and after. It is not while the thread changes cores, which may take a while. */
+static void wait_for_work(wj_queue *queue) {
+    uint64_t seen = queue->arrivals;
+    int guest_core = queue->guest_core;
+    queue->idle_count++;
+    pthread_mutex_unlock(&queue->lock);
+    wj_detour detour = wj_plan_detour(guest_core);
+    wj_begin_detour(&detour);
+    pthread_mutex_lock(&queue->lock);
+    while (queue->arrivals == seen && !queue->stopping) pthread_cond_wait(&queue->has_work, &queue->lock);
+    pthread_mutex_unlock(&queue->lock);
+    wj_end_detour(&detour);
+    pthread_mutex_lock(&queue->lock);
+    queue->idle_count--;
+}
+
+static void note_arrival(wj_queue *queue) {
+    queue->arrivals++;
+    queue->guest_core = sched_getcpu();
+}
+
 static void *serve(void *data) {
     wj_compiler_thread *self = data;
     wj_queue *queue = self->queue;
@@ -54,9 +76,7 @@ static void *serve(void *data) {
         wj_job *job = take_hottest(queue);
         if (!job) job = take_any_chore(queue);
         if (!job) {
-            queue->idle_count++;
-            pthread_cond_wait(&queue->has_work, &queue->lock);
-            queue->idle_count--;
+            wait_for_work(queue);
         } else if (!wj_policy_still_wanted(job)) {
             __atomic_store_n(&job->state, WJ_JOB_IDLE, __ATOMIC_RELEASE);
         } else {
@@ -92,6 +112,7 @@ bool wj_queue_add(wj_queue *queue, wj_job *job) {
     if (added) {
         __atomic_store_n(&job->state, WJ_JOB_PENDING, __ATOMIC_RELAXED);
         enqueue(queue, job);
+        note_arrival(queue);
     }
     pthread_mutex_unlock(&queue->lock);
     pthread_cond_signal(&queue->has_work);
@@ -132,6 +153,7 @@ void wj_queue_add_agenda(wj_queue *queue, wj_agenda *agenda) {
     pthread_mutex_lock(&queue->lock);
     agenda->is_queued = true;
     LL_APPEND(queue->agendas, agenda);
+    note_arrival(queue);
     add_thread_if_due(queue, agenda->count);
     pthread_mutex_unlock(&queue->lock);
     pthread_cond_broadcast(&queue->has_work);

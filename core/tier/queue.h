@@ -22,6 +22,8 @@ typedef struct wj_queue {
     pthread_cond_t has_work, finished;
     bool stopping;
     uint32_t thread_count, idle_count, job_count;
+    uint64_t arrivals; /* of jobs and agendas */
+    int guest_core;    /* where the latest came from */
     wj_job *levels[WJ_HEAT_LEVELS];
     wj_agenda *agendas;
     wj_compiler_thread threads[WJ_MOST_COMPILERS];

@@ -1,22 +1,16 @@
 """A guest reaches only its directories, whether the kernel resolves its paths or wjit walks them."""
-import ctypes
 import itertools
 import os
-import struct
 import threading
 from errno import EPERM
 from pathlib import Path
 
+from confinement import FAIL_WITH, filter_calls, prctl
 from remote import (ALL_RIGHTS, CREATE, DIRECTORY, EXCLUSIVE, FOLLOW, MEMORY_SIZE, MODIFIED, NO_FOLLOW, READ, ROOT,
                     STDERR, STDIN, TRUNCATE, WRITE, Errno, Filetype, Out, WasiError, WasiTest)
 from support import TIERS
 
 DATASYNC, ALLOCATE, SET_SIZE = 1 << 0, 1 << 8, 1 << 22
-
-
-def prctl(*arguments):
-    if ctypes.CDLL(None).prctl(*map(ctypes.c_ulong, [*arguments, 0, 0, 0, 0][:5])) != 0:
-        raise OSError("prctl failed")
 
 
 def obey_permissions():
@@ -29,13 +23,8 @@ def obey_permissions():
 
 def deny_openat2():
     """For a child process: what the filter of an older container does."""
-    no_new_privileges, set_seccomp, with_filter, openat2 = 38, 22, 2, 437
-    load, if_equal, answer, fail_with, allow = 0x20, 0x15, 0x06, 0x50000, 0x7fff0000
-    steps = [(load, 0, 0, 0), (if_equal, 0, 1, openat2), (answer, 0, 0, fail_with | EPERM), (answer, 0, 0, allow)]
-    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
-    program = ctypes.create_string_buffer(struct.pack("HP", len(steps), ctypes.addressof(code)))
-    prctl(no_new_privileges, 1)
-    prctl(set_seccomp, with_filter, ctypes.addressof(program))
+    openat2 = 437
+    filter_calls(FAIL_WITH | EPERM, openat2)
 
 
 def snapshot(folder):

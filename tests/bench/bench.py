@@ -16,7 +16,7 @@ from instance_cost import WORKLOAD as INSTANTIATED_WORKLOAD, print_instance_cost
 from publish import METHOD, SECTIONS, publish
 from release import LAST_RELEASE, build_release
 from report import Report, load_report
-from runs import Method, run_cases
+from runs import MOST_FILLING_ROUNDS, Method, run_cases
 
 CALL_COST, COMPILE_RATE, INSTANCE_COST = "call-cost", "compile-rate", "instance-cost"
 ROUNDS, STOP_SLOW = 5, 3
@@ -78,6 +78,8 @@ def new_parser(workloads: list[str], engines: list[str]) -> argparse.ArgumentPar
     add_filter(parser, ["-l", "--lengths"], LENGTHS)
     add_filter(parser, ["-e", "--engines"], engines)
     parser.add_argument("-r", "--runs", type=read_count, metavar="N", help=f"keep the fastest of N ({ROUNDS})")
+    parser.add_argument("--fill", type=read_count, metavar="SECONDS",
+                        help=f"add rounds, up to {MOST_FILLING_ROUNDS}, until a case has taken this long")
     parser.add_argument("--variant", type=read_variant, action="append", default=[], metavar="NAME=FLAGS",
                         help="also run wjit with these flags, which the path of another wjit may precede")
     parser.add_argument("--release", metavar="COMMIT",
@@ -108,7 +110,7 @@ def read_options(cases: list[Case], engines: list[Engine]) -> argparse.Namespace
     if len(set(names)) < len(names):
         parser.error("each variant needs a name that no other engine has")
     if options.docs and any([options.workloads, options.lengths, options.engines, options.variant, options.one_core,
-                             options.stop_slow, options.skip_slow, options.json, options.charts]):
+                             options.stop_slow, options.skip_slow, options.fill, options.json, options.charts]):
         parser.error("--docs chooses its own cases, engines, method and files")
     if options.docs and options.saved and len(options.docs) > 1:
         parser.error("with --from, --docs needs the name of the one section that was saved")
@@ -170,7 +172,7 @@ def measure(known: list[Engine], options: argparse.Namespace) -> Report:
     if options.one_core:
         pin_to_one_core()
     method = Method(options.runs or ROUNDS, options.timeout, options.stop_slow or STOP_SLOW, options.skip_slow,
-                    options.one_core)
+                    options.one_core, options.fill or 0)
     report = run_cases([case for case in cases if case.workload not in skipped],
                        [engine for engine in wanted if engine.program], method)
     if report.cases:

@@ -21,11 +21,9 @@ def with_a_gibibyte(module: bytes) -> bytes:
 
 
 @functools.cache
-def component_of(name: str) -> str:
-    """Gives its path."""
+def component_of(name: str) -> str | None:
+    """Gives its path, or None if jco is missing or refuses the module."""
     module = (BUILT / name).read_bytes()
     made = subprocess.run([ROOT / "tests/components/make", "wrap"], stdout=subprocess.PIPE,
                           input=with_a_gibibyte(module) if name in NEED_ROOM else module)
-    if made.returncode != 0:
-        raise SystemExit("jco did not run; ./dev test-tools installs it")
-    return made.stdout.decode().strip()
+    return made.stdout.decode().strip() if made.returncode == 0 else None

@@ -98,7 +98,9 @@ class Engine:
         assert self.program
         module = precompile(self.program, self.compiler, case) if self.kind is Kind.PRECOMPILED else case.module
         if self.name == COMPONENT:
-            module = component_of(case.module)
+            if not (component := component_of(case.module)):
+                raise Failure("jco, from ./dev test-tools, did not wrap the module")
+            module = component
         flags = [word for flag in self.flags for word in expand(flag, self.program, case)]
         return [self.program, *flags, module, *self.separator, *case.arguments]
 

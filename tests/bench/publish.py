@@ -16,8 +16,8 @@ from report import BEST_COLD, Report, format_table
 PAGES = [ROOT / "README.md", ROOT / "docs" / "performance.md"]
 CHARTS = ROOT / "docs" / "charts"
 PAGE_WIDTH = 120
-# These keep the whole run under an hour. The Method section of performance.md states the two ratios.
-METHOD = {"runs": 3, "stop_slow": 2, "skip_slow": 1.5}
+# These keep the whole run under an hour. The Method section of performance.md states all but the first.
+METHOD = {"runs": 3, "stop_slow": 2, "skip_slow": 1.5, "fill": 8}
 
 COLD_PEERS = ["v8", "jsc", "v8-turbofan", "cranelift", "singlepass", "wasm3"]
 KOTLIN_PEERS = ["v8", "jsc"]
@@ -75,8 +75,9 @@ def ratio_table(report: Report, lengths: list[str], columns: Columns) -> str:
 
 
 def method_note(report: Report, peers: list[str] = COLD_PEERS) -> str:
-    rounds = max(len(result.seconds) for result in report.results.values())
-    sentences = [f"The fastest of {rounds} round{'s' * (rounds > 1)}.", report.setting]
+    counts = [len(result.seconds) for (_, name), result in report.results.items() if name == "wjit"]
+    rounds = f"{min(counts)} to {max(counts)}" if min(counts) < max(counts) else str(counts[0])
+    sentences = [f"The fastest of {rounds} round{'s' * (max(counts) > 1)}.", report.setting]
     if any(engine.kind is Kind.COLD for engine in report.engines):
         sentences += missing_peers(report, peers)
     for engine in report.engines:

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from report import BEST_COLD, Report, Result, Results
 # No peer is stopped or left out of a round for a run shorter than this, in seconds: it costs little to repeat, and
 # its first run may only have been slow to read the peer itself from the disk.
 CHEAP_RUN = 0.5
+MOST_FILLING_ROUNDS = 40
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Method:
     stop_slow: float  # a cold peer's first run is stopped at this ratio
     skip_slow: float | None  # a cold peer beyond this ratio is not run again
     one_core: bool = False
+    fill: float = 0  # seconds for each case, which further rounds use up
 
 
 class OutOfTime(Failure):
@@ -85,7 +88,10 @@ def take_turn(so_far: Report, case: Case, engine: Engine, method: Method, scratc
 def run_case(case: Case, engines: list[Engine], method: Method, scratch: Path) -> Results:
     """The engines take turns, and a different one leads each round, so that a slow spell falls on all alike."""
     so_far = Report([case], engines, {(case, engine.name): Result() for engine in engines})
-    for round_number in range(method.rounds):
+    deadline = time.monotonic() + method.fill
+    for round_number in range(max(method.rounds, MOST_FILLING_ROUNDS)):
+        if round_number >= method.rounds and time.monotonic() >= deadline:
+            break
         lead = round_number % len(engines)
         for engine in engines[lead:] + engines[:lead]:
             take_turn(so_far, case, engine, method, scratch)
@@ -110,6 +116,6 @@ def run_cases(cases: list[Case], engines: list[Engine], method: Method) -> Repor
             print(f"[{number}/{len(cases)}] {case.name} ", end="", file=sys.stderr, flush=True)
             if able := [engine for engine in engines if engine.takes(case)]:
                 report.results.update(run_case(case, able, method, Path(scratch)))
-            time = report.time(case, "wjit")
-            print(f" wjit {time * 1000:.1f} ms" if time else "", file=sys.stderr)
+            seconds = report.time(case, "wjit")
+            print(f" wjit {seconds * 1000:.1f} ms" if seconds else "", file=sys.stderr)
     return report

@@ -38,6 +38,7 @@ class StandIns(WjitTest):
 
     def run_bench(self, *words, status=0, path=()):
         env = {"WJIT_BENCH_DIR": str(self.folder), "WJIT_BUILD_DIR": str(self.build),
+               "WJIT_TOOLCHAINS_DIR": str(self.folder),
                "PATH": os.pathsep.join([str(self.folder), *path])}
         return self.command(sys.executable, "-B", self.project / "tests/bench/bench.py", *words, env=env, status=status)
 
@@ -84,6 +85,10 @@ class BenchTest(StandIns):
     def test_javascriptcore_can_be_the_best_cold_peer(self):
         self.script("bun", '[ "$DO_NOT_TRACK $1" = "1 --no-install" ] && echo hello, world')
         self.assertRegex(self.bench("hello, world", "-e", "wjit,v8,jsc"), r"hello short \| +\(jsc\) [\d.]+ \|")
+
+    def test_a_cheap_case_gets_more_rounds_on_every_engine(self):
+        self.bench("hello, world", "-e", "native,wjit", "--fill", 600, "--json", "runs.json")
+        self.assertEqual([len(row["seconds"]) for row in self.saved_rows().values()], [40, 40])
 
     def test_another_engine_leads_each_round(self):
         for name in ["hello.native", "node", "wasm3"]:

@@ -105,7 +105,7 @@ static const char *traps_on_zero(generator *g, const char *local) {
     return see(g, 'i', ONE_OF(g, values));
 }
 
-/* Always, mostly, seldom, or only from some round on. */
+/* Always, mostly, seldom, only from some round on, or by a test that may never change. */
 static const char *on_some_path(generator *g, const loop_plan *plan, const char *text) {
     switch (below(g, 8)) {
     case 0: return format(g, "(if (i32.eqz %s) (then %s))", seldom(g), text);
@@ -114,6 +114,8 @@ static const char *on_some_path(generator *g, const loop_plan *plan, const char 
         return format(g, "(if (i32.eq (local.get $n%u) (i32.const %u)) (then %s))", plan->name, below(g, plan->rounds),
                       text);
     case 3: return format(g, "(if %s (then %s))", later_phase(g, plan), text);
+    case 4:
+        return format(g, "(if %s (then %s))", chance(g, 50) ? "(i32.and @I (i32.const 2))" : "(i64.lt_s @L @L)", text);
     default: return text;
     }
 }

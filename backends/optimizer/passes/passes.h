@@ -26,6 +26,7 @@ bool pass_peel_switches(graph *g);
 bool pass_add_preheaders(graph *g);
 bool pass_peel_loops(graph *g);
 bool pass_reuse_reads(graph *g);
+bool pass_unswitch_loops(graph *g);
 bool pass_hoist(graph *g);
 bool pass_find_ranges(graph *g);
 bool pass_split_conditions(graph *g);

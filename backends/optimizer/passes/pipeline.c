@@ -27,6 +27,8 @@ static const pass PASSES[] = {
     {"add-preheaders", pass_add_preheaders, THOROUGH},
     {"peel-loops", pass_peel_loops, THOROUGH},
     {"reuse-reads", pass_reuse_reads, THOROUGH},
+    {"add-preheaders-again", pass_add_preheaders, THOROUGH},
+    {"unswitch-loops", pass_unswitch_loops, THOROUGH},
     {"find-ranges", pass_find_ranges, THOROUGH},
     {"hoist", pass_hoist, THOROUGH},
     {"guard-addresses", pass_guard_addresses, THOROUGH},

@@ -99,6 +99,17 @@ class SelectionTest(WjitTest):
         listings = self.wjit("wast", "--only", "tier1", "--dump-asm", script).stderr.split(";; ")[1:]
         self.assertEqual([len(re.findall(r"mul ", listing)) for listing in listings], [2, 2, 5])
 
+    @needs_library("Zydis")
+    def test_a_short_loop_lies_within_one_cache_line(self):
+        step = "(local.set 1 (i32.xor (i32.mul (local.get 1) (i32.const 0x7feb352d)) (local.get 0)))"
+        for steps_before in range(9):
+            module = self.write("loop.wat", f"""(func (export "f") (param i32 i32) (result i32) {step * steps_before}
+              (loop {step * 4} (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1))))) (local.get 1))""")
+            listing = self.wjit(module, "--invoke", "f", "--repeat", 70, "--sync-compile", "--dump-asm", 20, 1).stderr
+            top, end = (int(at, 16) for at in re.search(r"jnz (\w+)\n *(\w+)", listing).groups())
+            self.assertGreater(end - top, 32, listing)
+            self.assertEqual(top // 64, (end - 1) // 64, listing)
+
     def test_the_first_of_two_bad_loads_traps(self):
         module = self.write("two.wat", """(module (memory 1)
           (func $second (param i32) (result i32) (i32.mul (i32.load (local.get 0)) (local.get 0)))

@@ -56,7 +56,7 @@ static uint32_t target_of(planner *p, const machine_edge *e) {
     uint32_t target = skip_empty(p, e->to);
     if (e->from->source->end->op == WJ_OP_JUMP || !needs_code(p, e)) return target;
     wj_arena *arena = p->machine->arena;
-    piece own = {NULL, e, WJ_NEW(arena, uint32_t, 1), 1, e->weight, p->framed[e->from->order], false};
+    piece own = {NULL, e, WJ_NEW(arena, uint32_t, 1), 1, e->weight, p->framed[e->from->order], false, 0};
     own.targets[0] = target;
     add_link(p, p->layout.pieces.count, target,
              e->weight * JUMP_BONUS * (target <= e->from->order ? BACK_EDGE_BIAS : 1));
@@ -77,8 +77,8 @@ static void make_pieces(planner *p) {
             if (op != WJ_OP_SWITCH && !is_landing(&b->out[i]) && !is_empty(p, b))
                 add_link(p, b->order, targets[i], b->out[i].weight * bias);
         }
-        p->layout.pieces.items[b->order] =
-            (piece){b, op == WJ_OP_JUMP ? b->out : NULL, targets, b->out_count, b->weight, p->framed[b->order], false};
+        p->layout.pieces.items[b->order] = (piece){
+            b, op == WJ_OP_JUMP ? b->out : NULL, targets, b->out_count, b->weight, p->framed[b->order], false, 0};
     }
 }
 
@@ -125,9 +125,14 @@ static void order_chains(planner *p, uint32_t *position, float least_weight) {
 
 static void mark_loop_tops(planner *p, const uint32_t *position) {
     float *jumps_back = WJ_NEW_ZEROED(p->machine->arena, float, p->layout.pieces.count);
+    float *heaviest = WJ_NEW_ZEROED(p->machine->arena, float, p->layout.pieces.count);
     for (const link *l = p->links.items; l < p->links.items + p->links.count; l++) {
-        if (position[l->to] <= position[l->from]) jumps_back[l->to] += l->weight;
         if (position[l->to] == position[l->from] + 1) jumps_back[l->to] -= l->weight * ALIGNED_TRIPS;
+        if (position[l->to] > position[l->from]) continue;
+        jumps_back[l->to] += l->weight;
+        if (l->weight < heaviest[l->to]) continue;
+        heaviest[l->to] = l->weight;
+        p->layout.pieces.items[l->to].loop_bottom = l->from;
     }
     for (uint32_t i = 0; i < p->layout.pieces.count; i++)
         p->layout.pieces.items[i].is_loop_top =

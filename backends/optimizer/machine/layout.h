@@ -11,8 +11,9 @@ typedef struct piece {
     uint32_t *targets;          /* the piece for each of the block's edges, or the edge's one target */
     uint32_t target_count;
     float weight;
-    bool has_frame;   /* on entry */
-    bool is_loop_top; /* worth aligning */
+    bool has_frame;       /* on entry */
+    bool is_loop_top;     /* worth aligning */
+    uint32_t loop_bottom; /* of such a top: the piece that jumps back to it most */
 } piece;
 
 typedef struct layout {

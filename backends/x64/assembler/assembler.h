@@ -34,6 +34,7 @@ typedef enum mark_kind {
     MARK_CALL,        /* value: the function; detail: whether it is only a jump */
     MARK_LANDING,     /* ends a call; value: the label of its landing pad */
     MARK_ALIGN,       /* value: the alignment; detail: the most padding that is worth it */
+    MARK_LOOP,        /* aligns the label that is bound next; value: the label at the loop's end */
     MARK_RELATIVE,    /* ends an instruction that addresses label `value`; detail: bytes after the displacement */
     MARK_RELOC,       /* ends an instruction with a field that the core fills; value: its index; detail: its kind */
     MARK_EXIT,        /* ends a call; value: its position in assembler.exits */
@@ -51,7 +52,7 @@ typedef struct mark {
 
 typedef struct assembler {
     wj_arena *arena;
-    bool avx;
+    bool avx, has_loops;
     WJ_ARRAY(uint8_t) bytes;
     WJ_ARRAY(mark) marks;
     WJ_ARRAY(wj_site) origins;
@@ -93,6 +94,8 @@ void asm_data(assembler *as, const void *bytes, uint32_t size);
 label asm_label(assembler *as);
 void asm_mark(assembler *as, mark_kind kind, uint32_t value, uint32_t detail);
 void asm_bind(assembler *as, label here);
+/* Aligns it too. `end` is bound later, after the loop's last jump. */
+void asm_bind_loop(assembler *as, label top, label end);
 void asm_jump(assembler *as, condition cc, label target);
 /* Says where the code from here on came from. */
 void asm_origin(assembler *as, uint32_t offset, uint32_t inlined, uint32_t trap);

@@ -2,6 +2,7 @@
 #include "x64/assembler/assembler.h"
 
 enum { SHORT_JUMP = 2, CALL_SIZE = 5, TABLE_ENTRY_SIZE = 8 };
+enum { LINE = WJ_CODE_ALIGNMENT, LOOP_ALIGNMENT = 32, MOST_LOOP_PADDING = 24 };
 enum { MOST_ROUNDS = 8 }; /* of lengthening jumps; then all become long, so that this stays linear */
 
 label asm_label(assembler *as) {
@@ -16,6 +17,12 @@ void asm_mark(assembler *as, mark_kind kind, uint32_t value, uint32_t detail) {
 
 void asm_bind(assembler *as, label here) { asm_mark(as, MARK_LABEL, here, 0); }
 
+void asm_bind_loop(assembler *as, label top, label end) {
+    as->has_loops = true;
+    asm_mark(as, MARK_LOOP, end, 0);
+    asm_bind(as, top);
+}
+
 void asm_jump(assembler *as, condition cc, label target) { asm_mark(as, MARK_JUMP, target, cc); }
 
 void asm_origin(assembler *as, uint32_t offset, uint32_t inlined, uint32_t trap) {
@@ -29,6 +36,15 @@ static uint32_t call_padding(uint32_t offset) {
     return within > 4 ? 8 - within : 0;
 }
 
+/* Processors fetch decoded instructions a line at a time, and a short loop that straddles two can take half as long
+ * again. Its size is that of the last round, or 0 in the first. */
+static uint32_t loop_padding(const assembler *as, const mark *m, uint32_t offset) {
+    uint32_t size = as->labels.items[m->value] - as->labels.items[m[1].value];
+    uint32_t usual = -offset % LOOP_ALIGNMENT <= MOST_LOOP_PADDING ? -offset % LOOP_ALIGNMENT : 0;
+    bool straddles = size <= LINE && (offset + usual) % LINE + size > LINE;
+    return straddles ? -offset % LINE : usual;
+}
+
 /* Gives each label its offset under the present sizes of the jumps. Returns the size of the code. */
 static uint32_t place_labels(assembler *as) {
     uint32_t added = 0;
@@ -37,6 +53,7 @@ static uint32_t place_labels(assembler *as) {
         if (m->kind == MARK_LABEL) as->labels.items[m->value] = offset;
         if (m->kind == MARK_CALL) m->size = call_padding(offset) + CALL_SIZE;
         if (m->kind == MARK_ALIGN) m->size = -offset % m->value <= m->detail ? -offset % m->value : 0;
+        if (m->kind == MARK_LOOP) m->size = loop_padding(as, m, offset);
         added += m->size;
     }
     return as->bytes.count + added;
@@ -125,7 +142,8 @@ static void settle(linker *l, const mark *m, uint32_t offset) {
         WJ_PUSH(l->as->arena, l->relocs, (wj_reloc){offset + m->size - 4, WJ_RELOC_CALL, m->value});
         break;
     case MARK_LANDING: WJ_PUSH(l->as->arena, l->landings, (wj_landing){offset, labels[m->value]}); break;
-    case MARK_ALIGN: write_padding(at, m->size); break;
+    case MARK_ALIGN:
+    case MARK_LOOP: write_padding(at, m->size); break;
     case MARK_RELATIVE: add_to_displacement(at - m->detail - 4, (int32_t)(labels[m->value] - offset)); break;
     case MARK_RELOC:
         offset -= m->detail == WJ_RELOC_COUNTER ? m->value : 0;
@@ -139,6 +157,7 @@ static void settle(linker *l, const mark *m, uint32_t offset) {
 }
 
 void asm_finish(assembler *as, wj_machine_code *code) {
+    if (as->has_loops) place_labels(as);
     uint32_t size = place_labels(as);
     for (int round = 1; lengthen_jumps(as, round > MOST_ROUNDS); round++) size = place_labels(as);
 

@@ -3,7 +3,6 @@
 #include "x64/emit/emitter.h"
 
 /* Tuned on the benchmark's seven workloads: see "Tuning" in docs/optimizer.md. */
-enum { LOOP_ALIGNMENT = 32, MOST_LOOP_PADDING = 24 };
 enum { QUICK_ALIGNMENT = 16 }; /* there is so much of such code that its density matters most */
 enum { MOST_COPIED = 10 };     /* instructions that may be emitted again in place of a jump to them */
 enum { MOST_COPIED_DISPATCH = 20, MOST_COPIES = 5 }; /* likewise, with one more for each piece; and pieces */
@@ -130,15 +129,21 @@ static bool is_worth_copying(const emitter *e, const piece *from, const piece *p
     return ending_of(e, p) == X_RETURN || ending_of(e, p) == X_SWITCH;
 }
 
+static label end_label(emitter *e, uint32_t piece_index) {
+    if (e->end_labels[piece_index] == WJ_NONE) e->end_labels[piece_index] = asm_label(&e->as);
+    return e->end_labels[piece_index];
+}
+
 static void emit_pieces(emitter *e) {
     const piece *pieces = e->layout.pieces.items;
     const uint32_t *order = e->layout.order.items;
     for (uint32_t i = 0; i < e->layout.order.count; i++) {
         const piece *p = &pieces[order[i]];
         uint32_t next = i + 1 < e->layout.order.count ? order[i + 1] : WJ_NONE;
-        e->has_aligned_loop |= p->is_loop_top;
-        if (p->is_loop_top) asm_mark(&e->as, MARK_ALIGN, LOOP_ALIGNMENT, MOST_LOOP_PADDING);
-        asm_bind(&e->as, order[i]);
+        if (p->is_loop_top)
+            asm_bind_loop(&e->as, order[i], end_label(e, p->loop_bottom));
+        else
+            asm_bind(&e->as, order[i]);
         if (i == 0)
             set_frame(e, p->has_frame);
         else
@@ -149,6 +154,7 @@ static void emit_pieces(emitter *e) {
              copies++)
             onward = emit_piece(e, &pieces[onward], next, true);
         if (onward != WJ_NONE && onward != next) asm_jump(&e->as, CC_ALWAYS, onward);
+        if (e->end_labels[order[i]] != WJ_NONE) asm_bind(&e->as, e->end_labels[order[i]]);
     }
 }
 
@@ -181,6 +187,7 @@ bool emit(const machine *m, cpu_features cpu) {
     emitter e = {.machine = m, .as = {.arena = m->arena, .avx = cpu.avx}, .layout = lay_out(m)};
     e.pool_labels = WJ_NEW_NONE(m->arena, label, m->graph->node_count);
     e.table_labels = WJ_NEW_NONE(m->arena, label, m->block_count);
+    e.end_labels = WJ_NEW_NONE(m->arena, label, e.layout.pieces.count);
     WJ_RESERVE(m->arena, e.as.bytes, 6 * (size_t)m->instrs.count);
     WJ_RESERVE(m->arena, e.as.marks, m->instrs.count);
     for (uint32_t i = 0; i < e.layout.pieces.count; i++) asm_label(&e.as);
@@ -205,7 +212,7 @@ bool emit(const machine *m, cpu_features cpu) {
     code.loop_count = g->entries.count;
     code.resume_offset = resume != WJ_NONE ? e.as.labels.items[resume] : 0;
     code.only_loops = g->only_loops;
-    code.alignment = e.has_aligned_loop || c->is_thorough ? 0 : QUICK_ALIGNMENT;
+    code.alignment = e.as.has_loops || c->is_thorough ? 0 : QUICK_ALIGNMENT;
     code.inlined = m->graph->inlined.items;
     code.inlined_count = m->graph->inlined.count;
     code.data_bytes = code.byte_count - e.as.labels.items[data];

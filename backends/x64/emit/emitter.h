@@ -44,7 +44,7 @@ typedef struct emitter {
     WJ_ARRAY(pooled) pool;
     WJ_ARRAY(detour) detours;
     WJ_ARRAY(wj_exit_value) exit_values;
-    bool has_aligned_loop;
+    label *end_labels;       /* by piece, for those that end a loop */
     const instr *flags_from; /* the instruction just emitted, if its result set the zero flag */
 } emitter;
 

@@ -1,4 +1,5 @@
 """The profile at work: one module, warmed with different inputs, is compiled differently, and stays right."""
+import itertools
 import re
 
 from support import ROOT, WjitTest, needs_library
@@ -102,9 +103,13 @@ class SelectionTest(WjitTest):
     @needs_library("Zydis")
     def test_a_short_loop_lies_within_one_cache_line(self):
         step = "(local.set 1 (i32.xor (i32.mul (local.get 1) (i32.const 0x7feb352d)) (local.get 0)))"
-        for steps_before in range(9):
+        # The second body passes 32 bytes only once its jump out is made long.
+        bodies = [step * 4, f"{step} (br_if 1 (i32.eq (local.get 1) (i32.const 7)))"]
+        for body, steps_before in itertools.product(bodies, range(9)):
             module = self.write("loop.wat", f"""(func (export "f") (param i32 i32) (result i32) {step * steps_before}
-              (loop {step * 4} (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1))))) (local.get 1))""")
+              (block (loop {body} (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1)))))
+                {step * 30} (return (local.get 1)))
+              (i32.const 5))""")
             listing = self.wjit(module, "--invoke", "f", "--repeat", 70, "--sync-compile", "--dump-asm", 20, 1).stderr
             top, end = (int(at, 16) for at in re.search(r"jnz (\w+)\n *(\w+)", listing).groups())
             self.assertGreater(end - top, 32, listing)

@@ -37,7 +37,7 @@ static uint32_t call_padding(uint32_t offset) {
 }
 
 /* Processors fetch decoded instructions a line at a time, and a short loop that straddles two can take half as long
- * again. Its size is that of the last round, or 0 in the first. */
+ * again. Its size is as its labels were last placed; the mark after `m` binds its top. */
 static uint32_t loop_padding(const assembler *as, const mark *m, uint32_t offset) {
     uint32_t size = as->labels.items[m->value] - as->labels.items[m[1].value];
     uint32_t usual = -offset % LOOP_ALIGNMENT <= MOST_LOOP_PADDING ? -offset % LOOP_ALIGNMENT : 0;
@@ -45,8 +45,7 @@ static uint32_t loop_padding(const assembler *as, const mark *m, uint32_t offset
     return straddles ? -offset % LINE : usual;
 }
 
-/* Gives each label its offset under the present sizes of the jumps. Returns the size of the code. */
-static uint32_t place_labels(assembler *as) {
+static uint32_t place_labels_once(assembler *as) {
     uint32_t added = 0;
     for (mark *m = as->marks.items; m < as->marks.items + as->marks.count; m++) {
         uint32_t offset = m->position + added;
@@ -57,6 +56,12 @@ static uint32_t place_labels(assembler *as) {
         added += m->size;
     }
     return as->bytes.count + added;
+}
+
+/* Gives each label its offset under the present sizes of the jumps. Returns the size of the code. */
+static uint32_t place_labels(assembler *as) {
+    if (as->has_loops) place_labels_once(as); /* measures the loops, whose padding goes by their sizes */
+    return place_labels_once(as);
 }
 
 static bool lengthen_jumps(assembler *as, bool all) {
@@ -157,7 +162,6 @@ static void settle(linker *l, const mark *m, uint32_t offset) {
 }
 
 void asm_finish(assembler *as, wj_machine_code *code) {
-    if (as->has_loops) place_labels(as);
     uint32_t size = place_labels(as);
     for (int round = 1; lengthen_jumps(as, round > MOST_ROUNDS); round++) size = place_labels(as);
 

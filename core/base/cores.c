@@ -39,8 +39,10 @@ void wj_begin_detour(const wj_detour *detour) {
     if (detour->is_taken) sched_setaffinity(0, sizeof detour->others, &detour->others);
 }
 
+/* A host may have put a filter on all of its threads while this one slept. */
 void wj_end_detour(const wj_detour *detour) {
+    if (!detour->is_taken || !may_steer_threads()) return;
     cpu_set_t now;
-    if (detour->is_taken && sched_getaffinity(0, sizeof now, &now) == 0 && CPU_EQUAL(&now, &detour->others))
+    if (sched_getaffinity(0, sizeof now, &now) == 0 && CPU_EQUAL(&now, &detour->others))
         sched_setaffinity(0, sizeof detour->allowed, &detour->allowed);
 }

@@ -44,6 +44,15 @@ class CoreTest(WjitTest):
         traces = self.traced("-e", "inject=sched_setaffinity:error=EPERM")
         self.assertTrue(any("INJECTED" in call for calls in traces for call in calls))
 
+    @needs_program("strace")
+    @unittest.skipIf(IS_FILTERED, "not applicable: a seccomp filter")
+    def test_each_change_looks_for_a_filter_that_came_meanwhile(self):
+        self.traced("-e", "trace=sched_setaffinity,prctl")
+        traces = [re.findall(r"PR_GET_SECCOMP|sched_setaffinity\(0", path.read_text())
+                  for path in self.folder.glob("trace.*")]
+        before_changes = {before for calls in traces for before, call in zip([None, *calls], calls) if "(0" in call}
+        self.assertEqual(before_changes, {"PR_GET_SECCOMP"})
+
     def test_a_filter_that_kills_for_an_affinity_or_a_priority(self):
         set_priority, set_affinity = 141, 203
         result = self.wjit(*SPIN, "--cache", "cache", status=134,

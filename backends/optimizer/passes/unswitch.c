@@ -11,9 +11,9 @@
 enum {
     MOST_NODES = 120,    /* of a loop that is copied */
     NODES_PER_TEST = 40, /* that a trip may run for each run of the test, which is otherwise lost among them */
-    NODES_PER_CALL = 20,
-    MOST_COPIED = 1000, /* nodes, in one function */
-    MOST_DEPTH = 2,     /* of a test's operations within the loop */
+    NODES_PER_CALL = 20, /* that a call counts for, among those */
+    MOST_COPIED = 1000,  /* nodes, in one function */
+    MOST_DEPTH = 2,      /* of a test's operations within the loop */
 };
 static const float LEAST_TRIPS = 4;
 
@@ -61,7 +61,7 @@ static node *compute_before(const unswitcher *u, const loop *l, node *n) {
     return early;
 }
 
-/* Of the loop's entries, those that take this way. */
+/* The share of the test's runs that go this way. It stands for a share of the loop's entries, which is not known. */
 static float share_of(const block *test, uint32_t way) {
     return test->out.items[way]->weight / (test->out.items[0]->weight + test->out.items[1]->weight + FLT_MIN);
 }
@@ -80,6 +80,7 @@ static void enter(graph *g, const edge *entry, block *header, float share) {
     for (uint32_t i = 0; i < header->params.count; i++) onward->args[i] = entry->args[i];
 }
 
+/* Leads the copy's edges within the loop to the copied blocks. */
 static void close_copy(const unswitcher *u, const loop *l) {
     for (uint32_t i = 0; i < l->blocks.count; i++) {
         const edge_list *out = &u->copies[l->blocks.items[i]->order]->out;

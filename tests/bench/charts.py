@@ -116,7 +116,7 @@ def draw_panels(drawing: Drawing, top: float, part: Report, length: str, yardsti
                and any(part.time(case, engine.name) or part.stopped_at(case, engine.name) for case in cases)}
     panels = [(case.workload, [case]) for case in cases]
     if averaged := part.averaged_cases(length):
-        panels.insert(0, (f"{prefix}geomean of {len(averaged)}", averaged))
+        panels.insert(0, (f"{prefix}mean of {len(averaged)}", averaged))
     for start in range(0, len(panels) if colours else 0, PANELS_IN_A_ROW):
         for column, (title, shown) in enumerate(panels[start:start + PANELS_IN_A_ROW]):
             draw_panel(drawing, column, top, title,

@@ -62,6 +62,12 @@ def read_count(text: str) -> int:
     return int(text)
 
 
+def read_seconds(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError("expected a whole number")
+    return int(text)
+
+
 def read_ratio(text: str) -> float:
     try:
         if 1 <= float(text) < math.inf:
@@ -78,7 +84,7 @@ def new_parser(workloads: list[str], engines: list[str]) -> argparse.ArgumentPar
     add_filter(parser, ["-l", "--lengths"], LENGTHS)
     add_filter(parser, ["-e", "--engines"], engines)
     parser.add_argument("-r", "--runs", type=read_count, metavar="N", help=f"keep the fastest of N ({ROUNDS})")
-    parser.add_argument("--fill", type=read_count, metavar="SECONDS",
+    parser.add_argument("--fill", type=read_seconds, metavar="SECONDS",
                         help=f"add rounds, up to {MOST_FILLING_ROUNDS}, until a case has taken this long")
     parser.add_argument("--variant", type=read_variant, action="append", default=[], metavar="NAME=FLAGS",
                         help="also run wjit with these flags, which the path of another wjit may precede")
@@ -110,7 +116,7 @@ def read_options(cases: list[Case], engines: list[Engine]) -> argparse.Namespace
     if len(set(names)) < len(names):
         parser.error("each variant needs a name that no other engine has")
     if options.docs and any([options.workloads, options.lengths, options.engines, options.variant, options.one_core,
-                             options.stop_slow, options.skip_slow, options.fill, options.json, options.charts]):
+                             options.stop_slow, options.skip_slow, options.json, options.charts]):
         parser.error("--docs chooses its own cases, engines, method and files")
     if options.docs and options.saved and len(options.docs) > 1:
         parser.error("with --from, --docs needs the name of the one section that was saved")
@@ -215,6 +221,7 @@ def rewrite_docs(name: str, known: list[Engine], options: argparse.Namespace) ->
     FIGURES.mkdir(exist_ok=True)
     choices = {"workloads": section.workloads, "lengths": section.lengths, "engines": section.engines,
                **METHOD, "runs": options.runs or METHOD["runs"],
+               "fill": METHOD["fill"] if options.fill is None else options.fill,
                "json": None if options.saved else FIGURES / f"{name}.json"}
     report = run_benchmark(known, argparse.Namespace(**vars(options) | choices))
     absent = [workload for workload in section.workloads if all(case.workload != workload for case in report.cases)]

@@ -205,7 +205,7 @@ class CopiedProjectTest(StandIns):
         for page in self.pages:
             page.write_text(MEASURED.sub(r"\1stale\n\2", page.read_text()))
         before = self.texts()
-        self.run_bench("--docs", "-r", 1, "--release", "HEAD", path=os.get_exec_path())
+        self.run_bench("--docs", "-r", 1, "--fill", 0, "--release", "HEAD", path=os.get_exec_path())
         after = self.texts()
         self.assertNotIn("stale\n", "".join(after))
         self.assertEqual([MEASURED.sub(r"\1stale\n\2", text) for text in after], before)
@@ -221,7 +221,7 @@ class CopiedProjectTest(StandIns):
     def test_docs_stay_as_they_were_if_wjit_fails(self):
         before = self.texts()
         self.write("pandoc.wasm", PRINTER.format("hello, wOrld"))
-        self.run_bench("--docs", "profile-uses", "-r", 1, status=1)
+        self.run_bench("--docs", "profile-uses", "-r", 1, "--fill", 0, status=1)
         self.assertEqual(self.texts(), before)
 
     def test_the_headline_leaves_virtual_out_and_names_missing_peers(self):

@@ -27,7 +27,7 @@ class Differential(WjitTest):
         self.assertEqual(len(relaxed), 20)
         names -= {"memory.atomic.wait32", "memory.atomic.wait64"}  # with one thread, nothing would end a wait
         names |= {*relaxed, *LATER.split()}
-        generated = set(re.findall(r"\(([\w.]+)", self.command(TESTER, "--print", "--count", 500).stdout))
+        generated = set(re.findall(r"\(([\w.]+)", self.command(TESTER, "--print", "--count", 2000).stdout))
         self.assertEqual(names - generated, set())
 
     def test_every_kind_of_import_is_generated(self):

@@ -31,7 +31,11 @@ def medium_case(workload: str) -> Case:
 
 def arrives_through_slow_pipe(workload: str, flags: list[str], as_component: bool = False) -> bool:
     case = medium_case(workload)
-    program = ["--argv0", case.module, component_of(case.module)] if as_component else [case.module]
+    program = [case.module]
+    if as_component:
+        if not (component := component_of(case.module)):
+            raise SystemExit("jco did not run; ./dev test-tools installs it")
+        program = ["--argv0", case.module, component]
     with open(BUILT / case.stdin if case.stdin else os.devnull) as stdin:
         process = subprocess.Popen([str(WJIT), *flags, "--dir", ".::/", *program, *case.arguments], cwd=BUILT,
                                    stdin=stdin, stdout=subprocess.PIPE, bufsize=0, pipesize=4 * SIP_BYTES)

@@ -28,6 +28,7 @@ static bool is_outside(const unswitcher *u, const loop *l, const node *n) {
     return is_constant(n) || !is_in_loop(&u->tree, l, n->block);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): the depth is bounded. */
 static bool is_invariant(const unswitcher *u, const loop *l, const node *n, int depth) {
     if (is_outside(u, l, n)) return true;
     if (depth == 0 || !is_movable(n)) return false;
@@ -53,6 +54,7 @@ static block *find_test(const unswitcher *u, const loop *l) {
     return best && work <= NODES_PER_TEST * best->weight ? best : NULL;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): is_invariant has bounded the depth. */
 static node *compute_before(const unswitcher *u, const loop *l, node *n) {
     if (is_outside(u, l, n)) return n;
     node *early = graph_clone(u->graph, n);

@@ -98,3 +98,13 @@ loop_tree find_loops(graph *g) {
     sum_up(&f.tree);
     return f.tree;
 }
+
+void join_loop_copy(const loop_tree *tree, const loop *l, block *const *copies, block *next_trip) {
+    for (uint32_t i = 0; i < l->blocks.count; i++) {
+        const edge_list *out = &copies[l->blocks.items[i]->order]->out;
+        for (uint32_t k = 0; k < out->count; k++) {
+            block **to = &out->items[k]->to;
+            if (is_in_loop(tree, l, *to)) *to = *to == l->header ? next_trip : copies[(*to)->order];
+        }
+    }
+}

@@ -30,6 +30,10 @@ typedef struct loop_tree {
 /* Needs graph_order. Finds the dominators too. */
 loop_tree find_loops(graph *g);
 
+/* Leads the edges within a copy of an innermost loop to the copied blocks, and its back edges to `next_trip`. `copies`
+ * is by block. */
+void join_loop_copy(const loop_tree *tree, const loop *l, block *const *copies, block *next_trip);
+
 static inline loop *loop_around(const loop_tree *tree, const block *b) {
     return b->order < tree->block_count ? tree->innermost[b->order] : NULL;
 }

@@ -85,13 +85,7 @@ static void peel(peeler *p, const loop *l) {
             if (p->is_invariant[n->id] && !is_movable(n)) n->replacement = copy->body.items[k];
         }
     }
-    for (uint32_t i = 0; i < l->blocks.count; i++) {
-        const edge_list *out = &p->copies[l->blocks.items[i]->order]->out;
-        for (uint32_t k = 0; k < out->count; k++) {
-            block **to = &out->items[k]->to;
-            if (*to != l->header && is_in_loop(&p->tree, l, *to)) *to = p->copies[(*to)->order];
-        }
-    }
+    join_loop_copy(&p->tree, l, p->copies, l->header);
     preheader_of(l)->out.items[0]->to = p->copies[l->header->order];
 }
 

@@ -82,15 +82,6 @@ static void enter(graph *g, const edge *entry, block *header, float share) {
     for (uint32_t i = 0; i < header->params.count; i++) onward->args[i] = entry->args[i];
 }
 
-/* Leads the copy's edges within the loop to the copied blocks. */
-static void close_copy(const unswitcher *u, const loop *l) {
-    for (uint32_t i = 0; i < l->blocks.count; i++) {
-        const edge_list *out = &u->copies[l->blocks.items[i]->order]->out;
-        for (uint32_t k = 0; k < out->count; k++)
-            if (is_in_loop(&u->tree, l, out->items[k]->to)) out->items[k]->to = u->copies[out->items[k]->to->order];
-    }
-}
-
 /* The copy goes the branch's first way, and the original its second. */
 static void unswitch(unswitcher *u, const loop *l, block *test) {
     graph *g = u->graph;
@@ -100,7 +91,7 @@ static void unswitch(unswitcher *u, const loop *l, block *test) {
         u->copies[b->order] = copy_block(&u->copier, b, weight_on(test->out.items[0], shares[0], b));
         reweigh_block(b, weight_on(test->out.items[1], shares[1], b));
     }
-    close_copy(u, l);
+    join_loop_copy(&u->tree, l, u->copies, u->copies[l->header->order]);
 
     block *preheader = preheader_of(l), *copied_test = u->copies[test->order];
     edge entry = *preheader->out.items[0];

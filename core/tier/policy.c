@@ -16,9 +16,10 @@ enum {
     MOST_OVERDUE_BYTES = 4096,
     LEAST_OVERDUE_POLLS = 8,
     BYTES_PER_POLL = 8,
-    MOST_UNUSED_LOOPS = 2, /* whose code came too late, after which a frame waits for the next */
-    CALL_POLL = 16,        /* calls between two polls, while a function waits for Tier1 */
-    FIRST_CALL_HEAT = 2,   /* puts a function that has been called before those that a saved profile only expects */
+    MOST_UNUSED_LOOPS = 2,       /* whose code came too late, after which a frame waits for the next */
+    MOST_UNUSED_IN_ONE_CALL = 3, /* the same in a first call, which may only be passing through a few short loops */
+    CALL_POLL = 16,              /* calls between two polls, while a function waits for Tier1 */
+    FIRST_CALL_HEAT = 2, /* puts a function that has been called before those that a saved profile only expects */
     NEVER = INT32_MAX,
 };
 
@@ -36,7 +37,8 @@ static bool is_better_in_place(const wj_job *job, const wj_history *history) {
     wj_controller *controller = wj_controller_of(job->function);
     if (job->tier != WJ_TIER1 || job->ready || controller->config->sync_compile) return true;
     uint32_t unused_loops = __atomic_load_n(&history->unused_loops, __ATOMIC_RELAXED);
-    if (job->from && history->is_called_again && unused_loops >= MOST_UNUSED_LOOPS) return true;
+    if (job->from && unused_loops >= (history->is_called_again ? MOST_UNUSED_LOOPS : MOST_UNUSED_IN_ONE_CALL))
+        return true;
     if (job->function->body_size >= IN_PLACE_BYTES) return false;
     return jobs_so_far(controller) <= MANY_JOBS || wj_spare_cores() == 0;
 }

@@ -121,3 +121,14 @@ class BackendsTest(WjitTest):
         result = self.wjit("backends", "--backend-path", "more")
         self.assertIn("broken.so", result.stderr)
         self.assertIn("interp", result.stdout)
+
+
+class LateLoopTest(WjitTest):
+    def test_a_frame_that_outruns_the_compiler_soon_waits_for_it(self):
+        loop = """(local.set 0 (i32.const 50000)) (loop
+          (local.set 1 (i32.add (i32.rotl (local.get 1) (i32.const 5)) (local.get 0)))
+          (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1)))))"""
+        module = self.write("loops.wat",
+                            f'(func (export "main") (result i32) (local i32 i32) {loop * 600} (local.get 1))')
+        summary = self.wjit(module, "--invoke", "main", "--jit-summary").stderr
+        self.assertIn(summary.count("[Tier1-OSR]"), range(1, 11), summary)
